@@ -1,0 +1,51 @@
+"""Who replied to whom? Recover the reply links and the threads of a flat chat log."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from replygraph.version import VERSION as __version__  # noqa: F401, N811
+
+if TYPE_CHECKING:
+    from replygraph.errors import ReplyGraphError
+    from replygraph.evaluation.report import evaluate
+    from replygraph.graph import ReplyGraph, link
+    from replygraph.messages import Message
+    from replygraph.models.loading import load_model
+    from replygraph.readers.reading import read
+    from replygraph.threads import Thread
+    from replygraph.training.entry import train
+
+__all__ = [
+    "Message",
+    "ReplyGraph",
+    "ReplyGraphError",
+    "Thread",
+    "evaluate",
+    "link",
+    "load_model",
+    "read",
+    "train",
+]
+
+# Imported on first use, so that `--help` is quick and Ctrl-C is caught from the start.
+_MODULES = {
+    "Message": "messages",
+    "ReplyGraph": "graph",
+    "ReplyGraphError": "errors",
+    "Thread": "threads",
+    "evaluate": "evaluation.report",
+    "link": "graph",
+    "load_model": "models.loading",
+    "read": "readers.reading",
+    "train": "training.entry",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'replygraph' has no attribute '{name}'")
+        return getattr(importlib.import_module(f"replygraph.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

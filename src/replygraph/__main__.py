@@ -1,0 +1,3 @@
+from replygraph.cli.main import main
+
+main()

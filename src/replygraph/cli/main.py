@@ -1,0 +1,55 @@
+"""The process around the commands: warnings, errors and exit codes."""
+
+import io
+import logging
+import os
+import signal
+import sys
+
+from replygraph.errors import ReplyGraphError, logger
+from replygraph.printable import printable
+
+_BAD_INPUT, _INTERRUPTED = 2, 130
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _say("warning: " * (record.levelno >= logging.WARNING) + record.getMessage())
+
+
+def _say(message: str) -> None:
+    print(f"replygraph: {printable(message)}", file=sys.stderr)
+
+
+def main() -> None:
+    try:
+        _run()
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    except ReplyGraphError as error:
+        _say(f"error: {error}")
+        sys.exit(_BAD_INPUT)
+    except OSError as error:  # such as standard output on a full disk
+        _say(f"error: {error.filename or 'cannot write'}: {error.strerror or error}")
+        # What is left in the buffer would fail once more as Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_BAD_INPUT)
+
+
+def _run() -> None:
+    if hasattr(signal, "SIGPIPE"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # a closed pipe ends us as it ends `cat`
+    # BLAS's idle threads spin on the cores that onnxruntime needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    logger.addHandler(_Notices())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+    from replygraph.cli.commands import app
+
+    try:
+        app(prog_name="replygraph")
+    finally:
+        sys.stdout.flush()

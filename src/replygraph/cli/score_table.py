@@ -1,0 +1,40 @@
+"""`evaluate`'s report, for a person to read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from replygraph.evaluation.metrics import TITLES
+from replygraph.printable import printable
+
+
+def print_report(report: Mapping[str, Any]) -> None:
+    console = Console(highlight=False, markup=False, emoji=False, width=200)
+    console.print(
+        f"{printable(report['data'])}: {report['labelled']:,} of {report['messages']:,} messages "
+        f"have a label, in {report['channels']:,} channel{'s' * (report['channels'] != 1)}",
+        soft_wrap=True,
+    )
+    rival = report.get("against")
+    headers = [printable(report["model"]), "95% interval"]
+    if rival:
+        headers += [printable(rival["model"]), "Difference", "95% interval", "p"]
+    table = Table("Score", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
+    for header in headers:
+        table.add_column(Text(header), justify="right")
+    for name, score in report["scores"].items():
+        cells = [f"{score:.1f}", "{:.1f} to {:.1f}".format(*report["intervals"][name])]
+        if rival and name in rival["differences"]:
+            cells += [
+                f"{rival['scores'][name]:.1f}",
+                f"{rival['differences'][name]:+.1f}",
+                "{:+.1f} to {:+.1f}".format(*rival["difference_intervals"][name]),
+                f"{rival['p_values'][name]:.3f}",
+            ]
+        table.add_row(TITLES[name], *cells)
+    console.print(table)
+    console.print(f"replygraph {report['version']}", style="dim")

@@ -1,0 +1,1 @@
+"""Labels, metrics and significance."""

@@ -1,0 +1,77 @@
+"""Reading labelled data: messages that state their labels, or logs with an annotation file."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from replygraph.errors import ReplyGraphError
+from replygraph.evaluation.labels import LabelledChannel, Parents, from_links, from_messages
+from replygraph.messages import positions_by_channel
+from replygraph.readers.channels import assemble
+from replygraph.readers.entries import Entry, Inputs
+from replygraph.readers.paths import ANNOTATION_SUFFIX
+from replygraph.readers.selection import Selection
+from replygraph.readers.source import Source
+
+_LINK = re.compile(r"\s*(\d+)\s+(\d+)(?:\s+-)?\s*")
+
+
+def read_labelled(inputs: Inputs, selection: Selection) -> list[LabelledChannel]:
+    """The channels that have labels. Messages outside the selected period are only context."""
+    entries = assemble(selection.in_channels(inputs.entries()))
+    chosen = np.array([wanted for _, wanted in selection.in_period(e.message for e in entries)])
+    channels = []
+    for positions in positions_by_channel(entry.message for entry in entries).values():
+        channel = _labelled([entries[position] for position in positions])
+        channel = replace(channel, scored=channel.scored[chosen[positions][channel.scored]])
+        if len(channel.scored):
+            channels.append(channel)
+    if not channels:
+        raise ReplyGraphError(
+            f"{inputs.name}: none of its {len(entries):,} messages has a label. A label is a "
+            f"'reply_to' or 'thread' that is not inferred, or a NAME{ANNOTATION_SUFFIX} beside a log"
+        )
+    return channels
+
+
+def _labelled(channel: Sequence[Entry]) -> LabelledChannel:
+    messages = [entry.message for entry in channel]
+    parents: list[Parents] = [()] * len(channel)
+    annotated = False
+    for source in dict.fromkeys(entry.source for entry in channel):
+        if source and source.path and (file := annotation_beside(source.path)):
+            lines = {e.number - 1: i for i, e in enumerate(channel) if e.source is source}
+            for reply, parent in _read_links(file, lines):
+                parents[reply] = tuple(sorted({*parents[reply], parent}, reverse=True))
+            annotated = True
+    return from_links(messages, parents) if annotated else from_messages(messages)
+
+
+def annotation_beside(log: Path) -> Path | None:
+    """NAME.annotation.txt, for NAME.log, NAME.raw.txt or NAME.ascii.txt, gzipped or not."""
+    stem = Path(log.name.removesuffix(".gz")).stem
+    if log.name.removesuffix(".gz").endswith(".jsonl"):
+        return None  # it states its own labels, and its lines are not the log's
+    names = (stem, stem.removesuffix(".raw"), stem.removesuffix(".ascii"))
+    files = (log.with_name(name + ANNOTATION_SUFFIX) for name in names)
+    return next((file for file in files if file.is_file()), None)
+
+
+def _read_links(file: Path, positions: dict[int, int]) -> list[tuple[int, int]]:
+    """(reply, parent) as positions. `positions` maps the log's line numbers, from 0, to them."""
+    source = Source(path=file, channel="")
+    links = []
+    for number, line in enumerate(source.lines(), start=1):
+        if not line.strip():
+            continue
+        if not (link := _LINK.fullmatch(line)):
+            raise source.error(number, f"expected a link such as '1002 1003 -', found {line!r:.40}")
+        ends = [int(link[1]), int(link[2])]
+        if absent := [end for end in ends if end not in positions]:
+            raise source.error(number, f"the log has no message at line {absent[0]} (from 0)")
+        parent, reply = sorted(positions[end] for end in ends)
+        links.append((reply, parent))
+    return links

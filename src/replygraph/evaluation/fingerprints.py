@@ -1,0 +1,26 @@
+"""Recognising a model's training data under any name or format, without keeping its text."""
+
+import hashlib
+from collections.abc import Iterable
+
+from replygraph.evaluation.labels import LabelledChannel
+
+_RUN = 3  # messages in a row
+_LEAST_CHARACTERS = 40  # shorter runs recur by chance
+_ONE_IN = 100
+
+
+def fingerprints(channel: LabelledChannel) -> list[str]:
+    """A hash for each run of messages that ends in a labelled one."""
+    hashes = []
+    for position in channel.scored:
+        run = channel.messages[max(position + 1 - _RUN, 0) : position + 1]
+        text = "\n".join(message.text for message in run)
+        if len(text) >= _LEAST_CHARACTERS:
+            hashes.append(hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16])
+    return hashes
+
+
+def sample_fingerprints(channels: Iterable[LabelledChannel]) -> list[str]:
+    """Enough of them to recognise each channel, and any long part of one."""
+    return sorted({each for channel in channels for each in fingerprints(channel)[::_ONE_IN]})

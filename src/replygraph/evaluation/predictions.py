@@ -1,0 +1,65 @@
+"""What a model, or a file, says of a labelled channel."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from replygraph.errors import ReplyGraphError
+from replygraph.evaluation.labels import LabelledChannel, Parents, components, parent_positions
+from replygraph.features.events import NEVER, Indices
+from replygraph.linking.channel import link_channel
+from replygraph.linking.decoding import Option
+from replygraph.linking.known import find_known
+from replygraph.messages import Message
+from replygraph.models.base import Model
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """In the labelled channel's positions. `ranks` has the best rank of a gold parent, or 0."""
+
+    parents: list[Parents]
+    threads: Indices
+    ranks: Indices | None
+
+
+def predict(
+    gold: LabelledChannel, model: Model, advance: Callable[[int], None] | None = None
+) -> Prediction:
+    ranks = np.zeros(len(gold.messages), np.int64)
+
+    def note_rank(position: int, options: Sequence[Option]) -> None:
+        if gold.parents[position]:
+            ranked = sorted(options, key=lambda option: -(option[1] or 0))
+            hits = (n for n, (p, _) in enumerate(ranked, start=1) if p in gold.parents[position])
+            ranks[position] = next(hits, 0)
+
+    linked = link_channel(gold.messages, model, advance=advance, observe=note_rank)
+    return _prediction(gold, linked, ranks)
+
+
+def from_file(gold: LabelledChannel, linked: Sequence[Message], file: str) -> Prediction:
+    """Match a file's messages to the labelled ones by id."""
+    by_id = {message.id: message for message in linked}
+    for position in gold.scored:
+        name = gold.messages[position].id
+        if name not in by_id or (by_id[name].reply_to is None and by_id[name].thread is None):
+            raise ReplyGraphError(
+                f"{file}: no prediction for message {name!r} of channel {gold.name!r}"
+            )
+    return _prediction(gold, [by_id.get(message.id, message) for message in gold.messages], None)
+
+
+def _prediction(
+    gold: LabelledChannel, linked: Sequence[Message], ranks: Indices | None
+) -> Prediction:
+    parents = parent_positions(linked)
+    if gold.annotated and all(linked[position].reply_to is not None for position in gold.scored):
+        # The corpus's way: what was predicted for the lines of context joins nothing.
+        scored = set(gold.scored.tolist())
+        links = [own if position in scored else () for position, own in enumerate(parents)]
+        return Prediction(parents, components(links), ranks)
+    stated = find_known(linked).threads
+    threads = np.where(stated == NEVER, len(linked) + components(parents), stated)
+    return Prediction(parents, threads, ranks)

@@ -1,0 +1,115 @@
+"""`evaluate`: scores, with their intervals and a record of what produced them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from replygraph.errors import ReplyGraphError, logger
+from replygraph.evaluation.corpora import read_labelled
+from replygraph.evaluation.fingerprints import fingerprints
+from replygraph.evaluation.labels import LabelledChannel
+from replygraph.evaluation.metrics import count
+from replygraph.evaluation.predictions import from_file, predict
+from replygraph.evaluation.significance import Estimate, Units, intervals, paired_test
+from replygraph.features.events import NEVER
+from replygraph.messages import positions_by_channel
+from replygraph.models.base import Model
+from replygraph.models.loading import ModelChoice, load_model
+from replygraph.progress import LONG_INPUT, Progress
+from replygraph.readers.channels import assemble
+from replygraph.readers.entries import Input, Inputs
+from replygraph.readers.selection import Bound, Channels, Selection
+from replygraph.version import VERSION
+
+
+def evaluate(
+    source: Input,
+    *,
+    model: ModelChoice | None = None,
+    predictions: Input | None = None,
+    against: ModelChoice | None = None,
+    input_format: str | None = None,
+    channel: Channels = None,
+    since: Bound = None,
+    until: Bound = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Hide the labels, link the messages with `model` (or take `predictions`), and score that.
+
+    The result is what `replygraph evaluate --json` prints. Scores run from 0 to 100, and those that
+    the labels do not allow are left out. `against` adds a paired test with a second model.
+    """
+    if model is not None and predictions is not None:
+        raise ReplyGraphError("give a model or predictions, not both")
+    inputs = Inputs(source, input_format)
+    gold = read_labelled(inputs, Selection(channel, since, until))
+    rival = None if against is None else load_model(against)
+    if predictions is None:
+        loaded = load_model("default" if model is None else model)
+        name, units = loaded.name, _score_model(gold, loaded, Progress(progress))
+    else:
+        file = Inputs(predictions)
+        name, units = file.name, _score_file(gold, file)
+    report = {
+        "version": VERSION,
+        "data": inputs.name,
+        "channels": len(gold),
+        "messages": sum(len(each.messages) for each in gold),
+        "labelled": sum(len(each.scored) for each in gold),
+        "gold_links": sum(len(each.parents[p]) for each in gold for p in each.scored),
+        "with_known_thread": sum(int(np.sum(each.threads[each.scored] != NEVER)) for each in gold),
+        **_summary(name, units),
+    }
+    if rival is not None:
+        theirs = _score_model(gold, rival, Progress(progress))
+        test = paired_test(units, theirs)
+        report["against"] = {
+            **_summary(rival.name, theirs),
+            "differences": {key: _rounded(estimate.value) for key, (estimate, _) in test.items()},
+            "difference_intervals": {key: _bounds(estimate) for key, (estimate, _) in test.items()},
+            "p_values": {key: _rounded(p) for key, (_, p) in test.items()},
+        }
+    return report
+
+
+def _score_model(gold: Sequence[LabelledChannel], model: Model, progress: Progress) -> Units:
+    seen = [each.name for each in gold if not model.fingerprints.isdisjoint(fingerprints(each))]
+    if seen:
+        logger.warning(
+            "the model '%s' was trained on %d of these %d channels, such as %r, "
+            "so its scores are too good",
+            *(model.name, len(seen), len(gold), seen[0]),
+        )
+    total = sum(len(each.messages) for each in gold)
+    with progress.task(f"Linking with {model.name}", total, least=LONG_INPUT) as advance:
+        return Units([count(each, predict(each, model, advance)) for each in gold])
+
+
+def _score_file(gold: Sequence[LabelledChannel], file: Inputs) -> Units:
+    messages = [entry.message for entry in assemble(file.entries())]
+    channels = positions_by_channel(messages)
+    if len(gold) == len(channels) == 1:  # a channel is often named after its file
+        channels = {gold[0].name: next(iter(channels.values()))}
+    counts = []
+    for each in gold:
+        linked = [messages[position] for position in channels.get(each.name, ())]
+        counts.append(count(each, from_file(each, linked, file.name)))
+    return Units(counts)
+
+
+def _summary(name: str, units: Units) -> dict[str, Any]:
+    estimates = intervals(units)
+    return {
+        "model": name,
+        "scores": {key: _rounded(estimate.value) for key, estimate in estimates.items()},
+        "intervals": {key: _bounds(estimate) for key, estimate in estimates.items()},
+    }
+
+
+def _bounds(estimate: Estimate) -> list[float]:
+    return [_rounded(estimate.low), _rounded(estimate.high)]
+
+
+def _rounded(value: float) -> float:
+    return round(value, 4) + 0.0  # and never -0.0

@@ -1,0 +1,85 @@
+"""Bootstrap intervals and a paired test, from per-message counts.
+
+Messages near each other are not independent, so the unit that is resampled is a channel, or a run
+of consecutive labelled messages in a long one.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from replygraph.evaluation.metrics import Counts, Values, scores
+
+RESAMPLES = 1000
+_UNIT_MESSAGES = 100
+_LEAST_UNITS = 20  # a small set is cut finer, so that there is something to resample
+_BATCH = 50
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Units:
+    """One system's counts, summed by unit: `table` is (units, counts)."""
+
+    def __init__(self, channels: Sequence[Counts]) -> None:
+        self.names = list(channels[0])
+        tables = [np.column_stack([counts[name] for name in self.names]) for counts in channels]
+        length = int(np.clip(sum(map(len, tables)) // _LEAST_UNITS, 1, _UNIT_MESSAGES))
+        parts = (np.array_split(table, max(len(table) // length, 1)) for table in tables)
+        self.table = np.array([part.sum(axis=0) for each in parts for part in each])
+
+    def scores(self, totals: Values) -> dict[str, Values]:
+        """The scores of (samples, counts) totals."""
+        return scores(dict(zip(self.names, totals.T, strict=True)))
+
+    def observed(self) -> dict[str, float]:
+        """The scores that the labels allow."""
+        values = self.scores(self.table.sum(axis=0))
+        return {name: float(value) for name, value in values.items() if np.isfinite(value)}
+
+    def resampled(self) -> dict[str, Values]:
+        """The draws depend only on the number of units, so two systems get the same ones."""
+        random, units = np.random.default_rng(0), len(self.table)
+        chances = np.full(units, 1 / units)
+        totals = [random.multinomial(units, chances, size) @ self.table for size in _batches()]
+        return self.scores(np.concatenate(totals))
+
+
+def intervals(units: Units) -> dict[str, Estimate]:
+    samples = units.resampled()
+    return {name: _estimate(value, samples[name]) for name, value in units.observed().items()}
+
+
+def paired_test(ours: Units, theirs: Units) -> dict[str, tuple[Estimate, float]]:
+    """Each difference with its interval, and its two-sided p by approximate randomisation.
+
+    If the two systems were alike, swapping their results on any units would change nothing.
+    """
+    random = np.random.default_rng(1)
+    change = theirs.table - ours.table
+    swaps = np.concatenate([random.integers(2, size=(n, len(change))) @ change for n in _batches()])
+    left = ours.scores(ours.table.sum(axis=0) + swaps)
+    right = theirs.scores(theirs.table.sum(axis=0) - swaps)
+    our_samples, their_samples = ours.resampled(), theirs.resampled()
+    our_scores, their_scores = ours.observed(), theirs.observed()
+    results = {}
+    for name in (name for name in our_scores if name in their_scores):
+        difference = our_scores[name] - their_scores[name]
+        as_large = np.abs(left[name] - right[name]) >= abs(difference) - 1e-9
+        estimate = _estimate(difference, our_samples[name] - their_samples[name])
+        results[name] = estimate, float(as_large.sum() + 1) / (RESAMPLES + 1)
+    return results
+
+
+def _batches() -> Iterator[int]:
+    return (_BATCH for _ in range(RESAMPLES // _BATCH))
+
+
+def _estimate(value: float, samples: Values) -> Estimate:
+    low, high = np.percentile(np.append(samples[np.isfinite(samples)], value), [2.5, 97.5])
+    return Estimate(value, float(low), float(high))

@@ -1,0 +1,1 @@
+"""Messages to arrays. Training and linking share this one implementation."""

@@ -1,0 +1,115 @@
+"""Sentence vectors from a frozen encoder that is downloaded once."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from replygraph.errors import ReplyGraphError, logger
+from replygraph.features.events import Floats
+from replygraph.features.runtime import open_session
+
+_BATCH_TOKENS = 768
+
+
+class EncoderUnavailableError(ReplyGraphError):
+    """The encoder is not cached and cannot be downloaded, or is not the expected file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderSpec:
+    """Which files on Hugging Face make the encoder."""
+
+    repository: str
+    revision: str
+    network_file: str
+    network_sha256: str
+    tokenizer_file: str
+    tokenizer_sha256: str
+    width: int
+    max_tokens: int
+
+
+ENCODERS = {
+    "minilm": EncoderSpec(
+        repository="Xenova/all-MiniLM-L6-v2",
+        revision="751bff37182d3f1213fa05d7196b954e230abad9",
+        network_file="onnx/model_quantized.onnx",
+        network_sha256="afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+        tokenizer_file="tokenizer.json",
+        tokenizer_sha256="da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+        width=384,
+        max_tokens=48,
+    )
+}
+
+
+class Encoder:
+    def __init__(self, spec: EncoderSpec, *, threads: int | None = None) -> None:
+        self.spec = spec
+        tokenizer = _fetch(spec, spec.tokenizer_file, spec.tokenizer_sha256)
+        self._tokenizer = _open_tokenizer(tokenizer, spec.max_tokens)
+        network = _fetch(spec, spec.network_file, spec.network_sha256)
+        self._session = open_session(network, threads=threads)
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """Unit vectors of shape (texts, width).
+
+        An int8 encoder's output depends a little on the rest of its batch, so the batches are a
+        function of the texts alone: runs of one length, which also need no padding.
+        """
+        whole = [text.encode(errors="replace").decode() for text in texts]
+        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch(whole)]
+        lengths = np.array([len(ids) for ids in tokens])
+        vectors = np.empty((len(texts), self.spec.width), np.float32)
+        for length in np.unique(lengths):
+            members = np.flatnonzero(lengths == length)
+            for batch in np.array_split(members, -(-len(members) * length // _BATCH_TOKENS)):
+                vectors[batch] = self._mean_pooled(np.array([tokens[i] for i in batch], np.int64))
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+    def _mean_pooled(self, ids: Any) -> Any:
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        return self._session.run(None, inputs)[0].mean(axis=1)
+
+
+def _open_tokenizer(content: bytes, max_tokens: int) -> Any:
+    from tokenizers import Tokenizer
+
+    # The file's layout is the same in tokenizers 0.x and 1.x; the setters are not.
+    settings = json.loads(content)
+    settings["padding"] = None
+    settings["truncation"]["max_length"] = max_tokens
+    tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
+def _fetch(spec: EncoderSpec, file: str, sha256: str) -> bytes:
+    """The file's content, from the cache if it is there, with no request at all."""
+    import huggingface_hub
+
+    path = huggingface_hub.try_to_load_from_cache(spec.repository, file, revision=spec.revision)
+    try:
+        if not isinstance(path, str):
+            logger.info("downloading %s of %s, once", file, spec.repository)
+            path = huggingface_hub.hf_hub_download(spec.repository, file, revision=spec.revision)
+        content = Path(path).read_bytes()
+    except Exception as error:  # the hub client's errors change with its HTTP library
+        raise EncoderUnavailableError(
+            f"the sentence encoder {spec.repository} is not cached and could not be "
+            f"downloaded from Hugging Face ({type(error).__name__})"
+        ) from error
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise EncoderUnavailableError(
+            f"{path}: not the encoder that the model was trained with (its checksum differs); "
+            f"delete {Path(path).resolve()} to download it again"
+        )
+    return content

@@ -1,0 +1,109 @@
+"""What can be said of one message: its form, its author's habits and the channel's pace."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replygraph.features.events import NEVER, Events, nearness
+from replygraph.features.mentions import Naming
+from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript
+from replygraph.features.words import URL_WORD
+
+Feature = tuple[str, NDArray[Any]]
+
+_FORMS = {
+    name: re.compile(pattern)
+    for name, pattern in {
+        "has_question_mark": r"[?\uff1f\u061f]",
+        "ends_in_question_mark": r"[?\uff1f\u061f]\W{0,5}$",
+        "ends_in_full_stop": r"[^.][.\u3002]$",
+        "ends_open": r"(?:[,:]|\.\.)$",
+        "has_url": URL_WORD,
+        "is_command": r"^![^\W\d]",
+        "is_correction": r"^\*|^\S+\*$|^s/",
+        "has_digit": r"\d",
+        "has_code": r"[/`=$]\w|\s--?\w",
+        "addresses_stranger": r"^[^\s:]+:\s",
+    }.items()
+}
+
+
+def message_features(transcript: Transcript) -> dict[str, NDArray[Any]]:
+    """Each feature by name, of shape (messages,) and mostly between 0 and 1."""
+    features = dict(_form(transcript))
+    features.update(_naming(transcript))
+    features.update(_author(transcript))
+    features.update(_habits(transcript, features))
+    features.update(_channel(transcript))
+    return features
+
+
+def _form(transcript: Transcript) -> Iterator[Feature]:
+    texts = transcript.plain_texts
+    for name, pattern in _FORMS.items():
+        yield name, np.array([pattern.search(text) is not None for text in texts], bool)
+    yield "starts_upper_case", np.array([text[:1].isupper() for text in texts], bool)
+    yield "characters", np.log1p([len(text) for text in texts]).clip(max=7) / 5
+    yield "words", np.log1p([len(words) for words in transcript.words]).clip(max=5) / 4
+
+
+def _naming(transcript: Transcript) -> Iterator[Feature]:
+    strongest = transcript.naming.max(axis=1).toarray().ravel()
+    for naming in Naming:
+        yield f"names_{naming.name.lower()}", strongest == naming
+    yield "names_several", np.diff(transcript.naming.indptr) > 1
+    rows = transcript.rows
+    seen = transcript.spoke.before(transcript.addressees, rows)
+    yield "addressee_spoke_lately", nearness(seen, rows, LOOK_BACK)
+
+
+def _author(transcript: Transcript) -> Iterator[Feature]:
+    rows, authors = transcript.rows, transcript.authors
+    previous, following = transcript.own_previous, transcript.own_next
+    yield "has_author", np.array([bool(m.author or m.author_id) for m in transcript.messages], bool)
+    yield "author_is_new", previous == NEVER
+    yield "author_spoke_lately", nearness(previous, rows, LOOK_BACK)
+    yield "author_silence", transcript.log_minutes(previous, rows) * (previous != NEVER)
+    yield "author_speaks_soon", nearness(following, rows, LOOK_AHEAD)
+    for name, events in (("messages", transcript.spoke), ("named", transcript.was_named)):
+        yield f"author_{name}_before", np.log1p(events.count(authors, rows - LOOK_BACK, rows)) / 3
+        ahead = events.count(authors, rows + 1, rows + 1 + LOOK_AHEAD)
+        yield f"author_{name}_after", np.log1p(ahead) / 2
+
+    named = transcript.was_named.before(authors, rows)
+    yield "author_named_lately", nearness(named, rows, LOOK_BACK)
+    yield "author_named_since_speaking", (named > previous) & (rows - named <= LOOK_BACK)
+    named_next = transcript.was_named.after(authors, rows)
+    yield "author_named_soon", nearness(named_next, rows, LOOK_AHEAD)
+    event = transcript.system_events.before(authors, rows + 1)
+    yield "author_just_arrived", nearness(event, rows, LOOK_BACK) * (event > previous)
+
+
+def _habits(transcript: Transcript, known: dict[str, NDArray[Any]]) -> Iterator[Feature]:
+    """The share of the author's recent messages that have a trait: a helper's, or a bot's."""
+    rows, authors = transcript.rows, transcript.authors
+    written = transcript.spoke.count(authors, rows - LOOK_BACK, rows + 1)
+    traits = {
+        "asks": known["has_question_mark"],
+        "addresses": transcript.addressees != NEVER,
+        "follows_commands": np.append(False, known["is_command"][:-1]),
+        "writes_at_length": known["words"] > 0.8,
+    }
+    for name, trait in traits.items():
+        count = Events(authors[trait], rows[trait]).count(authors, rows - LOOK_BACK, rows + 1)
+        yield f"author_{name}", count / (written + 1)
+
+
+def _channel(transcript: Transcript) -> Iterator[Feature]:
+    rows, last = transcript.rows, len(transcript) - 1
+    yield "has_time", ~np.isnan(transcript.seconds)
+    yield "silence_before", transcript.log_minutes(np.maximum(rows - 1, 0), rows)
+    yield "silence_after", transcript.log_minutes(rows, np.minimum(rows + 1, last))
+    yield "pace", transcript.log_minutes(np.maximum(rows - 20, 0), rows)
+    yield "history", np.log1p(np.minimum(rows, 50)) / 4
+    yield "look_ahead", np.log1p(np.minimum(last - rows, LOOK_AHEAD)) / 3
+    recent = np.sort(transcript.authors[np.maximum(rows[:, None] - np.arange(20), 0)], axis=1)
+    yield "crowd", np.count_nonzero(np.diff(recent, axis=1), axis=1) / 12

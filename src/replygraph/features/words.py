@@ -1,0 +1,53 @@
+"""Words: cutting text into them, and the vocabulary that a model knows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+PADDING, UNKNOWN = 0, 1
+NAME_WORD, URL_WORD = "<name>", "<url>"
+URL = re.compile(r"(?:https?://|www\.)\S+")
+HEAD_WORDS, TAIL_WORDS = 20, 4
+
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana, Han: a character is a word
+_LETTER = rf"[^\W{_UNSPACED}]"
+_WORD = re.compile(
+    rf"{NAME_WORD}|{URL_WORD}|[:;=]-?[()dp/](?!\w)|{_LETTER}+(?:'{_LETTER}+)?|\.\.+|\?\?+|\S"
+)
+
+
+def split_words(text: str) -> list[str]:
+    """Lower-case words, emoticons and punctuation marks."""
+    return _WORD.findall(text.lower())
+
+
+class Vocabulary:
+    """The words that have a learned vector, the most frequent first."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self._ids = {word: index for index, word in enumerate(words, start=UNKNOWN + 1)}
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[Sequence[str]], size: int) -> "Vocabulary":
+        counts = Counter(word for words in texts for word in dict.fromkeys(words))
+        return cls([word for word, count in counts.most_common(size) if count > 1])
+
+    def __len__(self) -> int:
+        return len(self.words) + UNKNOWN + 1
+
+    def rarity(self, word: str) -> float:
+        """From 0 to about 1. By Zipf's law, the log of a word's rank stands in for its IDF."""
+        return float(np.log(self._ids.get(word, 4 * len(self)))) / 10
+
+    def encode(self, texts: Sequence[Sequence[str]]) -> NDArray[np.int64]:
+        """Shape (messages, HEAD_WORDS + TAIL_WORDS): the first words, then the last, backwards."""
+        ids = np.full((len(texts), HEAD_WORDS + TAIL_WORDS), PADDING, np.int64)
+        for row, words in zip(ids, texts, strict=True):
+            head, tail = words[:HEAD_WORDS], words[: -TAIL_WORDS - 1 : -1]
+            row[: len(head)] = [self._ids.get(word, UNKNOWN) for word in head]
+            row[HEAD_WORDS : HEAD_WORDS + len(tail)] = [self._ids.get(w, UNKNOWN) for w in tail]
+        return ids

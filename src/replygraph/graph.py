@@ -1,0 +1,116 @@
+"""`link`, and the graph that it gives."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from replygraph.errors import require_extra
+from replygraph.linking.channel import link_channel
+from replygraph.messages import FIELDS, Message, positions_by_channel, to_record, without_links
+from replygraph.models.loading import ModelChoice, best_available_model, load_model
+from replygraph.progress import LONG_INPUT, Progress
+from replygraph.readers.channels import assemble
+from replygraph.readers.entries import Input, Inputs
+from replygraph.readers.selection import Bound, Channels, Selection
+from replygraph.threads import Thread, group_threads
+from replygraph.writers.formats import Output
+
+
+class ReplyGraph:
+    """Linked messages, in the input's order. Made by `link`."""
+
+    def __init__(self, messages: Iterable[Message], *, _inputs: Iterable[Path | None] = ()) -> None:
+        self.messages: Sequence[Message] = tuple(messages)
+        self._inputs = [path and path.absolute() for path in _inputs]
+
+    @cached_property
+    def threads(self) -> Sequence[Thread]:
+        """In the order of their first messages. A system line is a thread of its own."""
+        return tuple(group_threads(self.messages))
+
+    def __iter__(self) -> Iterator[Message]:
+        return iter(self.messages)
+
+    def __len__(self) -> int:
+        return len(self.messages)
+
+    def __repr__(self) -> str:
+        return f"<ReplyGraph: {len(self)} messages in {len(self.threads)} threads>"
+
+    def write(self, path: str | os.PathLike[str], *, to: str | None = None) -> None:
+        """Write in the format `to`, or else in the one that the path's suffix names."""
+        output = Output(path, to)
+        output.refuse_to_replace(self._inputs)
+        output.write(self.messages)
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each message and a column for each field."""
+        require_extra("pandas", extra="pandas")
+        import pandas
+
+        records = [{"kind": message.kind, **to_record(message)} for message in self.messages]
+        return pandas.DataFrame(records, columns=FIELDS)
+
+    def to_networkx(self) -> Any:
+        """A DiGraph whose nodes are (channel, id), with an edge from each reply to its parents."""
+        require_extra("networkx", extra="networkx")
+        import networkx
+
+        graph = networkx.DiGraph()
+        graph.add_nodes_from(((m.channel, m.id), to_record(m)) for m in self.messages)
+        graph.add_edges_from(
+            ((message.channel, message.id), (message.channel, parent))
+            for message in self.messages
+            for parent in message.reply_to or ()
+            if (message.channel, parent) in graph
+        )
+        return graph
+
+
+def link(
+    source: Input,
+    *,
+    model: ModelChoice | None = None,
+    ignore_known: bool = False,
+    input_format: str | None = None,
+    channel: Channels = None,
+    since: Bound = None,
+    until: Bound = None,
+    progress: bool = False,
+) -> ReplyGraph:
+    """Find each message's parent and thread. `source` is anything that `read` takes.
+
+    Links and threads that the input states are kept, unless `ignore_known`. Messages outside
+    `since` and `until` serve as context. With no `model`, `default` is used, or `fast` with a
+    warning where the sentence encoder cannot be had.
+    """
+    inputs, selection = Inputs(source, input_format), Selection(channel, since, until)
+    loaded = None if model is None else load_model(model)
+    given = (entry.message for entry in assemble(selection.in_channels(inputs.entries())))
+    marked = list(selection.in_period(given))
+    messages = [without_links(message) if ignore_known else message for message, _ in marked]
+    with Progress(progress).task("Linking", len(messages), least=LONG_INPUT) as advance:
+        for positions in positions_by_channel(messages).values():
+            loaded = loaded or best_available_model()
+            linked = link_channel([messages[p] for p in positions], loaded, advance=advance)
+            for position, message in zip(positions, linked, strict=True):
+                messages[position] = message
+    chosen = (message for message, (_, wanted) in zip(messages, marked, strict=True) if wanted)
+    return ReplyGraph(chosen, _inputs=inputs.paths)
+
+
+def convert(
+    source: Input,
+    *,
+    input_format: str | None = None,
+    channel: Channels = None,
+    since: Bound = None,
+    until: Bound = None,
+) -> ReplyGraph:
+    """The messages as `link` reads them, with nothing inferred."""
+    inputs, selection = Inputs(source, input_format), Selection(channel, since, until)
+    given = (entry.message for entry in assemble(selection.in_channels(inputs.entries())))
+    chosen = (message for message, wanted in selection.in_period(given) if wanted)
+    return ReplyGraph(chosen, _inputs=inputs.paths)

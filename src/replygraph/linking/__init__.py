@@ -1,0 +1,1 @@
+"""From a model's scores, and what the input knows, to links and threads."""

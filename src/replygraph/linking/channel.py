@@ -1,0 +1,49 @@
+"""Linking one channel: blocks in, scores, linked messages out."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from replygraph.features.events import NEVER, Indices
+from replygraph.linking.blocks import blocks
+from replygraph.linking.decoding import Decoder, Option
+from replygraph.linking.known import find_known
+from replygraph.messages import Message, without_guesses
+from replygraph.models.base import Model, Scores
+
+
+def link_channel(
+    channel: Sequence[Message],
+    model: Model,
+    *,
+    advance: Callable[[int], None] | None = None,
+    observe: Callable[[int, Sequence[Option]], None] | None = None,
+) -> list[Message]:
+    """`advance` hears how many more messages are done; `observe`, each message's candidates."""
+    channel = [without_guesses(message) for message in channel]
+    known = find_known(channel)
+    decoder = Decoder(channel, known, by_rule=model.is_rule)
+    reported = 0
+    for block, positions in blocks(channel, known):
+        targets = positions[block.targets].tolist()
+        for target, options in zip(targets, _options(model.score(block), positions), strict=True):
+            decoder.link_up_to(target)
+            decoder.link_next(options)
+            if observe:
+                observe(target, options)
+        if advance:
+            advance(len(decoder.linked) - reported)
+            reported = len(decoder.linked)
+    decoder.link_up_to(len(channel))
+    if advance:
+        advance(len(channel) - reported)
+    return decoder.linked
+
+
+def _options(scores: Scores, positions: Indices) -> Iterator[list[Option]]:
+    candidates = np.where(scores.candidates == NEVER, NEVER, positions[scores.candidates])
+    weights = (
+        np.full(candidates.shape, None) if scores.probabilities is None else scores.probabilities
+    )
+    for parents, own in zip(candidates.tolist(), weights.tolist(), strict=True):
+        yield [option for option in zip(parents, own, strict=True) if option[0] != NEVER]

@@ -1,0 +1,81 @@
+"""From scores to links and threads, one message after another."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from replygraph.features.events import NEVER
+from replygraph.linking.known import Known, new_thread_name
+from replygraph.messages import Message
+
+# A candidate's position in the channel, and its probability (None from a rule).
+Option = tuple[int, float | None]
+
+
+class Decoder:
+    """Links a channel in order. Given links stay, and given threads are never split or merged."""
+
+    def __init__(self, channel: Sequence[Message], known: Known, *, by_rule: bool) -> None:
+        self.linked: list[Message] = []
+        self._channel = channel
+        self._known = known
+        self._certain = None if by_rule else 1.0
+        self._given_names = set(known.thread_names)
+        self._threads: list[str] = []
+        self._members: dict[str, list[int]] = {}
+
+    def link_up_to(self, position: int) -> None:
+        """Link the messages before this one that need no scores."""
+        while len(self.linked) < position:
+            self.link_next(())
+
+    def link_next(self, options: Sequence[Option]) -> None:
+        position = len(self.linked)
+        message = self._channel[position]
+        number = self._known.threads[position]
+        thread = None if number == NEVER else self._known.thread_names[number]
+        inferred: tuple[str, ...] = ("thread",) if thread is None else ()
+        reply_to = message.reply_to
+        confidence: float | None
+        if reply_to is None:
+            parent, confidence = self._choose(position, options, thread)
+            reply_to = () if parent == position else (str(self._channel[parent].id),)
+            inferred = ("reply_to", *inferred)
+        else:
+            parent, confidence = int(self._known.parents[position]), 1.0
+        if thread is None:
+            starts = parent == position
+            thread = (
+                new_thread_name(message, self._given_names) if starts else self._threads[parent]
+            )
+        self._threads.append(thread)
+        self._members.setdefault(thread, []).append(position)
+        rounded = None if confidence is None else round(confidence, 4)
+        self.linked.append(
+            replace(
+                message, reply_to=reply_to, thread=thread, confidence=rounded, inferred=inferred
+            )
+        )
+
+    def _choose(self, position: int, options: Sequence[Option], thread: str | None) -> Option:
+        if thread is not None:
+            members = self._members.get(thread)
+            if members is None:
+                return position, self._certain
+            options = [o for o in options if o[0] != position and self._threads[o[0]] == thread]
+            if not options:  # the thread is out of the model's reach
+                return members[-1], self._certain and 1 / len(members)
+        if not options:
+            return position, self._certain
+        weighted = [(parent, weight) for parent, weight in options if weight is not None]
+        return self._likeliest(position, weighted) if weighted else options[0]
+
+    def _likeliest(self, position: int, options: Sequence[tuple[int, float]]) -> Option:
+        """The likeliest thread first, and then the likeliest parent in it."""
+        by_thread: dict[str | None, list[tuple[float, int]]] = {}
+        for parent, probability in options:
+            thread = None if parent == position else self._threads[parent]
+            by_thread.setdefault(thread, []).append((probability, parent))
+        best = max(by_thread.values(), key=lambda group: sum(weight for weight, _ in group))
+        probability, parent = max(best)
+        total = sum(weight for _, weight in options)
+        return parent, probability / total if total else 1 / len(options)

@@ -1,0 +1,1 @@
+"""Rules and trained networks, behind one method."""

@@ -1,0 +1,45 @@
+"""What every model takes and gives."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from replygraph.features.events import Floats, Indices
+from replygraph.messages import Message
+
+
+@dataclass(frozen=True)
+class Block:
+    """Messages of one channel: the targets to link, with their context on both sides.
+
+    Positions count in `messages`, whose first written message is always the channel's first.
+    `known_parents` and `known_threads` are NEVER where unknown. A message that is known to start
+    a thread, or to answer something outside the block, is its own known parent.
+    """
+
+    messages: list[Message]
+    targets: Indices
+    known_parents: Indices
+    known_threads: Indices
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each of shape (targets, candidates), padded with NEVER. A target itself means "no parent".
+
+    A rule has no probabilities, and lists its candidates in order of preference.
+    """
+
+    candidates: Indices
+    probabilities: Floats | None
+
+
+class Model(ABC):
+    """Scores candidate parents. Get one from `load_model`, to load it once for many calls."""
+
+    name: str
+    is_rule = False
+    fingerprints: frozenset[str] = frozenset()  # of its training data
+
+    @abstractmethod
+    def score(self, block: Block) -> Scores:
+        """The candidates of each target. Targets are never system lines."""

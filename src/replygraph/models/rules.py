@@ -1,0 +1,64 @@
+"""The rules that people use without a model."""
+
+import numpy as np
+
+from replygraph.features.events import NEVER, Indices
+from replygraph.messages import written_positions
+from replygraph.models.base import Block, Model, Scores
+from replygraph.times import elapsed_seconds
+
+_RANKED = 60
+_SILENCE_SECONDS = 30 * 60
+
+
+class Previous(Model):
+    """Each message answers the one before it."""
+
+    name = "previous"
+    is_rule = True
+
+    def score(self, block: Block) -> Scores:
+        return Scores(np.column_stack([_latest_first(block), block.targets]), None)
+
+
+class First(Model):
+    """Each message answers the first of its channel."""
+
+    name = "first"
+    is_rule = True
+
+    def score(self, block: Block) -> Scores:
+        first = _written(block)[0]
+        others = _latest_first(block)
+        others[others == first] = NEVER
+        opener = np.where(block.targets == first, NEVER, first)
+        return Scores(np.column_stack([opener, others, block.targets]), None)
+
+
+class Gap(Model):
+    """Each message answers the one before it, unless over 30 minutes of silence lie between."""
+
+    name = "gap"
+    is_rule = True
+
+    def score(self, block: Block) -> Scores:
+        written = _written(block)
+        seconds = np.array(elapsed_seconds(block.messages[position].time for position in written))
+        # A message with no time hides no silence from the next one that has a time.
+        silence = np.diff(np.fmax.accumulate(seconds), prepend=np.nan) > _SILENCE_SECONDS
+        starts = silence[np.searchsorted(written, block.targets)]
+        itself = [np.where(where, block.targets, NEVER) for where in (starts, ~starts)]
+        return Scores(np.column_stack([itself[0], _latest_first(block), itself[1]]), None)
+
+
+RULES: dict[str, type[Model]] = {rule.name: rule for rule in (Previous, First, Gap)}
+
+
+def _written(block: Block) -> Indices:
+    return np.array(written_positions(block.messages))
+
+
+def _latest_first(block: Block) -> Indices:
+    written = _written(block)
+    rows = np.searchsorted(written, block.targets)[:, None] - np.arange(1, _RANKED + 1)
+    return np.where(rows >= 0, written[np.maximum(rows, 0)], NEVER)

@@ -1,0 +1,76 @@
+"""Running a soft-ancestor network over a block, window by window."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replygraph.features.events import NEVER, Floats, Indices
+from replygraph.features.network_inputs import Description, FeatureSpec
+from replygraph.features.transcript import Transcript
+from replygraph.features.words import Vocabulary
+from replygraph.models.base import Block, Model, Scores
+
+ARCHITECTURE = "soft-ancestor"
+
+Network = Callable[[dict[str, NDArray[Any]]], Floats]
+Encode = Callable[[Sequence[str]], Floats]
+
+# The network's cost is cubic in a window's rows. The margins give the targets at its edges the
+# threads before them and the replies after them.
+_WINDOW_TARGETS, _MARGIN_BEFORE, _MARGIN_AFTER = 176, 48, 16
+
+
+class Describer:
+    """All that stands between messages and a network: features, vocabulary and encoder."""
+
+    def __init__(self, spec: FeatureSpec, vocabulary: Vocabulary, encode: Encode | None) -> None:
+        self.spec, self.vocabulary, self.encode = spec, vocabulary, encode
+
+    def describe(self, transcript: Transcript) -> Description:
+        meaning = self.encode(transcript.encoder_texts()) if self.encode else None
+        return Description(transcript, self.spec, self.vocabulary, meaning)
+
+
+class SoftAncestorModel(Model):
+    def __init__(self, name: str, describer: Describer, network: Network) -> None:
+        self.name = name
+        self._describer = describer
+        self._network = network
+
+    def score(self, block: Block) -> Scores:
+        transcript = Transcript(block.messages)
+        description = self._describer.describe(transcript)
+        known_parents = transcript.rows_of(block.known_parents[transcript.lines])
+        known_threads = block.known_threads[transcript.lines]
+        all_candidates, all_probabilities = [], []
+        for rows, kept in _windows(transcript.rows_of(block.targets), len(transcript)):
+            candidates = description.candidates(rows, known_parents[rows])
+            allowed = allowed_candidates(rows, candidates, known_parents[rows], known_threads)
+            probabilities = self._network(description.inputs(rows, candidates, allowed))
+            all_candidates.append(np.where(allowed, transcript.lines[candidates], NEVER)[kept])
+            all_probabilities.append(probabilities[kept])
+        return Scores(np.concatenate(all_candidates), np.concatenate(all_probabilities))
+
+
+def allowed_candidates(
+    rows: Indices, candidates: Indices, known_parents: Indices, known_threads: Indices
+) -> NDArray[np.bool_]:
+    """Rule out what contradicts the input. So known links shape the threads that others see."""
+    own, theirs = known_threads[rows, None], known_threads[candidates]
+    allowed = (candidates != NEVER) & ((own == NEVER) | (theirs == NEVER) | (own == theirs))
+    continues = ((own != NEVER) & (own == theirs) & allowed)[:, 1:].any(axis=1)
+    allowed[continues] &= (own == theirs)[continues]
+    allowed[continues, 0] = False
+    linked = known_parents != NEVER
+    allowed[linked] = (candidates == known_parents[:, None])[linked]
+    allowed[:, 0] |= ~allowed.any(axis=1)
+    return np.asarray(allowed)
+
+
+def _windows(targets: Indices, messages: int) -> Iterator[tuple[Indices, Indices]]:
+    """The rows of each window, and the places of its targets among them."""
+    for part in np.array_split(targets, -(-len(targets) // _WINDOW_TARGETS)):
+        start = max(part[0] - _MARGIN_BEFORE, 0)
+        yield np.arange(start, min(part[-1] + 1 + _MARGIN_AFTER, messages)), part - start

@@ -1,0 +1,97 @@
+"""Times: their one written form, and the seconds that pass between them."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Literal
+
+Time = str | float
+Scale = Literal["date", "clock", "recording"]
+
+HOUR = 3600
+DAY = 24 * HOUR
+_LEAST_UNIX_SECONDS = 1e8
+_LEAST_UNIX_MILLISECONDS = 1e11
+# A clock that steps back by less than this was adjusted; it has not gone round.
+_CLOCK_SLACK = HOUR / 2
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_CLOCK = re.compile(r"(\d{1,2})(:\d\d)(:\d\d(?:\.\d+)?)?")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_FULL_ISO = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?")
+
+
+def normalise_time(value: object) -> Time:
+    """ISO 8601, HH:MM:SS or seconds into a recording. Raises ValueError for anything else."""
+    try:
+        if isinstance(value, str):
+            return _from_text(value.strip())
+        if isinstance(value, date | time):
+            return _from_text(value.isoformat().replace("+00:00", "Z"))
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return _from_number(value)
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"{value!r:.60} is not a time; write ISO 8601, HH:MM:SS or a number")
+
+
+def _from_text(text: str) -> Time:
+    if _NUMBER.fullmatch(text):
+        return _from_number(float(text))
+    if clock := _CLOCK.fullmatch(text):
+        text = f"{clock[1]:0>2}{clock[2]}{clock[3] or ':00'}"
+        time.fromisoformat(text)
+        return text
+    moment = datetime.fromisoformat(text)
+    return text if _FULL_ISO.fullmatch(text) else _to_iso(moment)
+
+
+def _from_number(number: float) -> Time:
+    if not math.isfinite(number):
+        raise ValueError(number)
+    if number < _LEAST_UNIX_SECONDS:
+        return number
+    unit = "seconds" if number < _LEAST_UNIX_MILLISECONDS else "milliseconds"
+    return _to_iso(_EPOCH + timedelta(**{unit: number}))
+
+
+def _to_iso(moment: datetime) -> str:
+    return moment.isoformat().replace("+00:00", "Z")
+
+
+def to_seconds(value: Time) -> tuple[Scale, float]:
+    """A normalised time as a number on its scale. A date with no zone counts as UTC."""
+    if not isinstance(value, str):
+        return "recording", value
+    if value[2] == ":":
+        return "clock", int(value[:2]) * HOUR + int(value[3:5]) * 60 + float(value[6:])
+    moment = datetime.fromisoformat(value)
+    return "date", (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds()
+
+
+def elapsed_seconds(times: Iterable[Time | None]) -> list[float]:
+    """Seconds since the first time of a channel; NaN where the time is unknown."""
+    elapsed: list[float] = []
+    latest: dict[Scale, float] = {}
+    total = 0.0
+    for value in times:
+        if value is None:
+            elapsed.append(math.nan)
+            continue
+        scale, seconds = to_seconds(value)
+        before = latest.get(scale, seconds)
+        total += _clock_step(before, seconds) if scale == "clock" else seconds - before
+        latest[scale] = seconds
+        elapsed.append(total)
+    return elapsed
+
+
+def _clock_step(before: float, after: float) -> float:
+    step = after - before
+    if step > DAY - _CLOCK_SLACK:
+        return step - DAY
+    if step > -_CLOCK_SLACK:
+        return step
+    # Some logs use a 12-hour clock with no marker, where 01:00 follows 12:59.
+    twelve_hour_clock = after >= HOUR and before < 13 * HOUR
+    return step + (DAY / 2 if twelve_hour_clock else DAY)

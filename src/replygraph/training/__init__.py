@@ -1,0 +1,1 @@
+"""Networks, losses, the loop and export: the only package that imports torch."""

@@ -1,0 +1,46 @@
+"""The folder that a run writes to."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from replygraph.errors import ReplyGraphError
+from replygraph.files import complete_or_nothing
+from replygraph.models.folder import CHECKPOINT, CONFIG
+
+
+class Destination:
+    """New, empty, or ours from before. A model in it stays usable until the new one is ready."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.checkpoint = path / CHECKPOINT
+        if os.path.exists(path) and not (path.is_dir() and self._is_ours()):
+            raise ReplyGraphError(
+                f"{path}: it exists and is not a model folder; name a new or an empty folder"
+            )
+
+    def _is_ours(self) -> bool:
+        with suppress(OSError, ValueError, TypeError):
+            stored = json.loads((self.path / CONFIG).read_bytes())
+            if "format_version" in stored and "architecture" in stored:
+                return True
+        visible = (file for file in self.path.iterdir() if not file.name.startswith("."))
+        return self.checkpoint.exists() or not any(visible)
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ReplyGraphError(f"{self.path}: cannot create: {error.strerror}") from None
+
+    def finish(self, files: Mapping[str, bytes]) -> None:
+        """Write every file in full before any of them takes its place."""
+        with ExitStack() as stack:
+            for name, content in files.items():
+                stream = stack.enter_context(complete_or_nothing(self.path / name))
+                stream.write(content)
+                stream.flush()
+        self.checkpoint.unlink(missing_ok=True)

@@ -1,0 +1,26 @@
+"""One loss for every kind of label: reply clicks, threads without links, and full annotation."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+
+def partial_label_loss(
+    rounds: Sequence[Tensor], gold_parents: Tensor, gold_thread: Tensor, thread_weight: float
+) -> Tensor:
+    """-log P(a gold parent) - weight * log P(a candidate in the gold thread), summed over rows.
+
+    All of shape (rows, candidates). A row with no True in a mask has no label of that kind, and
+    adds nothing for it. The last round, which is the one in use, counts as much as the rest.
+    """
+    losses = [
+        _surprise(each, gold_parents) + thread_weight * _surprise(each, gold_thread)
+        for each in rounds
+    ]
+    return losses[-1] + sum(losses[:-1]) / max(len(losses) - 1, 1)
+
+
+def _surprise(log_probabilities: Tensor, gold: Tensor) -> Tensor:
+    labelled = gold.any(dim=1)
+    return -log_probabilities[labelled].masked_fill(~gold[labelled], -torch.inf).logsumexp(1).sum()

@@ -1,0 +1,179 @@
+"""The soft-ancestor network.
+
+It follows Zhu et al. 2020 in letting each candidate parent gather its ancestors. Unlike theirs, it
+encodes each message once, takes the ancestors from its own probabilities in training as in use,
+and revises every link in every round.
+
+Shapes: R rows (the messages being linked), N nodes (the rows, then older messages, then one
+blank), K candidates, S shortlisted candidates, W width.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding, pad
+
+from replygraph.features.encoder import ENCODERS
+from replygraph.features.network_inputs import NEIGHBOURS, FeatureSpec
+from replygraph.features.words import HEAD_WORDS, PADDING, UNKNOWN
+from replygraph.training.config import Config
+from replygraph.training.structure import EVIDENCE, Relations, Structure
+
+RULED_OUT = -1e4
+_FIRST_WORDS, _LAST_WORDS = 3, 1  # these have places of their own, beside the bag of all words
+_MATCH_WIDTH = 24
+
+
+class MessageEncoder(nn.Module):
+    """A vector for each message, from its features, its words and its neighbours."""
+
+    def __init__(self, config: Config, features: int, vocabulary: int) -> None:
+        super().__init__()
+        self.word_dropout = config.word_dropout
+        self.words = nn.Embedding(vocabulary, config.word_width, padding_idx=PADDING)
+        with torch.no_grad():
+            self.words.weight.mul_(0.1)
+        text_width = (_FIRST_WORDS + _LAST_WORDS + 2) * config.word_width
+        self.meaning = None
+        if config.encoder in ENCODERS:
+            self.meaning = nn.Linear(ENCODERS[config.encoder].width, config.meaning_width)
+            text_width += config.meaning_width
+        self.dropout = nn.Dropout(config.dropout)
+        self.own = nn.Linear(features + text_width, config.width)
+        self.for_neighbours = nn.Linear(config.width, config.width // 2)
+        in_context = config.width + len(NEIGHBOURS) * (config.width // 2)
+        self.in_context = nn.Linear(in_context, config.width)
+        self.norm = nn.LayerNorm(config.width)
+
+    def forward(self, inputs: dict[str, Tensor]) -> Tensor:
+        """Shape (N, W)."""
+        text = self._words(inputs["words"])
+        if self.meaning is not None:
+            text.append(4 * self.meaning(self.dropout(inputs["meaning"])))
+        own = torch.cat([inputs["message_features"], self.dropout(torch.cat(text, dim=1))], dim=1)
+        own = torch.relu(self.own(own))
+        around = embedding(inputs["neighbours"], _with_blank(self.for_neighbours(own))).flatten(1)
+        context = torch.relu(self.in_context(torch.cat([own, self.dropout(around)], dim=1)))
+        return _with_blank(self.dropout(self.norm(own + context)))
+
+    def _words(self, ids: Tensor) -> list[Tensor]:
+        present = ids != PADDING
+        if self.training:
+            ids = ids.masked_fill(present & (torch.rand(ids.shape) < self.word_dropout), UNKNOWN)
+        vectors = self.words(ids)
+        return [
+            vectors[:, :_FIRST_WORDS].flatten(1),
+            vectors[:, HEAD_WORDS : HEAD_WORDS + _LAST_WORDS].flatten(1),
+            vectors.sum(1) / (present.float().sum(1, keepdim=True) + 1).sqrt(),
+            vectors.amax(1),
+        ]
+
+
+class PairMixer(nn.Module):
+    """A vector for each pair, from its own features and the vectors of its two messages."""
+
+    def __init__(self, width: int, features: int) -> None:
+        super().__init__()
+        self.as_target = nn.Linear(width, width + _MATCH_WIDTH)
+        self.as_candidate = nn.Linear(width, width, bias=False)
+        self.candidate_match = nn.Linear(width, _MATCH_WIDTH)
+        self.pair = nn.Linear(features + _MATCH_WIDTH, width, bias=False)
+
+    def forward(self, nodes: Tensor, candidates: Tensor, features: Tensor) -> Tensor:
+        """(N, W), (R, K) and (R, K, features) to (R, K, W)."""
+        target = 0.5 * self.as_target(nodes[: candidates.shape[0]])[:, None]
+        match = target[..., :_MATCH_WIDTH] * embedding(candidates, self.candidate_match(nodes))
+        mixed = self.pair(torch.cat([2 * features, match], dim=2))
+        candidate = embedding(candidates, 0.5 * self.as_candidate(nodes))
+        return mixed + target[..., _MATCH_WIDTH:] + candidate
+
+
+class Round(nn.Module):
+    """Messages gather their threads; then a transformer layer compares each one's shortlist."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, self.heads = config.width, config.heads
+        likenesses = 1 + (config.encoder in ENCODERS)
+        self.summary = nn.Linear(2 * width, width // 2)
+        self.gather = nn.Linear(width + 5 * (width // 2), width)
+        self.node_norm = nn.LayerNorm(width)
+        self.dropout = nn.Dropout(config.dropout)
+        self.mixer = PairMixer(width, EVIDENCE + 2 * likenesses + 2)
+        self.attention_norm = nn.LayerNorm(width)
+        self.attention_in = nn.Linear(width, 3 * width)
+        self.thread_bias = nn.Parameter(torch.linspace(-1, 3, config.heads)[:, None, None])
+        self.attention_out = nn.Linear(width, width)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+        )
+        self.score = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
+
+    def gather_threads(self, nodes: Tensor, links: Tensor, structure: Structure) -> Tensor:
+        """Update the (N, W) nodes, given each row's expected link vector, (R, W)."""
+        rows = links.shape[0]
+        own = torch.relu(self.summary(torch.cat([nodes[:rows], links], dim=1)))
+        pools = (structure.replies[:, :rows], structure.replies[:, :rows].T)
+        pools += (structure.ancestors[:, :rows], structure.same_thread[:, :rows])
+        pooled = [pool @ own / pool.sum(1, keepdim=True).clamp(min=1) for pool in pools]
+        update = torch.relu(self.gather(torch.cat([nodes[:rows], own, *pooled], dim=1)))
+        update = pad(self.dropout(update), (0, 0, 0, nodes.shape[0] - rows))
+        return self.node_norm(nodes + update)
+
+    def compare(self, pairs: Tensor, same_thread: Tensor, penalty: Tensor) -> Tensor:
+        """(R, S, W) to the same, given which two candidates share a thread, (R, S, S)."""
+        projected = self.attention_in(self.attention_norm(pairs)).unflatten(2, (3, self.heads, -1))
+        query, key, value = projected.permute(2, 0, 3, 1, 4).unbind(0)
+        weights = query @ key.transpose(2, 3) / query.shape[3] ** 0.5
+        weights = weights + self.thread_bias * same_thread[:, None] + penalty[:, None, None]
+        pairs = pairs + self.attention_out((weights.softmax(3) @ value).transpose(1, 2).flatten(2))
+        return pairs + self.feed_forward(pairs)
+
+
+class SoftAncestorNetwork(nn.Module):
+    def __init__(self, config: Config, spec: FeatureSpec, vocabulary: int) -> None:
+        super().__init__()
+        self.shortlist = config.shortlist
+        self.encoder = MessageEncoder(config, len(spec.message_features), vocabulary)
+        self.mixer = PairMixer(config.width, len(spec.pair_features))
+        self.score = nn.Sequential(
+            nn.ReLU(),
+            nn.Linear(config.width, config.width // 2),
+            nn.ReLU(),
+            nn.Linear(config.width // 2, 1),
+        )
+        self.rounds = nn.ModuleList(Round(config) for _ in range(config.rounds))
+
+    def forward(self, inputs: dict[str, Tensor]) -> list[Tensor]:
+        """Log probabilities of shape (R, K): the first ones, then those of each round."""
+        candidates = inputs["candidates"]
+        rows = candidates.shape[0]
+        nodes = self.encoder(inputs)
+        pairs = self.mixer(nodes, candidates, inputs["pair_features"])
+        penalty = RULED_OUT * (~inputs["allowed"]).float()
+        logits = self.score(pairs)[..., 0] + penalty
+        outputs = [logits.log_softmax(1)]
+
+        best = logits.topk(self.shortlist, dim=1).indices
+        shortlist, penalty = candidates.gather(1, best), penalty.gather(1, best)
+        flat = best + torch.arange(rows)[:, None] * candidates.shape[1]
+        pairs = torch.relu(embedding(flat, pairs.flatten(0, 1)))
+        relations = Relations(inputs["authors"], inputs["addressees"], inputs["neighbours"])
+        likeness = [inputs["word_overlap"]]
+        if "meaning" in inputs:
+            likeness.append(inputs["meaning"][:rows] @ inputs["meaning"][:rows].T)
+
+        for step in self.rounds:
+            latest = outputs[-1].detach().clamp(min=-20)
+            structure = Structure(latest.exp(), candidates, relations)
+            belief = latest.gather(1, best)[..., None]
+            nodes = step.gather_threads(nodes, (belief.exp() * pairs).sum(1), structure)
+            evidence = [structure.evidence(shortlist, likeness), belief.exp(), belief / 10]
+            pairs = pairs + step.mixer(nodes, shortlist, torch.cat(evidence, dim=2))
+            pairs = step.compare(pairs, structure.among(shortlist), penalty)
+            logits = logits.scatter_add(1, best, step.score(pairs)[..., 0])
+            outputs.append(logits.log_softmax(1))
+        return outputs
+
+
+def _with_blank(nodes: Tensor) -> Tensor:
+    return pad(nodes, (0, 0, 0, 1))

@@ -1,0 +1,83 @@
+"""Which labels are learned from, and which choose the epoch."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from replygraph.errors import ReplyGraphError, logger
+from replygraph.evaluation.labels import LabelledChannel
+from replygraph.features.events import Indices
+from replygraph.linking.blocks import BLOCK_TARGETS, with_context
+from replygraph.messages import to_record, written_positions
+
+_HELD_BACK = 10  # one in this many
+_LONG_CHANNEL = 100
+_LEAST_LABELS, _FEW_LABELS = 4, 1000
+
+
+@dataclass(frozen=True)
+class Split:
+    train: list[LabelledChannel]
+    dev: list[LabelledChannel]
+
+    def digest(self) -> str:
+        """Changes with any message or label."""
+        digest = hashlib.sha256(str(len(self.train)).encode())
+        for part in (*self.train, *self.dev):
+            records = [to_record(message) | {"meta": None} for message in part.messages]
+            labels = [part.parents, part.threads.tolist(), part.scored.tolist()]
+            digest.update(json.dumps([records, labels]).encode())
+        return digest.hexdigest()
+
+
+def make_split(
+    channels: Sequence[LabelledChannel], dev: Sequence[LabelledChannel] | None, name: str
+) -> Split:
+    labels = sum(len(_written_labels(channel)) for channel in channels)
+    if labels < _LEAST_LABELS:
+        raise ReplyGraphError(
+            f"{name}: {labels} of its messages have a label; training needs at least {_LEAST_LABELS}"
+        )
+    if labels < _FEW_LABELS:
+        logger.warning("%s: only %d messages have a label, so expect a weak model", name, labels)
+    if dev is None:
+        channels, dev = _hold_back([each for each in channels if len(_written_labels(each))])
+    split = Split(list(labelled_parts(channels)), list(labelled_parts(dev)))
+    if not split.dev:
+        raise ReplyGraphError("the dev data has labels only on system lines")
+    return split
+
+
+def _written_labels(channel: LabelledChannel) -> Indices:
+    return np.intersect1d(written_positions(channel.messages), channel.scored)
+
+
+def _hold_back(
+    channels: Sequence[LabelledChannel],
+) -> tuple[list[LabelledChannel], list[LabelledChannel]]:
+    """The end of each long channel, and some of the short ones whole."""
+    train, dev, short = [], [], 0
+    for channel in channels:
+        labels = _written_labels(channel)
+        if len(labels) >= _LONG_CHANNEL or len(channels) == 1:
+            cut = labels[-max(len(labels) // _HELD_BACK, 2)]
+            train.append(channel.select(np.arange(cut)))
+            dev.append(channel.scoring(cut, len(channel.messages)))
+        else:
+            (dev if short % _HELD_BACK == 1 else train).append(channel)
+            short += 1
+    return train, dev
+
+
+def labelled_parts(channels: Sequence[LabelledChannel]) -> Iterator[LabelledChannel]:
+    """The labelled stretches with the context that they need, each no longer than a block."""
+    for channel in channels:
+        written = np.array(written_positions(channel.messages), np.int64)
+        rows = np.flatnonzero(np.isin(written, channel.scored))
+        while len(rows):
+            part, rows = np.split(rows, [np.searchsorted(rows, rows[0] + BLOCK_TARGETS)])
+            scored = channel.scoring(written[part[0]], written[part[-1]] + 1)
+            yield scored.select(with_context(written, part[0], part[-1] + 1))

@@ -1,0 +1,1 @@
+"""From messages to output. A format is one module, listed in `formats`."""

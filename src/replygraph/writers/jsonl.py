@@ -1,0 +1,39 @@
+"""JSON Lines: one message object a line."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TextIO
+
+from replygraph.messages import Message, is_gap, to_record
+
+# JSON allows these unescaped, but they steer terminals, end lines, or are not valid UTF-8.
+_UNSAFE = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
+
+
+def write(messages: Sequence[Message], stream: TextIO) -> None:
+    for message in messages:
+        record = to_record(message)
+        if message.meta:
+            record["meta"] = _as_json(message.meta)
+        line = _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", _ENCODER.encode(record))
+        stream.write(line + "\n")
+
+
+def _as_json(value: Any) -> Any:
+    """`meta` can hold any Python object that came with a dict or a DataFrame."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str | int):
+        return value
+    if is_gap(value):
+        return None
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    return _as_json(value.tolist()) if hasattr(value, "tolist") else str(value)

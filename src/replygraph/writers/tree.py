@@ -1,0 +1,140 @@
+"""Threads as trees, for a person to read."""
+
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TextIO
+
+from rich.cells import cell_len, chop_cells
+from rich.console import Console
+from rich.text import Text
+
+from replygraph.messages import Message, positions_by_channel
+from replygraph.printable import printable
+from replygraph.threads import Thread, group_threads
+
+_FILE_WIDTH, _WIDEST, _NARROWEST_TEXT = 100, 120, 24
+_DEEPEST = 8
+_DOUBTFUL = 0.5
+_COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
+_CLOCK = re.compile(r"(?:^|T)(\d\d:\d\d)")
+
+
+class _Row(NamedTuple):
+    message: Message
+    guide: str  # before the message's first line
+    rest: str  # before its further lines
+
+
+def write(messages: Sequence[Message], stream: TextIO) -> None:
+    console = Console(file=stream, highlight=False, soft_wrap=True)
+    width = min(console.width, _WIDEST) if console.is_terminal else _FILE_WIDTH
+    for channel, positions in positions_by_channel(messages).items():
+        threads = group_threads(messages[position] for position in positions)
+        talk = [thread for thread in threads if not _is_notice(thread)]
+        console.print(_heading(channel, talk, len(threads) - len(talk)))
+        notices: list[Text] = []
+        for thread in threads:
+            if _is_notice(thread):
+                notices.extend(_lines(_Row(thread[0], "· ", "  "), width, timed=_timed(thread)))
+        for thread in talk:
+            lines = [Text(), _title(thread)]
+            for row in _rows(thread):
+                lines.extend(_lines(row, width, timed=_timed(thread)))
+            console.print(Text("\n").join(lines))
+        if notices:
+            console.print(Text("\n").join([Text(), Text("System lines", "bold"), *notices]))
+        console.print()
+
+
+def _is_notice(thread: Thread) -> bool:
+    return len(thread) == 1 and thread[0].kind == "system"
+
+
+def _timed(thread: Thread) -> bool:
+    return any(message.time is not None for message in thread)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _heading(channel: str, threads: Sequence[Thread], notices: int) -> Text:
+    summary = f"{_count(sum(map(len, threads)), 'message')} in {_count(len(threads), 'thread')}"
+    summary += f", {_count(notices, 'system line')}" * bool(notices)
+    return Text.assemble((printable(channel), "bold underline"), f": {summary}")
+
+
+def _title(thread: Thread) -> Text:
+    people = list(dict.fromkeys(printable(m.author) for m in thread if m.author))
+    details = [_count(len(thread), "message")]
+    if isinstance(time := thread[0].time, str) and "T" in time:
+        details.insert(0, time[:10])
+    if people:
+        details.append(", ".join(people[:4]) + f" +{len(people) - 4}" * (len(people) > 4))
+    title = f"Thread {printable(thread.id)}"
+    return Text.assemble((title, "bold"), (" · " + " · ".join(details), "dim"))
+
+
+def _rows(thread: Thread) -> Iterator[_Row]:
+    """Only side branches are indented, so a long exchange runs straight down the page.
+
+    A message's main reply, the one whose branch goes on the longest, stands in its column.
+    """
+    place = {message.id: index for index, message in enumerate(thread)}
+    parents = [place.get(m.reply_to[0]) if m.reply_to else None for m in thread]
+    replies: dict[int | None, list[int]] = {}
+    for index, parent in enumerate(parents):
+        replies.setdefault(parent, []).append(index)
+    sizes = [1] * len(thread)
+    for index, parent in reversed(list(enumerate(parents))):
+        if parent is not None:
+            sizes[parent] += sizes[index]
+
+    stack = [(root, "", "") for root in reversed(replies.get(None, []))]
+    while stack:
+        index, guide, column = stack.pop()
+        below = replies.get(index, [])
+        yield _Row(thread[index], guide + "● ", column + ("│ " if below else "  "))
+        if below:
+            main = max(below, key=lambda reply: (sizes[reply], reply))
+            stack.append((main, column, column))
+            deeper = column + "│ " if len(column) < 2 * _DEEPEST else column
+            stack.extend((side, column + "├─", deeper) for side in below[::-1] if side != main)
+
+
+def _lines(row: _Row, width: int, *, timed: bool) -> Iterator[Text]:
+    message = row.message
+    stamp = f"{_stamp(message):>5} " if timed else ""
+    author = f"{printable(message.author)}: " if message.author and message.kind != "system" else ""
+    text = author + message.text.replace("\r\n", "\n")
+    doubtful = message.confidence is not None and message.confidence < _DOUBTFUL
+    guide = row.guide.replace("●", "○") if doubtful else row.guide
+    room = max(width - len(stamp) - len(guide), _NARROWEST_TEXT)
+    pieces = [piece for line in text.split("\n") for piece in _wrap(printable(line), room)]
+    for number, piece in enumerate(pieces):
+        body = Text(piece, "dim" if message.kind == "system" else "")
+        if number == 0 and author:
+            colour = _COLOURS[zlib.crc32(author.encode()) % len(_COLOURS)]
+            body.stylize(f"bold {colour}", 0, len(author))
+        margin = stamp + guide if number == 0 else " " * len(stamp) + row.rest
+        yield Text.assemble((margin, "dim"), body)
+
+
+def _stamp(message: Message) -> str:
+    if isinstance(message.time, str):
+        return found[1] if (found := _CLOCK.search(message.time)) else ""
+    return "" if message.time is None else "{}:{:02}".format(*divmod(int(message.time), 60))
+
+
+def _wrap(line: str, room: int) -> Iterator[str]:
+    current, used = "", 0
+    for word in re.findall(r"\S+\s*|\s+", line):
+        if used and used + cell_len(word.rstrip()) > room:
+            yield current.rstrip()
+            current, used = "", 0
+        if cell_len(word.rstrip()) > room:
+            *full, word = chop_cells(word, room)  # noqa: PLW2901
+            yield from full
+        current, used = current + word, used + cell_len(word)
+    yield current.rstrip()
