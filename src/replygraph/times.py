@@ -47,7 +47,7 @@ def _from_text(text: str) -> Time:
 
 
 def _from_number(number: float) -> Time:
-    if not math.isfinite(number):
+    if not -_LEAST_UNIX_SECONDS < number < math.inf:
         raise ValueError(number)
     if number < _LEAST_UNIX_SECONDS:
         return number

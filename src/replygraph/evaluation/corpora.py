@@ -32,7 +32,7 @@ def read_labelled(inputs: Inputs, selection: Selection) -> list[LabelledChannel]
     if not channels:
         raise ReplyGraphError(
             f"{inputs.name}: none of its {len(entries):,} messages has a label. A label is a "
-            f"'reply_to' or 'thread' that is not inferred, or a NAME{ANNOTATION_SUFFIX} beside a log"
+            f"'reply_to' or 'thread' that is not inferred, or NAME{ANNOTATION_SUFFIX} beside a log"
         )
     return channels
 

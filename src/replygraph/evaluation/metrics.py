@@ -54,7 +54,7 @@ def _link_counts(gold: LabelledChannel, prediction: Prediction) -> Iterator[tupl
     yield "right_links", [len(set(true) & set(guess)) for true, guess in pairs]
 
     replies = np.array([gold.parents[p] not in ((), (p,)) for p in positions], bool)
-    right = np.array([bool(guess) and guess[0] in true for true, guess in pairs], bool)
+    right = np.array([not set(guess[:1]).isdisjoint(true) for true, guess in pairs], bool)
     yield "replies", replies
     yield "right_replies", replies & right
 

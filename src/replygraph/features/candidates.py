@@ -31,7 +31,7 @@ def choose_candidates(
     priority = np.broadcast_to(distances, earlier.shape)
     for tie in ties:
         rank = np.cumsum(tie & (distances > 0), axis=1)
-        promoted = tie & (rank <= _PARTNER_MESSAGES)
+        promoted = tie & (rank <= _PARTNER_MESSAGES) & (earlier >= 0)
         priority = np.where(promoted, np.minimum(priority, recent + rank), priority)
     priority = np.where(earlier == known_parents[:, None], 1, priority)
     # The distance breaks ties, so the choice does not depend on the sorting algorithm.

@@ -30,7 +30,8 @@ class Events:
         return np.maximum(self._rank(keys, stop) - self._rank(keys, np.maximum(start, 0)), 0)
 
     def _rank(self, keys: Indices, positions: Indices) -> Indices:
-        return np.searchsorted(self._codes, keys * _STRIDE + positions)
+        ranks: Indices = np.searchsorted(self._codes, keys * _STRIDE + positions)
+        return ranks
 
     def _position(self, ranks: Indices, keys: Indices) -> Indices:
         position = self._codes[ranks] - keys * _STRIDE

@@ -87,7 +87,7 @@ class Description:
         place[nodes] = np.arange(len(nodes))
         features = dict(pair_features(pairs, self._vectors))
         columns = np.stack([features[name] for name in self._spec.pair_features], dtype=np.float32)
-        words = self._vectors["words"][rows]
+        words = csr_array(self._vectors["words"][rows])
         inputs = {
             "message_features": self._message_features[nodes],
             "words": self._words[nodes],

@@ -128,7 +128,8 @@ def _history_of_naming(pairs: Pairs) -> Iterator[Feature]:
 def _similarity(pairs: Pairs, name: str, matrix: Floats) -> Iterator[Feature]:
     """The two texts' likeness, and that of their authors' neighbouring messages to them."""
     transcript, target, candidate = pairs.transcript, pairs.target, pairs.candidate
-    matrix = np.log1p(matrix) / 2 if name == "rare_words" else matrix
+    if name == "rare_words":  # counts, where the others are cosines
+        matrix = np.asarray(np.log1p(matrix) / 2, np.float32)
     np.fill_diagonal(matrix, 0)
     direct = pairs.pick(matrix, target, candidate)
     previous, following = transcript.own_previous, transcript.own_next

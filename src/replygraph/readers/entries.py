@@ -82,7 +82,7 @@ def _items(given: Any) -> Iterator[Any]:
     if isinstance(given, str | os.PathLike | Message | Mapping):
         return iter([given])
     if hasattr(given, "columns") and hasattr(given, "to_dict"):  # a DataFrame
-        return iter(given.to_dict("records"))
+        return iter(list(given.to_dict("records")))
     if isinstance(given, bytes) or hasattr(given, "read") or not isinstance(given, Iterable):
         raise ReplyGraphError(
             f"cannot read a {type(given).__name__}; pass a path, messages, dicts or a DataFrame"

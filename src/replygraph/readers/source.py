@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -58,7 +59,7 @@ class Source:
         except OSError as error:
             raise ReplyGraphError(f"{self.name}: {error.strerror or error}") from None
 
-    def _open(self, stack: ExitStack) -> "io.BufferedReader[io.RawIOBase]":
+    def _open(self, stack: ExitStack) -> "io.BufferedReader[_Borrowed]":
         raw = sys.stdin.buffer if self.path is None else stack.enter_context(self.path.open("rb"))
         stream = io.BufferedReader(_Borrowed(raw))
         if stream.peek(2).startswith(_GZIP):
@@ -81,13 +82,13 @@ class _Borrowed(io.RawIOBase):
         return len(data)
 
 
-def _decoded_lines(stream: "io.BufferedReader[io.RawIOBase]") -> Iterator[str]:
+def _decoded_lines(stream: "io.BufferedReader[_Borrowed]") -> Iterator[str]:
     head = stream.peek(4)
     for mark, encoding in _WIDE_ENCODINGS.items():
         if head.startswith(mark):
             text = io.TextIOWrapper(stream, encoding, newline="\n")
-            return iter(lambda: text.readline(_MAX_LINE + 1), "")
-    return map(_decode, iter(lambda: stream.readline(4 * (_MAX_LINE + 1)), b""))
+            return iter(partial(text.readline, _MAX_LINE + 1), "")
+    return map(_decode, iter(partial(stream.readline, 4 * (_MAX_LINE + 1)), b""))
 
 
 def _decode(line: bytes) -> str:

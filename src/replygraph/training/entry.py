@@ -48,7 +48,7 @@ def train(
     dev_inputs = None if dev is None else Inputs(dev, input_format)
     split = make_split(
         read_labelled(inputs, Selection(channel, since, until)),
-        dev_inputs and read_labelled(dev_inputs, Selection()),
+        read_labelled(dev_inputs, Selection()) if dev_inputs else None,
         inputs.name,
     )
 

@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -44,7 +45,7 @@ def export_onnx(network: nn.Module, describer: Describer) -> bytes:
             verbose=False,
         )
     assert program is not None
-    return _without_notes(program.model_proto).SerializeToString(deterministic=True)
+    return bytes(_without_notes(program.model_proto).SerializeToString(deterministic=True))
 
 
 def _sample_inputs(describer: Describer) -> dict[str, Tensor]:
@@ -58,7 +59,8 @@ def _sample_inputs(describer: Describer) -> dict[str, Tensor]:
 def _without_notes(model: ModelProto) -> ModelProto:
     """The exporter notes stack traces, with the paths of the machine that ran it."""
     graph = model.graph
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     graph.ClearField("value_info")

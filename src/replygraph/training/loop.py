@@ -4,8 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -32,19 +31,13 @@ class Task(Protocol):
         """The dev scores by title. Their mean chooses the epoch."""
 
 
-@dataclass(frozen=True)
-class Outcome:
-    network: nn.Module
-    best_epoch: int
-
-
 def fit(
     build: Callable[[], nn.Module],
     task: Task,
     config: Config,
     checkpoint: Checkpoint,
     progress: Progress,
-) -> Outcome:
+) -> nn.Module:
     """Train a new network, or go on from the checkpoint, and give back its best epoch."""
     torch.manual_seed(config.seed)
     network = build()
@@ -71,7 +64,7 @@ def fit(
         )
     if len(state.history) < config.epochs:
         progress.say(f"Stopped early: no better dev score since epoch {state.best_epoch}.")
-    return Outcome(state.best, state.best_epoch)
+    return state.best
 
 
 def _stalled(state: State, config: Config) -> bool:
@@ -81,7 +74,7 @@ def _stalled(state: State, config: Config) -> bool:
 def _adamw(network: nn.Module, config: Config) -> torch.optim.Optimizer:
     matrices = [each for each in network.parameters() if each.ndim == 2]
     others = [each for each in network.parameters() if each.ndim != 2]
-    groups = [{"params": matrices}, {"params": others, "weight_decay": 0.0}]
+    groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0.0}]
     return torch.optim.AdamW(
         groups, betas=(0.9, 0.98), weight_decay=config.weight_decay, fused=True
     )

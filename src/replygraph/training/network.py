@@ -8,6 +8,9 @@ Shapes: R rows (the messages being linked), N nodes (the rows, then older messag
 blank), K candidates, S shortlisted candidates, W width.
 """
 
+from collections.abc import Iterable
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, pad
@@ -84,7 +87,7 @@ class PairMixer(nn.Module):
         match = target[..., :_MATCH_WIDTH] * embedding(candidates, self.candidate_match(nodes))
         mixed = self.pair(torch.cat([2 * features, match], dim=2))
         candidate = embedding(candidates, 0.5 * self.as_candidate(nodes))
-        return mixed + target[..., _MATCH_WIDTH:] + candidate
+        return torch.add(mixed + target[..., _MATCH_WIDTH:], candidate)
 
 
 class Round(nn.Module):
@@ -112,12 +115,13 @@ class Round(nn.Module):
         """Update the (N, W) nodes, given each row's expected link vector, (R, W)."""
         rows = links.shape[0]
         own = torch.relu(self.summary(torch.cat([nodes[:rows], links], dim=1)))
-        pools = (structure.replies[:, :rows], structure.replies[:, :rows].T)
-        pools += (structure.ancestors[:, :rows], structure.same_thread[:, :rows])
+        parents = structure.replies[:, :rows]
+        pools = (parents, parents.T, structure.ancestors[:, :rows], structure.same_thread[:, :rows])
         pooled = [pool @ own / pool.sum(1, keepdim=True).clamp(min=1) for pool in pools]
         update = torch.relu(self.gather(torch.cat([nodes[:rows], own, *pooled], dim=1)))
         update = pad(self.dropout(update), (0, 0, 0, nodes.shape[0] - rows))
-        return self.node_norm(nodes + update)
+        updated: Tensor = self.node_norm(nodes + update)
+        return updated
 
     def compare(self, pairs: Tensor, same_thread: Tensor, penalty: Tensor) -> Tensor:
         """(R, S, W) to the same, given which two candidates share a thread, (R, S, S)."""
@@ -126,7 +130,7 @@ class Round(nn.Module):
         weights = query @ key.transpose(2, 3) / query.shape[3] ** 0.5
         weights = weights + self.thread_bias * same_thread[:, None] + penalty[:, None, None]
         pairs = pairs + self.attention_out((weights.softmax(3) @ value).transpose(1, 2).flatten(2))
-        return pairs + self.feed_forward(pairs)
+        return torch.add(pairs, self.feed_forward(pairs))
 
 
 class SoftAncestorNetwork(nn.Module):
@@ -162,7 +166,7 @@ class SoftAncestorNetwork(nn.Module):
         if "meaning" in inputs:
             likeness.append(inputs["meaning"][:rows] @ inputs["meaning"][:rows].T)
 
-        for step in self.rounds:
+        for step in cast(Iterable[Round], self.rounds):
             latest = outputs[-1].detach().clamp(min=-20)
             structure = Structure(latest.exp(), candidates, relations)
             belief = latest.gather(1, best)[..., None]

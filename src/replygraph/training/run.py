@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from typing import Any
 
 import torch
 from safetensors.torch import save
@@ -35,7 +36,7 @@ def run(
     progress.say("Training on {:,} labelled messages; {:,} more choose the epoch.".format(*labels))
     describer, stretches = prepare(split.train, config, progress)
     task = SoftAncestorTask(Examples(stretches, describer, config), split.dev, describer, config)
-    settings = {name: value for name, value in asdict(config).items() if name != "data_notes"}
+    settings = stored_settings(config)
     identity = json.dumps([VERSION, settings, asdict(describer.spec), split.digest()])
     checkpoint = Checkpoint(destination.checkpoint, folder.checksum(identity.encode()))
 
@@ -43,7 +44,7 @@ def run(
         return SoftAncestorNetwork(config, describer.spec, len(describer.vocabulary))
 
     with _repeatable():
-        network = fit(build, task, config, checkpoint, progress).network
+        network = fit(build, task, config, checkpoint, progress)
         scores = task.dev_scores(network)
         progress.say("Exporting to ONNX.")
         files = {
@@ -62,6 +63,11 @@ def run(
     card = write_card(split, config, scores, command).encode(errors="replace")
     destination.finish({**files, folder.CONFIG: stored.to_json(), folder.CARD: card})
     progress.say(f"Saved in {destination.path}.")
+
+
+def stored_settings(config: Config) -> dict[str, Any]:
+    """The notes are for the card alone, so that editing them does not restart a run."""
+    return {name: value for name, value in asdict(config).items() if name != "data_notes"}
 
 
 @contextmanager

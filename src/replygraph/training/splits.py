@@ -39,7 +39,7 @@ def make_split(
     labels = sum(len(_written_labels(channel)) for channel in channels)
     if labels < _LEAST_LABELS:
         raise ReplyGraphError(
-            f"{name}: {labels} of its messages have a label; training needs at least {_LEAST_LABELS}"
+            f"{name}: {labels} messages have a label; training needs at least {_LEAST_LABELS}"
         )
     if labels < _FEW_LABELS:
         logger.warning("%s: only %d messages have a label, so expect a weak model", name, labels)

@@ -48,7 +48,7 @@ class Relations:
 
 
 class Structure:
-    """`replies`, `ancestors` and `same_thread`, each of shape (R, N), from the link probabilities."""
+    """`replies`, `ancestors` and `same_thread`, each of shape (R, N)."""
 
     def __init__(self, probabilities: Tensor, candidates: Tensor, relations: Relations) -> None:
         rows, nodes = relations.follows.shape

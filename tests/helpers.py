@@ -1,0 +1,59 @@
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+EXAMPLE = ROOT / "examples" / "workshop.log"
+COMMAND = [sys.executable, "-m", "replygraph"]
+
+
+def run(*arguments, stdin=b"", **options):
+    result = subprocess.run(
+        [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, check=False, **options
+    )
+    result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
+    assert "Traceback" not in result.stderr
+    return result
+
+
+def records(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def write_jsonl(path, messages):
+    path.write_text("".join(json.dumps(message) + "\n" for message in messages))
+    return path
+
+
+def chat(*lines):
+    """Messages from lines such as "ann: hello"."""
+    return [dict(zip(("author", "text"), line.split(": ", 1), strict=True)) for line in lines]
+
+
+def interleaved(count, seed=0, channel="shop"):
+    """Labelled dialogues, three at a time. A reply shares its thread's subject and answers its
+    latest message, so a model can learn what no rule can do."""
+    draw = random.Random(seed)
+    messages, open_threads = [], []
+    for index in range(count):
+        message = {"channel": channel, "id": f"m{index}", "time": 20 * index}
+        if len(open_threads) < 3:
+            people = [f"user{draw.randrange(500)}" for _ in range(2)]
+            thread = {"people": people, "subject": f"part{draw.randrange(9999)}", "left": 5}
+            open_threads.append(thread)
+            message.update(text=f"can anyone help me with {thread['subject']}?", reply_to=[])
+        else:
+            thread = draw.choice(open_threads)
+            opening = draw.choice(["restart", "thanks, I checked", "what about", "I updated"])
+            message.update(text=f"{opening} {thread['subject']}", reply_to=[thread["latest"]])
+        thread["people"].reverse()
+        thread.update(latest=message["id"], left=thread["left"] - 1)
+        open_threads = [each for each in open_threads if each["left"]]
+        messages.append({**message, "author": thread["people"][0]})
+    return messages
+
+
+def unlabelled(messages):
+    return [{k: v for k, v in m.items() if k not in ("reply_to", "thread")} for m in messages]

@@ -1,0 +1,148 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from helpers import interleaved, unlabelled, write_jsonl
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
+from scipy.stats import entropy
+from sklearn.metrics import adjusted_rand_score, mutual_info_score
+from sklearn.metrics.cluster import contingency_matrix
+
+import replygraph
+from replygraph import ReplyGraphError, evaluate
+
+
+def linked(*parents):
+    return [{"text": "", "reply_to": reply_to} for reply_to in parents]
+
+
+def threaded(labels):
+    return [{"text": "", "thread": f"t{label}"} for label in labels]
+
+
+def test_link_scores_count_starts_and_second_parents():
+    gold, guess = linked([], [0], [1, 0], [], None), linked([], [0], [0], [2], [3])
+    scores = evaluate(gold, predictions=guess)["scores"]
+    assert (scores["link_precision"], scores["link_recall"]) == (75, 60)
+    assert scores["link_f"] == pytest.approx(200 / 3, abs=1e-3)
+    assert scores["parent_accuracy"] == 100
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=2, max_size=20))
+def test_thread_scores_agree_with_their_definitions(pairs):
+    true, guess = zip(*pairs, strict=True)
+    scores = evaluate(threaded(true), predictions=threaded(guess))["scores"]
+    entropies = sum(entropy(list(Counter(labels).values())) for labels in (true, guess))
+    variation = entropies - 2 * mutual_info_score(true, guess)
+    table = contingency_matrix(true, guess)
+    expected = {
+        "vi": 1 - variation / math.log(len(pairs)),
+        "ari": adjusted_rand_score(true, guess),
+        "one_to_one": table[linear_sum_assignment(table, maximize=True)].sum() / len(pairs),
+    }
+    gold, found = (
+        {tuple(np.flatnonzero(np.equal(labels, x))) for x in labels if labels.count(x) > 1}
+        for labels in (true, guess)
+    )
+    if gold:
+        expected["conversation_f"] = 2 * len(gold & found) / (len(gold) + len(found))
+    assert {name: scores[name] / 100 for name in expected} == pytest.approx(expected, abs=1e-5)
+
+
+def test_ranking_scores():
+    scores = evaluate(linked(None, [0], [0], [0], [0]), model="previous")["scores"]
+    assert (scores["hits_at_1"], scores["hits_at_2"]) == (25, 50)
+    assert scores["mrr"] == pytest.approx(100 * (1 + 1 / 2 + 1 / 3 + 1 / 4) / 4, abs=1e-3)
+
+
+def test_a_tree_counts_only_where_all_of_it_is_labelled():
+    channels = {"chain": ([], [0], [1]), "star": (None, [0], [0]), "partial": ([], None, [1])}
+    gold = [{**m, "channel": name} for name, each in channels.items() for m in linked(*each)]
+    assert evaluate(gold, model="previous")["scores"]["tree_accuracy"] == 50
+
+
+def test_scores_that_the_labels_do_not_allow_are_left_out():
+    clicks = evaluate(linked(None, None, [0]), model="previous")
+    assert (clicks["labelled"], clicks["messages"]) == (1, 3)
+    assert {"vi", "one_to_one", "tree_accuracy"}.isdisjoint(clicks["scores"])
+    assert {"link_f", "mrr"}.isdisjoint(evaluate(threaded("aab"), model="previous")["scores"])
+
+
+def test_the_labels_are_hidden_from_the_model(fast):
+    gold = interleaved(80)
+    blind = replygraph.link(unlabelled(gold), model=fast)
+    by_model, by_file = evaluate(gold, model=fast), evaluate(gold, predictions=blind)
+    assert by_file["scores"].items() <= by_model["scores"].items()
+    assert evaluate(gold, model="previous")["scores"]["link_f"] < 50
+
+
+def test_a_guess_is_no_label():
+    with pytest.raises(ReplyGraphError, match="none of its 20 messages has a label"):
+        evaluate(replygraph.link(unlabelled(interleaved(20)), model="gap"), model="gap")
+
+
+@pytest.fixture
+def log(tmp_path):
+    (tmp_path / "day.raw.txt").write_text("".join(f"[10:0{n}] <u{n}> hi\n" for n in range(4)))
+    return tmp_path / "day.raw.txt"
+
+
+def test_an_annotation_file_is_read_by_evaluate_and_never_by_link(log):
+    log.with_name("day.annotation.txt").write_text("0 2 - \n3 0 -\n")
+    report = evaluate(log.parent, model="first")
+    assert (report["labelled"], report["scores"]["link_f"]) == (2, 100)
+    assert report["scores"]["conversation_f"] == 100  # joined through a line of context
+    assert [m.reply_to for m in replygraph.link(log.parent, model="previous")][2] == ("1",)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"), [("1 x -", "expected a link"), ("1 9 -", "the log has no")]
+)
+def test_a_bad_annotation_is_named(log, line, cause):
+    log.with_name("day.annotation.txt").write_text(f"0 0 -\n{line}\n")
+    with pytest.raises(ReplyGraphError, match=f"day.annotation.txt, line 2: {cause}"):
+        evaluate(log, model="gap")
+
+
+def test_predictions_must_cover_the_labels(tmp_path):
+    file = write_jsonl(tmp_path / "guess.jsonl", linked([]))
+    with pytest.raises(ReplyGraphError, match="guess.jsonl: no prediction for message '1'"):
+        evaluate(linked([], [0]), predictions=file)
+
+
+def test_intervals_hold_the_score_repeat_and_narrow_with_data():
+    small, large = (evaluate(interleaved(count), model="previous") for count in (200, 5000))
+    assert small == evaluate(interleaved(200), model="previous")
+    for name, (low, high) in large["intervals"].items():
+        assert low <= large["scores"][name] <= high, name
+    assert np.ptp(large["intervals"]["link_f"]) < np.ptp(small["intervals"]["link_f"]) / 2
+
+
+def test_the_paired_test_tells_a_real_difference_from_none():
+    gold = interleaved(1000)
+    real = evaluate(gold, model="previous", against="first")["against"]
+    assert real["p_values"]["link_f"] < 0.01
+    assert real["difference_intervals"]["link_f"][0] > 0
+    none = evaluate(gold, model="previous", against="gap")["against"]
+    assert (none["differences"]["link_f"], none["p_values"]["link_f"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("split", "links", "row"),
+    [("test", 5187, [35.0, 66.1, 14.7, 27.6, 0.0]), ("dev", 2607, [30.2, 66.2, 14.9, 23.9, 0.0])],
+)
+def test_previous_has_its_known_scores_on_ubuntu(corpus, split, links, row):
+    report = evaluate(corpus / "irc" / "ubuntu" / split, model="previous")
+    names = ("link_f", "vi", "ari", "one_to_one", "conversation_f")
+    assert report["gold_links"] == links
+    assert [round(report["scores"][name], 1) for name in names] == row
+
+
+def test_a_shipped_model_knows_its_training_data(corpus, fast, caplog):
+    evaluate(next((corpus / "irc" / "ubuntu" / "dev").glob("*.raw.txt")), model=fast)
+    assert not caplog.text
+    evaluate(next((corpus / "irc" / "ubuntu" / "train").glob("*.raw.txt")), model=fast)
+    assert "was trained on 1 of these 1 channels" in caplog.text

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from helpers import chat, interleaved
+from hypothesis import given
+from hypothesis import strategies as st
+
+from replygraph import Message, read
+from replygraph.features.candidates import choose_candidates
+from replygraph.features.events import NEVER, Events
+from replygraph.features.mentions import Naming, find_mentions
+from replygraph.features.message_features import message_features
+from replygraph.features.pair_features import Pairs, pair_features
+from replygraph.features.transcript import Transcript
+from replygraph.features.words import Vocabulary, split_words
+
+
+def describe_pairs(messages):
+    transcript = Transcript(list(read(messages)))
+    rows = transcript.rows
+    candidates = choose_candidates(transcript, rows, np.full_like(rows, NEVER), count=8, recent=4)
+    vectors = transcript.overlap_vectors(Vocabulary([]))
+    return transcript, candidates, dict(pair_features(Pairs(transcript, rows, candidates), vectors))
+
+
+@pytest.mark.parametrize(
+    ("author", "text", "naming"),
+    [
+        ("Marguerite", "marguerite: try this", Naming.ADDRESS),
+        ("Marguerite", "MARGUERITE,try this", Naming.ADDRESS),
+        ("Marguerite", "I think that Marguerite is right", Naming.IN_TEXT),
+        ("Marguerite", "marg: try this", Naming.ROUGH_ADDRESS),
+        ("Marguerite", "margeurite, try this", Naming.ROUGH_ADDRESS),
+        ("Marguerite", "thanks marg", Naming.ROUGHLY),
+        ("Marguerite", "the margin is too wide for this", None),
+        ("Ana Lúcia Reis", "ask @Ana Lúcia Reis about it", Naming.ADDRESS),
+        ("Дмитрий", "дмитрий, привет", Naming.ADDRESS),
+        ("[ix]_", "[ix]_: yes", Naming.ADDRESS),
+    ],
+)
+def test_names_are_found_also_shortened_and_mistyped(author, text, naming):
+    mentions = find_mentions([Message(author=author, text="?"), Message(author="bo", text=text)])
+    assert mentions.named[1].get(0) == naming
+
+
+def test_a_stated_mention_counts_as_an_address():
+    first = Message(author="Ann", author_id="U1", text="?")
+    second = Message(author="Bo", text="see above", mentions=["U1"])
+    assert find_mentions([first, second]).named[1] == {0: Naming.ADDRESS}
+
+
+def test_the_id_tells_authors_apart_and_unknown_authors_are_not_one_person():
+    people = [("ann", "1"), ("ann", "2"), ("anne", "1"), (None, None), (None, None)]
+    messages = [Message(author=name, author_id=key, text="") for name, key in people]
+    assert find_mentions(messages).authors == [0, 1, 0, 2, 3]
+
+
+def test_scripts_without_spaces_are_cut_into_characters():
+    assert split_words("Don't 重启 GHC9 :)") == ["don't", "重", "启", "ghc9", ":)"]
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 20))),
+    st.integers(-1, 4),
+    st.integers(0, 20),
+)
+def test_events_agree_with_a_plain_search(happenings, key, position):
+    events = Events(*np.array(happenings, np.int64).reshape(-1, 2).T)
+    own = [at for each, at in happenings if each == key]
+    query = np.array(key), np.array(position)
+    assert events.before(*query) == max((at for at in own if at < position), default=NEVER)
+    assert events.after(*query) == min((at for at in own if at > position), default=NEVER)
+    assert events.count(query[0], query[1] - 5, query[1]) == sum(
+        0 < position - at <= 5 for at in own
+    )
+
+
+def test_an_addressed_person_is_a_candidate_however_busy_the_channel():
+    noise = [f"user{number}: chatter" for number in range(150)]
+    _, candidates, _ = describe_pairs(chat("ann: any ideas?", *noise, "bo: ann: reboot"))
+    assert candidates[-1].tolist() == [151, 150, 149, 148, 147, 146, 145, 0]
+
+
+def test_turn_features_agree_with_plain_counting():
+    transcript, candidates, features = describe_pairs(interleaved(60))
+    authors = [message.author for message in transcript.messages]
+    for (row, column), candidate in np.ndenumerate(candidates):
+        if candidate != NEVER:
+            between = authors[candidate + 1 : row].count(authors[candidate])
+            assert features["same_author"][row, column] == (authors[row] == authors[candidate])
+            assert features["candidate_author_silent_between"][row, column] == (between == 0)
+            assert features["candidate_author_once_between"][row, column] == (between == 1)
+
+
+def test_shared_words_match_and_shared_names_do_not():
+    lines = ["zed: hi", "ann: zed: printer jammed", "bo: zed: lunch", "cy: zed: the printer"]
+    _, candidates, features = describe_pairs(chat(*lines))
+    match = dict(zip(candidates[3], features["words_match"][3], strict=True))
+    assert match[1] > 0.3
+    assert match[2] == 0
+
+
+@given(
+    st.lists(
+        st.builds(
+            Message,
+            text=st.text(max_size=30),
+            author=st.none() | st.text(max_size=5),
+            time=st.none() | st.integers(0, 10**7) | st.just("10:00:00"),
+        ),
+        min_size=1,
+        max_size=6,
+    )
+)
+def test_every_feature_is_finite_and_small_for_any_messages(messages):
+    transcript, _, features = describe_pairs(messages)
+    for name, values in (features | message_features(transcript)).items():
+        assert np.all(np.abs(values) < 4), name

@@ -1,0 +1,92 @@
+import json
+import os
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+from helpers import EXAMPLE, records, run
+
+import replygraph
+from replygraph import ReplyGraphError, load_model
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(STORED / "model-v1", tmp_path / "mine")
+
+
+def edit_config(folder, change):
+    config = json.loads((folder / "config.json").read_text())
+    change(config)
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def test_a_folder_of_format_1_gives_the_links_that_it_always_gave():
+    """If this fails, a feature has changed under its old name. Never regenerate `stored/`."""
+    stored = list(replygraph.read(STORED / "linked-v1.jsonl"))
+    graph = replygraph.link(stored, model=STORED / "model-v1")
+    assert [(m.reply_to, m.thread) for m in graph] == [(m.reply_to, m.thread) for m in stored]
+    assert [m.confidence for m in graph] == pytest.approx([m.confidence for m in stored], abs=2e-3)
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(
+        ReplyGraphError, match="fsat: no such model folder.*default, fast, previous"
+    ):
+        load_model("fsat")
+
+
+@pytest.mark.parametrize("name", ["config.json", "network.onnx", "vocabulary.json"])
+@pytest.mark.parametrize("damage", [os.remove, lambda file: os.truncate(file, 20)])
+def test_a_missing_or_damaged_file_is_named(folder, name, damage):
+    damage(folder / name)
+    with pytest.raises(ReplyGraphError, match=f"mine.*{name}"):
+        load_model(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda c: c.update(format_version=2), "format version 2.*needs a newer replygraph"),
+        (lambda c: c.update(architecture="oracle"), "architecture 'oracle'.*newer"),
+        (lambda c: c["features"]["pair_features"].append("aura"), "feature 'aura'.*newer"),
+        (lambda c: c["features"]["pair_features"].pop(), "damaged: its features"),
+        (lambda c: c.pop("features"), "damaged: it lacks the key 'features'"),
+        (lambda c: c.update(features=3), "damaged"),
+    ],
+)
+def test_a_config_that_is_too_new_or_wrong_is_refused(folder, change, cause):
+    edit_config(folder, change)
+    with pytest.raises(ReplyGraphError, match=cause):
+        load_model(folder)
+
+
+def test_without_the_encoder_only_an_unnamed_model_is_swapped(tmp_path):
+    offline = {**os.environ, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    unnamed = run("link", EXAMPLE, env=offline)
+    assert "using the model 'fast'" in unnamed.stderr
+    assert records(unnamed.stdout) == records(run("link", EXAMPLE, "--model", "fast").stdout)
+    named = run("link", EXAMPLE, "--model", "default", env=offline)
+    assert (named.returncode, named.stdout) == (2, "")
+    assert "could not be downloaded" in named.stderr
+
+
+@pytest.mark.usefixtures("default")
+def test_a_cached_encoder_needs_no_network(monkeypatch):
+    attempts = []
+    monkeypatch.setattr(socket.socket, "connect", lambda *a: attempts.append(a))
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *a, **k: attempts.append(a))
+    assert len(replygraph.link(EXAMPLE, model="default")) == 18
+    assert not attempts
+
+
+@pytest.mark.usefixtures("default")
+def test_an_encoder_with_another_checksum_is_refused(tmp_path):
+    shipped = Path(replygraph.__file__).parent / "models" / "shipped" / "default"
+    folder = shutil.copytree(shipped, tmp_path / "mine")
+    edit_config(folder, lambda config: config["encoder"].update(network_sha256="0" * 64))
+    with pytest.raises(ReplyGraphError, match="checksum differs"):
+        load_model(folder)

@@ -1,0 +1,207 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from helpers import ROOT, interleaved, run, unlabelled, write_jsonl
+from safetensors.torch import load_file
+
+import replygraph
+from replygraph import ReplyGraphError
+from replygraph.evaluation.labels import from_messages
+from replygraph.features.encoder import Encoder
+from replygraph.features.events import NEVER
+from replygraph.features.runtime import open_session
+from replygraph.features.transcript import Transcript
+from replygraph.features.words import Vocabulary
+from replygraph.models import loading
+from replygraph.models.folder import ModelFolder
+from replygraph.models.soft_ancestor import Describer
+from replygraph.progress import Progress
+from replygraph.training import run as training_run
+from replygraph.training.checkpoint import Checkpoint
+from replygraph.training.config import Config, read_config
+from replygraph.training.loop import fit
+from replygraph.training.network import SoftAncestorNetwork
+from replygraph.training.splits import make_split
+from replygraph.training.task import to_tensors
+
+TINY = "width = 16\nword_width = 4\nrounds = 1\nwindow = 40\nepochs = 3\nlearning_rate = 0.01\n"
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("training")
+    write_jsonl(folder / "shop.jsonl", interleaved(400))
+    (folder / "tiny.toml").write_text(TINY)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def trained(workspace):
+    result = run("train", "shop.jsonl", "--config", "tiny.toml", "-o", "mine", cwd=workspace)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def test_training_reports_each_epoch_and_leaves_a_whole_folder(workspace, trained):
+    assert trained.stdout == ""
+    assert trained.stderr.count("dev Link F") == 3
+    files = {file.name: file.read_bytes() for file in (workspace / "mine").iterdir()}
+    assert "checkpoint.safetensors" not in files
+    assert b"replygraph train shop.jsonl --config tiny.toml -o mine" in files["README.md"]
+    assert not any(str(ROOT).encode() in content for content in files.values())
+
+
+@pytest.mark.usefixtures("trained")
+def test_the_model_learns_what_no_rule_can(workspace, caplog):
+    report = replygraph.evaluate(interleaved(300, seed=1), model=workspace / "mine", against="gap")
+    assert report["scores"]["link_f"] > 90
+    assert report["against"]["scores"]["link_f"] < 40
+    assert not caplog.text
+    replygraph.evaluate(interleaved(400, channel="renamed"), model=workspace / "mine")
+    assert "was trained on" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["mine", "fast", "default"])
+@pytest.mark.parametrize(("start", "stop"), [(0, 1), (0, 7), (60, 300)])
+def test_onnx_equals_torch(request, name, start, stop):
+    request.getfixturevalue("trained" if name == "mine" else name)
+    parent = request.getfixturevalue("workspace") if name == "mine" else loading._SHIPPED_FOLDER
+    folder = ModelFolder(parent / name)
+    spec, encoder = folder.config.features, folder.config.encoder
+    vocabulary = Vocabulary(json.loads(folder.read("vocabulary.json")))
+    network = SoftAncestorNetwork(Config(**folder.config.settings), spec, len(vocabulary)).eval()
+    network.load_state_dict(load_file(folder.path / "weights.safetensors"))
+
+    describer = Describer(spec, vocabulary, Encoder(encoder).encode if encoder else None)
+    description = describer.describe(Transcript(list(replygraph.read(interleaved(stop, seed=2)))))
+    rows = np.arange(start, stop)
+    candidates = description.candidates(rows, np.full_like(rows, NEVER))
+    inputs = description.inputs(rows, candidates, candidates != NEVER)
+    exported = open_session(folder.read("network.onnx")).run(None, inputs)[0]
+    with torch.no_grad():
+        np.testing.assert_allclose(exported, network(to_tensors(inputs))[-1].exp(), atol=1e-4)
+
+
+@pytest.mark.usefixtures("trained")
+def test_an_interrupted_run_resumes_to_the_same_model(workspace, monkeypatch, capsys):
+    def train(output, **options):
+        data, config = workspace / "shop.jsonl", workspace / "tiny.toml"
+        return replygraph.train(data, output=workspace / output, config=config, **options)
+
+    def save_and_stop(self, state):
+        save(self, state)
+        raise KeyboardInterrupt
+
+    save = Checkpoint.save
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "save", save_and_stop)
+        for output, seed in (("resumed", 0), ("other", 1)):
+            with pytest.raises(KeyboardInterrupt):
+                train(output, seed=seed)
+    ours, other = (
+        load_file(workspace / o / "checkpoint.safetensors") for o in ("resumed", "other")
+    )
+    assert any(not torch.equal(ours[name], other[name]) for name in ours)
+    with pytest.raises(ReplyGraphError, match="did not finish; run the same train command"):
+        replygraph.load_model(workspace / "resumed")
+
+    train("resumed", progress=True)
+    assert "Resuming after epoch 1" in capsys.readouterr().err
+    for name in ("weights.safetensors", "network.onnx"):
+        assert (workspace / "resumed" / name).read_bytes() == (
+            workspace / "mine" / name
+        ).read_bytes()
+
+
+class Scripted:
+    """A task whose dev scores are written down, and which notes the weight at each epoch."""
+
+    steps = 2
+
+    def __init__(self, scores):
+        self.scores, self.weights = iter(scores), []
+
+    def losses(self, network, random):
+        return (network.weight.sum() for _ in range(self.steps))
+
+    def validate(self, network):
+        self.weights.append(network.weight.item())
+        return {"score": next(self.scores)}
+
+
+def fit_scripted(task, checkpoint):
+    config = Config(epochs=9, patience=2)
+    return fit(lambda: torch.nn.Linear(1, 1), task, config, checkpoint, Progress(False))
+
+
+def test_training_stops_early_and_keeps_the_best_epoch(tmp_path):
+    task = Scripted([1, 5, 4, 3, 9])
+    network = fit_scripted(task, Checkpoint(tmp_path / "state", "run"))
+    assert len(set(task.weights)) == 4
+    assert network.weight.item() == task.weights[1]
+
+
+def test_a_checkpoint_of_another_run_or_a_damaged_one_is_not_resumed(tmp_path, caplog):
+    fit_scripted(Scripted([3, 2, 1]), Checkpoint(tmp_path / "state", "one"))
+    fit_scripted(task := Scripted([3, 2, 1]), Checkpoint(tmp_path / "state", "two"))
+    assert len(task.weights) == 3
+    (tmp_path / "state").write_bytes(b"junk")
+    fit_scripted(task := Scripted([3, 2, 1]), Checkpoint(tmp_path / "state", "two"))
+    assert len(task.weights) == 3
+    assert caplog.text.count("training starts over") == 2
+
+
+def test_without_dev_the_end_of_a_long_channel_and_whole_short_ones_are_held_back():
+    sizes = {"long": 200, **{f"short{number}": 10 for number in range(10)}}
+    channels = [
+        from_messages(list(replygraph.read(interleaved(size, channel=name))))
+        for name, size in sizes.items()
+    ]
+    split = make_split(channels, None, "data")
+    train, dev = (
+        {(part.name, part.messages[position].id) for part in parts for position in part.scored}
+        for parts in (split.train, split.dev)
+    )
+    assert train.isdisjoint(dev)
+    assert (len(train), len(dev)) == (180 + 90, 20 + 10)
+    assert ("long", "m199") in dev
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("widht = 8", "unknown key 'widht'"),
+        ("epochs = 0", "'epochs' must be a whole number of 1 or more"),
+        ("dropout = 'high'", "'dropout' must be a number"),
+        ("encoder = 'gpt'", "'encoder' must be one of none, minilm"),
+        ("width = 30", "'width' must be a multiple of 'heads'"),
+        ("width =", ".*line 1"),
+    ],
+)
+def test_a_bad_config_is_refused_before_training(tmp_path, setting, cause):
+    (tmp_path / "bad.toml").write_text(setting + "\n")
+    with pytest.raises(ReplyGraphError, match=f"bad.toml: {cause}"):
+        replygraph.train(interleaved(20), output=tmp_path / "m", config=tmp_path / "bad.toml")
+    assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.parametrize("name", ["fast", "default"])
+def test_each_shipped_model_has_the_settings_of_its_recipe(name):
+    stored = ModelFolder(loading._SHIPPED_FOLDER / name).config.settings
+    assert (
+        training_run.stored_settings(read_config(ROOT / "recipes" / f"{name}.toml", {})) == stored
+    )
+
+
+def test_guesses_are_not_trained_on(tmp_path):
+    guessed = replygraph.link(unlabelled(interleaved(50)), model="previous")
+    with pytest.raises(ReplyGraphError, match="none of its 50 messages has a label"):
+        replygraph.train(guessed, output=tmp_path / "m")
+
+
+def test_a_folder_of_other_things_is_not_written_into(tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(ReplyGraphError, match="exists and is not a model folder"):
+        replygraph.train(interleaved(20), output=tmp_path)

@@ -1,0 +1,94 @@
+import gzip
+import json
+import os
+
+import pytest
+from helpers import chat, write_jsonl
+from hypothesis import given
+from hypothesis import strategies as st
+
+import replygraph
+from replygraph import ReplyGraphError
+from replygraph.writers import formats
+
+
+def tree(tmp_path, messages):
+    replygraph.link(messages, model="previous").write(tmp_path / "tree.txt")
+    return (tmp_path / "tree.txt").read_text().splitlines()
+
+
+def test_linked_lines_always_have_the_six_keys(tmp_path):
+    replygraph.link([{"text": "é", "x": float("nan")}], model="gap").write(tmp_path / "a.jsonl.gz")
+    assert json.loads(gzip.decompress((tmp_path / "a.jsonl.gz").read_bytes())) == {
+        "channel": "default",
+        "id": "0",
+        "text": "é",
+        "reply_to": [],
+        "thread": "0",
+        "confidence": None,
+        "inferred": ["reply_to", "thread"],
+        "meta": {"x": None},
+    }
+
+
+@given(text=st.text(st.characters(exclude_categories=["Cs"])))
+def test_any_text_survives_a_round_trip_on_one_line(tmp_path_factory, text):
+    file = tmp_path_factory.getbasetemp() / "round.jsonl"
+    graph = replygraph.link([{"text": text + "\ud83d", "note": text}], model="previous")
+    graph.write(file)
+    assert len(file.read_text().splitlines()) == 1
+    assert tuple(replygraph.read(file)) == graph.messages
+
+
+def test_only_side_branches_are_indented(tmp_path):
+    messages = chat("ann: why?", "bo: because", "cy: no idea", "ann: I see\nthanks", "bo: sure")
+    messages[2]["reply_to"], messages[3]["reply_to"] = ["0"], ["1"]
+    assert tree(tmp_path, messages) == [
+        "default: 5 messages in 1 thread",
+        "",
+        "Thread 0 · 5 messages · ann, bo, cy",
+        "● ann: why?",
+        "├─● cy: no idea",
+        "● bo: because",
+        "● ann: I see",
+        "│ thanks",
+        "● bo: sure",
+        "",
+    ]
+
+
+def test_a_very_long_exchange_is_drawn(tmp_path):
+    assert tree(tmp_path, [{"text": "x"}] * 3000).count("● x") == 3000
+
+
+def test_the_tree_shows_markup_and_control_codes_as_text(tmp_path):
+    lines = tree(tmp_path, [{"author": "a\x07", "text": "[red]:smile:[/] \x1b[2J\u202e"}])
+    assert r"● a\x07: [red]:smile:[/] \x1b[2J\u202e" in lines
+
+
+def test_long_lines_wrap_and_lose_nothing(tmp_path):
+    lines = tree(tmp_path, [{"text": "word " * 60 + "漢" * 120}])
+    assert max(map(len, lines)) <= 100
+    assert ("".join(lines).count("word"), "".join(lines).count("漢")) == (60, 120)
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch, failure):
+    def fail(messages, stream):
+        stream.write("half")
+        raise failure
+
+    monkeypatch.setitem(formats.FORMATS, "jsonl", fail)
+    (tmp_path / "out.jsonl").write_text("old")
+    with pytest.raises((KeyboardInterrupt, ReplyGraphError)):
+        replygraph.link([{"text": "a"}], model="gap").write(tmp_path / "out.jsonl")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("alias", [os.symlink, os.link])
+def test_an_input_is_not_overwritten_under_another_name(tmp_path, alias):
+    log = write_jsonl(tmp_path / "in.jsonl", [{"text": "a"}])
+    alias(log, tmp_path / "out.jsonl")
+    with pytest.raises(ReplyGraphError, match="this is an input"):
+        replygraph.link(tmp_path / "in.jsonl", model="gap").write(tmp_path / "out.jsonl")
+    assert log.read_text() == '{"text": "a"}\n'
