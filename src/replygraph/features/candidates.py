@@ -31,9 +31,10 @@ def choose_candidates(
     priority = np.broadcast_to(distances, earlier.shape)
     for tie in ties:
         rank = np.cumsum(tie & (distances > 0), axis=1)
-        promoted = tie & (rank <= _PARTNER_MESSAGES) & (earlier >= 0)
+        promoted = tie & (rank <= _PARTNER_MESSAGES)
         priority = np.where(promoted, np.minimum(priority, recent + rank), priority)
     priority = np.where(earlier == known_parents[:, None], 1, priority)
+    priority = np.where(earlier >= 0, priority, len(distances))
     # The distance breaks ties, so the choice does not depend on the sorting algorithm.
     order = priority * len(distances) + distances
     chosen = np.sort(np.argpartition(order, count - 1, axis=1)[:, :count], axis=1)

@@ -82,12 +82,16 @@ class Transcript:
     def encoder_texts(self) -> list[str]:
         return [text.replace(URL_WORD, "link") for text in self.plain_texts]
 
-    def overlap_vectors(self, vocabulary: Vocabulary) -> dict[str, csr_array]:
-        """Sparse vectors of each text, with its links put back."""
-        texts = [
+    @cached_property
+    def unaddressed_texts(self) -> list[str]:
+        """The plain texts, with their links put back at the end."""
+        return [
             " ".join([text.replace(URL_WORD, ""), *URL.findall(message.text[:MAX_CHARACTERS])])
             for text, message in zip(self.plain_texts, self.messages, strict=True)
         ]
+
+    def overlap_vectors(self, vocabulary: Vocabulary) -> dict[str, csr_array]:
+        texts = self.unaddressed_texts
         words = word_vectors([split_words(text) for text in texts], vocabulary)
         return {**words, "trigrams": trigram_vectors(texts)}
 

@@ -18,23 +18,24 @@ _SPEECH = [
     re.compile(pattern, re.DOTALL)
     for pattern in (
         rf"<{_RANK}(?P<nick>[^>]+)>(?P<text>.*)",
-        r"-(?!!-)(?P<nick>[^\s:>]+?)(?::\S+)?-(?P<text>\s.*|$)",  # a notice
+        r"-(?![!-]-)(?P<nick>[^\s:>]+?)(?::\S+)?-(?P<text>\s.*|$)",  # a notice
         r"\((?P<nick>[^\s/]+)/#\S+\)(?P<text>.*)",
     )
 ]
 _ACTION = re.compile(rf"\*(?!\*)\s*{_RANK}(?P<nick>\S+)(?P<text>.*)", re.DOTALL)
 _EVENT = re.compile(r"(?:===|\*\*\*|-!-)(?:\s+(?P<text>.*)|$)", re.DOTALL)
+_UNSTAMPED = re.compile(r"=== \S(?!.*===$)|<[^\s>]+> (?!.*</)")  # but no heading, and no HTML
 _SUBJECT = re.compile(r"(?:(?:Joins|Parts|Quits): )?(?!Topic )(?P<nick>[\w\[\]\\`^{}|-]+)\s")
 _FORMATTING = re.compile(r"\x03(?:\d{1,2}(?:,\d{1,2})?)?|[\x02\x0f\x11\x16\x1d\x1e\x1f]")
 
 
 def recognises(head: Sequence[str]) -> bool:
-    parsed = [_parse_body(_split_stamp(line)[1]) for line in head]
-    stamped = sum(
-        message is not None and (_STAMP.match(line) is not None or line.startswith("=== "))
-        for line, message in zip(head, parsed, strict=True)
-    )
-    return 3 * stamped >= len(head)
+    return 3 * sum(map(_is_typical, head)) >= len(head)
+
+
+def _is_typical(line: str) -> bool:
+    stamp, body = _split_stamp(line)
+    return _parse_body(body) is not None if stamp else _UNSTAMPED.match(line) is not None
 
 
 def read(lines: Iterable[str], source: Source) -> Iterator[tuple[int, Message]]:

@@ -21,28 +21,28 @@ class Config:
     """docs/training.md explains each key."""
 
     encoder: str = field(default="none", metadata={"choices": ("none", *ENCODERS)})
-    vocabulary: int = _number(3000, 0)
+    vocabulary: int = _number(600, 0)
     candidates: int = _number(32, 2, LOOK_BACK)
     recent_candidates: int = _number(18, 1, LOOK_BACK)
 
-    width: int = _number(96, 4)
+    width: int = _number(64, 4)
     word_width: int = _number(24, 1)
-    meaning_width: int = _number(24, 1)
+    meaning_width: int = _number(64, 1)
     heads: int = _number(4, 1)
     rounds: int = _number(2, 0)
     shortlist: int = _number(8, 1)
 
     seed: int = _number(0, 0, 2**32 - 1)
-    epochs: int = _number(10, 1)
-    patience: int = _number(4, 1)
-    window: int = _number(128, 2)
-    learning_rate: float = _number(3e-3, 1e-9, 1)
-    weight_decay: float = _number(0.05, 0, 1)
-    dropout: float = _number(0.1, 0, 0.9)
-    word_dropout: float = _number(0.1, 0, 1)
+    epochs: int = _number(9, 1)
+    patience: int = _number(5, 1)
+    window: int = _number(160, 2)
+    learning_rate: float = _number(5e-3, 1e-9, 1)
+    weight_decay: float = _number(0.3, 0, 1)
+    dropout: float = _number(0.25, 0, 0.9)
+    word_dropout: float = _number(0.3, 0, 1)
     thread_loss: float = _number(1.0, 0)
     averaging: float = _number(0.995, 0, 0.99999)
-    variation: float = _number(0.15, 0, 10)
+    variation: float = _number(0.5, 0, 10)
 
     data_notes: str = ""
 

@@ -1,21 +1,20 @@
 """Training examples: windows of labelled channels, cut and varied anew for each epoch."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from replygraph.evaluation.labels import LabelledChannel
-from replygraph.features.events import NEVER, Floats, Indices
+from replygraph.features.events import NEVER, Indices
 from replygraph.features.network_inputs import Description
 from replygraph.features.transcript import Transcript
 from replygraph.models.soft_ancestor import Describer, allowed_candidates
 from replygraph.training.config import Config
+from replygraph.training.variation import some_links, some_threads, with_less_evidence
 
-# Of the varied windows, the shares that lose their times, lose their authors, or know some links.
-_NO_TIMES, _NO_AUTHORS, _SOME_KNOWN = 0.25, 0.12, 0.2
 _LEAST_STEPS = 24  # an epoch goes round a small set several times
 
 
@@ -100,24 +99,16 @@ class Examples:
 
     def _varied(self, stretch: Stretch, rows: Indices, random: np.random.Generator) -> Example:
         """The window as a quieter, poorer chat that has only just begun."""
-        channel, description = stretch.channel, stretch.description
+        original = stretch.description.transcript
         rows = np.arange(rows[0], min(rows[-1] + len(rows), stretch.labelled[-1]) + 1)
-        threads = channel.threads[description.transcript.lines[rows]]
-        numbers = np.unique(threads)
-        staying = numbers[random.random(len(numbers)) < random.uniform(0.1, 0.9)]
-        rows = rows[np.isin(threads, [*staying, NEVER, random.choice(threads)])]
-        part = channel.select(description.transcript.lines[rows])
-
-        hidden: dict[str, Any] = {}
-        if random.random() < _NO_TIMES:
-            hidden.update(time=None)
-        if random.random() < _NO_AUTHORS:
-            hidden.update(author=None, author_id=None, mentions=None)
-        transcript = Transcript([replace(message, **hidden) for message in part.messages])
-        meaning: Floats | None = None if description.meaning is None else description.meaning[rows]
-        describer = self._describer
-        varied = Stretch(
-            part, Description(transcript, describer.spec, describer.vocabulary, meaning)
+        rows = rows[some_threads(stretch.channel.threads[original.lines[rows]], random)]
+        transcript = Transcript(with_less_evidence(original, rows, random))
+        meaning = stretch.description.meaning
+        description = Description(
+            transcript,
+            self._describer.spec,
+            self._describer.vocabulary,
+            None if meaning is None else meaning[rows],
         )
-        share = random.uniform(0, 0.6) * (random.random() < _SOME_KNOWN)
-        return varied.example(transcript.rows, random.random(len(rows)) < share)
+        varied = Stretch(stretch.channel.select(original.lines[rows]), description)
+        return varied.example(transcript.rows, some_links(len(rows), random))

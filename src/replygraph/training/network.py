@@ -19,7 +19,7 @@ from replygraph.features.encoder import ENCODERS
 from replygraph.features.network_inputs import NEIGHBOURS, FeatureSpec
 from replygraph.features.words import HEAD_WORDS, PADDING, UNKNOWN
 from replygraph.training.config import Config
-from replygraph.training.structure import EVIDENCE, Relations, Structure
+from replygraph.training.structure import EVIDENCE, TIES, Relations, Structure
 
 RULED_OUT = -1e4
 _FIRST_WORDS, _LAST_WORDS = 3, 1  # these have places of their own, beside the bag of all words
@@ -104,7 +104,8 @@ class Round(nn.Module):
         self.mixer = PairMixer(width, EVIDENCE + 2 * likenesses + 2)
         self.attention_norm = nn.LayerNorm(width)
         self.attention_in = nn.Linear(width, 3 * width)
-        self.thread_bias = nn.Parameter(torch.linspace(-1, 3, config.heads)[:, None, None])
+        self.tie_bias = nn.Linear(TIES, config.heads, bias=False)
+        self.tie_out = nn.Linear(TIES * config.heads, width)
         self.attention_out = nn.Linear(width, width)
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
@@ -123,13 +124,19 @@ class Round(nn.Module):
         updated: Tensor = self.node_norm(nodes + update)
         return updated
 
-    def compare(self, pairs: Tensor, same_thread: Tensor, penalty: Tensor) -> Tensor:
-        """(R, S, W) to the same, given which two candidates share a thread, (R, S, S)."""
+    def compare(self, pairs: Tensor, ties: Tensor, penalty: Tensor) -> Tensor:
+        """(R, S, W) to the same, given the ties between candidates, (R, S, S, TIES).
+
+        Where Zhu et al. mask attention to all but ancestors, each head here learns which ties to
+        follow, and reports those that it did.
+        """
         projected = self.attention_in(self.attention_norm(pairs)).unflatten(2, (3, self.heads, -1))
         query, key, value = projected.permute(2, 0, 3, 1, 4).unbind(0)
         weights = query @ key.transpose(2, 3) / query.shape[3] ** 0.5
-        weights = weights + self.thread_bias * same_thread[:, None] + penalty[:, None, None]
-        pairs = pairs + self.attention_out((weights.softmax(3) @ value).transpose(1, 2).flatten(2))
+        bias = 4 * self.tie_bias(ties).permute(0, 3, 1, 2) + penalty[:, None, None]
+        weights = (weights + bias).softmax(3)
+        pairs = pairs + self.attention_out((weights @ value).transpose(1, 2).flatten(2))
+        pairs = pairs + self.tie_out((weights.transpose(1, 2) @ ties).flatten(2))
         return torch.add(pairs, self.feed_forward(pairs))
 
 

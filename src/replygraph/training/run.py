@@ -45,7 +45,7 @@ def run(
 
     with _repeatable():
         network = fit(build, task, config, checkpoint, progress)
-        scores = task.dev_scores(network)
+        scores = task.scores(network, split.dev)
         progress.say("Exporting to ONNX.")
         files = {
             folder.NETWORK: export_onnx(network, describer),

@@ -20,6 +20,8 @@ _LEAST_LABELS, _FEW_LABELS = 4, 1000
 
 @dataclass(frozen=True)
 class Split:
+    """`train` is cut into labelled parts; `dev` has whole channels, as `evaluate` scores them."""
+
     train: list[LabelledChannel]
     dev: list[LabelledChannel]
 
@@ -45,10 +47,9 @@ def make_split(
         logger.warning("%s: only %d messages have a label, so expect a weak model", name, labels)
     if dev is None:
         channels, dev = _hold_back([each for each in channels if len(_written_labels(each))])
-    split = Split(list(labelled_parts(channels)), list(labelled_parts(dev)))
-    if not split.dev:
+    if not any(len(_written_labels(channel)) for channel in dev):
         raise ReplyGraphError("the dev data has labels only on system lines")
-    return split
+    return Split(list(labelled_parts(channels)), list(dev))
 
 
 def _written_labels(channel: LabelledChannel) -> Indices:

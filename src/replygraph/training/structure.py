@@ -11,7 +11,7 @@ from torch.nn.functional import embedding, pad
 from replygraph.features.network_inputs import NEIGHBOURS
 
 _DOUBLINGS = 5  # follows reply chains up to 2**6 - 1 links long
-EVIDENCE = 20
+EVIDENCE, TIES = 20, 7  # how many numbers `evidence` and `among` give
 
 
 def soft_ancestors(replies: Tensor) -> Tensor:
@@ -32,12 +32,14 @@ def _flushed(matrix: Tensor) -> Tensor:
 
 
 class Relations:
-    """What holds between rows and nodes whatever the links are. Each of shape (R, N) or (R, R)."""
+    """What holds between rows and nodes whatever the links are."""
 
     def __init__(self, authors: Tensor, addressees: Tensor, neighbours: Tensor) -> None:
         rows = addressees.shape[0]
         authors = pad(authors, (0, 1), value=-2)
         row, node = torch.arange(rows)[:, None], torch.arange(authors.shape[0])[None, :]
+        self.authors = authors
+        self.ages = -torch.where(node < rows, node + authors.shape[0], node)[0]
         self.follows = ((node < row) | (node >= rows)).float()
         self.earlier = self.follows[:, :rows]
         self.same_author = (authors[:rows, None] == authors[None, :]).float()
@@ -70,11 +72,22 @@ class Structure:
         self.same_thread = torch.cat([roots @ roots.T, roots[:, rows:]], dim=1)
 
     def among(self, shortlist: Tensor) -> Tensor:
-        """Shape (R, S, S): whether two candidates of a row share a thread."""
+        """Shape (R, S, S, TIES): how each two candidates of a row stand to one another."""
         rows, nodes = self.same_thread.shape
         flat = shortlist.clamp(max=rows)[:, :, None] * nodes + shortlist[:, None, :]
-        shared = embedding(flat, pad(self.same_thread, (0, 0, 0, 1)).reshape(-1, 1))[..., 0]
-        return torch.maximum(shared, shared.transpose(1, 2))
+        thread, reply, ancestor = (
+            embedding(flat, pad(matrix, (0, 0, 0, 1)).reshape(-1, 1))[..., 0]
+            for matrix in (self.same_thread, self.replies, self.ancestors)
+        )
+        authors = self._relations.authors[shortlist]
+        age = self._relations.ages[shortlist]
+        ties = [
+            torch.maximum(thread, thread.mT),
+            *(reply, reply.mT, ancestor, ancestor.mT),
+            (authors[:, :, None] == authors[:, None]).float(),
+            (age[:, :, None] > age[:, None]).float(),
+        ]
+        return torch.stack(ties, dim=3)
 
     def evidence(self, shortlist: Tensor, likeness: list[Tensor]) -> Tensor:
         """Shape (R, S, EVIDENCE + 2 * len(likeness)): what the threads say of each pair."""

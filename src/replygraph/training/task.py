@@ -16,6 +16,7 @@ from replygraph.models.soft_ancestor import Describer, SoftAncestorModel
 from replygraph.training.config import Config
 from replygraph.training.examples import Examples
 from replygraph.training.loss import partial_label_loss
+from replygraph.training.splits import labelled_parts
 
 _CHOOSING_SCORES = ("link_f", "one_to_one")
 
@@ -29,7 +30,8 @@ class SoftAncestorTask:
         config: Config,
     ) -> None:
         self.steps = examples.steps
-        self._examples, self._dev, self._describer, self._config = examples, dev, describer, config
+        self._examples, self._describer, self._config = examples, describer, config
+        self._dev_parts = list(labelled_parts(dev))  # less to link at every epoch
 
     def losses(self, network: nn.Module, random: np.random.Generator) -> Iterator[Tensor]:
         for batch in self._examples.epoch(random):
@@ -44,16 +46,16 @@ class SoftAncestorTask:
             yield total / self._config.window
 
     def validate(self, network: nn.Module) -> dict[str, float]:
-        scores = self.dev_scores(network)
+        scores = self.scores(network, self._dev_parts)
         return {TITLES[name]: scores[name] for name in _CHOOSING_SCORES if name in scores}
 
-    def dev_scores(self, network: nn.Module) -> dict[str, float]:
+    def scores(self, network: nn.Module, channels: Sequence[LabelledChannel]) -> dict[str, float]:
         @torch.no_grad()
         def run(inputs: dict[str, NDArray[Any]]) -> Floats:
             return np.asarray(network(to_tensors(inputs))[-1].exp().numpy())
 
         model = SoftAncestorModel("training", self._describer, run)
-        return pooled_scores(count(channel, predict(channel, model)) for channel in self._dev)
+        return pooled_scores(count(channel, predict(channel, model)) for channel in channels)
 
 
 def to_tensors(inputs: dict[str, NDArray[Any]]) -> dict[str, Tensor]:

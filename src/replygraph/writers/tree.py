@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple, TextIO
 
 from rich.cells import cell_len, chop_cells
@@ -31,19 +32,15 @@ def write(messages: Sequence[Message], stream: TextIO) -> None:
     width = min(console.width, _WIDEST) if console.is_terminal else _FILE_WIDTH
     for channel, positions in positions_by_channel(messages).items():
         threads = group_threads(messages[position] for position in positions)
-        talk = [thread for thread in threads if not _is_notice(thread)]
-        console.print(_heading(channel, talk, len(threads) - len(talk)))
-        notices: list[Text] = []
-        for thread in threads:
-            if _is_notice(thread):
-                notices.extend(_lines(_Row(thread[0], "· ", "  "), width, timed=_timed(thread)))
-        for thread in talk:
-            lines = [Text(), _title(thread)]
-            for row in _rows(thread):
-                lines.extend(_lines(row, width, timed=_timed(thread)))
-            console.print(Text("\n").join(lines))
-        if notices:
-            console.print(Text("\n").join([Text(), Text("System lines", "bold"), *notices]))
+        console.print(_heading(channel, threads))
+        for notices, group in groupby(threads, _is_notice):
+            if notices:
+                console.print(Text("\n") + _folded([thread[0] for thread in group], width))
+                continue
+            for thread in group:
+                timed = any(message.time is not None for message in thread)
+                lines = (line for row in _rows(thread) for line in _lines(row, width, timed=timed))
+                console.print(Text("\n").join([Text(), _title(thread), *lines]))
         console.print()
 
 
@@ -51,16 +48,22 @@ def _is_notice(thread: Thread) -> bool:
     return len(thread) == 1 and thread[0].kind == "system"
 
 
-def _timed(thread: Thread) -> bool:
-    return any(message.time is not None for message in thread)
+def _folded(notices: Sequence[Message], width: int) -> Text:
+    """Joins and the like would drown the threads, so a run of them gets one line."""
+    more = f" (and {_count(len(notices) - 1, 'more system line')})" * (len(notices) > 1)
+    line = Text(f"· {printable(notices[0].text)}", "dim")
+    line.truncate(max(width - len(more), _NARROWEST_TEXT), overflow="ellipsis")
+    return line.append(more)
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _heading(channel: str, threads: Sequence[Thread], notices: int) -> Text:
-    summary = f"{_count(sum(map(len, threads)), 'message')} in {_count(len(threads), 'thread')}"
+def _heading(channel: str, threads: Sequence[Thread]) -> Text:
+    talk = [thread for thread in threads if not _is_notice(thread)]
+    notices = len(threads) - len(talk)
+    summary = f"{_count(sum(map(len, talk)), 'message')} in {_count(len(talk), 'thread')}"
     summary += f", {_count(notices, 'system line')}" * bool(notices)
     return Text.assemble((printable(channel), "bold underline"), f": {summary}")
 
