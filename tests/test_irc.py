@@ -30,6 +30,8 @@ def read_log(tmp_path):
             "go 2020-01-02 [03:04:05] *ann \tsighs",
             ("message", "ann", "2020-01-02T03:04:05", "/me sighs"),
         ),
+        ("\x1b[32m[21:04] <ann> hi\x1b[0m", ("message", "ann", "21:04:00", "hi")),
+        ("<ann> no time", ("message", "ann", None, "no time")),
         ("=== ann has joined #c", ("system", "ann", None, "ann has joined #c")),
         ("=== mode/#c [+o ann]", ("system", None, None, "mode/#c [+o ann]")),
         ("[21:04:05] *** Joins: ann (a@b)", ("system", "ann", "21:04:05", "Joins: ann (a@b)")),
@@ -43,6 +45,10 @@ def test_each_kind_of_line(read_log, line, expected):
 def test_ids_are_line_numbers_and_only_a_line_feed_ends_a_line(read_log):
     messages = read_log("[10:00] <ann> a\x0cb\u2028c\x85d\re\n\n[10:01] <bo> f\n")
     assert [(m.id, m.text) for m in messages] == [("0", "a\x0cb\u2028c\x85d\re"), ("2", "f")]
+
+
+def test_carriage_returns_end_lines_where_there_is_no_line_feed(read_log):
+    assert [m.text for m in read_log("[10:00] <ann> a\r[10:01] <bo> b\r")] == ["a", "b"]
 
 
 def test_one_log_can_mix_encodings(read_log):

@@ -11,7 +11,7 @@ import numpy as np
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.features.events import Floats
-from replygraph.features.runtime import open_session
+from replygraph.features.runtime import open_session, usable_cores
 
 _BATCH_TOKENS = 768
 
@@ -49,12 +49,12 @@ ENCODERS = {
 
 
 class Encoder:
-    def __init__(self, spec: EncoderSpec, *, threads: int | None = None) -> None:
+    def __init__(self, spec: EncoderSpec) -> None:
         self.spec = spec
         tokenizer = _fetch(spec, spec.tokenizer_file, spec.tokenizer_sha256)
         self._tokenizer = _open_tokenizer(tokenizer, spec.max_tokens)
         network = _fetch(spec, spec.network_file, spec.network_sha256)
-        self._session = open_session(network, threads=threads)
+        self._session = open_session(network, threads=usable_cores())
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Unit vectors of shape (texts, width).

@@ -27,11 +27,11 @@ class Events:
 
     def count(self, keys: Indices, start: Indices, stop: Indices) -> Indices:
         """How many events lie from start up to, but not at, stop."""
-        return np.maximum(self._rank(keys, stop) - self._rank(keys, np.maximum(start, 0)), 0)
+        counts: Indices = self._rank(keys, stop) - self._rank(keys, np.maximum(start, 0))
+        return counts.clip(min=0)
 
     def _rank(self, keys: Indices, positions: Indices) -> Indices:
-        ranks: Indices = np.searchsorted(self._codes, keys * _STRIDE + positions)
-        return ranks
+        return np.searchsorted(self._codes, keys * _STRIDE + positions)
 
     def _position(self, ranks: Indices, keys: Indices) -> Indices:
         position = self._codes[ranks] - keys * _STRIDE

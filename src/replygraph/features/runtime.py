@@ -3,21 +3,22 @@
 import os
 from typing import Any
 
+_MOST_THREADS = 8
 
-def open_session(network: bytes, *, threads: int | None = None) -> Any:
+
+def open_session(network: bytes, *, threads: int) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads or _usable_cores()
+    options.intra_op_num_threads = threads
     options.log_severity_level = 4  # failures come as exceptions
-    # Two sessions take turns; the idle one must not spin on the cores that the other needs.
+    # An idle session must not spin on the cores that the next stage needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
 
 
-def _usable_cores() -> int:
-    """0, which lets onnxruntime choose, unless the process is confined to some of the cores."""
-    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) != os.cpu_count():
-        return len(os.sched_getaffinity(0))
-    return 0
+def usable_cores() -> int:
+    """Up to the number past which these small networks gain nothing but memory."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_THREADS)

@@ -13,7 +13,7 @@ from replygraph.errors import ReplyGraphError, logger
 from replygraph.features.encoder import Encoder, EncoderUnavailableError
 from replygraph.features.events import Floats
 from replygraph.features.network_inputs import available_features
-from replygraph.features.runtime import open_session
+from replygraph.features.runtime import open_session, usable_cores
 from replygraph.features.words import Vocabulary
 from replygraph.models.base import Model
 from replygraph.models.folder import CONFIG, FINGERPRINTS, NETWORK, VOCABULARY, ModelFolder
@@ -69,7 +69,7 @@ def _load_soft_ancestor(name: str, folder: ModelFolder) -> Model:
     vocabulary = Vocabulary(json.loads(folder.read(VOCABULARY)))
     content = folder.read(NETWORK)
     try:
-        session = open_session(content)
+        session = open_session(content, threads=1)
     except Exception as error:  # onnxruntime's errors share no base class
         raise folder.damaged(NETWORK, f"onnxruntime cannot open it: {error}") from None
     shapes = {each.name: each.shape[1:] for each in session.get_inputs()}
@@ -81,7 +81,7 @@ def _load_soft_ancestor(name: str, folder: ModelFolder) -> Model:
         return np.asarray(session.run(None, {key: inputs[key] for key in shapes})[0])
 
     encode = Encoder(encoder).encode if encoder else None
-    return SoftAncestorModel(name, Describer(spec, vocabulary, encode), run)
+    return SoftAncestorModel(name, Describer(spec, vocabulary, encode), run, usable_cores())
 
 
 _LOADERS: dict[str, Callable[[str, ModelFolder], Model]] = {ARCHITECTURE: _load_soft_ancestor}

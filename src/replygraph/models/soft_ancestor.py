@@ -1,6 +1,8 @@
 """Running a soft-ancestor network over a block, window by window."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -34,24 +36,35 @@ class Describer:
 
 
 class SoftAncestorModel(Model):
-    def __init__(self, name: str, describer: Describer, network: Network) -> None:
+    """`threads` windows are scored at a time, so one's features overlap another's network."""
+
+    def __init__(self, name: str, describer: Describer, network: Network, threads: int = 1) -> None:
         self.name = name
         self._describer = describer
         self._network = network
+        self._threads = threads
 
     def score(self, block: Block) -> Scores:
         transcript = Transcript(block.messages)
         description = self._describer.describe(transcript)
         known_parents = transcript.rows_of(block.known_parents[transcript.lines])
         known_threads = block.known_threads[transcript.lines]
-        all_candidates, all_probabilities = [], []
-        for rows, kept in _windows(transcript.rows_of(block.targets), len(transcript)):
+
+        def score_window(targets: Indices) -> tuple[Indices, Floats]:
+            start = max(targets[0] - _MARGIN_BEFORE, 0)
+            rows = np.arange(start, min(targets[-1] + 1 + _MARGIN_AFTER, len(transcript)))
             candidates = description.candidates(rows, known_parents[rows])
             allowed = allowed_candidates(rows, candidates, known_parents[rows], known_threads)
             probabilities = self._network(description.inputs(rows, candidates, allowed))
-            all_candidates.append(np.where(allowed, transcript.lines[candidates], NEVER)[kept])
-            all_probabilities.append(probabilities[kept])
-        return Scores(np.concatenate(all_candidates), np.concatenate(all_probabilities))
+            lines = np.where(allowed, transcript.lines[candidates], NEVER)
+            return lines[targets - start], probabilities[targets - start]
+
+        targets = transcript.rows_of(block.targets)
+        windows = np.array_split(targets, math.ceil(len(targets) / _WINDOW_TARGETS))
+        with ThreadPoolExecutor(self._threads) as pool:
+            each = pool.map if min(self._threads, len(windows)) > 1 else map
+            candidates, probabilities = zip(*each(score_window, windows), strict=True)
+        return Scores(np.concatenate(candidates), np.concatenate(probabilities))
 
 
 def allowed_candidates(
@@ -67,10 +80,3 @@ def allowed_candidates(
     allowed[linked] = (candidates == known_parents[:, None])[linked]
     allowed[:, 0] |= ~allowed.any(axis=1)
     return np.asarray(allowed)
-
-
-def _windows(targets: Indices, messages: int) -> Iterator[tuple[Indices, Indices]]:
-    """The rows of each window, and the places of its targets among them."""
-    for part in np.array_split(targets, -(-len(targets) // _WINDOW_TARGETS)):
-        start = max(part[0] - _MARGIN_BEFORE, 0)
-        yield np.arange(start, min(part[-1] + 1 + _MARGIN_AFTER, messages)), part - start

@@ -26,7 +26,9 @@ _ACTION = re.compile(rf"\*(?!\*)\s*{_RANK}(?P<nick>\S+)(?P<text>.*)", re.DOTALL)
 _EVENT = re.compile(r"(?:===|\*\*\*|-!-)(?:\s+(?P<text>.*)|$)", re.DOTALL)
 _UNSTAMPED = re.compile(r"=== \S(?!.*===$)|<[^\s>]+> (?!.*</)")  # but no heading, and no HTML
 _SUBJECT = re.compile(r"(?:(?:Joins|Parts|Quits): )?(?!Topic )(?P<nick>[\w\[\]\\`^{}|-]+)\s")
-_FORMATTING = re.compile(r"\x03(?:\d{1,2}(?:,\d{1,2})?)?|[\x02\x0f\x11\x16\x1d\x1e\x1f]")
+_FORMATTING = re.compile(
+    r"\x1b\[[\d;]*m|\x03(?:\d{1,2}(?:,\d{1,2})?)?|[\x02\x0f\x11\x16\x1d\x1e\x1f]"
+)
 
 
 def recognises(head: Sequence[str]) -> bool:
@@ -34,7 +36,7 @@ def recognises(head: Sequence[str]) -> bool:
 
 
 def _is_typical(line: str) -> bool:
-    stamp, body = _split_stamp(line)
+    stamp, body = _split_stamp(_FORMATTING.sub("", line))
     return _parse_body(body) is not None if stamp else _UNSTAMPED.match(line) is not None
 
 

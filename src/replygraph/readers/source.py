@@ -42,7 +42,10 @@ class Source:
         return ReplyGraphError(f"{self.name}, line {line}: {cause}")
 
     def lines(self) -> Iterator[str]:
-        """The lines without their ends. Only a line feed ends one: ids count on that."""
+        """The lines without their ends. Ids count on it that only a line feed ends one.
+
+        A carriage return does so only in a file with no line feed at all, as old Macs wrote them.
+        """
         number = 0
         try:
             with ExitStack() as stack:
@@ -51,7 +54,9 @@ class Source:
                         raise self.error(
                             number, "the line is too long (over 16 million characters)"
                         )
-                    yield line.rstrip("\r\n").removeprefix("\ufeff")
+                    text = line.rstrip("\r\n").removeprefix("\ufeff")
+                    has_no_line_feed = number == 1 and not line.endswith("\n")
+                    yield from text.split("\r") if has_no_line_feed else [text]
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise self.error(number + 1, f"the gzip data is cut off or damaged ({error})") from None
         except UnicodeError as error:
