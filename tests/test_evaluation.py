@@ -113,6 +113,26 @@ def test_predictions_must_cover_the_labels(tmp_path):
         evaluate(linked([], [0]), predictions=file)
 
 
+def test_predictions_of_absent_parents_are_wrong_and_of_threads_alone_have_no_link_scores(caplog):
+    gold = linked([], [0])
+    assert evaluate(gold, predictions=linked([], ["x"]))["scores"]["link_precision"] == 50
+    assert "link_f" not in evaluate(gold, predictions=threaded("aa"))["scores"]
+    evaluate(gold, predictions=[{**message, "text": "another chat"} for message in gold])
+    assert "have another text" in caplog.text
+
+
+def test_unlabelled_channels_count_among_the_messages():
+    report = evaluate([*linked([], [0]), {"channel": "b", "text": ""}], model="gap")
+    assert (report["labelled"], report["messages"], report["channels"]) == (2, 3, 2)
+
+
+def test_one_decision_about_one_thread_is_not_significant():
+    gold = [{"text": "", "thread": n // 20, "time": n + 9000 * (n // 20)} for n in range(40)]
+    rival = evaluate(gold, model="gap", against="previous")["against"]
+    assert rival["differences"]["conversation_f"] == 100
+    assert min(rival["p_values"].values()) > 0.2
+
+
 def test_intervals_hold_the_score_repeat_and_narrow_with_data():
     small, large = (evaluate(interleaved(count), model="previous") for count in (200, 5000))
     assert small == evaluate(interleaved(200), model="previous")

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import replygraph
+from replygraph.evaluation.labels import from_messages
 from replygraph.linking import blocks
 from replygraph.models.base import Model, Scores
 
@@ -50,6 +51,13 @@ def test_the_barest_input_is_linked(name, messages, request):
     assert all(message.thread and 0 < message.confidence <= 1 for message in graph)
 
 
+def test_one_wrong_time_does_not_hide_later_silences():
+    days = ["2024-01-01", "2042-01-01", "2024-01-02", "2024-01-03", "2024-01-04"]
+    assert (
+        parents(replygraph.link([{"text": "", "time": d} for d in days], model="gap"))[-1] is None
+    )
+
+
 def test_no_link_crosses_channels(fast):
     messages = [{"channel": "ab"[n % 2], "id": str(n), "text": "yes"} for n in range(6)]
     assert parents(replygraph.link(messages, model="previous")) == [None, None, "0", "1", "2", "3"]
@@ -84,7 +92,7 @@ def test_what_is_given_stays_and_is_told_from_guesses():
         ((), "b", 1, ()),
         (("a", "b"), "a", 1, ("thread",)),
         (("b",), "b", None, ("reply_to",)),
-        (("deleted",), "deleted", 1, ()),
+        (("deleted",), "deleted", 1, ("thread",)),
     ]
 
 
@@ -161,6 +169,13 @@ def test_the_promises_hold_for_any_partial_labels(name, fast, messages):
         else:
             assert all(other.thread != linked.thread for other in once[: int(linked.id)])
         assert ("reply_to" in linked.inferred) == (stated["reply_to"] is None)
+
+
+@given(messages=partly_labelled())
+def test_linking_adds_no_label(messages):
+    before = from_messages(list(replygraph.read(messages)))
+    after = from_messages(replygraph.link(messages, model="previous").messages)
+    assert (after.parents, after.threads.tolist()) == (before.parents, before.threads.tolist())
 
 
 def test_another_models_guesses_leave_no_trace(fast):

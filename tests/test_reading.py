@@ -103,13 +103,14 @@ def test_a_cut_off_gzip_file_is_refused(tmp_path):
         read(tmp_path / "a.gz")
 
 
-def test_the_later_of_two_overlapping_exports_wins(tmp_path):
+def test_the_later_of_two_overlapping_exports_wins(tmp_path, caplog):
     def export(name, *pairs):
         lines = [{"channel": "c", "id": key, "text": text} for key, text in pairs]
         return write_jsonl(tmp_path / name, lines)
 
     old, new = export("a", ("1", "x"), ("2", "typo")), export("b", ("2", "fixed"), ("3", "y"))
     assert [message.text for message in read([old, new])] == ["x", "fixed", "y"]
+    assert "b, line 1: replaces a different message" in caplog.text
 
 
 def test_messages_without_ids_never_replace_one_another(tmp_path):
@@ -149,8 +150,20 @@ def test_what_a_folder_holds_beside_logs_is_skipped_aloud(tmp_path, caplog):
         (tmp_path / name).write_text("[10:00] <ann> hi\n")
     (tmp_path / "LICENSE").write_text("All rights reserved.\n")
     assert [message.channel for message in read(tmp_path)] == ["a.raw"]
-    assert "LICENSE: skipped" in caplog.text
+    assert "LICENSE, line 1: not a format" in caplog.text
     assert "skipped 1 copies" in caplog.text
+
+
+def test_a_folder_with_nothing_to_read_is_refused(tmp_path):
+    (tmp_path / "photo.jpg").write_bytes(bytes(range(256)))
+    with pytest.raises(ReplyGraphError, match="photo.jpg, line 1: a binary file"):
+        read(tmp_path)
+
+
+def test_two_logs_of_one_day_keep_all_their_lines(tmp_path):
+    for name in ("2024-01-31.log", "2024-01-31.txt"):
+        (tmp_path / name).write_text(f"[10:00] <ann> {name}\n")
+    assert [message.id for message in read(tmp_path)] == ["2024-01-31.log:0", "2024-01-31.txt:0"]
 
 
 def test_a_channel_that_runs_backwards_is_sorted_among_the_others(caplog):
@@ -160,10 +173,24 @@ def test_a_channel_that_runs_backwards_is_sorted_among_the_others(caplog):
     assert "run backwards" in caplog.text
 
 
-def test_a_clock_that_passes_midnight_does_not_run_backwards(caplog):
-    graph = convert([{"text": "a", "time": "23:59:00"}, {"text": "b", "time": "00:01:00"}])
-    assert [message.text for message in graph] == ["a", "b"]
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["23:59", "00:01"],
+        ["08:00", "21:30"],
+        ["12:59", "12:59", "01:00", "01:00"],
+        ["10:00:01", "10:00:01", "10:00:00"],
+    ],
+)
+def test_midnight_long_silences_and_jitter_do_not_run_backwards(times, caplog):
+    graph = convert([{"text": "", "time": time} for time in times])
+    assert [message.id for message in graph] == [str(n) for n in range(len(times))]
     assert not caplog.text
+
+
+def test_given_links_outrank_times_that_run_backwards():
+    graph = convert([{"text": "", "time": 9 - n, "reply_to": [n - 1]} for n in range(4)])
+    assert [message.reply_to for message in graph] == [("-1",), ("0",), ("1",), ("2",)]
 
 
 def test_links_to_itself_or_forwards_are_set_aside_which_breaks_cycles(tmp_path, caplog):
@@ -197,6 +224,7 @@ def test_earlier_messages_still_serve_as_context():
     [
         ({"channel": "c"}, "no channel 'c'; the input has: 'a', 'b'"),
         ({"since": "10:00"}, "has dates"),
+        ({"since": "2024-03-02", "until": "2024-03-01"}, "does not come before"),
         ({"until": "soon"}, "until: 'soon' is not a time"),
     ],
 )

@@ -143,6 +143,22 @@ def test_training_stops_early_and_keeps_the_best_epoch(tmp_path):
     assert network.weight.item() == task.weights[1]
 
 
+def test_a_flat_dev_score_stops_training(tmp_path):
+    fit_scripted(task := Scripted([7] * 9), Checkpoint(tmp_path / "state", "run"))
+    assert len(task.weights) == 3
+
+
+def test_one_large_channel_is_never_held_back_whole():
+    channels = [from_messages(list(replygraph.read(interleaved(size)))) for size in (1, 99)]
+    assert [len(part.scored) for part in make_split(channels, None, "data").dev] == [9]
+
+
+def test_labels_that_are_all_out_of_reach_are_refused(tmp_path):
+    far = [{"text": "", "reply_to": [n - 400] if n >= 1000 else None} for n in range(1100)]
+    with pytest.raises(ReplyGraphError, match="no label is usable"):
+        replygraph.train(far, output=tmp_path / "m")
+
+
 def test_a_checkpoint_of_another_run_or_a_damaged_one_is_not_resumed(tmp_path, caplog):
     fit_scripted(Scripted([3, 2, 1]), Checkpoint(tmp_path / "state", "one"))
     fit_scripted(task := Scripted([3, 2, 1]), Checkpoint(tmp_path / "state", "two"))

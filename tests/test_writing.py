@@ -57,6 +57,11 @@ def test_only_side_branches_are_indented(tmp_path):
     ]
 
 
+def test_a_run_of_system_lines_is_folded(tmp_path):
+    joins = [{"kind": "system", "text": f"{name} joined"} for name in ("ann", "bo", "cy")]
+    assert "· ann joined (and 2 more system lines)" in tree(tmp_path, joins)
+
+
 def test_a_very_long_exchange_is_drawn(tmp_path):
     assert tree(tmp_path, [{"text": "x"}] * 3000).count("● x") == 3000
 
@@ -90,5 +95,5 @@ def test_an_input_is_not_overwritten_under_another_name(tmp_path, alias):
     log = write_jsonl(tmp_path / "in.jsonl", [{"text": "a"}])
     alias(log, tmp_path / "out.jsonl")
     with pytest.raises(ReplyGraphError, match="this is an input"):
-        replygraph.link(tmp_path / "in.jsonl", model="gap").write(tmp_path / "out.jsonl")
+        replygraph.link(replygraph.read(log), model="gap").write(tmp_path / "out.jsonl")
     assert log.read_text() == '{"text": "a"}\n'

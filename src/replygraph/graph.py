@@ -23,7 +23,7 @@ class ReplyGraph:
 
     def __init__(self, messages: Iterable[Message], *, _inputs: Iterable[Path | None] = ()) -> None:
         self.messages: Sequence[Message] = tuple(messages)
-        self._inputs = [path and path.absolute() for path in _inputs]
+        self._input_paths = list(_inputs)
 
     @cached_property
     def threads(self) -> Sequence[Thread]:
@@ -42,7 +42,7 @@ class ReplyGraph:
     def write(self, path: str | os.PathLike[str], *, to: str | None = None) -> None:
         """Write in the format `to`, or else in the one that the path's suffix names."""
         output = Output(path, to)
-        output.refuse_to_replace(self._inputs)
+        output.refuse_to_replace(self._input_paths)
         output.write(self.messages)
 
     def to_pandas(self) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from replygraph.errors import ReplyGraphError
 from replygraph.evaluation.labels import LabelledChannel, Parents, from_links, from_messages
-from replygraph.messages import positions_by_channel
+from replygraph.messages import positions_by_channel, without_guesses
 from replygraph.readers.channels import assemble
 from replygraph.readers.entries import Entry, Inputs
 from replygraph.readers.paths import ANNOTATION_SUFFIX
@@ -20,16 +20,14 @@ _LINK = re.compile(r"\s*(\d+)\s+(\d+)(?:\s+-)?\s*")
 
 
 def read_labelled(inputs: Inputs, selection: Selection) -> list[LabelledChannel]:
-    """The channels that have labels. Messages outside the selected period are only context."""
+    """Every channel, labelled or not. Messages outside the selected period are only context."""
     entries = assemble(selection.in_channels(inputs.entries()))
     chosen = np.array([wanted for _, wanted in selection.in_period(e.message for e in entries)])
     channels = []
     for positions in positions_by_channel(entry.message for entry in entries).values():
         channel = _labelled([entries[position] for position in positions])
-        channel = replace(channel, scored=channel.scored[chosen[positions][channel.scored]])
-        if len(channel.scored):
-            channels.append(channel)
-    if not channels:
+        channels.append(replace(channel, scored=channel.scored[chosen[positions][channel.scored]]))
+    if not any(len(channel.scored) for channel in channels):
         raise ReplyGraphError(
             f"{inputs.name}: none of its {len(entries):,} messages has a label. A label is a "
             f"'reply_to' or 'thread' that is not inferred, or NAME{ANNOTATION_SUFFIX} beside a log"
@@ -41,6 +39,10 @@ def _labelled(channel: Sequence[Entry]) -> LabelledChannel:
     messages = [entry.message for entry in channel]
     parents: list[Parents] = [()] * len(channel)
     annotated = False
+    if any(
+        message.reply_to is not None or message.thread for message in map(without_guesses, messages)
+    ):
+        return from_messages(messages)  # its own labels outrank a file that shares its name
     for source in dict.fromkeys(entry.source for entry in channel):
         if source and source.path and (file := annotation_beside(source.path)):
             lines = {e.number - 1: i for i, e in enumerate(channel) if e.source is source}
@@ -53,8 +55,6 @@ def _labelled(channel: Sequence[Entry]) -> LabelledChannel:
 def annotation_beside(log: Path) -> Path | None:
     """NAME.annotation.txt, for NAME.log, NAME.raw.txt or NAME.ascii.txt, gzipped or not."""
     stem = Path(log.name.removesuffix(".gz")).stem
-    if log.name.removesuffix(".gz").endswith(".jsonl"):
-        return None  # it states its own labels, and its lines are not the log's
     names = (stem, stem.removesuffix(".raw"), stem.removesuffix(".ascii"))
     files = (log.with_name(name + ANNOTATION_SUFFIX) for name in names)
     return next((file for file in files if file.is_file()), None)

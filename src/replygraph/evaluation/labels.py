@@ -55,7 +55,7 @@ def from_messages(channel: Sequence[Message]) -> LabelledChannel:
     parents = parent_positions(channel)
     # Links alone do not make threads: a reply click shows neither where its thread began nor
     # what else belongs to it. A thread is known from a stated name or a stated start.
-    threads = find_known(channel, name_after_missing=False).threads
+    threads = find_known(channel).threads
     labelled = np.flatnonzero((threads != NEVER) | [bool(own) for own in parents])
     return LabelledChannel([without_links(m) for m in channel], parents, threads, labelled)
 

@@ -48,19 +48,21 @@ def count(gold: LabelledChannel, prediction: Prediction) -> Counts:
 
 def _link_counts(gold: LabelledChannel, prediction: Prediction) -> Iterator[tuple[str, Any]]:
     positions = gold.scored.tolist()
-    pairs = [(gold.parents[p], prediction.parents[p] if gold.parents[p] else ()) for p in positions]
+    # A system that predicts only threads has no link scores.
+    labels = gold.parents if any(prediction.parents) else prediction.parents
+    pairs = [(labels[p], prediction.parents[p] if labels[p] else ()) for p in positions]
     yield "gold_links", [len(true) for true, _ in pairs]
     yield "predicted_links", [len(guess) for _, guess in pairs]
     yield "right_links", [len(set(true) & set(guess)) for true, guess in pairs]
 
-    replies = np.array([gold.parents[p] not in ((), (p,)) for p in positions], bool)
+    replies = np.array([labels[p] not in ((), (p,)) for p in positions], bool)
     right = np.array([not set(guess[:1]).isdisjoint(true) for true, guess in pairs], bool)
     yield "replies", replies
     yield "right_replies", replies & right
 
     # A tree is whole where each message after the first has its label.
     written = written_positions(gold.messages)
-    whole = len(written) > 1 and all(gold.parents[position] for position in written[1:])
+    whole = len(written) > 1 and all(labels[position] for position in written[1:])
     first = np.arange(len(positions)) == 0
     yield "trees", first & whole
     yield "right_trees", first & (whole and right[np.isin(gold.scored, written[1:])].all())
@@ -91,10 +93,10 @@ def _thread_counts(gold: LabelledChannel, prediction: Prediction) -> Iterator[tu
         "predicted_conversations": (guess_size > 1) / guess_size,
         "right_conversations": exact / shared,
     }
+    # A thread is one observation, so all of its counts stand at its first message.
+    first = np.flatnonzero(known)[np.unique(true, return_index=True)[1]][true]
     for name, values in counts.items():
-        spread = np.zeros(len(known))
-        spread[known] = values
-        yield name, spread
+        yield name, np.bincount(first, values, minlength=len(known))
 
 
 def _groups(labels: Indices) -> tuple[Indices, Indices]:

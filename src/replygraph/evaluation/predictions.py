@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from replygraph.errors import ReplyGraphError
+from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.labels import LabelledChannel, Parents, components, parent_positions
 from replygraph.features.events import NEVER, Indices
 from replygraph.linking.channel import link_channel
@@ -42,12 +42,20 @@ def predict(
 def from_file(gold: LabelledChannel, linked: Sequence[Message], file: str) -> Prediction:
     """Match a file's messages to the labelled ones by id."""
     by_id = {message.id: message for message in linked}
+    differing = []
     for position in gold.scored:
         name = gold.messages[position].id
         if name not in by_id or (by_id[name].reply_to is None and by_id[name].thread is None):
             raise ReplyGraphError(
                 f"{file}: no prediction for message {name!r} of channel {gold.name!r}"
             )
+        if by_id[name].text not in ("", gold.messages[position].text):
+            differing.append(name)
+    if differing:
+        logger.warning(
+            "%s: %d messages of channel %r, such as %r, have another text than the labelled ones",
+            *(file, len(differing), gold.name, differing[0]),
+        )
     return _prediction(gold, [by_id.get(message.id, message) for message in gold.messages], None)
 
 
@@ -59,7 +67,13 @@ def _prediction(
         # The corpus's way: what was predicted for the lines of context joins nothing.
         scored = set(gold.scored.tolist())
         links = [own if position in scored else () for position, own in enumerate(parents)]
-        return Prediction(parents, components(links), ranks)
-    stated = find_known(linked).threads
-    threads = np.where(stated == NEVER, len(linked) + components(parents), stated)
-    return Prediction(parents, threads, ranks)
+        threads = components(links)
+    else:
+        stated = find_known(linked).threads
+        threads = np.where(stated == NEVER, len(linked) + components(parents), stated)
+    # A link to a message that does not exist is a wrong link, not none.
+    absent = [
+        max(len(m.reply_to or ()) - len(own), 0) for m, own in zip(linked, parents, strict=True)
+    ]
+    claimed = [own + (NEVER,) * count for own, count in zip(parents, absent, strict=True)]
+    return Prediction(claimed, threads, ranks)

@@ -43,7 +43,8 @@ def evaluate(
     if model is not None and predictions is not None:
         raise ReplyGraphError("give a model or predictions, not both")
     inputs = Inputs(source, input_format)
-    gold = read_labelled(inputs, Selection(channel, since, until))
+    channels = read_labelled(inputs, Selection(channel, since, until))
+    gold = [each for each in channels if len(each.scored)]
     rival = None if against is None else load_model(against)
     if predictions is None:
         loaded = load_model("default" if model is None else model)
@@ -54,8 +55,8 @@ def evaluate(
     report = {
         "version": VERSION,
         "data": inputs.name,
-        "channels": len(gold),
-        "messages": sum(len(each.messages) for each in gold),
+        "channels": len(channels),
+        "messages": sum(len(each.messages) for each in channels),
         "labelled": sum(len(each.scored) for each in gold),
         "gold_links": sum(len(each.parents[p]) for each in gold for p in each.scored),
         "with_known_thread": sum(int(np.sum(each.threads[each.scored] != NEVER)) for each in gold),

@@ -11,7 +11,7 @@ from replygraph.features.candidates import choose_candidates
 from replygraph.features.events import NEVER, Floats, Indices
 from replygraph.features.message_features import message_features
 from replygraph.features.pair_features import Pairs, pair_features
-from replygraph.features.transcript import Transcript
+from replygraph.features.transcript import LOOK_BACK, Transcript
 from replygraph.features.words import Vocabulary
 from replygraph.messages import Message
 
@@ -26,6 +26,10 @@ class FeatureSpec:
     pair_features: tuple[str, ...]
     candidates: int
     recent_candidates: int
+
+    def __post_init__(self) -> None:
+        if not 0 < self.recent_candidates < self.candidates <= LOOK_BACK:
+            raise ValueError("its numbers of candidates are out of range")
 
 
 def available_features(*, with_meaning: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -43,10 +43,7 @@ class Decoder:
         else:
             parent, confidence = int(self._known.parents[position]), 1.0
         if thread is None:
-            starts = parent == position
-            thread = (
-                new_thread_name(message, self._given_names) if starts else self._threads[parent]
-            )
+            thread = self._threads[parent] if parent != position else self._new_thread(message)
         self._threads.append(thread)
         self._members.setdefault(thread, []).append(position)
         rounded = None if confidence is None else round(confidence, 4)
@@ -55,6 +52,11 @@ class Decoder:
                 message, reply_to=reply_to, thread=thread, confidence=rounded, inferred=inferred
             )
         )
+
+    def _new_thread(self, message: Message) -> str:
+        if message.reply_to:  # the replies to one absent message belong together
+            return message.reply_to[0]
+        return new_thread_name(message, self._given_names)
 
     def _choose(self, position: int, options: Sequence[Option], thread: str | None) -> Option:
         if thread is not None:

@@ -21,14 +21,13 @@ class Known:
     thread_names: list[str]
 
 
-def find_known(channel: Sequence[Message], *, name_after_missing: bool = True) -> Known:
-    """With `name_after_missing`, the replies to an absent message form a thread under its id."""
+def find_known(channel: Sequence[Message]) -> Known:
     position = {message.id: index for index, message in enumerate(channel)}
     parents = [position.get(m.reply_to[0]) if m.reply_to else None for m in channel]
     numbers: dict[str, int] = {}
     threads = [
         NEVER if name is None else numbers.setdefault(name, len(numbers))
-        for name in _thread_names(channel, parents, name_after_missing)
+        for name in _thread_names(channel, parents)
     ]
     known_parents = [
         NEVER if message.reply_to is None else index if parent is None else parent
@@ -37,9 +36,7 @@ def find_known(channel: Sequence[Message], *, name_after_missing: bool = True) -
     return Known(np.array(known_parents, np.int64), np.array(threads, np.int64), list(numbers))
 
 
-def _thread_names(
-    channel: Sequence[Message], parents: Sequence[int | None], name_after_missing: bool
-) -> list[str | None]:
+def _thread_names(channel: Sequence[Message], parents: Sequence[int | None]) -> list[str | None]:
     """Each message's thread where it is given or follows from what is given."""
     threads = [message.thread for message in channel]
     first_members: dict[str | None, int] = {}
@@ -62,8 +59,6 @@ def _thread_names(
             threads[index] = threads[parent]
         elif message.reply_to == ():
             threads[index] = new_thread_name(message, first_members)
-        elif message.reply_to and name_after_missing:
-            threads[index] = message.reply_to[0]
     return threads
 
 

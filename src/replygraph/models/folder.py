@@ -50,7 +50,7 @@ class ModelFolder:
             self.config = self._parse(json.loads(self._content(CONFIG)))
         except KeyError as error:
             raise self.damaged(CONFIG, f"it lacks the key {error}") from None
-        except (ValueError, TypeError, RecursionError) as error:
+        except (ValueError, TypeError, OverflowError, RecursionError) as error:
             raise self.damaged(CONFIG, error) from None
 
     def read(self, name: str) -> bytes:
@@ -78,7 +78,7 @@ class ModelFolder:
             ) from None
 
     def _parse(self, stored: Any) -> ModelConfig:
-        if stored["format_version"] > FORMAT_VERSION:
+        if int(stored["format_version"]) > FORMAT_VERSION:
             raise self.too_new(f"format version {stored['format_version']}")
         features = stored["features"]
         return ModelConfig(

@@ -44,8 +44,9 @@ class Gap(Model):
     def score(self, block: Block) -> Scores:
         written = _written(block)
         seconds = np.array(elapsed_seconds(block.messages[position].time for position in written))
-        # A message with no time hides no silence from the next one that has a time.
-        silence = np.diff(np.fmax.accumulate(seconds), prepend=np.nan) > _SILENCE_SECONDS
+        timed = ~np.isnan(seconds)  # a message with no time hides no silence from the next one
+        silence = np.zeros(len(written), bool)
+        silence[timed] = np.diff(seconds[timed], prepend=np.nan) > _SILENCE_SECONDS
         starts = silence[np.searchsorted(written, block.targets)]
         itself = [np.where(where, block.targets, NEVER) for where in (starts, ~starts)]
         return Scores(np.column_stack([itself[0], _latest_first(block), itself[1]]), None)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from replygraph.errors import logger
-from replygraph.messages import positions_by_channel
+from replygraph.messages import Message, positions_by_channel
 from replygraph.readers.entries import Entry, with_ids
 from replygraph.times import DAY, elapsed_seconds, to_seconds
 
@@ -16,13 +16,54 @@ _MOST_WARNINGS = 5
 def assemble(entries: Iterable[Entry]) -> list[Entry]:
     """All messages, with unique ids, and each link pointing to an earlier or an absent message."""
     given = list(entries)
-    merged = {(e.message.channel, e.message.id): e for e in with_ids(given, stated=given)}
-    result = list(merged.values())
+    result = _later_wins(with_ids(given, stated=given))
     for positions in positions_by_channel(entry.message for entry in result).values():
         channel = _without_forward_links(_in_order([result[position] for position in positions]))
         for position, entry in zip(positions, channel, strict=True):
             result[position] = entry
     return result
+
+
+def _later_wins(entries: Iterable[Entry]) -> list[Entry]:
+    merged: dict[tuple[str | None, str | None], Entry] = {}
+    replaced = []
+    for entry in entries:
+        key = entry.message.channel, entry.message.id
+        if key in merged and _content(merged[key].message) != _content(entry.message):
+            replaced.append((merged[key], entry))
+        merged[key] = entry
+    if replaced:
+        old, new = replaced[0]
+        logger.warning(
+            "%s: replaces a different message of the same channel and id, at %s (%d in all). "
+            "If these are two chats, give each a 'channel' of its own",
+            *(new.place, old.place, len(replaced)),
+        )
+    return list(merged.values())
+
+
+def _content(message: Message) -> tuple[object, ...]:
+    return message.text, message.author, message.time
+
+
+def _runs_backwards(channel: list[Entry], seconds: list[float], *, clock: bool) -> bool:
+    steps = [after - before for before, after in pairwise(seconds)]
+    if clock:  # a long step back is a step on, past midnight or round a 12-hour dial
+        steps = [
+            step if step > -DAY / 4 else -step for step in (math.remainder(s, DAY) for s in steps)
+        ]
+    back = sum(step < 0 for step in steps)
+    # One step back among equal times is a clock's jitter.
+    if back <= sum(step > 0 for step in steps) or back < min(2, len(steps)):
+        return False
+    position = {entry.message.id: index for index, entry in enumerate(channel)}
+    agreeing = [
+        position[name] < index
+        for index, entry in enumerate(channel)
+        for name in entry.message.reply_to or ()
+        if name in position
+    ]
+    return 2 * sum(agreeing) <= len(agreeing)  # given links outrank the clock
 
 
 def _in_order(channel: list[Entry]) -> list[Entry]:
@@ -31,10 +72,7 @@ def _in_order(channel: list[Entry]) -> list[Entry]:
     scales = {scale for scale, _ in known}
     if len(scales) != 1:
         return channel
-    steps = [after - before for (_, before), (_, after) in pairwise(known)]
-    if scales == {"clock"}:  # a large step back is midnight, and a large step on is its reverse
-        steps = [math.remainder(step, DAY) for step in steps]
-    backwards = sum(step < 0 for step in steps) > sum(step > 0 for step in steps)
+    backwards = _runs_backwards(channel, [s for _, s in known], clock=scales == {"clock"})
     files_overlap = scales == {"date"} and any(
         before[0].source is not after[0].source and after[1] < before[1]
         for before, after in pairwise((e, t) for e, t in zip(channel, times, strict=True) if t)

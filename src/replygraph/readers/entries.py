@@ -8,9 +8,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from replygraph.errors import ReplyGraphError
+from replygraph.errors import ReplyGraphError, logger
 from replygraph.messages import Message
-from replygraph.readers.formats import read_source
+from replygraph.readers.formats import UnknownFormatError, read_source
 from replygraph.readers.paths import find_sources
 from replygraph.readers.records import from_record
 from replygraph.readers.source import Source
@@ -43,6 +43,8 @@ class Inputs:
         self._input_format = input_format
         self._records: Iterable[object] = ()
         self.sources: list[Source] = []
+        # The files behind the input, which no output may replace. None is standard input.
+        self.paths: list[Path | None] = getattr(given, "_input_paths", [])
         self.given_names = ["MESSAGES"]
         self.name = "the input"
         items = _items(given)
@@ -52,21 +54,24 @@ class Inputs:
             if not all(isinstance(path, str | os.PathLike) for path in paths):
                 raise ReplyGraphError("the input mixes paths and messages; pass one kind")
             self.sources = find_sources(paths)
+            self.paths = [source.path and source.path.absolute() for source in self.sources]
             self.given_names = [os.fspath(path) for path in paths]
             self.name = os.fspath(first) + f" and {len(paths) - 1} more" * (len(paths) > 1)
         elif first is not _NOTHING:
             self._records = chain([first], items)
 
-    @property
-    def paths(self) -> list[Path | None]:
-        """None stands for standard input."""
-        return [source.path for source in self.sources]
-
     def entries(self) -> Iterator[Entry]:
+        skipped = 0
         for source in self.sources:
-            for number, message in read_source(source, self._input_format):
-                entry = Entry(message, source, number)
-                yield entry if message.channel else entry.changed(channel=source.channel)
+            try:
+                for number, message in read_source(source, self._input_format):
+                    entry = Entry(message, source, number)
+                    yield entry if message.channel else entry.changed(channel=source.channel)
+            except UnknownFormatError as error:
+                skipped += 1
+                if not source.found_in_folder or skipped == len(self.sources):
+                    raise
+                logger.warning("skipped %s", error)
         for number, record in enumerate(self._records):
             try:
                 entry = Entry(from_record(record), None, number)
@@ -104,14 +109,12 @@ def with_ids(entries: Iterable[Entry], stated: Iterable[Entry] = ()) -> Iterator
             name = str(positions[channel])
             while (channel, name) in taken:
                 name += "~"
-            entry = entry.changed(id=name)  # noqa: PLW2901
-        elif (
-            first := first_use.setdefault((channel, name, entry.source), entry.number)
-        ) != entry.number:
+        first = first_use.setdefault((channel, name, entry.source), entry.number)
+        if first != entry.number:
             raise ReplyGraphError(
                 f"{entry.place}: the id {name!r} is repeated in channel {channel!r}; "
                 f"it first stands at {'line' if entry.source else 'message'} {first}"
             )
         taken.add((channel, name))
         positions[channel] += 1
-        yield entry
+        yield entry if entry.message.id is not None else entry.changed(id=name)

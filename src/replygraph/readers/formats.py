@@ -12,6 +12,10 @@ from replygraph.readers.source import Source
 _HEAD_LINES = 20
 
 
+class UnknownFormatError(ReplyGraphError):
+    """No reader takes the file. In a folder, that only skips it."""
+
+
 class Format(Protocol):
     """What a reader's module offers."""
 
@@ -43,12 +47,9 @@ def read_source(source: Source, input_format: str | None) -> Iterator[tuple[int,
         return
     readers = [FORMATS[input_format]] if input_format and not _is_binary(head) else []
     readers += [reader for reader in FORMATS.values() if reader.recognises(head)]
-    if readers:
-        yield from readers[0].read(chain(seen, lines), source)
-    elif source.found_in_folder:
-        logger.warning("%s: skipped: %s", source.name, _why_not(head))
-    else:
-        raise source.error(seen.index(head[0]) + 1, _why_not(head))
+    if not readers:
+        raise UnknownFormatError(source.error(seen.index(head[0]) + 1, _why_not(head)))
+    yield from readers[0].read(chain(seen, lines), source)
 
 
 def _is_binary(head: Sequence[str]) -> bool:

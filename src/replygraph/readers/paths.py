@@ -21,6 +21,8 @@ def find_sources(paths: Iterable[str | os.PathLike[str]]) -> list[Source]:
     for path in paths:
         for source in _expand(os.fspath(path)):
             sources.setdefault(os.path.abspath(source.name), source)
+    if not sources:
+        raise ReplyGraphError("no log among the inputs; name the log, not its annotation file")
     return _name_channels(list(sources.values()))
 
 
@@ -34,7 +36,7 @@ def _expand(name: str) -> Iterator[Source]:
         files = [file for file in sorted(path.rglob("*")) if _is_log(file, path)]
         if not files:
             raise ReplyGraphError(f"{name}: the folder has no files to read")
-        if copies := [file for file in files if _is_corpus_copy(file)]:
+        if copies := {file for file in files if _is_corpus_copy(file)}:
             logger.warning("%s: skipped %d copies of its .raw.txt logs", name, len(copies))
         yield from (_source(file, found_in_folder=True) for file in files if file not in copies)
     elif path.name.endswith(ANNOTATION_SUFFIX):
@@ -69,14 +71,14 @@ def _day(stem: str) -> str | None:
 def _name_channels(sources: list[Source]) -> list[Source]:
     """Make one channel of a folder's daily logs, and keep apart chats with the same name."""
     places = [Path(os.path.abspath(source.name)) for source in sources]
-    days = Counter(
-        place.parent for source, place in zip(sources, places, strict=True) if source.day
-    )
+    days = Counter(place.parent for s, place in zip(sources, places, strict=True) if s.day)
+    same_day = Counter((place.parent, s.day) for s, place in zip(sources, places, strict=True))
     for index, (source, place) in enumerate(zip(sources, places, strict=True)):
         if source.day and (source.found_in_folder or days[place.parent] > 1):
+            prefix = source.day if same_day[place.parent, source.day] == 1 else place.name
             places[index] = place.parent
             channel = place.parent.name or "default"
-            sources[index] = replace(source, channel=channel, id_prefix=f"{source.day}:")
+            sources[index] = replace(source, channel=channel, id_prefix=f"{prefix}:")
 
     namesakes: dict[str, set[Path]] = {}
     for source, place in zip(sources, places, strict=True):

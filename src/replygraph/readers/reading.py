@@ -28,4 +28,15 @@ def read(
         for entry in complete(selection.in_channels(inputs.entries())):
             yield entry.message
 
-    return (message for message, chosen in selection.in_period(messages()) if chosen)
+    return _Reading((each for each, chosen in selection.in_period(messages()) if chosen), inputs)
+
+
+class _Reading(Iterator[Message]):
+    """Remembers its files, so that a graph that is linked from it does not overwrite them."""
+
+    def __init__(self, messages: Iterator[Message], inputs: Inputs) -> None:
+        self._messages = messages
+        self._input_paths = inputs.paths
+
+    def __next__(self) -> Message:
+        return next(self._messages)

@@ -29,6 +29,8 @@ class Selection:
         self._until = _bound("until", until)
         if self._until and _DATE_ALONE.fullmatch(str(until)):
             self._until = ("date", self._until[1] + DAY - 1e-6)
+        if self._since and self._until and self._since > self._until:
+            raise ReplyGraphError(f"'since' ({since}) does not come before 'until' ({until})")
 
     def in_channels(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         seen: dict[str | None, None] = {}

@@ -41,6 +41,7 @@ class Stretch:
         self._parents = transcript.rows_of(parents)
         numbers, first_rows = np.unique(self._threads, return_index=True)
         # Where only threads are labelled, a thread's first message is the one that starts it.
+        # That includes one whose thread lies out of reach, as any link would be wrong for it.
         self._starts = np.isin(transcript.rows, first_rows[numbers != NEVER])
         self._starts &= parents[:, 0] == NEVER
         self._starts |= self._parents[:, 0] == transcript.rows

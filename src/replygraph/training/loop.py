@@ -63,12 +63,15 @@ def fit(
             + f" ({time.monotonic() - started:.0f} s)"
         )
     if len(state.history) < config.epochs:
-        progress.say(f"Stopped early: no better dev score since epoch {state.best_epoch}.")
+        progress.say(
+            f"Stopped early: the dev score no longer rises. Keeping epoch {state.best_epoch}."
+        )
     return state.best
 
 
 def _stalled(state: State, config: Config) -> bool:
-    return bool(state.history) and len(state.history) - state.best_epoch >= config.patience
+    earlier, latest = state.history[: -config.patience], state.history[-config.patience :]
+    return bool(earlier) and max(latest) <= max(earlier)
 
 
 def _adamw(network: nn.Module, config: Config) -> torch.optim.Optimizer:

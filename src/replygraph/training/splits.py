@@ -9,7 +9,8 @@ import numpy as np
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.labels import LabelledChannel
-from replygraph.features.events import Indices
+from replygraph.features.events import NEVER, Indices
+from replygraph.features.transcript import LOOK_BACK
 from replygraph.linking.blocks import BLOCK_TARGETS, with_context
 from replygraph.messages import to_record, written_positions
 
@@ -47,13 +48,21 @@ def make_split(
         logger.warning("%s: only %d messages have a label, so expect a weak model", name, labels)
     if dev is None:
         channels, dev = _hold_back([each for each in channels if len(_written_labels(each))])
-    if not any(len(_written_labels(channel)) for channel in dev):
-        raise ReplyGraphError("the dev data has labels only on system lines")
-    return Split(list(labelled_parts(channels)), list(dev))
+    for side, what in ((channels, name), (dev, "the dev data")):
+        if not any(map(_has_usable_label, labelled_parts(side))):
+            raise ReplyGraphError(
+                f"{what}: no label is usable: each is on a system line, "
+                f"or names a parent more than {LOOK_BACK} messages back"
+            )
+    return Split(list(labelled_parts(channels)), [each for each in dev if len(each.scored)])
 
 
 def _written_labels(channel: LabelledChannel) -> Indices:
     return np.intersect1d(written_positions(channel.messages), channel.scored)
+
+
+def _has_usable_label(part: LabelledChannel) -> bool:
+    return any(part.parents[p] or part.threads[p] != NEVER for p in _written_labels(part))
 
 
 def _hold_back(
@@ -61,9 +70,10 @@ def _hold_back(
 ) -> tuple[list[LabelledChannel], list[LabelledChannel]]:
     """The end of each long channel, and some of the short ones whole."""
     train, dev, short = [], [], 0
+    total = sum(len(_written_labels(channel)) for channel in channels)
     for channel in channels:
         labels = _written_labels(channel)
-        if len(labels) >= _LONG_CHANNEL or len(channels) == 1:
+        if len(labels) >= min(_LONG_CHANNEL, max(2 * total / _HELD_BACK, _LEAST_LABELS)):
             cut = labels[-max(len(labels) // _HELD_BACK, 2)]
             train.append(channel.select(np.arange(cut)))
             dev.append(channel.scoring(cut, len(channel.messages)))

@@ -127,7 +127,7 @@ def _lines(row: _Row, width: int, *, timed: bool) -> Iterator[Text]:
 def _stamp(message: Message) -> str:
     if isinstance(message.time, str):
         return found[1] if (found := _CLOCK.search(message.time)) else ""
-    return "" if message.time is None else "{}:{:02}".format(*divmod(int(message.time), 60))
+    return "" if message.time is None else "{}:{:02}".format(*divmod(max(int(message.time), 0), 60))
 
 
 def _wrap(line: str, room: int) -> Iterator[str]:
