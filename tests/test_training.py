@@ -79,7 +79,7 @@ def test_onnx_equals_torch(request, name, start, stop):
     rows = np.arange(start, stop)
     candidates = description.candidates(rows, np.full_like(rows, NEVER))
     inputs = description.inputs(rows, candidates, candidates != NEVER)
-    exported = open_session(folder.read("network.onnx"), threads=1).run(None, inputs)[0]
+    exported = open_session(folder.read("network.onnx")).run(None, inputs)[0]
     with torch.no_grad():
         np.testing.assert_allclose(exported, network(to_tensors(inputs))[-1].exp(), atol=1e-4)
 

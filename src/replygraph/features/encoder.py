@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ class Encoder:
         tokenizer = _fetch(spec, spec.tokenizer_file, spec.tokenizer_sha256)
         self._tokenizer = _open_tokenizer(tokenizer, spec.max_tokens)
         network = _fetch(spec, spec.network_file, spec.network_sha256)
-        self._session = open_session(network, threads=usable_cores())
+        self._session = open_session(network)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Unit vectors of shape (texts, width).
@@ -65,11 +66,16 @@ class Encoder:
         whole = [text.encode(errors="replace").decode() for text in texts]
         tokens = [encoding.ids for encoding in self._tokenizer.encode_batch(whole)]
         lengths = np.array([len(ids) for ids in tokens])
-        vectors = np.empty((len(texts), self.spec.width), np.float32)
+        batches = []
         for length in np.unique(lengths):
             members = np.flatnonzero(lengths == length)
-            for batch in np.array_split(members, -(-len(members) * length // _BATCH_TOKENS)):
-                vectors[batch] = self._mean_pooled(np.array([tokens[i] for i in batch], np.int64))
+            batches += np.array_split(members, -(-len(members) * length // _BATCH_TOKENS))
+        vectors = np.empty((len(texts), self.spec.width), np.float32)
+        # A batch for each core is faster than all cores for each batch.
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            inputs = (np.array([tokens[index] for index in batch], np.int64) for batch in batches)
+            for batch, pooled in zip(batches, pool.map(self._mean_pooled, inputs), strict=True):
+                vectors[batch] = pooled
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
     def _mean_pooled(self, ids: Any) -> Any:

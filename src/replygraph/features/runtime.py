@@ -6,15 +6,14 @@ from typing import Any
 _MOST_THREADS = 8
 
 
-def open_session(network: bytes, *, threads: int) -> Any:
+def open_session(network: bytes) -> Any:
+    """A session of one thread. Callers run it from several threads at once."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = 1
     options.log_severity_level = 4  # failures come as exceptions
-    # An idle session must not spin on the cores that the next stage needs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
 
 

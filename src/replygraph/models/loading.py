@@ -69,7 +69,7 @@ def _load_soft_ancestor(name: str, folder: ModelFolder) -> Model:
     vocabulary = Vocabulary(json.loads(folder.read(VOCABULARY)))
     content = folder.read(NETWORK)
     try:
-        session = open_session(content, threads=1)
+        session = open_session(content)
     except Exception as error:  # onnxruntime's errors share no base class
         raise folder.damaged(NETWORK, f"onnxruntime cannot open it: {error}") from None
     shapes = {each.name: each.shape[1:] for each in session.get_inputs()}
