@@ -37,12 +37,12 @@ def read_labelled(inputs: Inputs, selection: Selection) -> list[LabelledChannel]
 
 def _labelled(channel: Sequence[Entry]) -> LabelledChannel:
     messages = [entry.message for entry in channel]
-    parents: list[Parents] = [()] * len(channel)
-    annotated = False
     if any(
         message.reply_to is not None or message.thread for message in map(without_guesses, messages)
     ):
         return from_messages(messages)  # its own labels outrank a file that shares its name
+    parents: list[Parents] = [()] * len(channel)
+    annotated = False
     for source in dict.fromkeys(entry.source for entry in channel):
         if source and source.path and (file := annotation_beside(source.path)):
             lines = {e.number - 1: i for i, e in enumerate(channel) if e.source is source}

@@ -18,6 +18,6 @@ def open_session(network: bytes) -> Any:
 
 
 def usable_cores() -> int:
-    """Up to the number past which these small networks gain nothing but memory."""
+    """Capped, since each thread holds the arrays of a window or a batch."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, _MOST_THREADS)

@@ -48,13 +48,14 @@ def make_split(
         logger.warning("%s: only %d messages have a label, so expect a weak model", name, labels)
     if dev is None:
         channels, dev = _hold_back([each for each in channels if len(_written_labels(each))])
-    for side, what in ((channels, name), (dev, "the dev data")):
-        if not any(map(_has_usable_label, labelled_parts(side))):
+    train = list(labelled_parts(channels))
+    for parts, what in ((train, name), (labelled_parts(dev), "the dev data")):
+        if not any(map(_has_usable_label, parts)):
             raise ReplyGraphError(
                 f"{what}: no label is usable: each is on a system line, "
                 f"or names a parent more than {LOOK_BACK} messages back"
             )
-    return Split(list(labelled_parts(channels)), [each for each in dev if len(each.scored)])
+    return Split(train, [each for each in dev if len(each.scored)])
 
 
 def _written_labels(channel: LabelledChannel) -> Indices:
