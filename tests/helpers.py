@@ -57,3 +57,22 @@ def interleaved(count, seed=0, channel="shop"):
 
 def unlabelled(messages):
     return [{k: v for k, v in m.items() if k not in ("reply_to", "thread")} for m in messages]
+
+
+SUBJECTS = [f"{kind}{number}" for kind in ("exam", "dorm") for number in range(10)]
+
+
+def forum(count, seed=0, size=7):
+    """Labelled trees. A comment answers the latest one on its subject, or else the post."""
+    draw = random.Random(seed)
+    messages = []
+    for number in range(count):
+        channel, latest = f"post{seed}-{number}", {}
+        messages.append({"channel": channel, "id": "0", "text": "any advice ?", "reply_to": []})
+        subjects = draw.sample(SUBJECTS, 2)
+        for index in range(1, size):
+            subject = draw.choice(subjects)
+            message = {"channel": channel, "id": str(index), "text": f"{subject} {subject}"}
+            messages.append({**message, "reply_to": [latest.get(subject, "0")]})
+            latest[subject] = str(index)
+    return messages

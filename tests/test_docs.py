@@ -5,7 +5,7 @@ from dataclasses import fields
 import pytest
 from helpers import EXAMPLE, ROOT, run
 
-from replygraph.training.config import Config
+from replygraph.training.soft_ancestor.config import Config
 
 
 @pytest.mark.usefixtures("default")

@@ -8,10 +8,10 @@ from helpers import interleaved
 from replygraph import read
 from replygraph.evaluation.labels import from_messages
 from replygraph.progress import Progress
-from replygraph.training.config import Config
-from replygraph.training.data import prepare
-from replygraph.training.loss import partial_label_loss
-from replygraph.training.structure import Relations, Structure, soft_ancestors
+from replygraph.training.soft_ancestor.config import Config
+from replygraph.training.soft_ancestor.data import prepare
+from replygraph.training.soft_ancestor.loss import partial_label_loss
+from replygraph.training.soft_ancestor.structure import Relations, Structure, soft_ancestors
 
 
 def test_soft_ancestors_are_the_inverse_of_i_minus_p():

@@ -16,15 +16,15 @@ from replygraph.features.transcript import Transcript
 from replygraph.features.words import Vocabulary
 from replygraph.models import loading
 from replygraph.models.folder import ModelFolder
-from replygraph.models.soft_ancestor import Describer
+from replygraph.models.soft_ancestor import Describer, stored_specs
 from replygraph.progress import Progress
-from replygraph.training import run as training_run
 from replygraph.training.checkpoint import Checkpoint
-from replygraph.training.config import Config, read_config
-from replygraph.training.loop import fit
-from replygraph.training.network import SoftAncestorNetwork
+from replygraph.training.loop import Schedule, fit
+from replygraph.training.settings import read_config
+from replygraph.training.soft_ancestor.config import Config
+from replygraph.training.soft_ancestor.network import SoftAncestorNetwork
+from replygraph.training.soft_ancestor.task import to_tensors
 from replygraph.training.splits import make_split
-from replygraph.training.task import to_tensors
 
 TINY = "width = 16\nword_width = 4\nrounds = 1\nwindow = 40\nepochs = 3\nlearning_rate = 0.01\n"
 
@@ -69,7 +69,7 @@ def test_onnx_equals_torch(request, name, start, stop):
     request.getfixturevalue("trained" if name == "mine" else name)
     parent = request.getfixturevalue("workspace") if name == "mine" else loading._SHIPPED_FOLDER
     folder = ModelFolder(parent / name)
-    spec, encoder = folder.config.features, folder.config.encoder
+    spec, encoder = stored_specs(folder)
     vocabulary = Vocabulary(json.loads(folder.read("vocabulary.json")))
     network = SoftAncestorNetwork(Config(**folder.config.settings), spec, len(vocabulary)).eval()
     network.load_state_dict(load_file(folder.path / "weights.safetensors"))
@@ -123,7 +123,7 @@ class Scripted:
     def __init__(self, scores):
         self.scores, self.weights = iter(scores), []
 
-    def losses(self, network, random):
+    def losses(self, network, random, epoch):
         return (network.weight.sum() for _ in range(self.steps))
 
     def validate(self, network):
@@ -132,8 +132,8 @@ class Scripted:
 
 
 def fit_scripted(task, checkpoint):
-    config = Config(epochs=9, patience=2)
-    return fit(lambda: torch.nn.Linear(1, 1), task, config, checkpoint, Progress(False))
+    schedule = Schedule.of(Config(epochs=9, patience=2))
+    return fit(lambda: torch.nn.Linear(1, 1), task, schedule, checkpoint, Progress(False)).network
 
 
 def test_training_stops_early_and_keeps_the_best_epoch(tmp_path):
@@ -206,9 +206,7 @@ def test_a_bad_config_is_refused_before_training(tmp_path, setting, cause):
 @pytest.mark.parametrize("name", ["fast", "default"])
 def test_each_shipped_model_has_the_settings_of_its_recipe(name):
     stored = ModelFolder(loading._SHIPPED_FOLDER / name).config.settings
-    assert (
-        training_run.stored_settings(read_config(ROOT / "recipes" / f"{name}.toml", {})) == stored
-    )
+    assert read_config(Config, ROOT / "recipes" / f"{name}.toml", {}).stored() == stored
 
 
 def test_guesses_are_not_trained_on(tmp_path):

@@ -69,6 +69,13 @@ def to_seconds(value: Time) -> tuple[Scale, float]:
     return "date", (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds()
 
 
+def year_and_hour(value: Time | None) -> tuple[float, float]:
+    """As the time states them, in its own zone; NaN where it does not."""
+    if not isinstance(value, str):
+        return math.nan, math.nan
+    return (math.nan, int(value[:2])) if value[2] == ":" else (int(value[:4]), int(value[11:13]))
+
+
 def elapsed_seconds(times: Iterable[Time | None]) -> list[float]:
     """Seconds since the first time of a channel; NaN where the time is unknown."""
     elapsed: list[float] = []

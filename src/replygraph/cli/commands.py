@@ -167,7 +167,9 @@ def evaluate(
 def train(
     inputs: Inputs,
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The model's folder.")],
-    architecture: Annotated[str, Option(metavar="NAME", help="The network.")] = "soft-ancestor",
+    architecture: Annotated[
+        str, Option(metavar="NAME", help="soft-ancestor or masked-transformer.")
+    ] = "soft-ancestor",
     dev: Annotated[
         list[str] | None,
         Option(metavar="LABELLED", help="Chooses the epoch. Default: a tenth of the input."),
@@ -175,6 +177,10 @@ def train(
     config: Annotated[str | None, Option(metavar="FILE.toml", help="Settings.")] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="At most this many epochs.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The same seed, the same model.")] = None,
+    freeze_encoder: Annotated[
+        bool,
+        Option("--freeze-encoder", help="Leave out the slow stage in which the encoder learns."),
+    ] = False,
     input_format: InputFormat = None,
     channel: Channel = None,
     since: Since = None,
@@ -189,6 +195,7 @@ def train(
         config=config,
         epochs=epochs,
         seed=seed,
+        freeze_encoder=freeze_encoder,
         input_format=input_format,
         channel=channel,
         since=since,

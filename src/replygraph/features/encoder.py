@@ -1,7 +1,6 @@
 """Sentence vectors from a frozen encoder that is downloaded once."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.features.events import Floats
 from replygraph.features.runtime import open_session, usable_cores
+from replygraph.features.subwords import Subwords
 
 _BATCH_TOKENS = 768
 
@@ -53,7 +53,7 @@ class Encoder:
     def __init__(self, spec: EncoderSpec) -> None:
         self.spec = spec
         tokenizer = _fetch(spec, spec.tokenizer_file, spec.tokenizer_sha256)
-        self._tokenizer = _open_tokenizer(tokenizer, spec.max_tokens)
+        self._subwords = Subwords(tokenizer, spec.max_tokens)
         network = _fetch(spec, spec.network_file, spec.network_sha256)
         self._session = open_session(network)
 
@@ -63,8 +63,7 @@ class Encoder:
         An int8 encoder's output depends a little on the rest of its batch, so the batches are a
         function of the texts alone: runs of one length, which also need no padding.
         """
-        whole = [text.encode(errors="replace").decode() for text in texts]
-        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch(whole)]
+        tokens = self._subwords.ids(texts)
         lengths = np.array([len(ids) for ids in tokens])
         batches = []
         for length in np.unique(lengths):
@@ -85,17 +84,6 @@ class Encoder:
             "token_type_ids": np.zeros_like(ids),
         }
         return self._session.run(None, inputs)[0].mean(axis=1)
-
-
-def _open_tokenizer(content: bytes, max_tokens: int) -> Any:
-    from tokenizers import Tokenizer
-
-    # The file's layout is the same in tokenizers 0.x and 1.x; the setters are not.
-    settings = json.loads(content)
-    settings["padding"] = None
-    settings["truncation"]["max_length"] = max_tokens
-    tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def _fetch(spec: EncoderSpec, file: str, sha256: str) -> bytes:

@@ -26,9 +26,10 @@ def link_channel(
     reported = 0
     for block, positions in blocks(channel, known):
         targets = positions[block.targets].tolist()
-        for target, options in zip(targets, _options(model.score(block), positions), strict=True):
+        answers = _options_and_choices(model.score(block), positions)
+        for target, (options, choice) in zip(targets, answers, strict=True):
             decoder.link_up_to(target)
-            decoder.link_next(options)
+            decoder.link_next(options, choice)
             if observe:
                 observe(target, options)
         if advance:
@@ -40,10 +41,13 @@ def link_channel(
     return decoder.linked
 
 
-def _options(scores: Scores, positions: Indices) -> Iterator[list[Option]]:
+def _options_and_choices(scores: Scores, positions: Indices) -> Iterator[tuple[list[Option], int]]:
     candidates = np.where(scores.candidates == NEVER, NEVER, positions[scores.candidates])
     weights = (
         np.full(candidates.shape, None) if scores.probabilities is None else scores.probabilities
     )
-    for parents, own in zip(candidates.tolist(), weights.tolist(), strict=True):
-        yield [option for option in zip(parents, own, strict=True) if option[0] != NEVER]
+    choices = np.full(len(candidates), NEVER) if scores.choices is None else scores.choices
+    choices = np.where(choices == NEVER, NEVER, positions[choices])
+    for parents, own, choice in zip(candidates.tolist(), weights.tolist(), choices, strict=True):
+        options = [option for option in zip(parents, own, strict=True) if option[0] != NEVER]
+        yield options, int(choice)

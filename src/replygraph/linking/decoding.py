@@ -28,7 +28,8 @@ class Decoder:
         while len(self.linked) < position:
             self.link_next(())
 
-    def link_next(self, options: Sequence[Option]) -> None:
+    def link_next(self, options: Sequence[Option], choice: int = NEVER) -> None:
+        """`choice` is the model's own. It stands unless a given thread rules it out."""
         position = len(self.linked)
         message = self._channel[position]
         number = self._known.threads[position]
@@ -37,7 +38,7 @@ class Decoder:
         reply_to = message.reply_to
         confidence: float | None
         if reply_to is None:
-            parent, confidence = self._choose(position, options, thread)
+            parent, confidence = self._choose(position, options, choice, thread)
             reply_to = () if parent == position else (str(self._channel[parent].id),)
             inferred = ("reply_to", *inferred)
         else:
@@ -58,7 +59,9 @@ class Decoder:
             return message.reply_to[0]
         return new_thread_name(message, self._given_names)
 
-    def _choose(self, position: int, options: Sequence[Option], thread: str | None) -> Option:
+    def _choose(
+        self, position: int, options: Sequence[Option], choice: int, thread: str | None
+    ) -> Option:
         if thread is not None:
             members = self._members.get(thread)
             if members is None:
@@ -69,15 +72,18 @@ class Decoder:
         if not options:
             return position, self._certain
         weighted = [(parent, weight) for parent, weight in options if weight is not None]
-        return self._likeliest(position, weighted) if weighted else options[0]
+        if not weighted:
+            return options[0]
+        weights = dict(weighted)
+        parent = choice if choice in weights else self._likeliest(position, weighted)
+        total = sum(weight for _, weight in weighted)
+        return parent, weights[parent] / total if total else 1 / len(weighted)
 
-    def _likeliest(self, position: int, options: Sequence[tuple[int, float]]) -> Option:
+    def _likeliest(self, position: int, options: Sequence[tuple[int, float]]) -> int:
         """The likeliest thread first, and then the likeliest parent in it."""
         by_thread: dict[str | None, list[tuple[float, int]]] = {}
         for parent, probability in options:
             thread = None if parent == position else self._threads[parent]
             by_thread.setdefault(thread, []).append((probability, parent))
         best = max(by_thread.values(), key=lambda group: sum(weight for weight, _ in group))
-        probability, parent = max(best)
-        total = sum(weight for _, weight in options)
-        return parent, probability / total if total else 1 / len(options)
+        return max(best)[1]

@@ -26,11 +26,13 @@ class Block:
 class Scores:
     """Each of shape (targets, candidates), padded with NEVER. A target itself means "no parent".
 
-    A rule has no probabilities, and lists its candidates in order of preference.
+    A rule has no probabilities, and lists its candidates in order of preference. A model whose
+    scores rest on its own earlier links states those, one for each target, as its `choices`.
     """
 
     candidates: Indices
     probabilities: Floats | None
+    choices: Indices | None = None
 
 
 class Model(ABC):

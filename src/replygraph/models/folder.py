@@ -2,20 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from replygraph.errors import ReplyGraphError
-from replygraph.features.encoder import EncoderSpec
-from replygraph.features.network_inputs import FeatureSpec
+from replygraph.features.runtime import open_session
 
 FORMAT_VERSION = 1
 CONFIG = "config.json"
 NETWORK = "network.onnx"
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"
+ENCODER = "encoder.onnx"
+TOKENIZER = "tokenizer.json"
 FINGERPRINTS = "fingerprints.json"
 CARD = "README.md"
 CHECKPOINT = "checkpoint.safetensors"
@@ -23,13 +25,16 @@ CHECKPOINT = "checkpoint.safetensors"
 
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig:
-    """`settings` are those of the training run; `files` has the SHA-256 of each file by name."""
+    """`settings` are those of the training run; `files` has the SHA-256 of each file by name.
+
+    Each architecture has its own keys in `features` and `encoder`.
+    """
 
     architecture: str
-    features: FeatureSpec
-    encoder: EncoderSpec | None
+    features: Mapping[str, Any]
+    encoder: Any
     settings: Mapping[str, Any]
-    files: Mapping[str, str]
+    files: Mapping[str, str] = field(default_factory=dict)
 
     def to_json(self) -> bytes:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2).encode()
@@ -46,8 +51,14 @@ class ModelFolder:
             raise ReplyGraphError(
                 f"{path}: its training did not finish; run the same train command again to resume"
             )
-        try:
+        with self.parsing():
             self.config = self._parse(json.loads(self._content(CONFIG)))
+
+    @contextmanager
+    def parsing(self) -> Iterator[None]:
+        """Whatever goes wrong inside is a fault of the config."""
+        try:
+            yield
         except KeyError as error:
             raise self.damaged(CONFIG, f"it lacks the key {error}") from None
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
@@ -59,6 +70,17 @@ class ModelFolder:
         if checksum(content) != self.config.files.get(name):
             raise self.damaged(name, f"its checksum is not the one in {CONFIG}")
         return content
+
+    def session(self, name: str) -> Any:
+        content = self.read(name)
+        try:
+            return open_session(content)
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise self.damaged(name, f"onnxruntime cannot open it: {error}") from None
+
+    def require_features(self, wanted: Iterable[str], known: Collection[str]) -> None:
+        if unknown := [feature for feature in wanted if feature not in known]:
+            raise self.too_new(f"the feature '{unknown[0]}'")
 
     def damaged(self, name: str, cause: object) -> ReplyGraphError:
         return ReplyGraphError(f"{self.path / name}: the model is damaged: {cause}")
@@ -80,16 +102,10 @@ class ModelFolder:
     def _parse(self, stored: Any) -> ModelConfig:
         if int(stored["format_version"]) > FORMAT_VERSION:
             raise self.too_new(f"format version {stored['format_version']}")
-        features = stored["features"]
         return ModelConfig(
             architecture=str(stored["architecture"]),
-            features=FeatureSpec(
-                message_features=tuple(map(str, features["message_features"])),
-                pair_features=tuple(map(str, features["pair_features"])),
-                candidates=int(features["candidates"]),
-                recent_candidates=int(features["recent_candidates"]),
-            ),
-            encoder=EncoderSpec(**stored["encoder"]) if stored["encoder"] else None,
+            features=dict(stored["features"]),
+            encoder=stored["encoder"],
             settings=dict(stored["settings"]),
             files=dict(stored["files"]),
         )

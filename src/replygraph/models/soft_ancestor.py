@@ -1,5 +1,6 @@
 """Running a soft-ancestor network over a block, window by window."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,11 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from replygraph.features.encoder import Encoder, EncoderSpec
 from replygraph.features.events import NEVER, Floats, Indices
-from replygraph.features.network_inputs import Description, FeatureSpec
+from replygraph.features.network_inputs import Description, FeatureSpec, available_features
+from replygraph.features.runtime import usable_cores
 from replygraph.features.transcript import Transcript
 from replygraph.features.words import Vocabulary
 from replygraph.models.base import Block, Model, Scores
+from replygraph.models.folder import CONFIG, NETWORK, VOCABULARY, ModelFolder
 
 ARCHITECTURE = "soft-ancestor"
 
@@ -80,3 +84,34 @@ def allowed_candidates(
     allowed[linked] = (candidates == known_parents[:, None])[linked]
     allowed[:, 0] |= ~allowed.any(axis=1)
     return np.asarray(allowed)
+
+
+def load(name: str, folder: ModelFolder) -> Model:
+    spec, encoder = stored_specs(folder)
+    available = available_features(with_meaning=encoder is not None)
+    for wanted, known in zip((spec.message_features, spec.pair_features), available, strict=True):
+        folder.require_features(wanted, known)
+    vocabulary = Vocabulary(json.loads(folder.read(VOCABULARY)))
+    session = folder.session(NETWORK)
+    shapes = {each.name: each.shape[1:] for each in session.get_inputs()}
+    expected = [[len(spec.message_features)], [spec.candidates, len(spec.pair_features)]]
+    if [shapes.get("message_features"), shapes.get("pair_features")] != expected:
+        raise folder.damaged(CONFIG, f"its features are not those that {NETWORK} reads")
+
+    def run(inputs: dict[str, NDArray[Any]]) -> Floats:
+        return np.asarray(session.run(None, {key: inputs[key] for key in shapes})[0])
+
+    encode = Encoder(encoder).encode if encoder else None
+    return SoftAncestorModel(name, Describer(spec, vocabulary, encode), run, usable_cores())
+
+
+def stored_specs(folder: ModelFolder) -> tuple[FeatureSpec, EncoderSpec | None]:
+    features, encoder = folder.config.features, folder.config.encoder
+    with folder.parsing():
+        spec = FeatureSpec(
+            message_features=tuple(map(str, features["message_features"])),
+            pair_features=tuple(map(str, features["pair_features"])),
+            candidates=int(features["candidates"]),
+            recent_candidates=int(features["recent_candidates"]),
+        )
+        return spec, EncoderSpec(**encoder) if encoder else None

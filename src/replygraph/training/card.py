@@ -3,27 +3,36 @@
 from collections.abc import Mapping, Sequence
 
 from replygraph.evaluation.labels import LabelledChannel
-from replygraph.evaluation.metrics import TITLES
-from replygraph.features.encoder import ENCODERS
-from replygraph.training.config import Config
 from replygraph.training.splits import Split
 from replygraph.version import VERSION
 
 
-def write_card(split: Split, config: Config, scores: Mapping[str, float], command: str) -> str:
-    encoder = "It needs no sentence encoder, and so no download."
-    if spec := ENCODERS.get(config.encoder):
-        encoder = f"It reads the frozen sentence encoder `{spec.repository}`, downloaded once."
-    rows = [f"| {TITLES[name]} | {score:.1f} |" for name, score in scores.items()]
+def write_card(
+    split: Split,
+    command: str,
+    *,
+    architecture: str,
+    about: str,
+    keeps: str,
+    data_notes: str,
+    scores: Mapping[str, Mapping[str, float]],
+) -> str:
+    """`keeps` says what the folder holds of the text. `scores` are by column, then title."""
+    titles = next(iter(scores.values()))
+    rows = [
+        ["Score", *scores],
+        ["---", *["---:"] * len(scores)],
+        *([title, *(f"{column[title]:.1f}" for column in scores.values())] for title in titles),
+    ]
     paragraphs = [
         "# Model card",
-        f"A `soft-ancestor` model, made with replygraph {VERSION}. {encoder}",
+        f"A `{architecture}` model, made with replygraph {VERSION}. {about}",
         "## Data",
-        f"Trained on {_size(split.train)}. `vocabulary.json` holds their most frequent words.",
-        config.data_notes.strip() or "The sources and their licences were not stated.",
+        f"Trained on {_size(split.train)}. {keeps}",
+        data_notes.strip() or "The sources and their licences were not stated.",
         "## Dev scores",
         f"On {_size(split.dev)}. These chose the epoch, so expect a little less on new data.",
-        "\n".join(["| Score | Dev |", "| --- | ---: |", *rows]),
+        "\n".join(f"| {' | '.join(row)} |" for row in rows),
         "## Command",
         f"```sh\n{command}\n```",
         "`config.json` lists every setting.",

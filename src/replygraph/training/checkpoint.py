@@ -1,6 +1,7 @@
 """The state of a run between two epochs, and its file."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,14 @@ from replygraph.errors import logger
 from replygraph.files import write_file
 
 
+def to_safetensors(
+    tensors: Mapping[str, torch.Tensor], notes: dict[str, str] | None = None
+) -> bytes:
+    """Each is copied, since the format refuses the tied weights that some encoders have."""
+    copies = {name: each.to("cpu", copy=True).contiguous() for name, each in tensors.items()}
+    return save(copies, notes)
+
+
 @dataclass
 class State:
     """`average` is a moving average of `network`; `best` is the average at its best epoch."""
@@ -22,6 +31,7 @@ class State:
     best: nn.Module
     optimiser: torch.optim.Optimizer
     history: list[float] = field(default_factory=list)
+    best_scores: dict[str, float] = field(default_factory=dict)
 
     @property
     def best_epoch(self) -> int:
@@ -43,9 +53,12 @@ class Checkpoint:
         tensors = dict(state.networks().state_dict())
         for index, moments in state.optimiser.state_dict()["state"].items():
             tensors.update({f"optimiser.{index}.{name}": each for name, each in moments.items()})
-        write_file(
-            self.file, save(tensors, {"run": self.run, "history": json.dumps(state.history)})
-        )
+        notes = {
+            "run": self.run,
+            "history": json.dumps(state.history),
+            "best_scores": json.dumps(state.best_scores),
+        }
+        write_file(self.file, to_safetensors(tensors, notes))
 
     def restore(self, state: State) -> bool:
         if not self.file.exists():
@@ -67,4 +80,5 @@ class Checkpoint:
         state.networks().load_state_dict(tensors)
         state.optimiser.load_state_dict({**state.optimiser.state_dict(), "state": moments})
         state.history = json.loads(metadata["history"])
+        state.best_scores = json.loads(metadata.get("best_scores", "{}"))
         return True

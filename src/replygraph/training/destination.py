@@ -4,11 +4,14 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from replygraph.errors import ReplyGraphError
 from replygraph.files import complete_or_nothing
-from replygraph.models.folder import CHECKPOINT, CONFIG
+from replygraph.models.folder import CARD, CHECKPOINT, CONFIG, ModelConfig, ModelFolder, checksum
+
+_UNFROZEN_CHECKPOINT = "checkpoint-unfrozen.safetensors"
 
 
 class Destination:
@@ -17,6 +20,7 @@ class Destination:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.checkpoint = path / CHECKPOINT
+        self.unfrozen_checkpoint = path / _UNFROZEN_CHECKPOINT
         if os.path.exists(path) and not (path.is_dir() and self._is_ours()):
             raise ReplyGraphError(
                 f"{path}: it exists and is not a model folder; name a new or an empty folder"
@@ -36,11 +40,23 @@ class Destination:
         except OSError as error:
             raise ReplyGraphError(f"{self.path}: cannot create: {error.strerror}") from None
 
-    def finish(self, files: Mapping[str, bytes]) -> None:
+    def finish(self, config: ModelConfig, files: Mapping[str, bytes], card: str) -> None:
         """Write every file in full before any of them takes its place."""
+        config = replace(config, files={name: checksum(each) for name, each in files.items()})
+        files = {**files, CONFIG: config.to_json(), CARD: card.encode(errors="replace")}
+        outdated = [self.path / name for name in self._model_files() if name not in files]
         with ExitStack() as stack:
             for name, content in files.items():
                 stream = stack.enter_context(complete_or_nothing(self.path / name))
                 stream.write(content)
                 stream.flush()
-        self.checkpoint.unlink(missing_ok=True)
+        for file in (*outdated, self.unfrozen_checkpoint, self.checkpoint):
+            file.unlink(missing_ok=True)
+
+    def _model_files(self) -> list[str]:
+        """Those of the model that is there now, which may be of another architecture."""
+        try:
+            listed = ModelFolder(self.path).config.files
+        except ReplyGraphError:
+            return []
+        return [file.name for file in self.path.iterdir() if file.name in listed]

@@ -2,30 +2,50 @@
 
 import os
 import shlex
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 from replygraph.errors import ReplyGraphError, require_extra
 from replygraph.evaluation.corpora import read_labelled
+from replygraph.models import masked_transformer, soft_ancestor
 from replygraph.models.base import Model
 from replygraph.models.loading import load_model
-from replygraph.models.soft_ancestor import ARCHITECTURE
 from replygraph.progress import Progress
 from replygraph.readers.entries import Input, Inputs
 from replygraph.readers.selection import Bound, Channels, Selection
-from replygraph.training.config import read_config
 from replygraph.training.destination import Destination
+from replygraph.training.masked.config import MaskedConfig
+from replygraph.training.settings import Settings, read_config
+from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.splits import make_split
+
+
+@dataclass(frozen=True)
+class _Architecture:
+    """`package` has a module `run`. `needs` are the libraries that only this one trains with."""
+
+    config: type[Settings]
+    package: str
+    needs: tuple[str, ...] = ()
+
+
+_ARCHITECTURES = {
+    soft_ancestor.ARCHITECTURE: _Architecture(Config, "soft_ancestor"),
+    masked_transformer.ARCHITECTURE: _Architecture(MaskedConfig, "masked", ("transformers",)),
+}
 
 
 def train(
     source: Input,
     *,
     output: str | os.PathLike[str],
-    architecture: str = ARCHITECTURE,
+    architecture: str = soft_ancestor.ARCHITECTURE,
     dev: Input | None = None,
     config: str | os.PathLike[str] | None = None,
     epochs: int | None = None,
     seed: int | None = None,
+    freeze_encoder: bool = False,
     input_format: str | None = None,
     channel: Channels = None,
     since: Bound = None,
@@ -35,14 +55,19 @@ def train(
     """Train a model on labelled messages, save it in the folder `output`, and return it.
 
     `dev` chooses the epoch; without it, a tenth of the labels is held back. `config` is a TOML
-    file of settings. Calling again with the same arguments resumes an interrupted run.
+    file of settings. `freeze_encoder` leaves out the stage in which the encoder learns, where the
+    architecture has one. Calling again with the same arguments resumes an interrupted run.
     """
-    for module in ("torch", "onnx", "onnxscript", "safetensors"):
+    if architecture not in _ARCHITECTURES:
+        raise ReplyGraphError(
+            f"unknown architecture '{architecture}'; choose from: {', '.join(_ARCHITECTURES)}"
+        )
+    chosen = _ARCHITECTURES[architecture]
+    for module in ("torch", "onnx", "onnxscript", "safetensors", *chosen.needs):
         require_extra(module, extra="train")
-    if architecture != ARCHITECTURE:
-        raise ReplyGraphError(f"unknown architecture '{architecture}'; choose from: {ARCHITECTURE}")
     file = None if config is None else Path(config)
-    settings = read_config(file, {"epochs": epochs, "seed": seed})
+    settings = read_config(chosen.config, file, {"epochs": epochs, "seed": seed})
+    settings = settings.with_encoder_epochs(0 if freeze_encoder else epochs)
     destination = Destination(Path(output))
     inputs = Inputs(source, input_format)
     dev_inputs = None if dev is None else Inputs(dev, input_format)
@@ -53,6 +78,7 @@ def train(
     )
 
     options = [
+        ("--architecture", None if architecture == soft_ancestor.ARCHITECTURE else architecture),
         *(("--dev", name) for name in (dev_inputs.given_names if dev_inputs else ())),
         *(("--channel", name) for name in Selection(channel).channels),
         *(("--config", config), ("--epochs", epochs), ("--seed", seed)),
@@ -60,9 +86,10 @@ def train(
         ("-o", output),
     ]
     words = [str(word) for option in options if option[1] is not None for word in option]
-    command = shlex.join(["replygraph", "train", *inputs.given_names, *words])
+    flags = ["--freeze-encoder"] if freeze_encoder else []
+    command = shlex.join(["replygraph", "train", *inputs.given_names, *flags, *words])
 
-    from replygraph.training.run import run
-
+    run = import_module(f"replygraph.training.{chosen.package}.run").run
     run(split, settings, destination, command, Progress(progress))
+    Progress(progress).say(f"Saved in {destination.path}.")
     return load_model(Path(output))

@@ -3,7 +3,9 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,10 +15,42 @@ from torch import Tensor, nn
 from replygraph.errors import ReplyGraphError
 from replygraph.progress import Progress
 from replygraph.training.checkpoint import Checkpoint, State
-from replygraph.training.config import Config
+from replygraph.training.settings import Settings
 
 _WARM_UP = 0.08
 _GRADIENT_NORM = 2.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """`plain_adam` is Adam with its usual settings: no cycle, no clipping, no weight decay."""
+
+    seed: int
+    epochs: int
+    patience: int
+    learning_rate: float
+    weight_decay: float
+    averaging: float
+    plain_adam: bool = False
+    rate_key: str = "learning_rate"
+
+    @classmethod
+    def of(cls, config: Settings) -> "Schedule":
+        """From the settings of the same names."""
+        names = {each.name for each in fields(cls)}
+        return cls(**{name: value for name, value in config.stored().items() if name in names})
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The network at its best epoch, and that epoch's dev scores by title."""
+
+    network: nn.Module
+    scores: dict[str, float]
+
+    @property
+    def score(self) -> float:
+        return _mean(self.scores)
 
 
 class Task(Protocol):
@@ -24,85 +58,112 @@ class Task(Protocol):
 
     steps: int
 
-    def losses(self, network: nn.Module, random: np.random.Generator) -> Iterable[Tensor]:
-        """The loss of each of an epoch's steps, computed as it is asked for."""
+    def losses(
+        self, network: nn.Module, random: np.random.Generator, epoch: int
+    ) -> Iterable[Tensor]:
+        """The loss of each step of an epoch (from 0), computed as it is asked for."""
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         """The dev scores by title. Their mean chooses the epoch."""
 
 
+@contextmanager
+def own_torch_state(threads: int | None = None) -> Iterator[None]:
+    """With gradients on. The caller gets its threads and its random state back."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or before)
+    try:
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def fit(
     build: Callable[[], nn.Module],
     task: Task,
-    config: Config,
+    schedule: Schedule,
     checkpoint: Checkpoint,
     progress: Progress,
-) -> nn.Module:
+) -> Fitted:
     """Train a new network, or go on from the checkpoint, and give back its best epoch."""
-    torch.manual_seed(config.seed)
+    torch.manual_seed(schedule.seed)
     network = build()
     state = State(
         network,
         copy.deepcopy(network).eval(),
         copy.deepcopy(network).eval(),
-        _adamw(network, config),
+        _optimiser(network, schedule),
     )
     if checkpoint.restore(state):
         progress.say(f"Resuming after epoch {len(state.history)}.")
-    while len(state.history) < config.epochs and not _stalled(state, config):
+    while len(state.history) < schedule.epochs and not _stalled(state, schedule):
         started = time.monotonic()
-        loss = _epoch(state, task, config, progress)
+        loss = _epoch(state, task, schedule, progress)
         scores = task.validate(state.average)
-        state.history.append(float(np.mean(list(scores.values()))))
+        state.history.append(_mean(scores))
         if state.best_epoch == len(state.history):
             state.best.load_state_dict(state.average.state_dict())
+            state.best_scores = scores
         checkpoint.save(state)
         progress.say(
-            f"Epoch {len(state.history)}/{config.epochs}: loss {loss:.3f}; dev "
+            f"Epoch {len(state.history)}/{schedule.epochs}: loss {loss:.3f}; dev "
             + ", ".join(f"{title} {score:.1f}" for title, score in scores.items())
             + f" ({time.monotonic() - started:.0f} s)"
         )
-    if len(state.history) < config.epochs:
+    if len(state.history) < schedule.epochs:
         progress.say(
             f"Stopped early: the dev score no longer rises. Keeping epoch {state.best_epoch}."
         )
-    return state.best
+    return Fitted(state.best, state.best_scores)
 
 
-def _stalled(state: State, config: Config) -> bool:
-    earlier, latest = state.history[: -config.patience], state.history[-config.patience :]
+def _mean(scores: dict[str, float]) -> float:
+    return float(np.mean(list(scores.values())))
+
+
+def _stalled(state: State, schedule: Schedule) -> bool:
+    earlier, latest = state.history[: -schedule.patience], state.history[-schedule.patience :]
     return bool(earlier) and max(latest) <= max(earlier)
 
 
-def _adamw(network: nn.Module, config: Config) -> torch.optim.Optimizer:
+def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+    if schedule.plain_adam:
+        return torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
     matrices = [each for each in network.parameters() if each.ndim == 2]
     others = [each for each in network.parameters() if each.ndim != 2]
     groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0.0}]
     return torch.optim.AdamW(
-        groups, betas=(0.9, 0.98), weight_decay=config.weight_decay, fused=True
+        groups, betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True
     )
 
 
-def _epoch(state: State, task: Task, config: Config, progress: Progress) -> float:
+def _epoch(state: State, task: Task, schedule: Schedule, progress: Progress) -> float:
     # Each epoch has its own seed, so a resumed run is the same as one that never stopped.
     epoch = len(state.history)
-    random = np.random.default_rng([config.seed, epoch])
+    random = np.random.default_rng([schedule.seed, epoch])
     torch.manual_seed(int(random.integers(2**63)))
     parameters, averages = list(state.network.parameters()), list(state.average.parameters())
     total = 0.0
-    with progress.task(f"Epoch {epoch + 1}/{config.epochs}", task.steps) as advance:
-        for step, loss in enumerate(task.losses(state.network, random), start=epoch * task.steps):
+    with progress.task(f"Epoch {epoch + 1}/{schedule.epochs}", task.steps) as advance:
+        losses = task.losses(state.network, random, epoch)
+        for step, loss in enumerate(losses, start=epoch * task.steps):
             total += loss.item()
             if not math.isfinite(total):
-                raise ReplyGraphError("training diverged; lower 'learning_rate' in the config")
-            for group in state.optimiser.param_groups:
-                group["lr"] = config.learning_rate * _cycle(step, config.epochs * task.steps)
+                raise ReplyGraphError(
+                    f"training diverged; lower '{schedule.rate_key}' in the config"
+                )
             state.optimiser.zero_grad()
             loss.backward()
-            nn.utils.clip_grad_norm_(parameters, _GRADIENT_NORM, foreach=True)
+            if not schedule.plain_adam:
+                for group in state.optimiser.param_groups:
+                    group["lr"] = schedule.learning_rate * _cycle(
+                        step, schedule.epochs * task.steps
+                    )
+                nn.utils.clip_grad_norm_(parameters, _GRADIENT_NORM, foreach=True)
             state.optimiser.step()
             with torch.no_grad():
-                kept = min(config.averaging, step / (step + 9))
+                kept = min(schedule.averaging, step / (step + 9))
                 for average, parameter in zip(averages, parameters, strict=True):
                     average.lerp_(parameter, 1 - kept)
             advance(1)

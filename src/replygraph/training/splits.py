@@ -25,6 +25,11 @@ class Split:
 
     train: list[LabelledChannel]
     dev: list[LabelledChannel]
+    name: str
+
+    def summary(self) -> str:
+        labels = [sum(len(part.scored) for part in parts) for parts in (self.train, self.dev)]
+        return "Training on {:,} labelled messages; {:,} more choose the epoch.".format(*labels)
 
     def digest(self) -> str:
         """Changes with any message or label."""
@@ -55,7 +60,7 @@ def make_split(
                 f"{what}: no label is usable: each is on a system line, "
                 f"or names a parent more than {LOOK_BACK} messages back"
             )
-    return Split(train, [each for each in dev if len(each.scored)])
+    return Split(train, [each for each in dev if len(each.scored)], name)
 
 
 def _written_labels(channel: LabelledChannel) -> Indices:

@@ -3,11 +3,9 @@
 import hashlib
 import io
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 
@@ -15,13 +13,13 @@ from replygraph.errors import ReplyGraphError
 from replygraph.features.encoder import Encoder
 from replygraph.features.events import Floats
 from replygraph.files import write_file
+from replygraph.training.cache import vector_folder
 
 
 class CachedEncoder:
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
-        root = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        self._folder = Path(root) / "replygraph" / "vectors"
+        self._folder = vector_folder()
 
     def encode(self, texts: Sequence[str]) -> Floats:
         key = hashlib.sha256(json.dumps([asdict(self._encoder.spec), texts]).encode()).hexdigest()

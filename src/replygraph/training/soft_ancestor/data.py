@@ -9,9 +9,9 @@ from replygraph.features.transcript import Transcript
 from replygraph.features.words import Vocabulary
 from replygraph.models.soft_ancestor import Describer
 from replygraph.progress import Progress
-from replygraph.training.config import Config
-from replygraph.training.examples import Stretch
-from replygraph.training.vector_cache import CachedEncoder
+from replygraph.training.soft_ancestor.config import Config
+from replygraph.training.soft_ancestor.examples import Stretch
+from replygraph.training.soft_ancestor.vector_cache import CachedEncoder
 
 
 def prepare(

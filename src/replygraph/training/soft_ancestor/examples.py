@@ -12,8 +12,8 @@ from replygraph.features.events import NEVER, Indices
 from replygraph.features.network_inputs import Description
 from replygraph.features.transcript import Transcript
 from replygraph.models.soft_ancestor import Describer, allowed_candidates
-from replygraph.training.config import Config
-from replygraph.training.variation import some_links, some_threads, with_less_evidence
+from replygraph.training.soft_ancestor.config import Config
+from replygraph.training.soft_ancestor.variation import some_links, some_threads, with_less_evidence
 
 _LEAST_STEPS = 24  # an epoch goes round a small set several times
 

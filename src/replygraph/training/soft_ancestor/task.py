@@ -13,9 +13,9 @@ from replygraph.evaluation.metrics import TITLES, count, pooled_scores
 from replygraph.evaluation.predictions import predict
 from replygraph.features.events import Floats
 from replygraph.models.soft_ancestor import Describer, SoftAncestorModel
-from replygraph.training.config import Config
-from replygraph.training.examples import Examples
-from replygraph.training.loss import partial_label_loss
+from replygraph.training.soft_ancestor.config import Config
+from replygraph.training.soft_ancestor.examples import Examples
+from replygraph.training.soft_ancestor.loss import partial_label_loss
 from replygraph.training.splits import labelled_parts
 
 _CHOOSING_SCORES = ("link_f", "one_to_one")
@@ -33,7 +33,9 @@ class SoftAncestorTask:
         self._examples, self._describer, self._config = examples, describer, config
         self._dev_parts = list(labelled_parts(dev))  # less to link at every epoch
 
-    def losses(self, network: nn.Module, random: np.random.Generator) -> Iterator[Tensor]:
+    def losses(
+        self, network: nn.Module, random: np.random.Generator, epoch: int
+    ) -> Iterator[Tensor]:
         for batch in self._examples.epoch(random):
             total = torch.zeros((), requires_grad=True)
             for example in batch:

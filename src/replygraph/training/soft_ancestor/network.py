@@ -18,8 +18,8 @@ from torch.nn.functional import embedding, pad
 from replygraph.features.encoder import ENCODERS
 from replygraph.features.network_inputs import NEIGHBOURS, FeatureSpec
 from replygraph.features.words import HEAD_WORDS, PADDING, UNKNOWN
-from replygraph.training.config import Config
-from replygraph.training.structure import EVIDENCE, TIES, Relations, Structure
+from replygraph.training.soft_ancestor.config import Config
+from replygraph.training.soft_ancestor.structure import EVIDENCE, TIES, Relations, Structure
 
 RULED_OUT = -1e4
 _FIRST_WORDS, _LAST_WORDS = 3, 1  # these have places of their own, beside the bag of all words

@@ -1,0 +1,168 @@
+"""What the Masked Hierarchical Transformer reads for one target: a window of its history."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replygraph.features.events import Indices
+from replygraph.features.kummerfeld import KummerfeldFeatures
+from replygraph.features.masks import Mask, ancestor_mask, temporal_mask
+from replygraph.features.mentions import MAX_CHARACTERS
+from replygraph.features.pruning import prune_leaves
+from replygraph.features.transcript import LOOK_BACK
+from replygraph.messages import Message, written_positions
+
+STRUCTURES = ("tree", "chat")
+MASKS = ("ancestor", "temporal", "none")
+LEAST_WINDOW = 4  # the opening post, the latest message, the gold parent and the target
+_DESCRIBED_TOGETHER = 64
+
+# For each row, the rows of its parents. With none but itself, it has no ancestors.
+Structure = Sequence[tuple[int, ...]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WindowSpec:
+    """How a trained network expects its windows. The fields are the settings of those names."""
+
+    structure: str
+    window: int
+    mask: str
+    mask_depth: int | None
+    authors: bool
+    pair_features: tuple[str, ...]
+    bots: tuple[str, ...]
+    siamese: bool
+
+    def __post_init__(self) -> None:
+        if self.structure not in STRUCTURES or self.mask not in MASKS:
+            raise ValueError("its structure or its mask is unknown")
+        if not LEAST_WINDOW <= self.window <= LOOK_BACK:
+            raise ValueError("its window is out of range")
+
+    @property
+    def is_tree(self) -> bool:
+        return self.structure == "tree"
+
+
+@dataclass(frozen=True)
+class Window:
+    """`rows` ends with the target. `features` has the shape (rows, features), if there are any."""
+
+    rows: Indices
+    mask: Mask
+    features: NDArray[np.float16] | None
+
+
+class Conversation:
+    """A stretch of one channel, with a row for each message that someone wrote."""
+
+    def __init__(self, lines: Sequence[Message], spec: WindowSpec) -> None:
+        self.spec = spec
+        self.lines: Indices = np.array(written_positions(lines), np.int64)
+        self._messages = lines
+        self._described: dict[int, NDArray[np.float16]] = {}
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def structure(self, parents: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
+        """From each line's parents as lines to each row's parents as rows."""
+        row_of = {line: row for row, line in enumerate(self.lines.tolist())}
+        return [tuple(row_of[p] for p in parents[line] if p in row_of) for line in row_of]
+
+    def reach(self, targets: Sequence[int] | Indices) -> Indices:
+        """The rows that can be in a window of one of these ascending targets."""
+        back = LOOK_BACK if self.spec.is_tree else self.spec.window - 1
+        needed = np.zeros(targets[-1] + 1, bool)
+        needed[0] = self.spec.is_tree
+        for target in targets:
+            needed[max(target - back, 0) : target + 1] = True
+        return np.flatnonzero(needed)
+
+    def texts(self, rows: Indices) -> list[str]:
+        """What the encoder reads."""
+        return [
+            (f"<{m.author}> " if self.spec.authors and m.author else "") + m.text[:MAX_CHARACTERS]
+            for m in (self._messages[line] for line in self.lines[rows])
+        ]
+
+    def window(
+        self, target: int, structure: Structure, random: np.random.Generator | None = None
+    ) -> Window:
+        """Given `random`, as in training, a tree loses random leaves but never the gold parent."""
+        if self.spec.is_tree and target >= self.spec.window:
+            rows = self._pruned(target, structure, random)
+        else:
+            rows = list(range(max(target + 1 - self.spec.window, 0), target + 1))
+        return Window(np.array(rows), self._mask(rows, structure), self._features(rows))
+
+    def _pruned(
+        self, target: int, structure: Structure, random: np.random.Generator | None
+    ) -> list[int]:
+        history = {row: structure[row] for row in (0, *range(max(target - LOOK_BACK, 1), target))}
+        keep = {0, target - 1, *(() if random is None else structure[target][:1])}
+        return [*prune_leaves(history, self.spec.window - 1, keep, random), target]
+
+    def _mask(self, rows: list[int], structure: Structure) -> Mask:
+        if self.spec.mask == "none":
+            return np.ones((len(rows), len(rows)), bool)
+        if self.spec.mask == "temporal":
+            mask = temporal_mask(len(rows), self.spec.mask_depth)
+        else:
+            place = {row: index for index, row in enumerate(rows)}
+            # In a tree, a parent that was cut off still leads up to the opening post.
+            parents = [
+                [place.get(p, 0) for p in structure[row] if p in place or self.spec.is_tree]
+                for row in rows[:-1]
+            ]
+            mask = ancestor_mask(parents, self.spec.mask_depth)
+        if self.spec.siamese:
+            mask[:-1, -1] = False
+        return mask
+
+    def _features(self, rows: list[int]) -> NDArray[np.float16] | None:
+        if not self.spec.pair_features:
+            return None
+        target = rows[-1]
+        if rows[0] != target + 1 - len(rows):
+            return self._describe(np.array([rows])).squeeze(0)
+        # Most windows are the latest messages. Those are far quicker to describe many at a time.
+        first = target - target % _DESCRIBED_TOGETHER
+        if first not in self._described:
+            targets = np.arange(first, min(first + _DESCRIBED_TOGETHER, len(self)))
+            latest = targets[:, None] + np.arange(1 - self.spec.window, 1)
+            self._described[first] = self._describe(latest.clip(min=0))
+        return self._described[first][target - first, -len(rows) :]
+
+    def _describe(self, windows: Indices) -> NDArray[np.float16]:
+        features = self._kummerfeld.of_pairs(self.lines[windows[:, -1]], self.lines[windows])
+        return np.stack([features[name] for name in self.spec.pair_features], -1, dtype=np.float16)
+
+    @cached_property
+    def _kummerfeld(self) -> KummerfeldFeatures:
+        return KummerfeldFeatures(self._messages, self.spec.bots)
+
+
+def padded(arrays: Sequence[NDArray[Any]], length: int) -> NDArray[Any]:
+    """Stacked with zeros in front, so that every window's target stands last."""
+    stack = np.zeros((len(arrays), length, *arrays[0].shape[1:]), arrays[0].dtype)
+    for own, array in zip(stack, arrays, strict=True):
+        own[length - len(array) :] = array
+    return stack
+
+
+def window_inputs(windows: Sequence[Window], length: int) -> dict[str, NDArray[Any]]:
+    """The network's inputs, but for the utterance vectors. Padding sees only itself."""
+    sizes = np.array([len(window.rows) for window in windows])
+    mask = np.tile(np.eye(length, dtype=bool), (len(windows), 1, 1))
+    for own, window, size in zip(mask, windows, sizes, strict=True):
+        own[-size:, -size:] = window.mask
+    inputs = {"mask": mask, "places": (np.arange(-length, 0) + sizes[:, None]).clip(min=0)}
+    if features := [window.features for window in windows if window.features is not None]:
+        inputs["features"] = padded(features, length).astype(np.float32)
+    return inputs

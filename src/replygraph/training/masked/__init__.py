@@ -1,0 +1,1 @@
+"""Training the Masked Hierarchical Transformer of Zhu et al. 2020."""

@@ -1,0 +1,128 @@
+"""The shared utterance encoder: any Hugging Face text encoder, pooled to one vector."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor, nn
+
+from replygraph.errors import ReplyGraphError, logger
+from replygraph.features.subwords import Subwords
+
+_MOST_BYTES = 2**31 - 2**24  # what one ONNX file can hold
+
+
+class UtteranceEncoder(nn.Module):
+    def __init__(self, model: Any, tokenizer: bytes, pooling: str, subwords: int) -> None:
+        super().__init__()
+        self.model, self.tokenizer = model, tokenizer
+        self._pooling, self._limit = pooling, subwords
+        self.eval()
+        self.width = int(self(*self.sample_inputs()).shape[1])
+
+    def forward(self, ids: Tensor, real: Tensor) -> Tensor:
+        """From (texts, subwords) to (texts, width). `real` is 0 at padding."""
+        states: Tensor = self.model(input_ids=ids, attention_mask=real)[0]
+        if self._pooling == "cls":
+            return states[:, 0]
+        weights = real[:, :, None].to(states.dtype)
+        return (states * weights).sum(1) / weights.sum(1)
+
+    def encode(self, texts: Sequence[str]) -> Tensor:
+        """Shape (texts, width), with gradients."""
+        order, vectors = [], []
+        for members, ids, real in _subwords(self.tokenizer, self._limit).batches(texts):
+            order.append(members)
+            vectors.append(self(self._tensor(ids), self._tensor(real)))
+        return torch.cat(vectors)[self._tensor(np.argsort(np.concatenate(order)))]
+
+    def sample_inputs(self) -> tuple[Tensor, Tensor]:
+        """A batch with the longest text allowed, and with padding."""
+        _, ids, real = next(_subwords(self.tokenizer, self._limit).batches(["a " * self._limit]))
+        ids, real = np.repeat(ids, 3, axis=0), np.repeat(real, 3, axis=0)
+        real[0, -1] = 0
+        return self._tensor(ids), self._tensor(real)
+
+    def checksum(self) -> str:
+        """Of all that its vectors depend on."""
+        digest = hashlib.sha256(f"{self._pooling} {self._limit} ".encode() + self.tokenizer)
+        for tensor in self.state_dict().values():
+            digest.update(tensor.cpu().contiguous().numpy().tobytes())
+        return digest.hexdigest()
+
+    def _tensor(self, array: Any) -> Tensor:
+        return torch.from_numpy(array).to(next(self.parameters()).device)
+
+
+@cache
+def _subwords(tokenizer: bytes, limit: int) -> Subwords:
+    """Kept outside the module, which the training loop copies."""
+    return Subwords(tokenizer, limit)
+
+
+def load_encoder(name: str, pooling: str, subwords: int) -> UtteranceEncoder:
+    """`name` is a model on Hugging Face, or a folder. Code that comes with a model is never run."""
+    with _quiet():
+        try:
+            model, tokenizer = _pretrained(name)
+        except Exception as error:  # the hub client's errors change with its HTTP library
+            raise ReplyGraphError(
+                f"the encoder '{name}' is not a folder with a text model, and could not be "
+                f"loaded from Hugging Face ({_cause(error)})"
+            ) from error
+        try:
+            if model.config.is_encoder_decoder:
+                model = model.get_encoder()
+            content = tokenizer.backend_tokenizer.to_str().encode()
+            encoder = UtteranceEncoder(model.float(), content, pooling, subwords)
+        except Exception as error:  # each kind of model fails in its own way
+            raise ReplyGraphError(
+                f"the encoder '{name}' cannot encode a text of {subwords} subwords "
+                f"({_cause(error)})"
+            ) from error
+    if sum(each.nbytes for each in encoder.parameters()) > _MOST_BYTES:
+        raise ReplyGraphError(f"the encoder '{name}' is too large: a model folder holds 2 GB")
+    return encoder
+
+
+def _pretrained(name: str) -> tuple[Any, Any]:
+    def load(**options: Any) -> tuple[Any, Any]:
+        return (
+            transformers.AutoModel.from_pretrained(name, trust_remote_code=False, **options),
+            transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options),
+        )
+
+    try:
+        return load(local_files_only=True)  # with no request at all
+    except OSError:
+        if Path(name).exists():
+            raise
+    logger.info("downloading the encoder %s, once", name)
+    return load()
+
+
+def _cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]:.200}"
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Also keeps the random state, which making the unused parts of a model draws on."""
+    log: Any = transformers.utils.logging
+    verbosity, bars = log.get_verbosity(), log.is_progress_bar_enabled()
+    log.set_verbosity_error()
+    log.disable_progress_bar()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            yield
+    finally:
+        log.set_verbosity(verbosity)
+        if bars:
+            log.enable_progress_bar()

@@ -1,0 +1,307 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from helpers import ROOT, SUBJECTS, forum, interleaved, records, run, unlabelled, write_jsonl
+from safetensors.torch import load_file
+
+import replygraph
+from replygraph import ReplyGraphError
+from replygraph.evaluation.labels import from_messages
+from replygraph.messages import positions_by_channel
+from replygraph.progress import Progress
+from replygraph.training.checkpoint import Checkpoint
+from replygraph.training.loop import Fitted
+from replygraph.training.masked import run as masked_run
+from replygraph.training.masked.config import MaskedConfig
+from replygraph.training.masked.data import find_structure, scoring_stretches
+from replygraph.training.masked.decoding import encode_stretches, find_links
+from replygraph.training.masked.encoder import UtteranceEncoder, load_encoder
+from replygraph.training.masked.frozen_vectors import frozen_vectors
+from replygraph.training.masked.network import build_second_stage
+from replygraph.training.masked.stages import Stages
+from replygraph.training.settings import read_config
+from replygraph.training.splits import make_split
+
+TINY = {"layers": 2, "width": 32, "inner_width": 32, "learning_rate": 5e-3, "dropout": 0.0}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def workspace(tmp_path_factory):
+    """With a small untrained BERT, so that nothing is downloaded."""
+    folder = tmp_path_factory.mktemp("masked")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "any", "advice", "help", "?", *SUBJECTS]
+    sizes = {"hidden_size": 24, "intermediate_size": 24, "max_position_embeddings": 64}
+    config = transformers.BertConfig(
+        vocab_size=len(words), num_hidden_layers=1, num_attention_heads=2, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.BertModel(config).save_pretrained(folder / "bert")
+    (folder / "bert" / "vocab.txt").write_text("\n".join(words))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+        yield folder
+
+
+def write_config(workspace, name, **settings):
+    settings = {"encoder": str(workspace / "bert"), **TINY, **settings}
+    lines = (f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    (file := workspace / f"{name}.toml").write_text("".join(lines))
+    return file
+
+
+def train(workspace, name, messages, settings=None, **options):
+    config = write_config(workspace, name, **settings or {})
+    options = {"architecture": "masked-transformer", "config": config, **options}
+    return replygraph.train(messages, output=workspace / name, **options)
+
+
+def labelled(messages):
+    messages = list(replygraph.read(messages))
+    channels = positions_by_channel(messages).values()
+    return [from_messages([messages[position] for position in own]) for own in channels]
+
+
+def stages(workspace, messages, **settings):
+    config = MaskedConfig(**{"encoder": str(workspace / "bert"), **TINY, **settings})
+    return Stages(make_split(labelled(messages), None, "data"), config, Progress(False))
+
+
+@pytest.fixture(scope="module")
+def trees(workspace):
+    """Both stages. The data is learned in the first, so the second ties and is kept."""
+    train(workspace, "trees", forum(300), {"epochs": 6, "unfrozen_learning_rate": 1e-5})
+    return workspace / "trees"
+
+
+@pytest.fixture(scope="module")
+def chat(workspace):
+    """Through the command: frozen, with features, and with all three options of the future work."""
+    write_jsonl(workspace / "shop.jsonl", interleaved(500))
+    options = {"siamese": True, "beam": 2, "scheduled_sampling": 0.5}
+    write_config(workspace, "chat", window=16, epochs=8, batch=16, **options)
+    arguments = ["--architecture", "masked-transformer", "--config", "chat.toml", "-o", "chat"]
+    result = run("train", "shop.jsonl", *arguments, "--freeze-encoder", cwd=workspace)
+    assert result.returncode == 0, result.stderr
+    assert "Stage 1" in result.stderr
+    assert "Stage 2" not in result.stderr
+    return workspace / "chat"
+
+
+def test_a_tree_model_learns_from_text_what_no_rule_can(trees):
+    report = replygraph.evaluate(forum(50, seed=1), model=trees, against="previous")
+    assert report["scores"]["parent_accuracy"] > 90
+    assert report["against"]["scores"]["parent_accuracy"] < 65
+
+
+def test_a_chat_model_learns_links_and_starts(chat):
+    assert replygraph.evaluate(interleaved(300, seed=1), model=chat)["scores"]["link_f"] > 90
+
+
+def test_only_the_second_stage_changes_the_encoder(workspace, trees, chat):
+    pretrained = load_file(workspace / "bert" / "model.safetensors")
+    name = "encoder.layer.0.output.dense.weight"
+    tuned = load_file(trees / "weights.safetensors")[f"encoder.model.{name}"]
+    assert 0 < (tuned - pretrained[name]).abs().max() < 0.01
+    assert not any(key.startswith("encoder") for key in load_file(chat / "weights.safetensors"))
+    assert "| Frozen | Unfrozen |" in (trees / "README.md").read_text()
+    assert "shop.jsonl --freeze-encoder --architecture masked" in (chat / "README.md").read_text()
+    assert not list(trees.glob("checkpoint*"))
+
+
+@pytest.mark.parametrize(
+    ("name", "messages"), [("trees", forum(1, 2, 40)), ("chat", interleaved(90))]
+)
+def test_onnx_links_a_long_conversation_as_torch_does(request, workspace, name, messages):
+    folder = request.getfixturevalue(name)
+    config = MaskedConfig(**json.loads((folder / "config.json").read_text())["settings"])
+    encoder = load_encoder(config.encoder, config.pooling, config.subwords)
+    network = build_second_stage(config, encoder.width)
+    both = torch.nn.ModuleDict({"encoder": encoder, "second_stage": network})
+    both.load_state_dict(load_file(folder / "weights.safetensors"), strict=name == "trees")
+    stretches = scoring_stretches(labelled(messages), config.window_spec())
+    (encoded,) = encode_stretches(stretches, encoder.encode)
+    passage = encoded.passage(range(len(messages)), [()] * len(messages))
+    (links,) = find_links(network, [passage], config.beam)
+
+    graph = list(replygraph.link(unlabelled(messages), model=folder))
+    assert [(m.reply_to or (m.id,))[0] for m in graph] == [graph[link.parent].id for link in links]
+    chosen = [link.probabilities[link.candidates == link.parent][0] for link in links]
+    np.testing.assert_allclose([m.confidence for m in graph], chosen, atol=2e-3)
+
+
+def test_a_channel_of_several_blocks_is_linked_in_full(trees, chat):
+    for model, messages in ((trees, forum(1, size=3600)), (chat, interleaved(3600))):
+        graph = list(replygraph.link(unlabelled(messages), model=model))
+        right = [
+            m.reply_to == tuple(gold["reply_to"]) for m, gold in zip(graph, messages, strict=True)
+        ]
+        assert np.mean(right[3520:3530]) > 0.7
+        assert all(m.confidence is not None for m in graph)
+
+
+@pytest.mark.parametrize("name", ["trees", "chat"])
+def test_what_the_input_knows_is_kept_and_odd_messages_are_linked(request, name):
+    messages = [
+        {"text": "joined", "kind": "system"},
+        {"text": ""},
+        {"text": "\ud800" + "long " * 9000, "thread": "a"},
+        {"text": "exam1", "reply_to": ["absent"]},
+        {"text": "left", "kind": "system"},
+        {"text": "exam1", "reply_to": ["1"]},
+        {"text": "exam1", "thread": "a"},
+        {"text": "left"},
+    ]
+    graph = list(replygraph.link(messages, model=request.getfixturevalue(name)))
+    assert [m.reply_to for m in graph[:7]] == [(), (), (), ("absent",), (), ("1",), ("2",)]
+    assert graph[7].reply_to not in (("0",), ("4",))
+    assert list(replygraph.link(graph, model=request.getfixturevalue(name))) == graph
+
+
+def test_linking_needs_neither_torch_nor_the_original_encoder(workspace, chat, tmp_path):
+    folder = shutil.copytree(chat, tmp_path / "copy")
+    config = (folder / "config.json").read_text()
+    (folder / "config.json").write_text(config.replace(str(workspace / "bert"), "gone"))
+    code = (
+        "import sys; sys.modules.update(torch=None, transformers=None); import replygraph.__main__"
+    )
+    arguments = ["link", workspace / "shop.jsonl", "--ignore-known", "--model", folder]
+    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, check=True)
+    assert len(records(done.stdout)) == 500
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda c: c["settings"].update(beam=0), "'beam' must be a whole number"),
+        (lambda c: c["features"].update(window=30), "its window is not"),
+        (lambda c: c["features"].update(siamese=False), "its features are not"),
+        (lambda c: c["features"]["pair_features"].append("aura"), "feature 'aura'.*newer"),
+        (lambda c: c.update(encoder=None), "damaged"),
+    ],
+)
+def test_a_wrongly_edited_folder_is_refused(chat, tmp_path, change, cause):
+    folder = shutil.copytree(chat, tmp_path / "copy")
+    change(config := json.loads((folder / "config.json").read_text()))
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(ReplyGraphError, match=cause):
+        replygraph.load_model(folder)
+
+
+def test_both_stages_resume_to_the_same_weights(workspace, tmp_path, monkeypatch):
+    settings = {"epochs": 2, "unfrozen_epochs": 2, "dropout": 0.1, "scheduled_sampling": 0.5}
+
+    def fit_both(name):
+        ours = stages(workspace, forum(30), **settings)
+        return ours.unfrozen(ours.frozen(tmp_path / name), tmp_path / f"{name}-2").network
+
+    def save_and_stop(self, state):
+        save(self, state)
+        raise KeyboardInterrupt
+
+    save = Checkpoint.save
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "save", save_and_stop)
+        for _ in range(3):
+            with pytest.raises(KeyboardInterrupt):
+                fit_both("resumed")
+    torch.testing.assert_close(
+        fit_both("resumed").state_dict(), fit_both("whole").state_dict(), rtol=0, atol=0
+    )
+
+
+def test_a_second_stage_that_does_harm_is_dropped(workspace, monkeypatch):
+    monkeypatch.setattr(Stages, "unfrozen", lambda *_: Fitted(None, {"Parent accuracy": -1.0}))
+    monkeypatch.setattr(masked_run, "export_encoder", lambda _: b"")
+    monkeypatch.setattr(masked_run, "export_second_stage", lambda *_: b"")
+    monkeypatch.setattr("replygraph.training.entry.load_model", lambda _: None)
+    train(workspace, "harmed", forum(20), epochs=1)
+    assert "so the first is kept" in (workspace / "harmed" / "README.md").read_text()
+
+
+def test_the_second_stage_encodes_a_message_once_for_a_run_of_targets(
+    workspace, tmp_path, monkeypatch
+):
+    ours = stages(workspace, interleaved(400), epochs=1, unfrozen_batch=120)
+    first, encoded, encode = ours.frozen(tmp_path / "1"), [], UtteranceEncoder.encode
+    monkeypatch.setattr(
+        UtteranceEncoder,
+        "encode",
+        lambda self, texts: encoded.append(len(texts)) or encode(self, texts),
+    )
+    ours.unfrozen(first, tmp_path / "2")
+    assert sorted(encoded) == [40 + 39, 120, 120 + 39, 120 + 39]  # dev, and three runs
+
+
+def test_frozen_vectors_come_from_the_cache_the_second_time(workspace, monkeypatch):
+    texts = ["exam1 help", "dorm2", "exam1 help"]
+    mean, first = (load_encoder(str(workspace / "bert"), pooling, 9) for pooling in ("mean", "cls"))
+    made = [frozen_vectors(each, texts, Progress(False)) for each in (mean, first)]
+    ids, real = torch.tensor([[2, 10, 7, 3]]), torch.ones(1, 4)
+    states = mean.model(ids, real)[0][0].detach()
+    np.testing.assert_allclose([made[0][2], made[1][2]], [states.mean(0), states[0]], atol=1e-5)
+    monkeypatch.delattr(UtteranceEncoder, "encode")
+    np.testing.assert_array_equal(frozen_vectors(mean, texts[::-1], Progress(False)), made[0][::-1])
+
+
+def test_the_structure_is_found_from_the_labels():
+    clicks = [{"text": "", "reply_to": [n - 2] if n % 3 == 2 else None} for n in range(30)]
+    found = [find_structure(labelled(each)) for each in (forum(3), interleaved(30), clicks)]
+    assert found == ["tree", "chat", "chat"]
+
+
+@pytest.mark.parametrize(
+    ("messages", "cause"),
+    [
+        (unlabelled(forum(5)), "none of its 35 messages has a label"),
+        ([{"text": "", "thread": f"t{n % 3}"} for n in range(50)], "threads alone"),
+        ([{"text": "", "reply_to": []} for _ in range(50)], "threads alone, or their starts"),
+        (
+            [{"text": "", "reply_to": [n - 50] if n > 99 else None} for n in range(200)],
+            "window of 40",
+        ),
+    ],
+)
+def test_data_without_usable_links_is_refused(workspace, messages, cause):
+    with pytest.raises(ReplyGraphError, match=cause):
+        train(workspace, "refused", messages)
+    assert not (workspace / "refused").exists()
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"encoder": "./no such encoder"}, "'./no such encoder' is not a folder with a text model"),
+        ({"encoder": str(ROOT / "examples")}, "is not a folder with a text model"),
+        ({"subwords": 100}, "cannot encode a text of 100 subwords"),
+        ({"rounds": 2}, "unknown key 'rounds'"),
+        ({"mask": "causal"}, "'mask' must be one of ancestor, temporal, none"),
+        ({"features": "yes"}, "'features' must be true or false"),
+        ({"bots": "ubottu"}, "'bots' must be a list of texts"),
+        ({"window": 2}, "'window' must be a whole number from 4 to 200"),
+        ({"mask_depth": 1.5}, "'mask_depth' must be a whole number"),
+        ({"heads": 5}, "'width' must be a multiple of 'heads'"),
+        ({"mask": "none", "siamese": True}, "'siamese' needs a 'mask'"),
+    ],
+)
+def test_a_wrong_setting_is_refused_before_training(workspace, settings, cause):
+    with pytest.raises(ReplyGraphError, match=cause):
+        train(workspace, "refused", forum(20), settings)
+    assert not (workspace / "refused").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "rates", "batches"),
+    [("reddit", (1e-4, 1e-5), (32, 8)), ("ubuntu", (1e-5, 1e-7), (32, 4))],
+)
+def test_the_papers_recipes_have_its_settings(name, rates, batches):
+    config = read_config(MaskedConfig, ROOT / f"recipes/masked-transformer/paper-{name}.toml", {})
+    assert (config.encoder, config.pooling) == ("google-bert/bert-base-uncased", "cls")
+    assert (config.learning_rate, config.unfrozen_learning_rate) == rates
+    assert (config.batch, config.unfrozen_batch) == batches
+    assert (config.epochs, config.unfrozen_epochs, config.optimiser) == (10, 10, "adam")
