@@ -1,0 +1,91 @@
+"""The data of each experiment, out of a folder that holds irc/ubuntu/ and reddit/."""
+
+import random
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import replygraph
+from replygraph import Message, ReplyGraphError
+from replygraph.evaluation.corpora import read_labelled
+from replygraph.evaluation.reddit_large import LEAST_DEPTH, depth
+from replygraph.messages import positions_by_channel
+from replygraph.readers.entries import Inputs
+from replygraph.readers.selection import Selection
+
+SEED = 0  # of both draws
+CHOOSING_LOGS = 13
+ABLATION_THREADS = 2000
+
+
+@dataclass(frozen=True)
+class Splits:
+    """`dev` chooses, and `test` is reported."""
+
+    train: list[Path] | list[Message]
+    dev: list[Path] | list[Message]
+    test: list[Path] | list[Message]
+
+
+def ubuntu(data: Path) -> Splits:
+    """As in the paper: 140 training logs, 13 to choose on, and the corpus's dev set as test."""
+    folder = data / "irc" / "ubuntu"
+    logs = sorted((folder / "train").glob("*.raw.txt"))
+    if len(logs) <= CHOOSING_LOGS:
+        raise ReplyGraphError(f"{folder / 'train'}: expected the corpus's logs, NAME.raw.txt")
+    held = sorted(random.Random(SEED).sample(logs, CHOOSING_LOGS))
+    test = sorted((folder / "dev").glob("*.raw.txt"))
+    return Splits([log for log in logs if log not in held], held, test)
+
+
+def reddit(data: Path) -> Splits:
+    return Splits(*([_reddit_file(data, split)] for split in ("train", "dev", "test")))
+
+
+def reddit_sample(data: Path) -> Splits:
+    whole = reddit(data)
+    drawn = random.Random(SEED).sample(_threads(data, "train"), ABLATION_THREADS)
+    return Splits([message for thread in drawn for message in thread], whole.dev, whole.test)
+
+
+def reddit_deep(data: Path) -> Splits:
+    """The stand-in for Reddit-large."""
+    return Splits(
+        *(
+            [m for thread in _threads(data, split) if depth(thread) >= LEAST_DEPTH for m in thread]
+            for split in ("train", "dev", "test")
+        )
+    )
+
+
+def reddit_slice(data: Path) -> Splits:
+    """Just enough to run BERT-base on."""
+    threads = _threads(data, "train")
+    parts = (threads[:6], threads[6:8], threads[8:10])
+    return Splits(*([message for thread in part for message in thread] for part in parts))
+
+
+def ubuntu_slice(data: Path) -> Splits:
+    """Of each of three training logs, 16 labelled lines after 40 of context."""
+    parts = []
+    for log in read_labelled(Inputs(ubuntu(data).train[:3]), Selection()):
+        part = log.select(np.arange(log.scored[0] - 40, log.scored[0] + 16))
+        messages = list(part.messages)
+        for line in part.scored:
+            if parents := part.parents[line]:
+                names = tuple(messages[parent].id for parent in parents if parent != line)
+                messages[line] = replace(messages[line], reply_to=names)
+        parts.append(messages)
+    return Splits(*parts)
+
+
+def _reddit_file(data: Path, split: str) -> Path:
+    return data / "reddit" / f"college.{split}.jsonl.gz"
+
+
+@cache
+def _threads(data: Path, split: str) -> list[list[Message]]:
+    messages = list(replygraph.read(_reddit_file(data, split)))
+    return [[messages[p] for p in own] for own in positions_by_channel(messages).values()]

@@ -1,0 +1,39 @@
+"""Figure 4: graph accuracy by the depth of the ancestor mask, and of the temporal mask."""
+
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from .data import reddit
+from .runs import Runs
+from .tables import markdown
+
+FILE = Path(__file__).parents[2] / "docs" / "masked-transformer-depths.svg"
+
+_DEPTHS = {"1": 1, "2": 2, "4": 4, "8": 8, "all": None}
+_MASKS = {"ancestor": "Ancestor depth d", "temporal": "Temporal depth t"}
+_WAYS = {True: "positions", False: "no positions"}
+
+
+def figure_4(runs: Runs) -> str:
+    """Draws the figure, and gives its values as a table."""
+    figure = Figure(figsize=(8, 3), layout="constrained")
+    panels = figure.subplots(1, len(_MASKS), sharey=True)
+    first = runs.report("first", reddit)["scores"]["parent_accuracy"]
+    rows = []
+    for panel, (mask, title) in zip(panels, _MASKS.items(), strict=True):
+        for positions, way in _WAYS.items():
+            accuracies = [
+                runs.small(mask=mask, mask_depth=depth, positions=positions)["parent_accuracy"]
+                for depth in _DEPTHS.values()
+            ]
+            panel.plot(list(_DEPTHS), accuracies, "o-" if positions else "s--", label=way)
+            rows.append([f"{title}, {way}", *(f"{each:.1f}" for each in accuracies)])
+        panel.axhline(first, color="grey", linestyle=":", label="predict first")
+        panel.set_xlabel(title)
+    panels[0].set_ylabel("Graph accuracy")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    with mpl.rc_context({"svg.hashsalt": "", "svg.fonttype": "none"}):  # the same file each time
+        figure.savefig(FILE, metadata={"Date": None, "Creator": None})
+    return markdown(["Graph accuracy", *_DEPTHS], rows)

@@ -1,0 +1,100 @@
+"""Training and scoring what a table needs. Results are kept, and an interrupted run resumes."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import replygraph
+from replygraph.evaluation.corpora import read_labelled
+from replygraph.evaluation.labels import LabelledChannel
+from replygraph.files import write_file
+from replygraph.progress import Progress
+from replygraph.readers.entries import Inputs
+from replygraph.readers.selection import Selection
+from replygraph.training.masked.config import MaskedConfig
+from replygraph.training.masked.data import scoring_stretches
+from replygraph.training.masked.decoding import encode_stretches, score
+from replygraph.training.masked.stages import Stages
+from replygraph.training.settings import read_config
+from replygraph.training.splits import make_split
+
+from .data import Splits, reddit_sample
+
+RECIPES = Path(__file__).parents[2] / "recipes" / "masked-transformer"
+
+Scores = dict[str, float]
+Data = Callable[[Path], Splits]
+
+
+@dataclass(frozen=True)
+class Runs:
+    data: Path
+    folder: Path
+
+    def model(self, recipe: str, data: Data, epochs: int | None = None) -> Path:
+        """The folder that `replygraph train` makes from a recipe."""
+        output = self.folder / recipe
+        if not (output / "config.json").exists():
+            splits = data(self.data)
+            replygraph.train(
+                splits.train,
+                dev=splits.dev,
+                architecture="masked-transformer",
+                config=RECIPES / f"{recipe}.toml",
+                epochs=epochs,
+                output=output,
+                progress=True,
+            )
+        return output
+
+    def report(self, model: str | Path, data: Data) -> dict[str, Any]:
+        """What `replygraph evaluate --json` says of a rule or a folder, on the test split."""
+        return self.kept(
+            f"{Path(model).name} on {data.__name__}",
+            lambda: replygraph.evaluate(data(self.data).test, model=model),
+        )
+
+    def small(
+        self, data: Data = reddit_sample, *, beam: int = 1, gold_mask: bool = False, **changes: Any
+    ) -> Scores:
+        """The test scores of the ablation's recipe with some settings changed.
+
+        The network stays in torch, as exporting it would take as long as training it.
+        """
+        config = read_config(MaskedConfig, RECIPES / "ablation.toml", changes)
+        plain = read_config(MaskedConfig, RECIPES / "ablation.toml", {}).stored()
+        changed = [
+            f"{key}={value}" for key, value in config.stored().items() if value != plain[key]
+        ]
+        name = " ".join(["small", data.__name__, *changed])
+
+        def measure() -> Scores:
+            train, dev, test = _labelled(data, self.data)
+            stages = Stages(make_split(train, dev, name), config, Progress(True))
+            network: Any = stages.frozen(self.folder / f"{name}.safetensors").network
+            stretches = scoring_stretches(test, stages.config.window_spec())
+            encoded = encode_stretches(stretches, stages.frozen_vectors)
+            return score(network, encoded, beam=beam, gold_mask=gold_mask)
+
+        return self.kept(f"{name}, beam={beam} gold_mask={gold_mask}", measure)
+
+    def kept(self, name: str, measure: Callable[[], Any]) -> Any:
+        file = self.folder / f"{name}.json"
+        if not file.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            started = time.monotonic()
+            write_file(file, json.dumps(measure(), indent=2).encode())
+            print(f"{name}: {time.monotonic() - started:.0f} s", file=sys.stderr)
+        return json.loads(file.read_bytes())
+
+
+@cache
+def _labelled(data: Data, folder: Path) -> list[list[LabelledChannel]]:
+    splits = data(folder)
+    parts = (splits.train, splits.dev, splits.test)
+    return [read_labelled(Inputs(part), Selection()) for part in parts]
