@@ -88,6 +88,11 @@ def test_each_feature_is_set_where_it_applies(target, candidate, names):
     assert names <= features(target, candidate).keys()
 
 
+def test_a_log_with_clock_times_has_the_year_of_its_name():
+    log = [Message(channel="2011-05-29_19.raw", time="06:00:00", text="hi")]
+    assert features(0, 0, log).items() >= {("year_2011", 1), ("target_hour", 0.25)}
+
+
 def test_only_an_exact_name_addresses_someone():
     assert "target_addresses_someone" not in features(
         6, 5, [*LOG[:6], line(9, "bob", "hepler: hi")]

@@ -99,7 +99,7 @@ def probabilities_given(network, source, structure, target):
 
 @pytest.mark.parametrize("siamese", [False, True])
 def test_greedy_decoding_builds_each_mask_from_its_own_earlier_links(siamese):
-    """For the siamese network, this also holds its kept states equal to a fresh reading."""
+    """Within one window, the siamese network's kept states also equal a fresh reading."""
     network, spec = untrained(siamese=siamese)
     sources = [passage(spec, size, seed=size) for size in (1, 4, 12)]
     for source, links in zip(sources, find_links(network, sources), strict=True):

@@ -2,13 +2,14 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 import transformers
 from helpers import ROOT, SUBJECTS, forum, interleaved, records, run, unlabelled, write_jsonl
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 import replygraph
 from replygraph import ReplyGraphError
@@ -215,11 +216,17 @@ def test_both_stages_resume_to_the_same_weights(workspace, tmp_path, monkeypatch
     )
 
 
-def test_a_second_stage_that_does_harm_is_dropped(workspace, monkeypatch):
-    monkeypatch.setattr(Stages, "unfrozen", lambda *_: Fitted(None, {"Parent accuracy": -1.0}))
+@pytest.fixture
+def without_export(monkeypatch):
+    """Exporting is slow, and other tests cover it."""
     monkeypatch.setattr(masked_run, "export_encoder", lambda _: b"")
     monkeypatch.setattr(masked_run, "export_second_stage", lambda *_: b"")
     monkeypatch.setattr("replygraph.training.entry.load_model", lambda _: None)
+
+
+@pytest.mark.usefixtures("without_export")
+def test_a_second_stage_that_does_harm_is_dropped(workspace, monkeypatch):
+    monkeypatch.setattr(Stages, "unfrozen", lambda *_: Fitted(None, {"Parent accuracy": -1.0}))
     train(workspace, "harmed", forum(20), epochs=1)
     assert "so the first is kept" in (workspace / "harmed" / "README.md").read_text()
 
@@ -251,8 +258,47 @@ def test_frozen_vectors_come_from_the_cache_the_second_time(workspace, monkeypat
 
 def test_the_structure_is_found_from_the_labels():
     clicks = [{"text": "", "reply_to": [n - 2] if n % 3 == 2 else None} for n in range(30)]
-    found = [find_structure(labelled(each)) for each in (forum(3), interleaved(30), clicks)]
-    assert found == ["tree", "chat", "chat"]
+    untidy = forum(40)
+    untidy[3]["reply_to"] = []
+    for message in untidy[5::7]:
+        message["reply_to"] = ["deleted"]
+    found = [find_structure(labelled(each)) for each in (forum(3), untidy, interleaved(30), clicks)]
+    assert found == ["tree", "tree", "chat", "chat"]
+
+
+@pytest.mark.usefixtures("without_export")
+def test_training_on_reply_clicks_warns_that_no_thread_will_start(workspace, caplog):
+    clicks = [{**m, "reply_to": m["reply_to"] or None} for m in interleaved(60)]
+    train(workspace, "clicks", clicks, freeze_encoder=True, epochs=1)
+    assert "hardly ever start a thread" in caplog.text
+    assert "hardly ever start a thread" in (workspace / "clicks" / "README.md").read_text()
+
+
+@pytest.mark.usefixtures("without_export")
+def test_a_model_replaces_one_of_another_architecture_without_leftovers(workspace):
+    folder = shutil.copytree(ROOT / "tests" / "stored" / "model-v1", workspace / "replaced")
+    (folder / "notes.txt").write_text("mine")
+    train(workspace, "replaced", forum(20), freeze_encoder=True, epochs=1)
+    assert not (folder / "vocabulary.json").exists()
+    assert (folder / "notes.txt").exists()
+
+
+def test_an_encoder_without_its_tokenizer_or_its_weights_is_refused(workspace, tmp_path):
+    folder = shutil.copytree(workspace / "bert", tmp_path / "bert")
+    (folder / "vocab.txt").unlink()
+    with pytest.raises(ReplyGraphError, match="not a folder with a whole text model"):
+        load_encoder(str(folder), "mean", 9)
+    weights = load_file(workspace / "bert" / "model.safetensors")
+    save_file({f"x.{k}": v for k, v in weights.items()}, folder / "model.safetensors")
+    with pytest.raises(ReplyGraphError, match=r"lacks \d+ of its weights"):
+        load_encoder(str(folder), "mean", 9)
+
+
+def test_a_run_of_targets_in_a_long_tree_needs_only_the_rows_of_its_windows(workspace, tmp_path):
+    ours = stages(workspace, forum(1, size=300), epochs=1, unfrozen_batch=30)
+    assert ours.unfrozen(ours.frozen(tmp_path / "1"), tmp_path / "2").score > 60
+    (whole,) = scoring_stretches(labelled(forum(1, size=300)), ours.config.window_spec())
+    assert len(replace(whole, targets=list(range(250, 258))).gold_reach()) < 30
 
 
 @pytest.mark.parametrize(
@@ -276,8 +322,8 @@ def test_data_without_usable_links_is_refused(workspace, messages, cause):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"encoder": "./no such encoder"}, "'./no such encoder' is not a folder with a text model"),
-        ({"encoder": str(ROOT / "examples")}, "is not a folder with a text model"),
+        ({"encoder": "./no such encoder"}, "'./no such encoder' is not a folder, and could not"),
+        ({"encoder": str(ROOT / "examples")}, "is not a folder with a whole text model"),
         ({"subwords": 100}, "cannot encode a text of 100 subwords"),
         ({"rounds": 2}, "unknown key 'rounds'"),
         ({"mask": "causal"}, "'mask' must be one of ancestor, temporal, none"),
@@ -297,7 +343,11 @@ def test_a_wrong_setting_is_refused_before_training(workspace, settings, cause):
 
 @pytest.mark.parametrize(
     ("name", "rates", "batches"),
-    [("reddit", (1e-4, 1e-5), (32, 8)), ("ubuntu", (1e-5, 1e-7), (32, 4))],
+    [
+        ("reddit", (1e-4, 1e-5), (32, 8)),
+        ("ubuntu", (1e-5, 1e-7), (32, 4)),
+        ("ubuntu-features", (1e-5, 1e-7), (32, 4)),
+    ],
 )
 def test_the_papers_recipes_have_its_settings(name, rates, batches):
     config = read_config(MaskedConfig, ROOT / f"recipes/masked-transformer/paper-{name}.toml", {})

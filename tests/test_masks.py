@@ -99,9 +99,14 @@ def test_pruning_leaves_a_tree_of_the_size_asked_for(tree, size, seed):
 @given(trees())
 def test_a_training_window_has_the_opening_post_the_gold_parent_and_the_target(tree):
     target = len(tree) - 1
-    window = conversation(len(tree), "tree").window(target, tree, np.random.default_rng(0))
+    window = conversation(len(tree), "tree").window(target, tree, tree[target])
     assert len(window.rows) == min(len(tree), 16)
     assert {0, *tree[target], target} <= set(window.rows.tolist())
+
+
+def test_a_long_branch_does_not_crowd_the_latest_messages_out():
+    tree = [(max(row - 1, 0),) for row in range(30)] + [(0,)] * 5 + [(29,)]
+    assert conversation(37, "tree").rows(36, tree) == [0, *range(22, 37)]
 
 
 def test_a_chain_deeper_than_the_window_keeps_its_opening_post_and_its_end():
@@ -111,6 +116,7 @@ def test_a_chain_deeper_than_the_window_keeps_its_opening_post_and_its_end():
     assert window.mask[-2].all()
 
 
-def test_the_nick_is_in_the_text_of_a_chat_but_not_of_a_tree():
-    assert conversation(1, "chat").texts(np.array([0])) == ["<ann> 0"]
+def test_the_nick_is_in_the_text_only_of_a_chat_without_features():
+    assert conversation(1, "chat", features=False).texts(np.array([0])) == ["<ann> 0"]
+    assert conversation(1, "chat").texts(np.array([0])) == ["0"]
     assert conversation(1, "tree").texts(np.array([0])) == ["0"]

@@ -13,6 +13,7 @@ import replygraph
 from replygraph.evaluation.corpora import read_labelled
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.files import write_file
+from replygraph.models.folder import CONFIG, ModelFolder, checksum
 from replygraph.progress import Progress
 from replygraph.readers.entries import Inputs
 from replygraph.readers.selection import Selection
@@ -39,13 +40,14 @@ class Runs:
     def model(self, recipe: str, data: Data, epochs: int | None = None) -> Path:
         """The folder that `replygraph train` makes from a recipe."""
         output = self.folder / recipe
-        if not (output / "config.json").exists():
+        file = RECIPES / f"{recipe}.toml"
+        if not _made_by(output, file, epochs):
             splits = data(self.data)
             replygraph.train(
                 splits.train,
                 dev=splits.dev,
                 architecture="masked-transformer",
-                config=RECIPES / f"{recipe}.toml",
+                config=file,
                 epochs=epochs,
                 output=output,
                 progress=True,
@@ -54,8 +56,9 @@ class Runs:
 
     def report(self, model: str | Path, data: Data) -> dict[str, Any]:
         """What `replygraph evaluate --json` says of a rule or a folder, on the test split."""
+        stamp = f" {_stamp((model / CONFIG).read_text())}" if isinstance(model, Path) else ""
         return self.kept(
-            f"{Path(model).name} on {data.__name__}",
+            f"{Path(model).name}{stamp} on {data.__name__}",
             lambda: replygraph.evaluate(data(self.data).test, model=model),
         )
 
@@ -71,7 +74,7 @@ class Runs:
         changed = [
             f"{key}={value}" for key, value in config.stored().items() if value != plain[key]
         ]
-        name = " ".join(["small", data.__name__, *changed])
+        name = " ".join(["small", _stamp(json.dumps(plain)), data.__name__, *changed])
 
         def measure() -> Scores:
             train, dev, test = _labelled(data, self.data)
@@ -91,6 +94,19 @@ class Runs:
             write_file(file, json.dumps(measure(), indent=2).encode())
             print(f"{name}: {time.monotonic() - started:.0f} s", file=sys.stderr)
         return json.loads(file.read_bytes())
+
+
+def _stamp(settings: str) -> str:
+    """Part of a result's name, so that a changed recipe or model is measured anew."""
+    return checksum(settings.encode())[:8]
+
+
+def _made_by(folder: Path, recipe: Path, epochs: int | None) -> bool:
+    if not (folder / CONFIG).exists():
+        return False
+    stored = ModelFolder(folder).config.settings
+    config = read_config(MaskedConfig, recipe, {"epochs": epochs}).with_encoder_epochs(epochs)
+    return config.for_structure(stored["structure"]).stored() == stored
 
 
 @cache

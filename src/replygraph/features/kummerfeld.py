@@ -4,6 +4,7 @@ Theirs look at a whole log. These look a fixed number of lines back and ahead, s
 the same features in whichever block it is scored.
 """
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -24,6 +25,7 @@ from replygraph.times import year_and_hour
 
 _AHEAD = 2 * LOOK_AHEAD
 _YEARS = range(2004, 2018)
+_DATE = re.compile(r"(\d{4})-\d\d-\d\d")
 
 
 class KummerfeldFeatures:
@@ -46,7 +48,9 @@ class KummerfeldFeatures:
         words = [split_words(line.text[:MAX_CHARACTERS]) for line in lines]
         self._words = word_vectors(words, Vocabulary([]))["words"].sign()
 
-        years, hours = np.array([year_and_hour(line.time) for line in lines]).T
+        years, hours = np.array([year_and_hour(line.time) for line in lines], float).T
+        if np.isnan(years).all() and (date := _DATE.search(lines[0].channel or "")):
+            years[:] = int(date[1])  # the corpus's logs have their date only in their names
         names = {name.casefold() for name in bots}
         self._log = dict(self._of_log(_filled_forward(years)))
         self._line = {

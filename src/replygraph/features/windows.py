@@ -91,22 +91,19 @@ class Conversation:
             for m in (self._messages[line] for line in self.lines[rows])
         ]
 
-    def window(
-        self, target: int, structure: Structure, random: np.random.Generator | None = None
-    ) -> Window:
-        """Given `random`, as in training, a tree loses random leaves but never the gold parent."""
-        if self.spec.is_tree and target >= self.spec.window:
-            rows = self._pruned(target, structure, random)
-        else:
-            rows = list(range(max(target + 1 - self.spec.window, 0), target + 1))
+    def window(self, target: int, structure: Structure, gold: Sequence[int] = ()) -> Window:
+        rows = self.rows(target, structure, gold)
         return Window(np.array(rows), self._mask(rows, structure), self._features(rows))
 
-    def _pruned(
-        self, target: int, structure: Structure, random: np.random.Generator | None
-    ) -> list[int]:
+    def rows(self, target: int, structure: Structure, gold: Sequence[int] = ()) -> list[int]:
+        """Those of a target's window. `gold` has its parents in training, where one must stay."""
+        size = self.spec.window
+        if not self.spec.is_tree or target < size:
+            return list(range(max(target + 1 - size, 0), target + 1))
         history = {row: structure[row] for row in (0, *range(max(target - LOOK_BACK, 1), target))}
-        keep = {0, target - 1, *(() if random is None else structure[target][:1])}
-        return [*prune_leaves(history, self.spec.window - 1, keep, random), target]
+        # The latest messages stay too, or old ancestors would crowd out the likeliest parents.
+        keep = {0, *range(target + 1 - size // 2, target), *gold[:1]}
+        return [*prune_leaves(history, size - 1, keep), target]
 
     def _mask(self, rows: list[int], structure: Structure) -> Mask:
         if self.spec.mask == "none":

@@ -71,9 +71,10 @@ class Task(Protocol):
 def own_torch_state(threads: int | None = None) -> Iterator[None]:
     """With gradients on. The caller gets its threads and its random state back."""
     before = torch.get_num_threads()
+    devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
     torch.set_num_threads(threads or before)
     try:
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        with torch.random.fork_rng(devices), torch.enable_grad():
             yield
     finally:
         torch.set_num_threads(before)

@@ -11,8 +11,8 @@ from replygraph.training.settings import Settings, choice, number
 
 # The paper's best system for Reddit, and for IRC.
 BY_STRUCTURE: dict[str, dict[str, Any]] = {
-    "tree": {"window": 16, "subwords": 50, "authors": False, "features": False},
-    "chat": {"window": 40, "subwords": 36, "authors": True, "features": True},
+    "tree": {"window": 16, "subwords": 50, "features": False},
+    "chat": {"window": 40, "subwords": 36, "features": True},
 }
 
 
@@ -75,7 +75,11 @@ class MaskedConfig(Settings):
     def for_structure(self, structure: str) -> Self:
         """With every setting that was left open."""
         open_keys = {k: v for k, v in BY_STRUCTURE[structure].items() if getattr(self, k) is None}
-        return replace(self, structure=structure, **open_keys)
+        config = replace(self, structure=structure, **open_keys)
+        if config.authors is not None:
+            return config
+        # Where the features tell who speaks, a name in the text only blurs a short message.
+        return replace(config, authors=structure == "chat" and not config.features)
 
     def window_spec(self) -> WindowSpec:
         assert self.window is not None

@@ -7,11 +7,13 @@ import numpy as np
 
 from replygraph.errors import ReplyGraphError
 from replygraph.evaluation.labels import LabelledChannel
+from replygraph.features.events import Indices
 from replygraph.features.transcript import LOOK_BACK
 from replygraph.features.windows import Conversation, Structure, WindowSpec
 from replygraph.messages import written_positions
 
-_LINKED_SHARE_OF_A_TREE = 0.9  # fewer links are reply clicks in a chat
+_LINKED_SHARE_OF_A_TREE = 0.7  # parents get deleted; but far fewer links are reply clicks
+_ODD_SHARE_OF_A_TREE = 0.01  # of starts and second parents
 
 
 @dataclass(frozen=True)
@@ -23,18 +25,29 @@ class Stretch:
     gold: Structure
     targets: list[int]
 
+    def reach(self) -> Indices:
+        """The rows that the targets' windows can hold, whatever the structure."""
+        return self.conversation.reach(self.targets)
+
+    def gold_reach(self) -> Indices:
+        """Those that they hold in training with the gold structure: in a long tree, far fewer."""
+        rows = (self.conversation.rows(row, self.gold, self.gold[row]) for row in self.targets)
+        return np.array(sorted(set().union(*rows)))
+
 
 def find_structure(parts: Sequence[LabelledChannel]) -> str:
-    """A forum's trees, if all but each channel's first message answer one other; else chat."""
+    """Trees, if nearly all messages after a channel's first answer one other; else chat."""
     later = [
         (position, part.parents[position])
         for part in parts
         for position in written_positions(part.messages)[1:]
     ]
-    if any(len(parents) > 1 or position in parents for position, parents in later):
-        return "chat"
     linked = sum(bool(parents) for _, parents in later)
-    return "tree" if linked >= _LINKED_SHARE_OF_A_TREE * len(later) else "chat"
+    odd = sum(len(parents) > 1 or position in parents for position, parents in later)
+    is_tree = (
+        linked >= _LINKED_SHARE_OF_A_TREE * len(later) and odd <= _ODD_SHARE_OF_A_TREE * linked
+    )
+    return "tree" if is_tree else "chat"
 
 
 def training_stretches(

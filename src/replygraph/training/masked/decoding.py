@@ -33,10 +33,12 @@ class Encoded:
 
 
 def encode_stretches(
-    stretches: Sequence[Stretch], encode: Callable[[Sequence[str]], Tensor]
+    stretches: Sequence[Stretch],
+    encode: Callable[[Sequence[str]], Tensor],
+    reach: Callable[[Stretch], Indices] = Stretch.reach,
 ) -> list[Encoded]:
     """Each message is encoded once for all targets of its stretch."""
-    rows = [each.conversation.reach(each.targets) for each in stretches]
+    rows = [reach(each) for each in stretches]
     texts = [each.conversation.texts(own) for each, own in zip(stretches, rows, strict=True)]
     vectors = encode([text for own in texts for text in own]).split([len(own) for own in rows])
     return [Encoded(*each) for each in zip(stretches, rows, vectors, strict=True)]

@@ -1,10 +1,10 @@
 """The shared utterance encoder: any Hugging Face text encoder, pooled to one vector."""
 
 import hashlib
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from replygraph.errors import ReplyGraphError, logger
 from replygraph.features.subwords import Subwords
 
 _MOST_BYTES = 2**31 - 2**24  # what one ONNX file can hold
+_UNUSED_PARTS = ("pooler.", "decoder.")
 
 
 class UtteranceEncoder(nn.Module):
@@ -30,7 +31,7 @@ class UtteranceEncoder(nn.Module):
         """From (texts, subwords) to (texts, width). `real` is 0 at padding."""
         states: Tensor = self.model(input_ids=ids, attention_mask=real)[0]
         if self._pooling == "cls":
-            return states[:, 0]
+            return states[:, 0].clone()  # a view would keep every subword's state alive
         weights = real[:, :, None].to(states.dtype)
         return (states * weights).sum(1) / weights.sum(1)
 
@@ -72,10 +73,12 @@ def load_encoder(name: str, pooling: str, subwords: int) -> UtteranceEncoder:
         try:
             model, tokenizer = _pretrained(name)
         except Exception as error:  # the hub client's errors change with its HTTP library
-            raise ReplyGraphError(
-                f"the encoder '{name}' is not a folder with a text model, and could not be "
-                f"loaded from Hugging Face ({_cause(error)})"
-            ) from error
+            fault = (
+                "is not a folder with a whole text model"
+                if os.path.exists(name)
+                else "is not a folder, and could not be loaded from Hugging Face"
+            )
+            raise ReplyGraphError(f"the encoder '{name}' {fault} ({cause(error)})") from error
         try:
             if model.config.is_encoder_decoder:
                 model = model.get_encoder()
@@ -83,8 +86,7 @@ def load_encoder(name: str, pooling: str, subwords: int) -> UtteranceEncoder:
             encoder = UtteranceEncoder(model.float(), content, pooling, subwords)
         except Exception as error:  # each kind of model fails in its own way
             raise ReplyGraphError(
-                f"the encoder '{name}' cannot encode a text of {subwords} subwords "
-                f"({_cause(error)})"
+                f"the encoder '{name}' cannot encode a text of {subwords} subwords ({cause(error)})"
             ) from error
     if sum(each.nbytes for each in encoder.parameters()) > _MOST_BYTES:
         raise ReplyGraphError(f"the encoder '{name}' is too large: a model folder holds 2 GB")
@@ -92,22 +94,29 @@ def load_encoder(name: str, pooling: str, subwords: int) -> UtteranceEncoder:
 
 
 def _pretrained(name: str) -> tuple[Any, Any]:
-    def load(**options: Any) -> tuple[Any, Any]:
-        return (
-            transformers.AutoModel.from_pretrained(name, trust_remote_code=False, **options),
-            transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options),
-        )
-
     try:
-        return load(local_files_only=True)  # with no request at all
-    except OSError:
-        if Path(name).exists():
+        return _load_whole(name, local_files_only=True)  # with no request at all
+    except (OSError, ValueError):
+        if os.path.exists(name):
             raise
     logger.info("downloading the encoder %s, once", name)
-    return load()
+    return _load_whole(name)
 
 
-def _cause(error: Exception) -> str:
+def _load_whole(name: str, **options: Any) -> tuple[Any, Any]:
+    """Left to itself, transformers fills in random weights and an empty vocabulary."""
+    options["trust_remote_code"] = False
+    model, found = transformers.AutoModel.from_pretrained(name, output_loading_info=True, **options)
+    if missing := [key for key in found["missing_keys"] if not key.startswith(_UNUSED_PARTS)]:
+        raise ValueError(f"it lacks {len(missing)} of its weights, such as {min(missing)}")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
+    if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
+        raise ValueError("it lacks its tokenizer's files")
+    return model, tokenizer
+
+
+def cause(error: Exception) -> str:
+    """The first line of a library's error."""
     return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]:.200}"
 
 

@@ -1,6 +1,7 @@
 """The encoder and the second stage as two ONNX graphs, since a message is encoded only once."""
 
 import copy
+from typing import Any, cast
 
 import torch
 
@@ -15,6 +16,9 @@ _WINDOWS, _NEW, _REMEMBERED = 2, 3, 5
 
 def export_encoder(encoder: UtteranceEncoder) -> bytes:
     encoder = copy.deepcopy(encoder).cpu()
+    for part in encoder.modules():  # the fused attention of some, such as T5, cannot be exported
+        if hasattr(part, "config"):
+            cast(Any, part).config._attn_implementation = "eager"
     inputs = dict(zip(("ids", "real"), encoder.sample_inputs(), strict=True))
     return to_onnx(ByName(encoder), inputs, dict.fromkeys(inputs, 2), ["vectors"])
 

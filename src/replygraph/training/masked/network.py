@@ -12,6 +12,8 @@ from torch.nn import functional
 from replygraph.training.masked.config import MaskedConfig
 
 _COMPARING_LAYERS = 2
+# Adam moves all weights alike, so hundreds of text inputs would drown the few features in use.
+_TEXT_GAIN, _FEATURE_GAIN = 0.2, 4.0
 
 
 class Whitening(nn.Module):
@@ -118,10 +120,9 @@ class SecondStage(nn.Module):
         self.features = None
         if spec.pair_features:
             self.features = nn.Linear(len(spec.pair_features), width, bias=False)
-            nn.init.normal_(self.features.weight, std=0.2)
-        # At first the text keeps its main directions, and beside the features it is faint.
+            nn.init.normal_(self.features.weight, std=0.05)
+        # At first the text keeps its main directions.
         kept = nn.init.orthogonal_(torch.empty(width, min(width, encoder_width)))
-        kept *= 0.3 if spec.pair_features else 1.0
         self.text.weight.data = functional.pad(kept, (0, max(encoder_width - width, 0)))
         self.positions = Positions(spec.window, width) if config.positions else None
         self.dropout = nn.Dropout(config.dropout)
@@ -133,11 +134,18 @@ class SecondStage(nn.Module):
         self.output = nn.Linear(width, 1)
         nn.init.constant_(self.output.bias, -math.log(spec.window - 1))  # about one parent each
 
+    def _utterances(self, vectors: Tensor) -> Tensor:
+        gain = 1.0 if self.features is None else _TEXT_GAIN
+        projected: Tensor = self.dropout(self.text(gain * self.whitening(vectors)))
+        return projected
+
     def _relation(self, places: Tensor, features: Tensor | None) -> Tensor | float:
         """What is known of each message's relation to the target, of shape (B, L, W)."""
         relation: Tensor | float = 0.0 if self.positions is None else self.positions(places)
-        # The sum of two linear maps is one linear map of the joined vector, which is "+F".
-        return relation if self.features is None else relation + self.features(features)
+        if self.features is not None and features is not None:
+            # The sum of two linear maps is one linear map of the joined vector, which is "+F".
+            relation = relation + self.features(_FEATURE_GAIN * features)
+        return relation
 
 
 class MaskedTransformer(SecondStage):
@@ -147,7 +155,7 @@ class MaskedTransformer(SecondStage):
         self, vectors: Tensor, mask: Tensor, places: Tensor, features: Tensor | None = None
     ) -> tuple[Tensor]:
         """The logits t (B, L), from vectors (B, L, D), mask (B, L, L) and features (B, L, 77)."""
-        states = self.dropout(self.text(self.whitening(vectors))) + self._relation(places, features)
+        states = self._utterances(vectors) + self._relation(places, features)
         for layer in self.layers:
             states, _ = layer(states, mask)
         return (self.output(self.norm(states))[..., 0],)
@@ -180,7 +188,7 @@ class SiameseTransformer(SecondStage):
         `memory` has the states of the L - N messages before those. `mask` is (B, N, L).
         """
         kept = [None] * len(self._parts) if memory is None else memory.split(self._parts, -1)
-        states, made = self.dropout(self.text(self.whitening(vectors))), []
+        states, made = self._utterances(vectors), []
         for layer, earlier in zip(self.layers, kept, strict=False):
             states, keys_and_values = layer(states, mask, earlier)
             made.append(keys_and_values)

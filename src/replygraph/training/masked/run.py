@@ -6,7 +6,7 @@ from typing import cast
 
 from torch import nn
 
-from replygraph.errors import ReplyGraphError
+from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.fingerprints import sample_fingerprints
 from replygraph.models import folder
 from replygraph.models.masked_transformer import ARCHITECTURE
@@ -16,11 +16,17 @@ from replygraph.training.checkpoint import to_safetensors
 from replygraph.training.destination import Destination
 from replygraph.training.loop import own_torch_state
 from replygraph.training.masked.config import MaskedConfig
+from replygraph.training.masked.encoder import cause
 from replygraph.training.masked.export import export_encoder, export_second_stage
 from replygraph.training.masked.network import SecondStage
 from replygraph.training.masked.stages import Stages
 from replygraph.training.masked.task import Whole
 from replygraph.training.splits import Split
+
+_NO_STARTS = (
+    "no label starts a thread (a 'reply_to' of []), so the model will find parents "
+    "but hardly ever start a thread"
+)
 
 
 def run(
@@ -30,7 +36,10 @@ def run(
         stages = Stages(split, config, progress)
         config, spec = stages.config, stages.config.window_spec()
         progress.say(split.summary())
-        progress.say(f"The structure is '{config.structure}': {_describe(config)}.")
+        progress.say(f'With structure = "{config.structure}": {_describe(config)}.')
+        weakness = "" if spec.is_tree or stages.knows_starts else _NO_STARTS
+        if weakness:
+            logger.warning("%s: %s", split.name, weakness)
         encoder = _exported_before_training(stages)
         destination.create()
 
@@ -68,7 +77,7 @@ def run(
         architecture=ARCHITECTURE,
         about=f"It is Zhu et al.'s Masked Hierarchical Transformer, with {_describe(config)}. "
         f"The folder holds the encoder `{config.encoder}`, whose licence applies to it. {outcome}",
-        keeps="The folder holds none of their text.",
+        keeps="The folder holds none of their text." + (weakness and f" But {weakness}."),
         data_notes=config.data_notes,
         scores=scores,
     )
@@ -88,5 +97,5 @@ def _exported_before_training(stages: Stages) -> bytes:
     except Exception as error:  # the exporter's errors share no base class
         raise ReplyGraphError(
             f"the encoder '{stages.config.encoder}' cannot be exported to ONNX, "
-            f"which linking needs ({type(error).__name__})"
+            f"which linking needs ({cause(error)})"
         ) from error

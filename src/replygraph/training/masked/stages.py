@@ -10,6 +10,7 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
+from replygraph.errors import ReplyGraphError
 from replygraph.models.folder import checksum
 from replygraph.progress import Progress
 from replygraph.training.checkpoint import Checkpoint
@@ -35,8 +36,17 @@ class Stages:
         )
         spec, dev = self.config.window_spec(), list(labelled_parts(split.dev))
         self._train = training_stretches(split.train, spec, split.name)
-        training_stretches(dev, spec, "the dev data")
         self._dev = scoring_stretches(dev, spec)
+        if not any(
+            each.gold[row] not in ((), (row,)) for each in self._dev for row in each.targets
+        ):
+            raise ReplyGraphError(
+                "the data that chooses the epoch (--dev, or else a tenth of the input) "
+                "has no reply with a known parent"
+            )
+        self.knows_starts = any(
+            row > 0 and row in each.gold[row] for each in self._train for row in each.targets
+        )
         self._progress = progress
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         assert self.config.subwords is not None

@@ -56,7 +56,7 @@ class FrozenTask:
             done = (epoch + (step + last_step) / 2 / self.steps) / config.epochs
             examples = _examples(stage, pool, config.scheduled_sampling * done, random)
             for batch in _batches(examples, last_step - step, random):
-                yield _loss(stage, batch, random)
+                yield _loss(stage, batch)
             step = last_step
 
     def validate(self, network: nn.Module) -> dict[str, float]:
@@ -94,12 +94,13 @@ class UnfrozenTask:
         self, network: nn.Module, random: np.random.Generator, epoch: int
     ) -> Iterator[Tensor]:
         whole = cast(Whole, network)
+        reach = Stretch.reach if self._config.scheduled_sampling else Stretch.gold_reach
         for members in np.array_split(
             random.permutation(len(self._runs))[: self._count], self.steps
         ):
-            runs = encode_stretches([self._runs[index] for index in members], whole.encoder.encode)
+            runs = encode_stretches([self._runs[i] for i in members], whole.encoder.encode, reach)
             examples = _examples(whole.second_stage, runs, self._config.scheduled_sampling, random)
-            yield _loss(whole.second_stage, examples, random)
+            yield _loss(whole.second_stage, examples)
 
     @torch.no_grad()
     def validate(self, network: nn.Module) -> dict[str, float]:
@@ -138,13 +139,12 @@ def _batches(
         yield [examples[index] for index in batches[number]]
 
 
-def _loss(network: SecondStage, examples: Sequence[Example], random: np.random.Generator) -> Tensor:
+def _loss(network: SecondStage, examples: Sequence[Example]) -> Tensor:
     windows, gold, vectors = [], [], []
     for each in examples:
         stretch = each.encoded.stretch
         parents = stretch.gold[each.target]
-        structure = [*each.structure[: each.target], parents]
-        windows.append(window := stretch.conversation.window(each.target, structure, random))
+        windows.append(window := stretch.conversation.window(each.target, each.structure, parents))
         gold.append((window.rows[:, None] == parents).any(axis=1))
         vectors.append(each.encoded.vectors[each.encoded.rows.searchsorted(window.rows)])
     length = max(map(len, gold))
