@@ -1,10 +1,12 @@
+import json
 import re
 import shutil
-from dataclasses import fields
+from dataclasses import asdict
 
 import pytest
 from helpers import EXAMPLE, ROOT, run
 
+from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.soft_ancestor.config import Config
 
 
@@ -26,9 +28,17 @@ def test_the_readme_shows_what_the_example_prints():
     assert [line for line in printed if line in shown] == shown
 
 
-def test_every_setting_is_documented_with_its_default():
-    page = (ROOT / "docs" / "training.md").read_text("utf-8")
+@pytest.mark.parametrize(
+    ("name", "kind"), [("training", Config), ("masked-transformer", MaskedConfig)]
+)
+def test_every_setting_is_documented_with_its_default(name, kind):
+    page = (
+        (ROOT / "docs" / f"{name}.md")
+        .read_text("utf-8")
+        .split("\n## Settings")[1]
+        .split("\n## ")[0]
+    )
     documented = dict(re.findall(r"^\| `(\w+)` \| (\S+) \|", page, re.MULTILINE))
-    assert {name: value.strip('`"') for name, value in documented.items()} == {
-        each.name: str(each.default) for each in fields(Config)
+    assert {key: value.strip("`") for key, value in documented.items()} == {
+        key: "open" if value is None else json.dumps(value) for key, value in asdict(kind()).items()
     }

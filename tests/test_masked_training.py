@@ -268,7 +268,9 @@ def test_the_structure_is_found_from_the_labels():
 
 @pytest.mark.usefixtures("without_export")
 def test_training_on_reply_clicks_warns_that_no_thread_will_start(workspace, caplog):
-    clicks = [{**m, "reply_to": m["reply_to"] or None} for m in interleaved(60)]
+    clicks = [
+        {**m, "reply_to": m["reply_to"][: n % 2] or None} for n, m in enumerate(interleaved(90))
+    ]
     train(workspace, "clicks", clicks, freeze_encoder=True, epochs=1)
     assert "hardly ever start a thread" in caplog.text
     assert "hardly ever start a thread" in (workspace / "clicks" / "README.md").read_text()
@@ -295,8 +297,8 @@ def test_an_encoder_without_its_tokenizer_or_its_weights_is_refused(workspace, t
 
 
 def test_a_run_of_targets_in_a_long_tree_needs_only_the_rows_of_its_windows(workspace, tmp_path):
-    ours = stages(workspace, forum(1, size=300), epochs=1, unfrozen_batch=30)
-    assert ours.unfrozen(ours.frozen(tmp_path / "1"), tmp_path / "2").score > 60
+    ours = stages(workspace, forum(5, size=60), epochs=6, batch=8, unfrozen_batch=30)
+    assert ours.unfrozen(ours.frozen(tmp_path / "1"), tmp_path / "2").score > 90
     (whole,) = scoring_stretches(labelled(forum(1, size=300)), ours.config.window_spec())
     assert len(replace(whole, targets=list(range(250, 258))).gold_reach()) < 30
 

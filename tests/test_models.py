@@ -24,10 +24,11 @@ def edit_config(folder, change):
     (folder / "config.json").write_text(json.dumps(config))
 
 
-def test_a_folder_of_format_1_gives_the_links_that_it_always_gave():
+@pytest.mark.parametrize("name", ["v1", "v1-masked"])
+def test_a_folder_of_format_1_gives_the_links_that_it_always_gave(name):
     """If this fails, a feature has changed under its old name. Never regenerate `stored/`."""
-    stored = list(replygraph.read(STORED / "linked-v1.jsonl"))
-    graph = replygraph.link(stored, model=STORED / "model-v1")
+    stored = list(replygraph.read(STORED / f"linked-{name}.jsonl"))
+    graph = replygraph.link(stored, model=STORED / f"model-{name}")
     assert [(m.reply_to, m.thread) for m in graph] == [(m.reply_to, m.thread) for m in stored]
     assert [m.confidence for m in graph] == pytest.approx([m.confidence for m in stored], abs=2e-3)
 

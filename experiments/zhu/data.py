@@ -70,7 +70,7 @@ def reddit_slice(data: Path) -> Splits:
 def ubuntu_slice(data: Path) -> Splits:
     """Of each of three training logs, 16 labelled lines after 40 of context."""
     parts = []
-    for log in read_labelled(Inputs(ubuntu(data).train[:3]), Selection()):
+    for log in read_labelled(Inputs(ubuntu(data).train[-3:]), Selection()):
         part = log.select(np.arange(log.scored[0] - 40, log.scored[0] + 16))
         messages = list(part.messages)
         for line in part.scored:
