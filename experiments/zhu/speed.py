@@ -6,14 +6,19 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 import replygraph
 from replygraph import Message
+from replygraph.features.windows import Conversation
+from replygraph.models.structure_search import Passage
 
 from . import data
 from .runs import Data, Runs
 from .tables import markdown
 
 _MESSAGES = 1000
+_STRETCHES = 25
 
 
 def speed(runs: Runs) -> str:
@@ -26,7 +31,9 @@ def speed(runs: Runs) -> str:
             name = title + ", siamese" * siamese
             rates = runs.kept(f"speed of {name}", partial(_measure, runs, part, source, siamese))
             rows.append([name, *(f"{rate:,.0f}" for rate in rates)])
-    return markdown(["Messages a second", "With the encoder", "The second stage alone"], rows)
+    return markdown(
+        ["Messages a second", "`link`", "Without the encoder", "And 25 stretches in step"], rows
+    )
 
 
 def _measure(runs: Runs, part: Data, source: Data, siamese: bool) -> list[float]:
@@ -46,10 +53,21 @@ def _measure(runs: Runs, part: Data, source: Data, siamese: bool) -> list[float]
     messages = list(islice((each for each in lines if each.kind == "message"), _MESSAGES))
     remembered = cache(model.encode)  # so the second pass encodes nothing
     model.encode = lambda texts: remembered(tuple(texts))
-    return [_rate(messages, model), _rate(messages, model)]
+    return [_rate(messages, model), _rate(messages, model), _rate_in_step(messages, model)]
 
 
 def _rate(messages: Sequence[Message], model: Any) -> float:
     started = time.perf_counter()
     replygraph.link(messages, model=model, ignore_known=True)
     return len(messages) / (time.perf_counter() - started)
+
+
+def _rate_in_step(messages: Sequence[Message], model: Any) -> float:
+    """Copies of one stretch as a batch, for which the weights are fetched from memory once."""
+    size = model.spec.window * (1 if model.spec.is_tree else 2)
+    conversation = Conversation(messages[:size], model.spec)
+    rows = np.arange(size)
+    vectors = model.encode(conversation.texts(rows))
+    started = time.perf_counter()
+    model.search([Passage(conversation, range(size), [()] * size, rows, vectors)] * _STRETCHES)
+    return _STRETCHES * size / (time.perf_counter() - started)

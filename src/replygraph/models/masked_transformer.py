@@ -27,10 +27,10 @@ Search = Callable[[Sequence[Passage]], list[tuple[Link, ...]]]
 class MaskedTransformerModel(Model):
     def __init__(self, name: str, spec: WindowSpec, encode: Encode, search: Search) -> None:
         self.name = name
-        self._spec, self.encode, self._search = spec, encode, search
+        self.spec, self.encode, self.search = spec, encode, search
 
     def score(self, block: Block) -> Scores:
-        conversation = Conversation(block.messages, self._spec)
+        conversation = Conversation(block.messages, self.spec)
         lines = conversation.lines
         known = conversation.structure([(parent,) for parent in block.known_parents.tolist()])
         # The context is linked too, since it holds the ancestors of the first targets.
@@ -41,11 +41,11 @@ class MaskedTransformerModel(Model):
             rows = conversation.reach(targets)
             vectors = self.encode(conversation.texts(rows))  # once for all targets
             threads = block.known_threads[lines]
-            (links,) = self._search([Passage(conversation, targets, known, rows, vectors, threads)])
+            (links,) = self.search([Passage(conversation, targets, known, rows, vectors, threads)])
         return self._scores(links, lines, block.targets)
 
     def _scores(self, links: Sequence[Link], lines: Indices, targets: Indices) -> Scores:
-        candidates = np.full((len(lines), self._spec.window), NEVER)
+        candidates = np.full((len(lines), self.spec.window), NEVER)
         probabilities = np.zeros(candidates.shape, np.float32)
         choices = np.full(len(lines), NEVER)
         for link in links:
