@@ -3,6 +3,7 @@ import random
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "examples" / "workshop.log"
@@ -16,6 +17,18 @@ def run(*arguments, stdin=b"", **options):
     result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
     assert "Traceback" not in result.stderr
     return result
+
+
+def interrupted_after_each_epoch():
+    from replygraph.training.checkpoint import Checkpoint  # brings in torch
+
+    save = Checkpoint.save
+
+    def save_and_stop(self, state):
+        save(self, state)
+        raise KeyboardInterrupt
+
+    return mock.patch.object(Checkpoint, "save", save_and_stop)
 
 
 def records(text):

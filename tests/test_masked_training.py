@@ -8,7 +8,17 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from helpers import ROOT, SUBJECTS, forum, interleaved, records, run, unlabelled, write_jsonl
+from helpers import (
+    ROOT,
+    SUBJECTS,
+    forum,
+    interleaved,
+    interrupted_after_each_epoch,
+    records,
+    run,
+    unlabelled,
+    write_jsonl,
+)
 from safetensors.torch import load_file, save_file
 
 import replygraph
@@ -16,7 +26,6 @@ from replygraph import ReplyGraphError
 from replygraph.evaluation.labels import from_messages
 from replygraph.messages import positions_by_channel
 from replygraph.progress import Progress
-from replygraph.training.checkpoint import Checkpoint
 from replygraph.training.loop import Fitted
 from replygraph.training.masked import run as masked_run
 from replygraph.training.masked.config import MaskedConfig
@@ -194,20 +203,14 @@ def test_a_wrongly_edited_folder_is_refused(chat, tmp_path, change, cause):
         replygraph.load_model(folder)
 
 
-def test_both_stages_resume_to_the_same_weights(workspace, tmp_path, monkeypatch):
+def test_both_stages_resume_to_the_same_weights(workspace, tmp_path):
     settings = {"epochs": 2, "unfrozen_epochs": 2, "dropout": 0.1, "scheduled_sampling": 0.5}
 
     def fit_both(name):
         ours = stages(workspace, forum(30), **settings)
         return ours.unfrozen(ours.frozen(tmp_path / name), tmp_path / f"{name}-2").network
 
-    def save_and_stop(self, state):
-        save(self, state)
-        raise KeyboardInterrupt
-
-    save = Checkpoint.save
-    with monkeypatch.context() as patch:
-        patch.setattr(Checkpoint, "save", save_and_stop)
+    with interrupted_after_each_epoch():
         for _ in range(3):
             with pytest.raises(KeyboardInterrupt):
                 fit_both("resumed")

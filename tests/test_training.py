@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, interleaved, run, unlabelled, write_jsonl
+from helpers import ROOT, interleaved, interrupted_after_each_epoch, run, unlabelled, write_jsonl
 from safetensors.torch import load_file
 
 import replygraph
@@ -85,18 +85,12 @@ def test_onnx_equals_torch(request, name, start, stop):
 
 
 @pytest.mark.usefixtures("trained")
-def test_an_interrupted_run_resumes_to_the_same_model(workspace, monkeypatch, capsys):
+def test_an_interrupted_run_resumes_to_the_same_model(workspace, capsys):
     def train(output, **options):
         data, config = workspace / "shop.jsonl", workspace / "tiny.toml"
         return replygraph.train(data, output=workspace / output, config=config, **options)
 
-    def save_and_stop(self, state):
-        save(self, state)
-        raise KeyboardInterrupt
-
-    save = Checkpoint.save
-    with monkeypatch.context() as patch:
-        patch.setattr(Checkpoint, "save", save_and_stop)
+    with interrupted_after_each_epoch():
         for output, seed in (("resumed", 0), ("other", 1)):
             with pytest.raises(KeyboardInterrupt):
                 train(output, seed=seed)

@@ -1,10 +1,13 @@
 """What every model takes and gives."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from replygraph.features.events import Floats, Indices
 from replygraph.messages import Message
+
+Encode = Callable[[Sequence[str]], Floats]
 
 
 @dataclass(frozen=True)

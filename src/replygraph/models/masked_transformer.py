@@ -13,14 +13,13 @@ from replygraph.features.kummerfeld import kummerfeld_names
 from replygraph.features.runtime import usable_cores
 from replygraph.features.subwords import Subwords
 from replygraph.features.windows import Conversation, WindowSpec
-from replygraph.models.base import Block, Model, Scores
+from replygraph.models.base import Block, Encode, Model, Scores
 from replygraph.models.folder import CONFIG, ENCODER, NETWORK, TOKENIZER, ModelFolder
 from replygraph.models.structure_search import Link, Passage, search
 
 ARCHITECTURE = "masked-transformer"
 MOST_BEAM = 64
 
-Encode = Callable[[Sequence[str]], Floats]
 Search = Callable[[Sequence[Passage]], list[tuple[Link, ...]]]
 
 

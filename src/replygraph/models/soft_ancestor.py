@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -15,13 +15,12 @@ from replygraph.features.network_inputs import Description, FeatureSpec, availab
 from replygraph.features.runtime import usable_cores
 from replygraph.features.transcript import Transcript
 from replygraph.features.words import Vocabulary
-from replygraph.models.base import Block, Model, Scores
+from replygraph.models.base import Block, Encode, Model, Scores
 from replygraph.models.folder import CONFIG, NETWORK, VOCABULARY, ModelFolder
 
 ARCHITECTURE = "soft-ancestor"
 
 Network = Callable[[dict[str, NDArray[Any]]], Floats]
-Encode = Callable[[Sequence[str]], Floats]
 
 # The network's cost is cubic in a window's rows. The margins give the targets at its edges the
 # threads before them and the replies after them.
