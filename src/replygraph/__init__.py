@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from replygraph.graph import ReplyGraph, link
     from replygraph.messages import Message
     from replygraph.models.loading import load_model
+    from replygraph.ranking import rank
     from replygraph.readers.reading import read
     from replygraph.threads import Thread
     from replygraph.training.entry import train
@@ -23,6 +24,7 @@ __all__ = [
     "evaluate",
     "link",
     "load_model",
+    "rank",
     "read",
     "train",
 ]
@@ -36,6 +38,7 @@ _MODULES = {
     "evaluate": "evaluation.report",
     "link": "graph",
     "load_model": "models.loading",
+    "rank": "ranking",
     "read": "readers.reading",
     "train": "training.entry",
 }

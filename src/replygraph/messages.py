@@ -76,6 +76,10 @@ def without_links(message: Message) -> Message:
     return replace(message, reply_to=None, thread=None, confidence=None, inferred=None)
 
 
+def speaker(message: Message) -> str | None:
+    return message.author_id or message.author
+
+
 def written_positions(messages: Iterable[Message]) -> list[int]:
     """Where the messages that someone wrote stand, as opposed to system lines."""
     return [position for position, message in enumerate(messages) if message.kind != "system"]

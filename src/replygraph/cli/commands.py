@@ -1,13 +1,24 @@
 """The commands and their options."""
 
 import json
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 import replygraph
+from replygraph.cli import ranking_commands
+from replygraph.cli.options import (
+    Channel,
+    InputFormat,
+    Inputs,
+    ModelName,
+    Out,
+    Since,
+    To,
+    Until,
+    checked_output,
+)
 from replygraph.version import VERSION
 
 app = typer.Typer(
@@ -17,43 +28,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-_PART = "Which messages"
-_MODELS = "default, fast, a rule (previous, first, gap) or a model folder."
-
-Inputs = Annotated[
-    list[str], Argument(metavar="INPUT...", help="Files, folders, or - for standard input.")
-]
-Out = Annotated[
-    str,
-    Option(
-        "--output",
-        "-o",
-        metavar="OUT",
-        show_default=False,
-        help="A file to write: .jsonl, .jsonl.gz, or .txt for the tree.",
-    ),
-]
-To = Annotated[
-    str | None,
-    Option(metavar="FORMAT", help="jsonl or tree. Default: by OUT's suffix; on a terminal, tree."),
-]
-ModelName = Annotated[str | None, Option(metavar="NAME|DIR", help=_MODELS)]
-InputFormat = Annotated[
-    str | None,
-    Option(metavar="FORMAT", help="jsonl or irc. Default: by content.", rich_help_panel=_PART),
-]
-Channel = Annotated[
-    list[str] | None,
-    Option(metavar="NAME", help="Only this channel; may be repeated.", rich_help_panel=_PART),
-]
-Since = Annotated[
-    str | None,
-    Option(metavar="TIME", help="From this time; earlier ones are context.", rich_help_panel=_PART),
-]
-Until = Annotated[
-    str | None, Option(metavar="TIME", help="Up to this time or day.", rich_help_panel=_PART)
-]
 
 
 def _print_version(asked: bool) -> None:
@@ -86,7 +60,7 @@ def link(
     until: Until = None,
 ) -> None:
     """Find each message's parent and thread."""
-    _check_output(inputs, output, to)
+    checked_output(inputs, output, to)
     replygraph.link(
         inputs,
         model=model,
@@ -112,17 +86,10 @@ def convert(
     """Read and write messages, and infer nothing."""
     from replygraph import graph
 
-    _check_output(inputs, output, to)
+    checked_output(inputs, output, to)
     graph.convert(
         inputs, input_format=input_format, channel=channel, since=since, until=until
     ).write(output, to=to)
-
-
-def _check_output(inputs: list[str], output: str, to: str | None) -> None:
-    """Refuse a bad destination before the work, not after it."""
-    from replygraph.writers.formats import Output
-
-    Output(output, to).refuse_to_replace(None if name == "-" else Path(name) for name in inputs)
 
 
 @app.command()
@@ -132,7 +99,7 @@ def evaluate(
     ],
     model: ModelName = None,
     predictions: Annotated[
-        str | None, Option(metavar="FILE", help="Score these linked messages, not a model.")
+        str | None, Option(metavar="FILE", help="Score this output of link or rank, not a model.")
     ] = None,
     against: Annotated[
         str | None, Option(metavar="NAME|DIR", help="A second model, for a paired test.")
@@ -143,7 +110,7 @@ def evaluate(
     since: Since = None,
     until: Until = None,
 ) -> None:
-    """Score a model on labelled messages, with the labels hidden from it."""
+    """Score a model on labelled messages or instances, with the labels hidden from it."""
     from replygraph.cli.score_table import print_report
 
     report = replygraph.evaluate(
@@ -168,7 +135,7 @@ def train(
     inputs: Inputs,
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The model's folder.")],
     architecture: Annotated[
-        str, Option(metavar="NAME", help="soft-ancestor or masked-transformer.")
+        str, Option(metavar="NAME", help="soft-ancestor, masked-transformer or topic-discourse.")
     ] = "soft-ancestor",
     dev: Annotated[
         list[str] | None,
@@ -186,7 +153,7 @@ def train(
     since: Since = None,
     until: Until = None,
 ) -> None:
-    """Train a model on labelled messages. Run it again to resume an interrupted run."""
+    """Train a model on your messages. Run it again to resume an interrupted run."""
     replygraph.train(
         inputs,
         output=output,
@@ -202,3 +169,7 @@ def train(
         until=until,
         progress=True,
     )
+
+
+for command in (ranking_commands.pairs, ranking_commands.rank, ranking_commands.topics):
+    app.command()(command)

@@ -14,15 +14,12 @@ from replygraph.printable import printable
 
 def print_report(report: Mapping[str, Any]) -> None:
     console = Console(highlight=False, markup=False, emoji=False, width=200)
-    console.print(
-        f"{printable(report['data'])}: {report['labelled']:,} of {report['messages']:,} messages "
-        f"have a label, in {report['channels']:,} channel{'s' * (report['channels'] != 1)}",
-        soft_wrap=True,
-    )
+    console.print(f"{printable(report['data'])}: {_labelled(report)}", soft_wrap=True)
     rival = report.get("against")
     headers = [printable(report["model"]), "95% interval"]
     if rival:
-        headers += [printable(rival["model"]), "Difference", "95% interval", "p"]
+        headers += [printable(rival["model"]), "Difference", "95% interval"]
+        headers.append("p (Wilcoxon)" if rival.get("test") == "wilcoxon" else "p")
     table = Table("Score", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
     for header in headers:
         table.add_column(Text(header), justify="right")
@@ -33,8 +30,17 @@ def print_report(report: Mapping[str, Any]) -> None:
                 f"{rival['scores'][name]:.1f}",
                 f"{rival['differences'][name]:+.1f}",
                 "{:+.1f} to {:+.1f}".format(*rival["difference_intervals"][name]),
-                f"{rival['p_values'][name]:.3f}",
+                f"{p:.3f}" if (p := rival["p_values"][name]) >= 0.0005 else "< 0.001",
             ]
         table.add_row(TITLES[name], *cells)
     console.print(table)
     console.print(f"replygraph {report['version']}", style="dim")
+
+
+def _labelled(report: Mapping[str, Any]) -> str:
+    if "instances" in report:
+        return f"{report['labelled']:,} of {report['instances']:,} instances have an answer"
+    return (
+        f"{report['labelled']:,} of {report['messages']:,} messages have a label, "
+        f"in {report['channels']:,} channel{'s' * (report['channels'] != 1)}"
+    )

@@ -1,38 +1,53 @@
 """Reading labelled data: messages that state their labels, or logs with an annotation file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from replygraph.errors import ReplyGraphError
 from replygraph.evaluation.labels import LabelledChannel, Parents, from_links, from_messages
+from replygraph.features.events import Indices
 from replygraph.messages import positions_by_channel, without_guesses
 from replygraph.readers.channels import assemble
 from replygraph.readers.entries import Entry, Inputs
-from replygraph.readers.paths import ANNOTATION_SUFFIX
+from replygraph.readers.paths import ANNOTATION_SUFFIX, unpacked_name
 from replygraph.readers.selection import Selection
 from replygraph.readers.source import Source
 
 _LINK = re.compile(r"\s*(\d+)\s+(\d+)(?:\s+-)?\s*")
 
 
+class ReadChannel(NamedTuple):
+    """`chosen` are the positions in the selected period; `source` holds the first message."""
+
+    labelled: LabelledChannel
+    chosen: Indices
+    source: Source | None
+
+
 def read_labelled(inputs: Inputs, selection: Selection) -> list[LabelledChannel]:
     """Every channel, labelled or not. Messages outside the selected period are only context."""
-    entries = assemble(selection.in_channels(inputs.entries()))
-    chosen = np.array([wanted for _, wanted in selection.in_period(e.message for e in entries)])
-    channels = []
-    for positions in positions_by_channel(entry.message for entry in entries).values():
-        channel = _labelled([entries[position] for position in positions])
-        channels.append(replace(channel, scored=channel.scored[chosen[positions][channel.scored]]))
+    channels = [each.labelled for each in read_channels(inputs, selection)]
     if not any(len(channel.scored) for channel in channels):
+        count = sum(len(channel.messages) for channel in channels)
         raise ReplyGraphError(
-            f"{inputs.name}: none of its {len(entries):,} messages has a label. A label is a "
+            f"{inputs.name}: none of its {count:,} messages has a label. A label is a "
             f"'reply_to' or 'thread' that is not inferred, or NAME{ANNOTATION_SUFFIX} beside a log"
         )
     return channels
+
+
+def read_channels(inputs: Inputs, selection: Selection) -> Iterator[ReadChannel]:
+    entries = assemble(selection.in_channels(inputs.entries()))
+    chosen = np.array([wanted for _, wanted in selection.in_period(e.message for e in entries)])
+    for positions in positions_by_channel(entry.message for entry in entries).values():
+        channel = _labelled([entries[position] for position in positions])
+        channel = replace(channel, scored=channel.scored[chosen[positions][channel.scored]])
+        yield ReadChannel(channel, np.flatnonzero(chosen[positions]), entries[positions[0]].source)
 
 
 def _labelled(channel: Sequence[Entry]) -> LabelledChannel:
@@ -53,8 +68,8 @@ def _labelled(channel: Sequence[Entry]) -> LabelledChannel:
 
 
 def annotation_beside(log: Path) -> Path | None:
-    """NAME.annotation.txt, for NAME.log, NAME.raw.txt or NAME.ascii.txt, gzipped or not."""
-    stem = Path(log.name.removesuffix(".gz")).stem
+    """NAME.annotation.txt, for NAME.log, NAME.raw.txt or NAME.ascii.txt, compressed or not."""
+    stem = Path(unpacked_name(log)).stem
     names = (stem, stem.removesuffix(".raw"), stem.removesuffix(".ascii"))
     files = (log.with_name(name + ANNOTATION_SUFFIX) for name in names)
     return next((file for file in files if file.is_file()), None)

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 
 from replygraph.evaluation.labels import LabelledChannel
+from replygraph.instances import Instance
 
 _RUN = 3  # messages in a row
 _LEAST_CHARACTERS = 40  # shorter runs recur by chance
@@ -17,8 +18,17 @@ def fingerprints(channel: LabelledChannel) -> list[str]:
         run = channel.messages[max(position + 1 - _RUN, 0) : position + 1]
         text = "\n".join(message.text for message in run)
         if len(text) >= _LEAST_CHARACTERS:
-            hashes.append(hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16])
+            hashes.append(_hash(text))
     return hashes
+
+
+def instance_fingerprints(instances: Iterable[Instance]) -> list[str]:
+    texts = ("\n".join([*each.candidates, each.response]) for each in instances)
+    return [_hash(text) for text in texts if len(text) >= _LEAST_CHARACTERS]
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def sample_fingerprints(channels: Iterable[LabelledChannel]) -> list[str]:

@@ -118,7 +118,10 @@ def _best_matching(true: Indices, guess: Indices) -> Indices:
 
 def scores(totals: Mapping[str, Any]) -> dict[str, Values]:
     """Each score from 0 to 100, from summed counts; NaN where the labels do not allow it."""
-    t = {name: np.asarray(total, np.float64) for name, total in totals.items()}
+    t = defaultdict(
+        lambda: np.zeros(np.shape(totals["ranked"])),
+        {name: np.asarray(total, np.float64) for name, total in totals.items()},
+    )
     n = t["threaded"]
     with np.errstate(divide="ignore", invalid="ignore"):
         chance = t["gold_pairs"] * t["predicted_pairs"] / (n * (n - 1) / 2)

@@ -8,10 +8,12 @@ import numpy as np
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.corpora import read_labelled
 from replygraph.evaluation.fingerprints import fingerprints
+from replygraph.evaluation.instance_report import evaluate_instances
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import count
 from replygraph.evaluation.predictions import from_file, predict
-from replygraph.evaluation.significance import Estimate, Units, intervals, paired_test
+from replygraph.evaluation.significance import Units
+from replygraph.evaluation.summary import comparison, summary
 from replygraph.features.events import NEVER
 from replygraph.messages import positions_by_channel
 from replygraph.models.base import Model
@@ -19,6 +21,7 @@ from replygraph.models.loading import ModelChoice, load_model
 from replygraph.progress import LONG_INPUT, Progress
 from replygraph.readers.channels import assemble
 from replygraph.readers.entries import Input, Inputs
+from replygraph.readers.instances import separate
 from replygraph.readers.selection import Bound, Channels, Selection
 from replygraph.version import VERSION
 
@@ -39,11 +42,21 @@ def evaluate(
 
     The result is what `replygraph evaluate --json` prints. Scores run from 0 to 100, and those that
     the labels do not allow are left out. `against` adds a paired test with a second model.
+    Ranking instances are ranked, by `ranker` unless a model is named, and the test is Wilcoxon's.
     """
     if model is not None and predictions is not None:
         raise ReplyGraphError("give a model or predictions, not both")
-    inputs = Inputs(source, input_format)
-    channels = read_labelled(inputs, Selection(channel, since, until))
+    selection = Selection(channel, since, until)
+    of_instances, inputs = separate(Inputs(source, input_format), selection)
+    if of_instances and inputs:
+        raise ReplyGraphError(
+            f"{of_instances.sources[0].name} holds ranking instances and {inputs.sources[0].name} "
+            "messages; score one kind at a time"
+        )
+    if inputs is None:
+        assert of_instances is not None
+        return evaluate_instances(of_instances, model, predictions, against, Progress(progress))
+    channels = read_labelled(inputs, selection)
     gold = [each for each in channels if len(each.scored)]
     rival = None if against is None else load_model(against)
     if predictions is None:
@@ -60,17 +73,11 @@ def evaluate(
         "labelled": sum(len(each.scored) for each in gold),
         "gold_links": sum(len(each.parents[p]) for each in gold for p in each.scored),
         "with_known_thread": sum(int(np.sum(each.threads[each.scored] != NEVER)) for each in gold),
-        **_summary(name, units),
+        **summary(name, units),
     }
     if rival is not None:
         theirs = _score_model(gold, rival, Progress(progress))
-        test = paired_test(units, theirs)
-        report["against"] = {
-            **_summary(rival.name, theirs),
-            "differences": {key: _rounded(estimate.value) for key, (estimate, _) in test.items()},
-            "difference_intervals": {key: _bounds(estimate) for key, (estimate, _) in test.items()},
-            "p_values": {key: _rounded(p) for key, (_, p) in test.items()},
-        }
+        report["against"] = comparison(units, theirs, rival.name)
     return report
 
 
@@ -97,20 +104,3 @@ def _score_file(gold: Sequence[LabelledChannel], file: Inputs) -> Units:
         linked = [messages[position] for position in channels.get(each.name, ())]
         counts.append(count(each, from_file(each, linked, file.name)))
     return Units(counts)
-
-
-def _summary(name: str, units: Units) -> dict[str, Any]:
-    estimates = intervals(units)
-    return {
-        "model": name,
-        "scores": {key: _rounded(estimate.value) for key, estimate in estimates.items()},
-        "intervals": {key: _bounds(estimate) for key, estimate in estimates.items()},
-    }
-
-
-def _bounds(estimate: Estimate) -> list[float]:
-    return [_rounded(estimate.low), _rounded(estimate.high)]
-
-
-def _rounded(value: float) -> float:
-    return round(value, 4) + 0.0  # and never -0.0

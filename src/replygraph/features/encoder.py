@@ -77,13 +77,22 @@ class Encoder:
                 vectors[batch] = pooled
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
+    def subword_vectors(self, texts: Sequence[str]) -> list[Floats]:
+        """Shape (subwords, width) for each text, which is encoded alone: no other one sways it."""
+        alone = (np.array([ids], np.int64) for ids in self._subwords.ids(texts))
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            return [states[0] for states in pool.map(self._states, alone)]
+
     def _mean_pooled(self, ids: Any) -> Any:
+        return self._states(ids).mean(axis=1)
+
+    def _states(self, ids: Any) -> Any:
         inputs = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        return self._session.run(None, inputs)[0].mean(axis=1)
+        return self._session.run(None, inputs)[0]
 
 
 def _fetch(spec: EncoderSpec, file: str, sha256: str) -> bytes:

@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from replygraph.features.events import Floats, Indices
+import numpy as np
+
+from replygraph.features.events import NEVER, Floats, Indices
+from replygraph.instances import Instance
 from replygraph.messages import Message
 
 Encode = Callable[[Sequence[str]], Floats]
@@ -48,3 +51,15 @@ class Model(ABC):
     @abstractmethod
     def score(self, block: Block) -> Scores:
         """The candidates of each target. Targets are never system lines."""
+
+    def rank(self, instance: Instance) -> Floats:
+        """A score for each candidate. A linker reads the texts as a chat, with no contexts."""
+        texts, last = [*instance.candidates, instance.response], len(instance.candidates)
+        messages = [Message(id=str(at), text=text) for at, text in enumerate(texts)]
+        unknown = np.full(len(texts), NEVER)
+        scores = self.score(Block(messages, np.array([last]), unknown, unknown))
+        assert scores.probabilities is not None
+        probabilities = np.zeros(len(texts), np.float32)
+        listed = scores.candidates[0] != NEVER
+        probabilities[scores.candidates[0, listed]] = scores.probabilities[0, listed]
+        return probabilities[:last]

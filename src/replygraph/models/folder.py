@@ -14,6 +14,7 @@ from replygraph.features.runtime import open_session
 FORMAT_VERSION = 1
 CONFIG = "config.json"
 NETWORK = "network.onnx"
+LATENTS = "latents.onnx"
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"
 ENCODER = "encoder.onnx"

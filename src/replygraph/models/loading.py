@@ -4,28 +4,33 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.features.encoder import EncoderUnavailableError
 from replygraph.models import masked_transformer, soft_ancestor
 from replygraph.models.base import Model
-from replygraph.models.folder import FINGERPRINTS, ModelFolder
+from replygraph.models.folder import CONFIG, FINGERPRINTS, ModelFolder
 from replygraph.models.rules import RULES
+from replygraph.models.topic_discourse import model as topic_discourse
 
 ModelChoice = str | os.PathLike[str] | Model
 
-SHIPPED = ("default", "fast")
+RANKER = "ranker"
+SHIPPED = ("default", "fast", RANKER)
 _SHIPPED_FOLDER = Path(__file__).parent / "shipped"
 _LOADERS: dict[str, Callable[[str, ModelFolder], Model]] = {
     soft_ancestor.ARCHITECTURE: soft_ancestor.load,
     masked_transformer.ARCHITECTURE: masked_transformer.load,
+    topic_discourse.ARCHITECTURE: topic_discourse.load,
 }
 
 
 def load_model(model: ModelChoice = "default") -> Model:
-    """Load `default`, `fast`, a rule (`previous`, `first`, `gap`) or a model folder.
+    """Load `default`, `fast`, `ranker`, a rule (`previous`, `first`, `gap`) or a model folder.
 
-    A name wins over a folder of that name; write `./fast` for the folder.
+    A name wins over a folder of that name; write `./fast` for the folder. Only a model
+    folder named `ranker` wins over that name.
     """
     if isinstance(model, Model):
         return model
@@ -34,11 +39,17 @@ def load_model(model: ModelChoice = "default") -> Model:
     if isinstance(model, str) and model in RULES:
         return RULES[model]()
     name = os.fspath(model)
-    path = _SHIPPED_FOLDER / name if model in SHIPPED else Path(name)
+    # Folders named `ranker` were in use before a model had that name, and they still open.
+    is_own = model == RANKER and (Path(RANKER) / CONFIG).is_file()
+    path = _SHIPPED_FOLDER / name if model in SHIPPED and not is_own else Path(name)
     if not os.path.isdir(path):
         raise ReplyGraphError(
             f"{name}: no such model folder, and not one of: {', '.join([*SHIPPED, *RULES])}"
         )
+    return _from_folder(name, path)
+
+
+def _from_folder(name: str, path: Path) -> Model:
     folder = ModelFolder(path)
     if folder.config.architecture not in _LOADERS:
         raise folder.too_new(f"the architecture '{folder.config.architecture}'")
@@ -54,3 +65,18 @@ def best_available_model() -> Model:
     except EncoderUnavailableError as error:
         logger.warning("%s; using the model 'fast', which needs no encoder", error)
         return load_model("fast")
+
+
+def shipped_ranker() -> Model:
+    return _from_folder(RANKER, _SHIPPED_FOLDER / RANKER)
+
+
+def best_available_ranker() -> Model:
+    """For a user who named no model."""
+    ranker = cast(topic_discourse.TopicDiscourseModel, shipped_ranker())
+    try:
+        ranker.extras  # noqa: B018
+    except EncoderUnavailableError as error:
+        logger.warning("%s; ranking without it, which is a little less accurate", error)
+        ranker.encoder = None
+    return ranker

@@ -1,9 +1,13 @@
 """The rules that people use without a model."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from replygraph.features.events import NEVER, Indices
-from replygraph.messages import written_positions
+import numpy as np
+from numpy.typing import NDArray
+
+from replygraph.features.events import NEVER, Floats, Indices
+from replygraph.instances import Instance
+from replygraph.messages import Message, written_positions
 from replygraph.models.base import Block, Model, Scores
 from replygraph.times import elapsed_seconds
 
@@ -11,21 +15,30 @@ _RANKED = 60
 _SILENCE_SECONDS = 30 * 60
 
 
-class Previous(Model):
+class _Rule(Model):
+    is_rule = True
+
+    def rank(self, instance: Instance) -> Floats:
+        """The latest first."""
+        return np.arange(1 - len(instance.candidates), 1, dtype=np.float32)
+
+
+class Previous(_Rule):
     """Each message answers the one before it."""
 
     name = "previous"
-    is_rule = True
 
     def score(self, block: Block) -> Scores:
         return Scores(np.column_stack([_latest_first(block), block.targets]), None)
 
 
-class First(Model):
+class First(_Rule):
     """Each message answers the first of its channel."""
 
     name = "first"
-    is_rule = True
+
+    def rank(self, instance: Instance) -> Floats:
+        return super().rank(instance)[::-1]
 
     def score(self, block: Block) -> Scores:
         first = _written(block)[0]
@@ -35,24 +48,28 @@ class First(Model):
         return Scores(np.column_stack([opener, others, block.targets]), None)
 
 
-class Gap(Model):
+class Gap(_Rule):
     """Each message answers the one before it, unless over 30 minutes of silence lie between."""
 
     name = "gap"
-    is_rule = True
 
     def score(self, block: Block) -> Scores:
         written = _written(block)
-        seconds = np.array(elapsed_seconds(block.messages[position].time for position in written))
-        timed = ~np.isnan(seconds)  # a message with no time hides no silence from the next one
-        silence = np.zeros(len(written), bool)
-        silence[timed] = np.diff(seconds[timed], prepend=np.nan) > _SILENCE_SECONDS
+        silence = after_silence([block.messages[position] for position in written])
         starts = silence[np.searchsorted(written, block.targets)]
         itself = [np.where(where, block.targets, NEVER) for where in (starts, ~starts)]
         return Scores(np.column_stack([itself[0], _latest_first(block), itself[1]]), None)
 
 
 RULES: dict[str, type[Model]] = {rule.name: rule for rule in (Previous, First, Gap)}
+
+
+def after_silence(messages: Sequence[Message]) -> NDArray[np.bool_]:
+    seconds = np.array(elapsed_seconds(message.time for message in messages))
+    timed = ~np.isnan(seconds)  # a message with no time hides no silence from the next one
+    silence = np.zeros(len(messages), bool)
+    silence[timed] = np.diff(seconds[timed], prepend=np.nan) > _SILENCE_SECONDS
+    return silence
 
 
 def _written(block: Block) -> Indices:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -41,7 +42,8 @@ class Inputs:
 
     def __init__(self, given: Input, input_format: str | None = None) -> None:
         self._input_format = input_format
-        self._records: Iterable[object] = ()
+        self.records: Iterable[object] = ()
+        self.first_record: object = None
         self.sources: list[Source] = []
         # The files behind the input, which no output may replace. None is standard input.
         self.paths: list[Path | None] = getattr(given, "_input_paths", [])
@@ -58,7 +60,13 @@ class Inputs:
             self.given_names = [os.fspath(path) for path in paths]
             self.name = os.fspath(first) + f" and {len(paths) - 1} more" * (len(paths) > 1)
         elif first is not _NOTHING:
-            self._records = chain([first], items)
+            self.records, self.first_record = chain([first], items), first
+
+    def only(self, sources: list[Source]) -> "Inputs":
+        """The same input, cut down to these files."""
+        part = copy(self)
+        part.sources = sources
+        return part
 
     def entries(self) -> Iterator[Entry]:
         skipped = 0
@@ -72,7 +80,7 @@ class Inputs:
                 if not source.found_in_folder or skipped == len(self.sources):
                     raise
                 logger.warning("skipped %s", error)
-        for number, record in enumerate(self._records):
+        for number, record in enumerate(self.records):
             try:
                 entry = Entry(from_record(record), None, number)
             except ValueError as error:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.messages import Message
-from replygraph.readers import irc, jsonl
+from replygraph.readers import irc, jsonl, persuasion
 from replygraph.readers.source import Source
 
 _HEAD_LINES = 20
@@ -26,7 +26,7 @@ class Format(Protocol):
         """Each message, with the number of its line, from 1."""
 
 
-FORMATS: dict[str, Format] = {"jsonl": jsonl, "irc": irc}
+FORMATS: dict[str, Format] = {"persuasion": persuasion, "jsonl": jsonl, "irc": irc}
 
 
 def read_source(source: Source, input_format: str | None) -> Iterator[tuple[int, Message]]:

@@ -1,13 +1,16 @@
 """JSON Lines: one message object a line."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from replygraph.messages import Message
 from replygraph.readers.records import from_record
 from replygraph.readers.source import Source
 
 _MAX_NESTING = 100
+
+Item = TypeVar("Item")
 
 
 def recognises(head: Sequence[str]) -> bool:
@@ -17,11 +20,18 @@ def recognises(head: Sequence[str]) -> bool:
 
 
 def read(lines: Iterable[str], source: Source) -> Iterator[tuple[int, Message]]:
+    return read_objects(lines, source, from_record)
+
+
+def read_objects(
+    lines: Iterable[str], source: Source, convert: Callable[[Any], Item]
+) -> Iterator[tuple[int, Item]]:
+    """`convert` raises ValueError for an object that it cannot take."""
     for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue
         try:
-            yield number, from_record(_parse(line))
+            yield number, convert(parse(line))
         except json.JSONDecodeError as error:
             cause = error.msg.removesuffix(" at")
             raise source.error(number, f"broken JSON: {cause} at column {error.colno}") from None
@@ -29,7 +39,7 @@ def read(lines: Iterable[str], source: Source) -> Iterator[tuple[int, Message]]:
             raise source.error(number, error) from None
 
 
-def _parse(line: str) -> object:
+def parse(line: str) -> object:
     # The standard library, unlike the faster parsers, takes NaN, ids of any size and the halves
     # of emoji that a cut leaves. Real exports have all three.
     try:

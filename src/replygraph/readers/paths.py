@@ -56,8 +56,12 @@ def _is_corpus_copy(file: Path) -> bool:
     return raw != file.name and file.with_name(raw).exists()
 
 
+def unpacked_name(path: Path) -> str:
+    return path.name.removesuffix(".gz").removesuffix(".bz2")
+
+
 def _source(path: Path, *, found_in_folder: bool) -> Source:
-    stem = Path(path.name.removesuffix(".gz")).stem or "default"
+    stem = Path(unpacked_name(path)).stem or "default"
     return Source(path=path, channel=stem, day=_day(stem), found_in_folder=found_in_folder)
 
 

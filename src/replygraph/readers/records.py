@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from replygraph.instances import is_instance
 from replygraph.messages import FIELDS, Message, is_gap
 from replygraph.times import normalise_time
 
@@ -15,6 +16,11 @@ def from_record(record: object) -> Message:
         record = {name: getattr(record, name) for name in FIELDS}
     if not isinstance(record, Mapping):
         raise ValueError(f"a message is an object with a 'text' field, not {record!r:.40}")
+    if is_instance(record):
+        raise ValueError(
+            "a ranking instance, not a message; `rank`, `evaluate`, `topics` and "
+            "`train --architecture topic-discourse` read those"
+        )
     if "text" not in record:
         raise ValueError(f"no 'text' field, only {list(record)!r:.200}")
     values: dict[str, Any] = {"text": ""}
@@ -22,7 +28,7 @@ def from_record(record: object) -> Message:
     for name, value in record.items():
         if name not in _PARSERS:
             others[name] = value
-        elif not _is_unknown(value := _plain(value)):
+        elif not is_unknown(value := plain(value)):
             try:
                 values[name] = _PARSERS[name](value)
             except ValueError as error:
@@ -34,16 +40,16 @@ def from_record(record: object) -> Message:
     return Message(**values)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """NumPy's scalars and arrays as Python's own."""
     return value.tolist() if type(value).__module__ == "numpy" else value
 
 
-def _is_unknown(value: object) -> bool:
+def is_unknown(value: object) -> bool:
     return not value if isinstance(value, str) else is_gap(value)
 
 
-def _text(value: object) -> str:
+def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, int | float) and not isinstance(value, bool):
@@ -57,12 +63,12 @@ def _identifier(value: object) -> str:
         if abs(value) > _EXACT_FLOATS:
             raise ValueError(f"{value!r} has lost digits as a float; write ids as strings")
         return str(int(value))
-    return _text(value)
+    return as_text(value)
 
 
 def _identifiers(value: object) -> tuple[str, ...] | None:
-    items = [_plain(item) for item in value] if isinstance(value, list | tuple) else [value]
-    known = [_identifier(item) for item in items if not _is_unknown(item)]
+    items = [plain(item) for item in value] if isinstance(value, list | tuple) else [value]
+    known = [_identifier(item) for item in items if not is_unknown(item)]
     # A list of gaps is unknown; only an empty list starts a thread.
     return None if items and not known else tuple(dict.fromkeys(known))
 
@@ -97,7 +103,7 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "author_id": _identifier,
     "time": normalise_time,
     "kind": _kind,
-    "text": _text,
+    "text": as_text,
     "mentions": _identifiers,
     "reply_to": _identifiers,
     "thread": _identifier,

@@ -32,6 +32,10 @@ class Selection:
         if self._since and self._until and self._since > self._until:
             raise ReplyGraphError(f"'since' ({since}) does not come before 'until' ({until})")
 
+    @property
+    def is_everything(self) -> bool:
+        return not (self.channels or self._since or self._until)
+
     def in_channels(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         seen: dict[str | None, None] = {}
         for entry in entries:

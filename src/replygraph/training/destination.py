@@ -11,7 +11,7 @@ from replygraph.errors import ReplyGraphError
 from replygraph.files import complete_or_nothing
 from replygraph.models.folder import CARD, CHECKPOINT, CONFIG, ModelConfig, ModelFolder, checksum
 
-_UNFROZEN_CHECKPOINT = "checkpoint-unfrozen.safetensors"
+_SECOND_CHECKPOINT = "checkpoint-unfrozen.safetensors"
 
 
 class Destination:
@@ -20,7 +20,7 @@ class Destination:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.checkpoint = path / CHECKPOINT
-        self.unfrozen_checkpoint = path / _UNFROZEN_CHECKPOINT
+        self.second_checkpoint = path / _SECOND_CHECKPOINT
         if os.path.exists(path) and not (path.is_dir() and self._is_ours()):
             raise ReplyGraphError(
                 f"{path}: it exists and is not a model folder; name a new or an empty folder"
@@ -50,7 +50,7 @@ class Destination:
                 stream = stack.enter_context(complete_or_nothing(self.path / name))
                 stream.write(content)
                 stream.flush()
-        for file in (*outdated, self.unfrozen_checkpoint, self.checkpoint):
+        for file in (*outdated, self.second_checkpoint, self.checkpoint):
             file.unlink(missing_ok=True)
 
     def _model_files(self) -> list[str]:

@@ -2,15 +2,17 @@
 
 import os
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from replygraph.errors import ReplyGraphError, require_extra
-from replygraph.evaluation.corpora import read_labelled
 from replygraph.models import masked_transformer, soft_ancestor
 from replygraph.models.base import Model
 from replygraph.models.loading import load_model
+from replygraph.models.topic_discourse import model as topic_discourse
 from replygraph.progress import Progress
 from replygraph.readers.entries import Input, Inputs
 from replygraph.readers.selection import Bound, Channels, Selection
@@ -18,21 +20,28 @@ from replygraph.training.destination import Destination
 from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.settings import Settings, read_config
 from replygraph.training.soft_ancestor.config import Config
-from replygraph.training.splits import make_split
+from replygraph.training.splits import read_split
+from replygraph.training.topic_discourse.config import TopicConfig
+from replygraph.training.topic_discourse.corpus import read_corpus
 
 
 @dataclass(frozen=True)
 class _Architecture:
-    """`package` has a module `run`. `needs` are the libraries that only this one trains with."""
+    """`package` has a module `run`, which takes what `read` gives.
+
+    `needs` are the libraries that only this one trains with.
+    """
 
     config: type[Settings]
     package: str
     needs: tuple[str, ...] = ()
+    read: Callable[[Inputs, Inputs | None, Selection, Any], object] = read_split
 
 
 _ARCHITECTURES = {
     soft_ancestor.ARCHITECTURE: _Architecture(Config, "soft_ancestor"),
     masked_transformer.ARCHITECTURE: _Architecture(MaskedConfig, "masked", ("transformers",)),
+    topic_discourse.ARCHITECTURE: _Architecture(TopicConfig, "topic_discourse", read=read_corpus),
 }
 
 
@@ -57,6 +66,7 @@ def train(
     `dev` chooses the epoch; without it, a tenth of the labels is held back. `config` is a TOML
     file of settings. `freeze_encoder` leaves out the stage in which the encoder learns, where the
     architecture has one. Calling again with the same arguments resumes an interrupted run.
+    `topic-discourse` also takes ranking instances, and messages with no labels.
     """
     if architecture not in _ARCHITECTURES:
         raise ReplyGraphError(
@@ -71,11 +81,7 @@ def train(
     destination = Destination(Path(output))
     inputs = Inputs(source, input_format)
     dev_inputs = None if dev is None else Inputs(dev, input_format)
-    split = make_split(
-        read_labelled(inputs, Selection(channel, since, until)),
-        read_labelled(dev_inputs, Selection()) if dev_inputs else None,
-        inputs.name,
-    )
+    data = chosen.read(inputs, dev_inputs, Selection(channel, since, until), settings)
 
     options = [
         ("--architecture", None if architecture == soft_ancestor.ARCHITECTURE else architecture),
@@ -90,6 +96,6 @@ def train(
     command = shlex.join(["replygraph", "train", *inputs.given_names, *flags, *words])
 
     run = import_module(f"replygraph.training.{chosen.package}.run").run
-    run(split, settings, destination, command, Progress(progress))
+    run(data, settings, destination, command, Progress(progress))
     Progress(progress).say(f"Saved in {destination.path}.")
     return load_model(Path(output))

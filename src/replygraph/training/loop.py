@@ -18,12 +18,15 @@ from replygraph.training.checkpoint import Checkpoint, State
 from replygraph.training.settings import Settings
 
 _WARM_UP = 0.08
-_GRADIENT_NORM = 2.0
+_LONGEST = {"adamw": 2.0, "sgd": 5.0}  # gradient
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
-    """`plain_adam` is Adam with its usual settings: no cycle, no clipping, no weight decay."""
+    """`adamw` runs one cycle. `adam` has its usual settings: no cycle, clipping or weight decay.
+
+    The rate of `sgd` falls as 1 / (1 + rate_decay * epoch). No epoch before `least_epochs` is kept.
+    """
 
     seed: int
     epochs: int
@@ -31,7 +34,9 @@ class Schedule:
     learning_rate: float
     weight_decay: float
     averaging: float
-    plain_adam: bool = False
+    optimiser: str = "adamw"
+    rate_decay: float = 0.0
+    least_epochs: int = 1
     rate_key: str = "learning_rate"
 
     @classmethod
@@ -102,7 +107,8 @@ def fit(
         started = time.monotonic()
         loss = _epoch(state, task, schedule, progress)
         scores = task.validate(state.average)
-        state.history.append(_mean(scores))
+        too_early = len(state.history) + 1 < min(schedule.least_epochs, schedule.epochs)
+        state.history.append(-math.inf if too_early else _mean(scores))
         if state.best_epoch == len(state.history):
             state.best.load_state_dict(state.average.state_dict())
             state.best_scores = scores
@@ -125,11 +131,13 @@ def _mean(scores: dict[str, float]) -> float:
 
 def _stalled(state: State, schedule: Schedule) -> bool:
     earlier, latest = state.history[: -schedule.patience], state.history[-schedule.patience :]
-    return bool(earlier) and max(latest) <= max(earlier)
+    return bool(earlier) and -math.inf < max(latest) <= max(earlier)
 
 
 def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
-    if schedule.plain_adam:
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
+    if schedule.optimiser == "adam":
         return torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
     matrices = [each for each in network.parameters() if each.ndim == 2]
     others = [each for each in network.parameters() if each.ndim != 2]
@@ -156,12 +164,10 @@ def _epoch(state: State, task: Task, schedule: Schedule, progress: Progress) -> 
                 )
             state.optimiser.zero_grad()
             loss.backward()
-            if not schedule.plain_adam:
+            if schedule.optimiser != "adam":
                 for group in state.optimiser.param_groups:
-                    group["lr"] = schedule.learning_rate * _cycle(
-                        step, schedule.epochs * task.steps
-                    )
-                nn.utils.clip_grad_norm_(parameters, _GRADIENT_NORM, foreach=True)
+                    group["lr"] = schedule.learning_rate * _rate(schedule, step, task.steps)
+                nn.utils.clip_grad_norm_(parameters, _LONGEST[schedule.optimiser], foreach=True)
             state.optimiser.step()
             with torch.no_grad():
                 kept = min(schedule.averaging, step / (step + 9))
@@ -171,7 +177,9 @@ def _epoch(state: State, task: Task, schedule: Schedule, progress: Progress) -> 
     return total / task.steps
 
 
-def _cycle(step: int, steps: int) -> float:
-    """One cycle: a short rise, then a straight fall to zero."""
-    done = (step + 0.5) / steps
+def _rate(schedule: Schedule, step: int, epoch_steps: int) -> float:
+    if schedule.optimiser == "sgd":
+        return 1 / (1 + schedule.rate_decay * (step // epoch_steps))
+    # One cycle: a short rise, then a straight fall to zero.
+    done = (step + 0.5) / (schedule.epochs * epoch_steps)
     return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))

@@ -8,11 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from replygraph.errors import ReplyGraphError, logger
+from replygraph.evaluation.corpora import read_labelled
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.features.events import NEVER, Indices
 from replygraph.features.transcript import LOOK_BACK
 from replygraph.linking.blocks import BLOCK_TARGETS, with_context
 from replygraph.messages import to_record, written_positions
+from replygraph.readers.entries import Inputs
+from replygraph.readers.selection import Selection
 
 _HELD_BACK = 10  # one in this many
 _LONG_CHANNEL = 100
@@ -31,6 +34,9 @@ class Split:
         labels = [sum(len(part.scored) for part in parts) for parts in (self.train, self.dev)]
         return "Training on {:,} labelled messages; {:,} more choose the epoch.".format(*labels)
 
+    def sizes(self) -> tuple[str, str]:
+        return _size(self.train), _size(self.dev)
+
     def digest(self) -> str:
         """Changes with any message or label."""
         digest = hashlib.sha256(str(len(self.train)).encode())
@@ -39,6 +45,14 @@ class Split:
             labels = [part.parents, part.threads.tolist(), part.scored.tolist()]
             digest.update(json.dumps([records, labels]).encode())
         return digest.hexdigest()
+
+
+def read_split(inputs: Inputs, dev: Inputs | None, selection: Selection, _: object) -> Split:
+    return make_split(
+        read_labelled(inputs, selection),
+        read_labelled(dev, Selection()) if dev else None,
+        inputs.name,
+    )
 
 
 def make_split(
@@ -61,6 +75,12 @@ def make_split(
                 f"or names a parent more than {LOOK_BACK} messages back"
             )
     return Split(train, [each for each in dev if len(each.scored)], name)
+
+
+def _size(parts: Sequence[LabelledChannel]) -> str:
+    channels = len({part.name for part in parts})
+    messages = sum(len(part.scored) for part in parts)
+    return f"{messages:,} labelled messages of {channels:,} channel{'s' * (channels != 1)}"
 
 
 def _written_labels(channel: LabelledChannel) -> Indices:

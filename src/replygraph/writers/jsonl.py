@@ -1,9 +1,9 @@
-"""JSON Lines: one message object a line."""
+"""JSON Lines: one object a line."""
 
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from replygraph.messages import Message, is_gap, to_record
@@ -18,8 +18,16 @@ def write(messages: Sequence[Message], stream: TextIO) -> None:
         record = to_record(message)
         if message.meta:
             record["meta"] = _as_json(message.meta)
-        line = _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", _ENCODER.encode(record))
-        stream.write(line + "\n")
+        stream.write(_line(record))
+
+
+def write_objects(records: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
+    for record in records:
+        stream.write(_line(_as_json(record)))
+
+
+def _line(record: Mapping[str, Any]) -> str:
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", _ENCODER.encode(record)) + "\n"
 
 
 def _as_json(value: Any) -> Any:

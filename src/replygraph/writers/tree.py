@@ -7,14 +7,14 @@ from itertools import groupby
 from typing import NamedTuple, TextIO
 
 from rich.cells import cell_len, chop_cells
-from rich.console import Console
 from rich.text import Text
 
 from replygraph.messages import Message, positions_by_channel
 from replygraph.printable import printable
 from replygraph.threads import Thread, group_threads
+from replygraph.writers.console import open_console
 
-_FILE_WIDTH, _WIDEST, _NARROWEST_TEXT = 100, 120, 24
+_NARROWEST_TEXT = 24
 _DEEPEST = 8
 _DOUBTFUL = 0.5
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
@@ -28,8 +28,8 @@ class _Row(NamedTuple):
 
 
 def write(messages: Sequence[Message], stream: TextIO) -> None:
-    console = Console(file=stream, highlight=False, soft_wrap=True)
-    width = min(console.width, _WIDEST) if console.is_terminal else _FILE_WIDTH
+    console = open_console(stream)
+    console.soft_wrap, width = True, console.width
     for channel, positions in positions_by_channel(messages).items():
         threads = group_threads(messages[position] for position in positions)
         console.print(_heading(channel, threads))

@@ -48,7 +48,7 @@ def run(
         weights: nn.Module = nn.ModuleDict({"second_stage": network})
         outcome = "The encoder stayed frozen."
         if config.unfrozen_epochs:
-            second = stages.unfrozen(first, destination.unfrozen_checkpoint)
+            second = stages.unfrozen(first, destination.second_checkpoint)
             scores["Unfrozen"] = second.scores
             if second.score >= first.score:
                 weights = whole = cast(Whole, second.network)
@@ -72,7 +72,7 @@ def run(
         settings=config.stored(),
     )
     card = write_card(
-        split,
+        split.sizes(),
         command,
         architecture=ARCHITECTURE,
         about=f"It is Zhu et al.'s Masked Hierarchical Transformer, with {_describe(config)}. "

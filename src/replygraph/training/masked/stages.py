@@ -96,7 +96,8 @@ class Stages:
         return torch.from_numpy(frozen_vectors(self.encoder, texts, self._progress))
 
     def _schedule(self) -> Schedule:
-        return replace(Schedule.of(self.config), plain_adam=self.config.optimiser == "adam")
+        optimiser = self.config.optimiser.removesuffix("-cycle")
+        return replace(Schedule.of(self.config), optimiser=optimiser)
 
     def _settings(self) -> dict[str, Any]:
         """Those that training depends on. Its dev scores are always greedy."""

@@ -57,7 +57,7 @@ def run(
     if encoder:
         about = f"It reads the frozen sentence encoder `{encoder.repository}`, downloaded once."
     card = write_card(
-        split,
+        split.sizes(),
         command,
         architecture=ARCHITECTURE,
         about=about,

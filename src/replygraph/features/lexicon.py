@@ -1,0 +1,93 @@
+"""The words that a topic model knows, and finding them in text with or without spaces."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from replygraph.features.words import URL_WORD
+
+_HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_HIRAGANA, _KATAKANA, _THAI = "\u3041-\u309f", "\u30a1-\u30fa\u30fc-\u30ff", "\u0e01-\u0e4e"
+UNSPACED = _HAN + _HIRAGANA + _KATAKANA + _THAI
+LONGEST_UNSPACED_WORD = 10
+LOANWORD = re.compile(f"[{_KATAKANA}]+")
+
+# Accents and vowel signs, which `\w` leaves out.
+_MARKS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_LETTERS = rf"(?:[^\W_{UNSPACED}]|[{_MARKS}])+"
+_RUNS = "|".join(f"[{each}](?: ?[{each}])*" for each in (_HAN, _HIRAGANA, _KATAKANA, _THAI))
+_PIECE = re.compile(
+    rf"(?P<url>(?:https?://|www\.)[^\s){UNSPACED}]+)|(?P<run>{_RUNS})"
+    rf"|{_LETTERS}(?:['\u2019]{_LETTERS})?|\S"
+)
+_WIDE = f"{UNSPACED}\u3001-\u303f"
+_NEEDLESS_SPACE = re.compile(rf"(?<=[{_WIDE}]) | (?=[{_WIDE},?!])")
+
+
+class Span(NamedTuple):
+    word: str
+    start: int
+    stop: int
+
+
+def tidy(text: str) -> str:
+    """One line, the same for full-width marks, and with or without spaces in Chinese."""
+    return _NEEDLESS_SPACE.sub("", " ".join(unicodedata.normalize("NFKC", text).split()))
+
+
+def unspaced_runs(text: str) -> list[str]:
+    """The stretches in one script that needs no spaces, cut wherever the writer did put one."""
+    return [run for piece in _PIECE.finditer(text) for run in (piece["run"] or "").split()]
+
+
+def find_words(text: str, known: Collection[str]) -> Iterator[Span]:
+    """Words and punctuation marks, in lower case. Unspaced text is cut at the `known` words."""
+    for piece in _PIECE.finditer(text):
+        if piece["run"]:
+            yield from _longest_matches(piece, known)
+        else:
+            word = URL_WORD if piece["url"] else unicodedata.normalize("NFKC", piece[0]).lower()
+            yield Span(word.replace("\u2019", "'"), *piece.span())
+
+
+def _longest_matches(piece: re.Match[str], known: Collection[str]) -> Iterator[Span]:
+    places = [at for at, letter in enumerate(piece[0], piece.start()) if letter != " "]
+    letters, start = piece[0].replace(" ", ""), 0
+    while start < len(letters):
+        stop = min(start + LONGEST_UNSPACED_WORD, len(letters))
+        while stop > start + 1 and letters[start:stop] not in known:
+            stop -= 1
+        yield Span(letters[start:stop], places[start], places[stop - 1] + 1)
+        start = stop
+
+
+class Lexicon:
+    """The words, the most frequent first, each with the share of utterances that it is in."""
+
+    def __init__(self, words: Sequence[str], shares: Sequence[float]) -> None:
+        self.words, self.shares = list(words), list(shares)
+        self.ids = {word: index for index, word in enumerate(words)}
+        self.idf = -np.log(np.array(shares, np.float32) / 1.1)
+        self._unknown_idf = float(self.idf.max()) + 0.5
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def split(self, text: str) -> list[str]:
+        return [span.word for span in find_words(text, self.ids)]
+
+    def rarity(self, word: str) -> float:
+        """The IDF of any word."""
+        return float(self.idf[self.ids[word]]) if word in self.ids else self._unknown_idf
+
+    def to_json(self) -> bytes:
+        return json.dumps({"words": self.words, "shares": self.shares}).encode()
+
+    @classmethod
+    def from_json(cls, content: bytes) -> "Lexicon":
+        stored = json.loads(content)
+        return cls(stored["words"], stored["shares"])

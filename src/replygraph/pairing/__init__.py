@@ -1,0 +1,1 @@
+"""Making ranking instances from messages, as Ji et al. do (section 2.2)."""

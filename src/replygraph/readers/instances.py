@@ -1,0 +1,107 @@
+"""Ranking instances, from JSON Lines or from Python objects."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from replygraph.errors import ReplyGraphError, logger
+from replygraph.instances import Instance, is_instance
+from replygraph.readers.entries import Inputs
+from replygraph.readers.jsonl import parse, read_objects
+from replygraph.readers.records import as_text, is_unknown, plain
+from replygraph.readers.selection import Selection
+from replygraph.readers.source import Source
+
+
+def separate(inputs: Inputs, selection: Selection) -> tuple[Inputs | None, Inputs | None]:
+    """The part of the input that holds instances, and the part that holds messages."""
+    instances, messages = _parts(inputs)
+    if messages is None and not selection.is_everything:
+        raise ReplyGraphError(f"{inputs.name}: ranking instances have no channel or time")
+    return instances, messages
+
+
+def _parts(inputs: Inputs) -> tuple[Inputs | None, Inputs | None]:
+    if not inputs.sources:
+        return (inputs, None) if is_instance(inputs.first_record) else (None, inputs)
+    instances: list[Source] = []
+    messages: list[Source] = []
+    for source in inputs.sources:
+        line, unread = source.peek()
+        (instances if _begins_instances(line) else messages).append(unread)
+    return inputs.only(instances) if instances else None, inputs.only(
+        messages
+    ) if messages else None
+
+
+def read_instances(inputs: Inputs) -> Iterator[Instance]:
+    for source in inputs.sources:
+        number = 0
+        for number, instance in read_objects(source.lines(), source, _from_record):  # noqa: B007
+            yield instance
+        if not number:
+            logger.warning("%s: empty, so it has no instances", source.name)
+    for number, record in enumerate(inputs.records):
+        try:
+            yield _from_record(record)
+        except ValueError as error:
+            raise ReplyGraphError(f"instance {number} (counting from 0): {error}") from None
+
+
+def _begins_instances(line: str) -> bool:
+    with suppress(ValueError):
+        return is_instance(parse(line))
+    return line.lstrip().startswith("{") and '"candidates"' in line
+
+
+def _from_record(record: object) -> Instance:
+    if isinstance(record, Instance):
+        record = record.to_record()
+    if not isinstance(record, Mapping):
+        raise ValueError(
+            f"an instance is an object with 'response' and 'candidates', not {record!r:.40}"
+        )
+    if "response" not in record:
+        hint = "; `replygraph pairs` makes instances from messages" * ("text" in record)
+        raise ValueError(f"no 'response' field, only {list(record)!r:.200}{hint}")
+    candidates = plain(record.get("candidates"))
+    if is_unknown(candidates) or (isinstance(candidates, list | tuple) and not candidates):
+        raise ValueError("no candidates; 'candidates' must list at least one text")
+    if not isinstance(candidates, list | tuple):
+        raise ValueError(f"'candidates': expected a list of texts, found {candidates!r:.40}")
+    return Instance(
+        response=_text("response", record["response"]),
+        candidates=tuple(_text("candidates", each) for each in candidates),
+        answer=_answer(plain(record.get("answer")), len(candidates)),
+        response_context=_context(record, "response_context"),
+        candidate_context=_context(record, "candidate_context"),
+        record=record,
+    )
+
+
+def _text(name: str, value: object) -> str:
+    try:
+        return "" if is_unknown(value := plain(value)) else as_text(value)
+    except ValueError as error:
+        raise ValueError(f"'{name}': {error}") from None
+
+
+def _context(record: Mapping[str, Any], name: str) -> str:
+    """A text, or a list of its lines."""
+    value = plain(record.get(name))
+    lines = value if isinstance(value, list | tuple) else [value]
+    return "\n".join(_text(name, line) for line in lines)
+
+
+def _answer(value: Any, candidates: int) -> int | None:
+    if is_unknown(value):
+        return None
+    # pandas turns an integer column with gaps into floats.
+    if type(value) is not int and not (type(value) is float and value.is_integer()):
+        raise ValueError(f"'answer': expected the index of a candidate, found {value!r:.40}")
+    if not 0 <= value < candidates:
+        raise ValueError(
+            f"'answer' is {value!r:.20}, which is out of range: "
+            f"the candidates count from 0 to {candidates - 1}"
+        )
+    return int(value)

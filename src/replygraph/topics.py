@@ -1,0 +1,99 @@
+"""`topics`: a model's topics and roles, and those of each message and word."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from replygraph.evaluation.corpora import read_channels
+from replygraph.features.lexicon import find_words
+from replygraph.features.passages import context_near
+from replygraph.messages import written_positions
+from replygraph.models.loading import ModelChoice, load_model, shipped_ranker
+from replygraph.models.topic_discourse.model import TopicDiscourseModel
+from replygraph.progress import LONG_INPUT, Progress
+from replygraph.ranking import with_topics
+from replygraph.readers.entries import Input, Inputs
+from replygraph.readers.instances import read_instances, separate
+from replygraph.readers.selection import Bound, Channels, Selection
+
+_BATCH = 128
+
+
+class _Text(NamedTuple):
+    """`names` say which text it is."""
+
+    names: dict[str, Any]
+    text: str
+    context: str
+
+
+def topics(
+    source: Input | None = None,
+    *,
+    model: ModelChoice | None = None,
+    words: int = 10,
+    input_format: str | None = None,
+    channel: Channels = None,
+    since: Bound = None,
+    until: Bound = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """What `replygraph topics --json` prints. `source` holds messages or ranking instances."""
+    loaded = with_topics(shipped_ranker() if model is None else load_model(model), "show them")
+    texts: list[_Text] = []
+    if source is not None:
+        texts += _texts(Inputs(source, input_format), Selection(channel, since, until))
+    messages: list[dict[str, Any]] = []
+    with Progress(progress).task("Reading", len(texts), least=LONG_INPUT) as advance:
+        for start in range(0, len(texts), _BATCH):
+            batch = texts[start : start + _BATCH]
+            messages += _described(batch, loaded)
+            advance(len(batch))
+    lists = loaded.word_lists
+    report: dict[str, Any] = {
+        "model": loaded.name,
+        "topics": [{"topic": n, "words": lists.of_topic(n, words)} for n in range(lists.topics)],
+        "roles": [{"role": n, "words": lists.of_role(n, words)} for n in range(lists.roles)],
+        "messages": messages,
+    }
+    for kind in ("topic", "role") if source is not None else ():
+        counts = Counter(message[kind] for message in messages)
+        for entry in report[f"{kind}s"]:
+            entry["messages"] = counts[entry[kind]]
+    return report
+
+
+def _texts(inputs: Inputs, selection: Selection) -> Iterator[_Text]:
+    of_instances, of_messages = separate(inputs, selection)
+    for number, instance in enumerate(read_instances(of_instances) if of_instances else ()):
+        for place, (text, context) in enumerate(instance.in_context()):
+            yield _Text(
+                {"instance": number, "candidate": place - 1 if place else None}, text, context
+            )
+    for channel, chosen, _ in read_channels(of_messages, selection) if of_messages else ():
+        written, wanted = written_positions(channel.messages), set(chosen.tolist())
+        turns = [channel.messages[position].text for position in written]
+        for row, position in enumerate(written):
+            if position in wanted:
+                message = channel.messages[position]
+                names = {"channel": message.channel, "id": message.id, "author": message.author}
+                yield _Text(names, message.text, context_near(turns, row))
+
+
+def _described(texts: Sequence[_Text], model: TopicDiscourseModel) -> Iterator[dict[str, Any]]:
+    latent = model.describe([(each.text, each.context) for each in texts])
+    for each, theta, roles in zip(texts, latent.theta, latent.d, strict=True):
+        spans = list(find_words(each.text, model.lexicon.ids))
+        words, role = [span.word for span in spans], int(roles.argmax())
+        (topic,) = model.topics_of([words], theta[None])
+        leanings = model.word_lists.leanings(words, theta, role)
+        yield {
+            **each.names,
+            "text": each.text,
+            "topic": topic,
+            "role": role,
+            "words": [
+                {"word": word, "start": start, "end": stop, "leaning": own and round(own, 3) + 0.0}
+                for (word, start, stop), own in zip(spans, leanings, strict=True)
+            ],
+        }

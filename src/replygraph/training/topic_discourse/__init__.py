@@ -1,0 +1,1 @@
+"""Ji et al.'s latent topics and discourse, and the extras that make it `ranker`."""
