@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from replygraph.evaluation.corpora import read_channels
+from replygraph.features.bags import Bags
 from replygraph.features.lexicon import find_words
-from replygraph.features.passages import context_near
+from replygraph.features.related import related_contexts
 from replygraph.messages import written_positions
 from replygraph.models.loading import ModelChoice, load_model, shipped_ranker
 from replygraph.models.topic_discourse.model import TopicDiscourseModel
@@ -42,7 +43,7 @@ def topics(
     loaded = with_topics(shipped_ranker() if model is None else load_model(model), "show them")
     texts: list[_Text] = []
     if source is not None:
-        texts += _texts(Inputs(source, input_format), Selection(channel, since, until))
+        texts += _texts(Inputs(source, input_format), Selection(channel, since, until), loaded.bags)
     messages: list[dict[str, Any]] = []
     with Progress(progress).task("Reading", len(texts), least=LONG_INPUT) as advance:
         for start in range(0, len(texts), _BATCH):
@@ -63,7 +64,7 @@ def topics(
     return report
 
 
-def _texts(inputs: Inputs, selection: Selection) -> Iterator[_Text]:
+def _texts(inputs: Inputs, selection: Selection, bags: Bags) -> Iterator[_Text]:
     of_instances, of_messages = separate(inputs, selection)
     for number, instance in enumerate(read_instances(of_instances) if of_instances else ()):
         for place, (text, context) in enumerate(instance.in_context()):
@@ -72,12 +73,12 @@ def _texts(inputs: Inputs, selection: Selection) -> Iterator[_Text]:
             )
     for channel, chosen, _ in read_channels(of_messages, selection) if of_messages else ():
         written, wanted = written_positions(channel.messages), set(chosen.tolist())
-        turns = [channel.messages[position].text for position in written]
-        for row, position in enumerate(written):
+        contexts = related_contexts([channel.messages[position] for position in written], bags)
+        for position, context in zip(written, contexts, strict=True):
             if position in wanted:
                 message = channel.messages[position]
                 names = {"channel": message.channel, "id": message.id, "author": message.author}
-                yield _Text(names, message.text, context_near(turns, row))
+                yield _Text(names, message.text, context)
 
 
 def _described(texts: Sequence[_Text], model: TopicDiscourseModel) -> Iterator[dict[str, Any]]:
@@ -85,12 +86,11 @@ def _described(texts: Sequence[_Text], model: TopicDiscourseModel) -> Iterator[d
     for each, theta, roles in zip(texts, latent.theta, latent.d, strict=True):
         spans = list(find_words(each.text, model.lexicon.ids))
         words, role = [span.word for span in spans], int(roles.argmax())
-        (topic,) = model.topics_of([words], theta[None])
         leanings = model.word_lists.leanings(words, theta, role)
         yield {
             **each.names,
             "text": each.text,
-            "topic": topic,
+            "topic": model.word_lists.topic_of(words, theta),
             "role": role,
             "words": [
                 {"word": word, "start": start, "end": stop, "leaning": own and round(own, 3) + 0.0}

@@ -76,14 +76,6 @@ class TopicDiscourseModel(Model):
     def describe(self, texts_in_context: Sequence[tuple[str, str]]) -> Latent:
         return Latent(*self._latents.run(list(Latent._fields), self._bags(texts_in_context)))
 
-    def topics_of(self, texts: Sequence[Sequence[str]], theta: Floats) -> list[int | None]:
-        """None for a text that has no topic word."""
-        ids = [[self.lexicon.ids[w] for w in words if w in self.lexicon.ids] for words in texts]
-        return [
-            int(mixture.argmax()) if self.bags.topic_words[own].any() else None
-            for own, mixture in zip(ids, theta, strict=True)
-        ]
-
     def evidence(self, instance: Instance) -> Evidence | None:
         return self.extras.describe(instance) if self.spec.extras.features else None
 

@@ -50,16 +50,15 @@ def _levelled(model: TopicDiscourseModel, evidence: Any, extra: str) -> Evidence
 def _facts(
     model: TopicDiscourseModel, instance: Instance, latent: Latent, index: int
 ) -> dict[str, Any]:
-    lexicon, rows = model.lexicon, [0, 1 + index]
+    lexicon = model.lexicon
     ours, theirs = (lexicon.split(text) for text in (instance.response, instance.candidates[index]))
     shared = [word for word in dict.fromkeys(ours) if word in theirs and word[0].isalnum()]
     telling = [w for w in shared if w not in lexicon.ids or model.bags.topic_words[lexicon.ids[w]]]
-    topics, roles = model.topics_of([ours, theirs], latent.theta[rows]), latent.d[rows].argmax(1)
     return {
-        "response_topic": topics[0],
-        "candidate_topic": topics[1],
-        "response_role": int(roles[0]),
-        "candidate_role": int(roles[1]),
+        "response_topic": model.word_lists.topic_of(ours, latent.theta[0]),
+        "candidate_topic": model.word_lists.topic_of(theirs, latent.theta[1 + index]),
+        "response_role": int(latent.d[0].argmax()),
+        "candidate_role": int(latent.d[1 + index].argmax()),
         "shared_words": sorted(telling, key=lexicon.rarity, reverse=True)[:_WORDS],
     }
 

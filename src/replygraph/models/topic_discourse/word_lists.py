@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from replygraph.features.bags import Bags
 from replygraph.features.events import Floats
@@ -18,6 +18,7 @@ class WordLists:
     def __init__(self, bags: Bags, topics: Floats, roles: Floats) -> None:
         """Log probabilities, of shapes (K, words) and (D, words)."""
         self._lexicon, self._topics, self._roles = bags.lexicon, topics, roles
+        self._is_topic_word = bags.topic_words
         spoken = np.array([word[0].isalnum() for word in bags.lexicon.words])
         relevance = np.where(bags.topic_words & spoken, _relevance(topics, _TOPIC_POWER), -np.inf)
         self._topic_order = np.argsort(-relevance, kind="stable")[
@@ -37,6 +38,15 @@ class WordLists:
         marks = [self._lexicon.ids[mark] for mark in _QUESTION_MARKS if mark in self._lexicon.ids]
         shares = np.exp(self._roles[:, marks]).sum(axis=1)
         return bool(shares[role] > _QUESTION_LIFT * shares.mean())
+
+    def topic_of(self, words: Sequence[str], theta: Floats) -> int | None:
+        """The one that accounts for most of a text's topic words. None if it has no such word."""
+        known = (self._lexicon.ids[word] for word in words if word in self._lexicon.ids)
+        own = [word for word in known if self._is_topic_word[word]]
+        if not own:
+            return None
+        shares = softmax(np.log(theta + 1e-30)[:, None] + self._topics[:, own], axis=0)
+        return int((shares @ self._lexicon.idf[own]).argmax())
 
     def leanings(self, words: Sequence[str], theta: Floats, role: int) -> list[float | None]:
         """Figure 7: from -1, where p(w | d) is all, to 1, where p(w | z) is. None if unknown."""

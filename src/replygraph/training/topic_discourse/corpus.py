@@ -3,16 +3,20 @@
 import hashlib
 import json
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from replygraph.errors import ReplyGraphError
 from replygraph.evaluation.corpora import read_channels
 from replygraph.evaluation.labels import LabelledChannel
-from replygraph.features.passages import as_context, context_near, passage
+from replygraph.features.bags import Bags
+from replygraph.features.passages import as_context, passage
+from replygraph.features.related import related_contexts
 from replygraph.instances import Instance
+from replygraph.messages import Message, to_record
 from replygraph.pairing.entry import LIMITS, QUOTATIONS, channel_instances, kinds_of
 from replygraph.pairing.quotations import without_quotations
 from replygraph.readers.entries import Inputs
@@ -20,8 +24,8 @@ from replygraph.readers.instances import read_instances, separate
 from replygraph.readers.selection import Selection
 from replygraph.training.topic_discourse.config import TopicConfig
 
-_LEAST_INSTANCES = 4
-_RUN = 20  # utterances that are held back together
+_LEAST = 4  # utterances; and instances, to learn to rank
+_RUN = 100  # utterances that are held back together
 
 Item = TypeVar("Item")
 
@@ -33,17 +37,31 @@ class Utterance(NamedTuple):
 
 @dataclass(frozen=True)
 class Part:
-    """`documents` hold the text once each, for counting. `channels` are the dialogues."""
+    """The utterances are those that are `placed` in a context, and the messages of the `chats`.
+
+    `documents` hold the text once each, for counting. `channels` are the chats with their labels.
+    """
 
     instances: list[Instance] = field(default_factory=list)
-    utterances: list[Utterance] = field(default_factory=list)
+    placed: list[Utterance] = field(default_factory=list)
+    chats: list[list[Message]] = field(default_factory=list)
     documents: list[str] = field(default_factory=list)
     channels: list[LabelledChannel] = field(default_factory=list)
+    authors: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def texts(self) -> list[str]:
+        return [each.text for each in chain(self.placed, *self.chats)]
+
+    def utterances(self, bags: Bags) -> list[Utterance]:
+        contexts = (context for chat in self.chats for context in related_contexts(chat, bags))
+        messages = chain.from_iterable(self.chats)
+        return [*self.placed, *map(Utterance, (each.text for each in messages), contexts)]
 
     def size(self) -> str:
         if self.instances:
             return f"{len(self.instances):,} instances"
-        return f"{len(self.utterances):,} unlabelled utterances"
+        return f"{len(self.texts):,} unlabelled utterances"
 
 
 @dataclass(frozen=True)
@@ -59,7 +77,8 @@ class Corpus:
         digest = hashlib.sha256()
         for part in (self.train, self.dev):
             instances = ((each.in_context(), each.answer) for each in part.instances)
-            for each in chain(instances, part.utterances):
+            messages = (to_record(m) | {"meta": None} for m in chain.from_iterable(part.chats))
+            for each in chain(instances, part.placed, messages):
                 digest.update(json.dumps(each).encode())
         return digest.hexdigest()
 
@@ -69,11 +88,14 @@ def read_corpus(
 ) -> Corpus:
     train = _read(inputs, selection, config.seed)
     dev = Part() if dev_inputs is None else _read(dev_inputs, Selection(), config.seed)
-    if len(train.utterances) < 2:
-        raise ReplyGraphError(f"{inputs.name}: {len(train.utterances)} utterances are too few")
-    if len(train.instances) < _LEAST_INSTANCES:
+    if (count := len(train.texts)) < _LEAST:
+        raise ReplyGraphError(
+            f"{inputs.name}: too small for a vocabulary: it has {count} utterances, "
+            f"and training needs at least {_LEAST}"
+        )
+    if len(train.instances) < _LEAST:
         train, dev = replace(train, instances=[]), replace(dev, instances=[])
-    if dev_inputs and not (dev.instances if train.instances else dev.utterances):
+    if dev_inputs and not (dev.instances if train.instances else dev.texts):
         lack = "no instance with an answer and a second candidate" if train.instances else "no text"
         raise ReplyGraphError(f"{dev_inputs.name}: it has {lack}, so it cannot choose the epoch")
     return Corpus(*((train, dev) if dev_inputs else _hold_back(train, config)), inputs.name)
@@ -91,17 +113,16 @@ def _read(inputs: Inputs, selection: Selection, seed: int) -> Part:
         part.instances.extend(
             channel_instances(channel, kind, LIMITS[kind], seed=seed, whole=False)
         )
-        messages = (channel.labelled.messages[position] for position in channel.chosen)
-        turns = [message.text for message in messages if message.kind != "system"]
+        chosen = (channel.labelled.messages[position] for position in channel.chosen)
+        messages = [message for message in chosen if message.kind != "system"]
+        part.authors.update(message.author for message in messages if message.author)
         if kind == QUOTATIONS:
-            for post in map(without_quotations, turns):
+            for post in (without_quotations(message.text) for message in messages):
                 part.documents.append(post)
-                part.utterances.extend(_sentences(post))
+                part.placed.extend(_sentences(post))
         else:
-            part.documents.append(as_context(turns))
-            part.utterances.extend(
-                Utterance(t, context_near(turns, n)) for n, t in enumerate(turns)
-            )
+            part.documents.append(as_context(message.text for message in messages))
+            part.chats.append(messages)
             part.channels.append(channel.labelled)
     return part
 
@@ -112,7 +133,7 @@ def _add_instance_text(part: Part, instances: Sequence[Instance]) -> None:
     loose = [each for each in placed if not passage(each.context).find(each.text)]
     contexts = list(dict.fromkeys(each.context for each in placed if each.context))
     part.documents.extend([*contexts, *dict.fromkeys(each.text for each in loose)])
-    part.utterances.extend([*(own for each in contexts for own in _sentences(each)), *loose])
+    part.placed.extend([*(own for each in contexts for own in _sentences(each)), *loose])
 
 
 def _sentences(context: str) -> Iterator[Utterance]:
@@ -121,16 +142,27 @@ def _sentences(context: str) -> Iterator[Utterance]:
 
 def _hold_back(part: Part, config: TopicConfig) -> tuple[Part, Part]:
     """The validation sample. The instances of one post or dialogue stay together if they can."""
-    run = min(_RUN, max(len(part.utterances) // 10, 1))
-    runs = [number // run for number in range(len(part.utterances))]
-    utterances = _sample(part.utterances, runs, config)
+    run = min(_RUN, max(len(part.texts) // 10, 1))
+    runs: list[Any] = [
+        whole[start : start + run]
+        for whole in (part.placed, *part.chats)
+        for start in range(0, len(whole), run)
+    ]
+    kept, held = map(_of_runs, _sample(runs, range(len(runs)), config))
     contexts: Sequence[object] = [each.candidate_context or id(each) for each in part.instances]
     if len(set(contexts)) * config.validation < 2:
         contexts = range(len(contexts))
     instances = _sample(part.instances, contexts, config)
     return (
-        replace(part, instances=instances[0], utterances=utterances[0]),
-        Part(instances[1], utterances[1]),
+        replace(part, instances=instances[0], placed=kept.placed, chats=kept.chats),
+        replace(held, instances=instances[1]),
+    )
+
+
+def _of_runs(runs: Sequence[Any]) -> Part:
+    return Part(
+        placed=[each for run in runs if isinstance(run[0], Utterance) for each in run],
+        chats=[run for run in runs if isinstance(run[0], Message)],
     )
 
 

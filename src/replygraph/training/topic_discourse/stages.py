@@ -27,18 +27,19 @@ from replygraph.training.topic_discourse.latents import Latents
 from replygraph.training.topic_discourse.lsa import lsa_vectors
 from replygraph.training.topic_discourse.matching import Matching, TopicDiscourseNetwork
 from replygraph.training.topic_discourse.tasks import LatentTask, RankingTask
-from replygraph.training.topic_discourse.vocabulary import count_words, make_lexicon
+from replygraph.training.topic_discourse.vocabulary import count_words, make_lexicon, without_names
 from replygraph.version import VERSION
 
 _LEAST_WORDS = 10
-_FUNCTION_WORDS_ONE_IN = 10  # at most, so that a small vocabulary keeps its topics
+_FUNCTION_WORDS_ONE_IN = 4  # at most, so that a small vocabulary keeps its topics
 
 
 class Stages:
     def __init__(self, corpus: Corpus, config: TopicConfig, progress: Progress) -> None:
         self.corpus, self.config, self._progress = corpus, config, progress
-        self._texts = [each.text for each in corpus.train.utterances]
+        self._texts = corpus.train.texts
         counts = count_words(corpus.train.documents, config.min_count)
+        counts = without_names(counts, corpus.train.authors)
         kept = {w: n for w, n in counts.most_common(config.vocabulary) if n >= config.min_count}
         if len(kept) < _LEAST_WORDS:
             raise ReplyGraphError(
@@ -92,7 +93,7 @@ class Stages:
 
     def _pretrained(self, schedule: Schedule, checkpoint: Checkpoint) -> Fitted:
         parts = self.corpus.train, self.corpus.dev
-        train, dev = (UtteranceTable(part.utterances, self.bags) for part in parts)
+        train, dev = (UtteranceTable(part.utterances(self.bags), self.bags) for part in parts)
 
         def build() -> TopicDiscourseNetwork:
             return TopicDiscourseNetwork(self._latents(), Matching(self.config, None))

@@ -17,6 +17,7 @@ _SHORT_RUN = 4  # characters; one that stands alone is taken for a word
 _MERGING_ROUNDS = 4
 _LEAST_ASSOCIATION = 0.45  # normalised pointwise mutual information
 _LEAST_MERGED = 3
+_SAID = 3  # times for each message of its owner
 
 
 def count_words(texts: Sequence[str], least_count: int) -> Counter[str]:
@@ -29,6 +30,15 @@ def count_words(texts: Sequence[str], least_count: int) -> Counter[str]:
     if runs:
         counts = Counter(span.word for text in texts for span in find_words(text, known))
     return counts
+
+
+def without_names(counts: Counter[str], authors: Mapping[str, int]) -> Counter[str]:
+    """People are no topic. A name that is said far more often than it writes is also a word."""
+    written: Counter[str] = Counter()
+    for author, messages in authors.items():
+        written.update({span.word: messages for span in find_words(author, counts)})
+    names = {word for word in written if len(word) > 2 and counts[word] <= _SAID * written[word]}
+    return Counter({word: count for word, count in counts.items() if word not in names})
 
 
 def make_lexicon(words: Sequence[str], utterances: Sequence[str]) -> Lexicon:
