@@ -89,3 +89,36 @@ def forum(count, seed=0, size=7):
             messages.append({**message, "reply_to": [latest.get(subject, "0")]})
             latest[subject] = str(index)
     return messages
+
+
+THEMES = {
+    "cooking": "pasta oven garlic sauce flour butter recipe salt dough onion",
+    "football": "goal keeper striker league referee penalty coach stadium season tackle",
+    "linux": "kernel driver boot grub package terminal disk partition sudo module",
+    "travel": "flight hotel passport beach ticket luggage airport visa booking island",
+}
+_QUESTIONS = ["how do i {} the {} {} ?", "what is the {} for {} {} ?"]
+_STATEMENTS = ["you should try {} and {} {} .", "well , it is {} , just {} {} ."]
+
+
+def said(draw, theme, *, asks):
+    words = draw.sample(THEMES[theme].split(), 3)
+    return draw.choice(_QUESTIONS if asks else _STATEMENTS).format(*words)
+
+
+def themed_instances(count, seed=0):
+    """The answer is the question on the response's theme. It takes both topics and roles to find:
+    one wrong candidate shares the theme, and two others are questions."""
+    draw = random.Random(seed)
+    instances = []
+    for _ in range(count):
+        theme, *others = draw.sample(sorted(THEMES), 3)
+        answer = said(draw, theme, asks=True)
+        candidates = [answer, said(draw, theme, asks=False)]
+        candidates += [said(draw, other, asks=True) for other in others]
+        draw.shuffle(candidates)
+        response = said(draw, theme, asks=False)
+        instances.append(
+            {"response": response, "candidates": candidates, "answer": candidates.index(answer)}
+        )
+    return instances

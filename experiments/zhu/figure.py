@@ -1,15 +1,10 @@
 """Figure 4: graph accuracy by the depth of the ancestor mask, and of the temporal mask."""
 
-from pathlib import Path
-
-import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from ..common import markdown, save_figure
 from .data import reddit
 from .runs import Runs
-from .tables import markdown
-
-FILE = Path(__file__).parents[2] / "docs" / "masked-transformer-depths.svg"
 
 _DEPTHS = {"1": 1, "2": 2, "4": 4, "8": 8, "all": None}
 _MASKS = {"ancestor": "Ancestor depth d", "temporal": "Temporal depth t"}
@@ -34,6 +29,5 @@ def figure_4(runs: Runs) -> str:
         panel.set_xlabel(title)
     panels[0].set_ylabel("Graph accuracy")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    with mpl.rc_context({"svg.hashsalt": "", "svg.fonttype": "none"}):  # the same file each time
-        figure.savefig(FILE, metadata={"Date": None, "Creator": None})
+    save_figure(figure, "masked-transformer-depths.svg")
     return markdown(["Graph accuracy", *_DEPTHS], rows)

@@ -1,10 +1,7 @@
 """Training and scoring what a table needs. Results are kept, and an interrupted run resumes."""
 
 import json
-import sys
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,8 +9,7 @@ from typing import Any
 import replygraph
 from replygraph.evaluation.corpora import read_labelled
 from replygraph.evaluation.labels import LabelledChannel
-from replygraph.files import write_file
-from replygraph.models.folder import CONFIG, ModelFolder, checksum
+from replygraph.models.folder import CONFIG, ModelFolder
 from replygraph.progress import Progress
 from replygraph.readers.entries import Inputs
 from replygraph.readers.selection import Selection
@@ -24,19 +20,16 @@ from replygraph.training.masked.stages import Stages
 from replygraph.training.settings import read_config
 from replygraph.training.splits import make_split
 
+from ..common import ROOT, Results, stamp
 from .data import Splits, reddit_sample
 
-RECIPES = Path(__file__).parents[2] / "recipes" / "masked-transformer"
+RECIPES = ROOT / "recipes" / "masked-transformer"
 
 Scores = dict[str, float]
 Data = Callable[[Path], Splits]
 
 
-@dataclass(frozen=True)
-class Runs:
-    data: Path
-    folder: Path
-
+class Runs(Results):
     def model(self, recipe: str, data: Data, epochs: int | None = None) -> Path:
         """The folder that `replygraph train` makes from a recipe."""
         output = self.folder / recipe
@@ -56,9 +49,9 @@ class Runs:
 
     def report(self, model: str | Path, data: Data) -> dict[str, Any]:
         """What `replygraph evaluate --json` says of a rule or a folder, on the test split."""
-        stamp = f" {_stamp((model / CONFIG).read_text())}" if isinstance(model, Path) else ""
+        mark = f" {stamp((model / CONFIG).read_text())}" if isinstance(model, Path) else ""
         return self.kept(
-            f"{Path(model).name}{stamp} on {data.__name__}",
+            f"{Path(model).name}{mark} on {data.__name__}",
             lambda: replygraph.evaluate(data(self.data).test, model=model),
         )
 
@@ -74,7 +67,7 @@ class Runs:
         changed = [
             f"{key}={value}" for key, value in config.stored().items() if value != plain[key]
         ]
-        name = " ".join(["small", _stamp(json.dumps(plain)), data.__name__, *changed])
+        name = " ".join(["small", stamp(json.dumps(plain)), data.__name__, *changed])
 
         def measure() -> Scores:
             train, dev, test = _labelled(data, self.data)
@@ -85,20 +78,6 @@ class Runs:
             return score(network, encoded, beam=beam, gold_mask=gold_mask)
 
         return self.kept(f"{name}, beam={beam} gold_mask={gold_mask}", measure)
-
-    def kept(self, name: str, measure: Callable[[], Any]) -> Any:
-        file = self.folder / f"{name}.json"
-        if not file.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            started = time.monotonic()
-            write_file(file, json.dumps(measure(), indent=2).encode())
-            print(f"{name}: {time.monotonic() - started:.0f} s", file=sys.stderr)
-        return json.loads(file.read_bytes())
-
-
-def _stamp(settings: str) -> str:
-    """Part of a result's name, so that a changed recipe or model is measured anew."""
-    return checksum(settings.encode())[:8]
 
 
 def _made_by(folder: Path, recipe: Path, epochs: int | None) -> bool:

@@ -1,26 +1,16 @@
 """Each function gives one Markdown table: our figures, with the paper's beside them."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from ..common import beside, markdown
 from . import data
-from .runs import Runs, Scores
+from .runs import Runs
 
 TREE_SCORES = ("parent_accuracy", "tree_accuracy")
 TREE_TITLES = ("Graph accuracy", "Conversation accuracy")
 SEEDS = range(5)
-
-
-def markdown(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [titles, ["---", *["---:"] * (len(titles) - 1)], *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def beside(scores: Scores, names: Sequence[str], paper: str = "") -> list[str]:
-    """`paper` has its figures as printed, with spaces between."""
-    theirs = [f" ({figure})" for figure in paper.split()] or [""] * len(names)
-    return [f"{scores[name]:.1f}{figure}" for name, figure in zip(names, theirs, strict=True)]
 
 
 def over_seeds(runs: Runs, **changes: Any) -> list[str]:

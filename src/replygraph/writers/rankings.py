@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from replygraph.printable import printable
-from replygraph.writers.console import open_console
+from replygraph.writers.console import open_console, print_table
 
 
 def write(records: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
@@ -32,7 +32,7 @@ def _print(record: Mapping[str, Any], console: Console) -> None:
             text.append("\n" + printable(record["reasons"][index]["summary"]), "dim")
         table.add_row(Text(f"  [{index}]", "dim"), f"{scores[index]:.2f}" if scores else "", text)
     console.print(_line(record["response"], "bold"))
-    console.print(table)
+    print_table(console, table)
     console.print()
 
 

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from replygraph.printable import printable
-from replygraph.writers.console import open_console
+from replygraph.writers.console import open_console, print_table
 
 _TOPIC, _ROLE = "red", "blue"
 _LEANS, _SURE = 0.2, 0.8
@@ -17,7 +17,7 @@ def write(report: Mapping[str, Any], stream: TextIO) -> None:
     console = open_console(stream)
     for kind, colour in (("topic", _TOPIC), ("role", _ROLE)):
         console.print(Text(f"{kind.capitalize()}s", "bold"))
-        console.print(_word_lists(kind, report[f"{kind}s"], colour))
+        print_table(console, _word_lists(kind, report[f"{kind}s"], colour))
         console.print()
     if not report["messages"]:
         return
@@ -31,7 +31,7 @@ def write(report: Mapping[str, Any], stream: TextIO) -> None:
         topic = "no topic" if message["topic"] is None else f"topic {message['topic']}"
         labels = Text(topic, _TOPIC), Text(f"role {message['role']}", _ROLE)
         table.add_row(*labels, Text.assemble(author, _coloured(message)))
-    console.print(table)
+    print_table(console, table)
 
 
 def _grid(columns: int) -> Table:

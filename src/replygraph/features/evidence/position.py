@@ -14,12 +14,12 @@ _FARTHEST = 5
 def position_features(around: Surroundings) -> dict[str, Floats]:
     layout = around.layout
     count = len(layout.candidate_places)
-    ours = _in_passage("response", layout.response_passage, layout.response_place)
+    ours = _in_passage("response", layout, layout.response_passage, layout.response_place)
     lines = layout.candidate_passage.line_of
     held = {lines[at] for place in layout.candidate_places for at in place}
     rows = []
     for index, place in enumerate(layout.candidate_places):
-        theirs = _in_passage("candidate", layout.candidate_passage, place)
+        theirs = _in_passage("candidate", layout, layout.candidate_passage, place)
         gap = ours["response_depth"] - theirs["candidate_depth"]
         aligned = bool(place and layout.response_place) and not layout.is_dialogue
         rows.append(
@@ -38,13 +38,14 @@ def position_features(around: Surroundings) -> dict[str, Floats]:
     return columns(rows)
 
 
-def _in_passage(prefix: str, passage: Passage, place: range) -> dict[str, float]:
+def _in_passage(prefix: str, layout: Layout, passage: Passage, place: range) -> dict[str, float]:
     first, last = (passage.line_of[place.start], passage.line_of[place[-1]]) if place else (0, 0)
+    is_post = not layout.is_dialogue  # in a dialogue, depth would give the distance away
     features = {
         "found": 1,
-        "depth": place.start / max(len(passage.sentences), 1),
-        "first_line": first == 0,
-        "last_line": last == passage.line_count - 1,
+        "depth": is_post * place.start / max(len(passage.sentences), 1),
+        "first_line": is_post and first == 0,
+        "last_line": is_post and last == passage.line_count - 1,
         "opens_line": place.start == passage.line(first).start,
         "ends_line": place.stop == passage.line(last).stop,
         "lead": math.log1p(max(place.start - passage.line(first).start, 0)),

@@ -28,7 +28,7 @@ class LinkWeights:
     log_distance: float = -1.5
     same_author: float = -1.0
     start: float = -6.0
-    start_after_silence: float = 8.0
+    start_after_silence: float = 16.0
 
     @classmethod
     def from_stored(cls, stored: Any) -> "LinkWeights":

@@ -12,9 +12,9 @@ from replygraph.models.topic_discourse.model import Latent, TopicDiscourseModel
 
 _WORDS = 4
 _TELLING = 0.2  # of the largest part; a smaller one is not named
+_SOME_OVERLAP = 0.1  # a cosine
 _EXTRAS = {
     "position": "its position",
-    "overlap": "shared words",
     "meaning": "close in meaning",
     "wording": "its wording",
 }
@@ -35,7 +35,10 @@ def explain(model: TopicDiscourseModel, instance: Instance) -> tuple[Floats, lis
     for index in range(len(instance.candidates)):
         reason = _facts(model, instance, latent, index)
         reason["parts"] = {name: round(float(own[index]), 4) + 0.0 for name, own in parts.items()}
-        reasons.append({"summary": _summary(model, reason, least), **reason})
+        phrases = _phrases(model, reason)
+        if evidence and "overlap" in parts and "overlap" not in phrases:
+            phrases["overlap"] = _overlap_phrase(model, evidence.features[1 + index])
+        reasons.append({"summary": _summary(reason["parts"], phrases, least), **reason})
     return matched.scores, reasons
 
 
@@ -52,34 +55,52 @@ def _facts(
 ) -> dict[str, Any]:
     lexicon = model.lexicon
     ours, theirs = (lexicon.split(text) for text in (instance.response, instance.candidates[index]))
-    shared = [word for word in dict.fromkeys(ours) if word in theirs and word[0].isalnum()]
-    telling = [w for w in shared if w not in lexicon.ids or model.bags.topic_words[lexicon.ids[w]]]
     return {
         "response_topic": model.word_lists.topic_of(ours, latent.theta[0]),
         "candidate_topic": model.word_lists.topic_of(theirs, latent.theta[1 + index]),
         "response_role": int(latent.d[0].argmax()),
         "candidate_role": int(latent.d[1 + index].argmax()),
-        "shared_words": sorted(telling, key=lexicon.rarity, reverse=True)[:_WORDS],
+        "shared_words": _shared_words(model, ours, theirs),
     }
 
 
-def _summary(model: TopicDiscourseModel, reason: dict[str, Any], least: float) -> str:
-    """What speaks for the candidate, the weightiest first."""
-    lists, parts = model.word_lists, reason["parts"]
-    phrases = {**_EXTRAS, "topic": "related topics"}
-    topic, before, after = (
-        reason[key] for key in ("candidate_topic", "candidate_role", "response_role")
-    )
+def _shared_words(model: TopicDiscourseModel, ours: list[str], theirs: list[str]) -> list[str]:
+    """The rarest first, and no function word."""
+    ids = model.lexicon.ids
+    shared = (word for word in dict.fromkeys(ours) if word in theirs and word[0].isalnum())
+    telling = [word for word in shared if word not in ids or model.bags.topic_words[ids[word]]]
+    return sorted(telling, key=model.lexicon.rarity, reverse=True)[:_WORDS]
+
+
+def _overlap_phrase(model: TopicDiscourseModel, features: Floats) -> str | None:
+    """For a candidate that shares no telling word with the response itself."""
+    named = dict(zip(model.spec.extras.features, features, strict=True))
+    if named["overlap/spellings:text:text"] > _SOME_OVERLAP:
+        return "similar words"
+    nearby = (value for name, value in named.items() if name.startswith("overlap/stems:"))
+    return "words shared with the text nearby" if max(nearby) > _SOME_OVERLAP else None
+
+
+def _phrases(model: TopicDiscourseModel, reason: dict[str, Any]) -> dict[str, str | None]:
+    """What to say of each part, where it speaks for the candidate."""
+    lists, topic = model.word_lists, reason["candidate_topic"]
+    phrases: dict[str, str | None] = {**_EXTRAS, "topic": "related topics"}
     if topic is not None and topic == reason["response_topic"]:
         phrases["topic"] = f"shared topic {topic} ({' '.join(lists.of_topic(topic, _WORDS))})"
-    if reason["shared_words"]:
-        name = "overlap" if "overlap" in parts else "topic"
-        phrases[name] += f": {', '.join(reason['shared_words'])}"
-    else:
-        phrases["overlap"] = "words shared with the text around it"
+    if shared := ", ".join(reason["shared_words"]):
+        phrases["overlap"] = f"shared words: {shared}"
+        if "overlap" not in reason["parts"]:
+            phrases["topic"] = f"{phrases['topic']}, {phrases['overlap']}"
+    before, after = reason["candidate_role"], reason["response_role"]
     roles = (f"role {role} ({' '.join(lists.of_role(role, _WORDS))})" for role in (before, after))
     phrases["roles"] = " followed by ".join(roles)
     if lists.asks(before) and not lists.asks(after):
-        phrases["roles"] = "a question followed by an answer"
+        phrases["roles"] = phrases[WORDING] = "a question followed by an answer"
+    return phrases
+
+
+def _summary(parts: dict[str, float], phrases: dict[str, str | None], least: float) -> str:
+    """What speaks for the candidate, the weightiest first."""
     named = sorted((name for name in parts if parts[name] > least), key=lambda name: -parts[name])
-    return "; ".join(phrases[name] for name in named) or "nothing speaks for it above the others"
+    said = dict.fromkeys(phrase for name in named if (phrase := phrases.get(name)))
+    return "; ".join(said) or "nothing sets it above the others"

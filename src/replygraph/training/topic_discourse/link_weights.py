@@ -13,7 +13,7 @@ from replygraph.features.events import Floats
 from replygraph.instances import Instance
 from replygraph.models.topic_discourse.links import LinkWeights, Rank, link_options
 
-_EXAMPLES = 1500
+_EXAMPLES = 500
 _PULL = 0.2  # towards the default weights
 _DEFAULTS = asdict(LinkWeights())
 
@@ -26,15 +26,21 @@ def fit_link_weights(
 ) -> LinkWeights:
     """Instances alone tell only how far to trust the score."""
     examples = list(_from_links(channels, rank)) or list(_from_instances(instances, rank))
+    if not examples:
+        return LinkWeights()
     defaults = np.array(list(_DEFAULTS.values()))
+    values = np.zeros((len(examples), max(len(right) for _, right in examples), len(defaults)))
+    offered, correct = np.full((2, *values.shape[:2]), -np.inf)
+    for row, (own, right) in enumerate(examples):
+        values[row, : len(own)], offered[row, : len(own)] = own, 0
+        correct[row, np.flatnonzero(right)] = 0
 
     def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
-        loss, gradient = _PULL * np.sum((weights - defaults) ** 2), 2 * _PULL * (weights - defaults)
-        for values, right in examples:
-            logits = values @ weights
-            loss += logsumexp(logits) - logsumexp(logits[right])
-            gradient += softmax(logits) @ values - softmax(logits[right]) @ values[right]
-        return float(loss), gradient
+        logits, drift = values @ weights, weights - defaults
+        loss = np.sum(logsumexp(logits + offered, 1) - logsumexp(logits + correct, 1))
+        errors = softmax(logits + offered, 1) - softmax(logits + correct, 1)
+        gradient = np.einsum("eo,eow->w", errors, values)
+        return float(loss + _PULL * drift @ drift), gradient + 2 * _PULL * drift
 
     fitted = minimize(loss_and_gradient, defaults, jac=True, method="L-BFGS-B").x
     return LinkWeights(**dict(zip(_DEFAULTS, fitted.round(3).tolist(), strict=True)))

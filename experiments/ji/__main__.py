@@ -1,0 +1,17 @@
+"""Print one of the paper's results with our figures, after training what it needs.
+
+    python -m experiments.ji figures DATA
+
+DATA holds cmv/ and chinese/; `extras` also needs the rest of what `ranker` is trained on.
+Finished runs under runs/ji/ are kept; delete one to redo it.
+"""
+
+from ..common import print_result
+from .figures import figures
+from .persuasion import table_3
+from .runs import Runs
+from .tables import changes, extras, table_2, unseen, words
+
+if __name__ == "__main__":
+    makers = (table_2, table_3, figures, changes, extras, unseen, words)
+    print_result(makers, Runs, "runs/ji", __doc__)
