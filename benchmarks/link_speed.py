@@ -32,14 +32,14 @@ def write_channel(source: str, count: int, file: Path) -> int:
     return total
 
 
-def measure(file: Path, model: str) -> tuple[float, float]:
+def measure(verb: str, file: Path, model: str, folder: str) -> tuple[float, float]:
     """Seconds, and peak resident megabytes."""
-    output = file.with_name("linked.jsonl")
-    command = [sys.executable, "-m", "replygraph", "link", file, "--model", model, "-o", output]
+    output = Path(folder) / "output.jsonl"
+    command = [sys.executable, "-m", "replygraph", verb, file, "--model", model, "-o", output]
     started = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
     if status:
-        sys.exit(f"link failed with --model {model}")
+        sys.exit(f"{verb} failed with --model {model}")
     megabyte = 2**20 if sys.platform == "darwin" else 2**10
     return time.perf_counter() - started, usage.ru_maxrss / megabyte
 
@@ -56,7 +56,7 @@ def main() -> None:
         print("| Model | Messages | Seconds | Messages a second | Peak MB |")
         print("| --- | ---: | ---: | ---: | ---: |")
         for model in arguments.models:
-            seconds, peak = measure(file, model)
+            seconds, peak = measure("link", file, model, folder)
             print(
                 f"| `{model}` | {count:,} | {seconds:.1f} | {count / seconds:,.0f} | {peak:.0f} |"
             )

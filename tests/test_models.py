@@ -24,7 +24,7 @@ def edit_config(folder, change):
     (folder / "config.json").write_text(json.dumps(config))
 
 
-@pytest.mark.parametrize("name", ["v1", "v1-masked"])
+@pytest.mark.parametrize("name", ["v1", "v1-masked", "v1-topics"])
 def test_a_folder_of_format_1_gives_the_links_that_it_always_gave(name):
     """If this fails, a feature has changed under its old name. Never regenerate `stored/`."""
     stored = list(replygraph.read(STORED / f"linked-{name}.jsonl"))
@@ -35,7 +35,7 @@ def test_a_folder_of_format_1_gives_the_links_that_it_always_gave(name):
 
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(
-        ReplyGraphError, match="fsat: no such model folder.*default, fast, previous"
+        ReplyGraphError, match="fsat: no such model folder.*default, fast, ranker, previous"
     ):
         load_model("fsat")
 

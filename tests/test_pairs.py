@@ -64,6 +64,13 @@ def test_a_quotation_is_found_however_it_is_marked_up(quoted):
     assert instance.candidates[instance.answer] == SENTENCES[2]
 
 
+@pytest.mark.parametrize("gap", ["\n", "\n\n", "\r\n\r\n&#x200B;\r\n\r\n"])
+def test_a_quotation_may_run_on_with_no_mark(gap):
+    (instance,) = pairs(forum(f"> {SENTENCES[1]}\n{SENTENCES[2]}{gap}{REPLY}"))
+    assert (instance.candidates[instance.answer], instance.response) == (SENTENCES[2], REPLY)
+    assert SENTENCES[2] not in instance.response_context
+
+
 def test_a_quotation_needs_no_known_link():
     post, comment = forum(f"> {SENTENCES[2]}\n{REPLY}", reply_to=None)
     (instance,) = pairs([{"text": "First!"}, post, {"text": "Following."}, comment])
@@ -129,7 +136,7 @@ def test_a_long_channel_gives_each_instance_a_context_of_its_own():
     lines = [f"{'ann' if n % 2 else 'bo'}: turn {n}" for n in range(400)]
     (instance,) = pairs(dialogue(*lines, links={200: ["101"]}))
     turns = instance.response_context.split("\n")
-    assert turns == [f"turn {n}" for n in (101, *range(192, 209))]
+    assert turns == [f"turn {n}" for n in (100, 101, 102, *range(192, 209))]
 
 
 def persuasion_pair(*bodies):
@@ -156,6 +163,15 @@ def test_the_command_reads_tan_et_als_file(tmp_path):
     (record,) = records(run("pairs", file).stdout)
     assert record["candidates"][record["answer"]] == SENTENCES[2]
     assert SENTENCES[2] not in record["response_context"]
+
+
+def test_comments_with_no_name_time_or_body_are_all_kept(tmp_path):
+    sides = {
+        "positive": {"comments": [{"body": "a", "created_utc": "1400000000"}, {"body": None}]},
+        "negative": {"comments": [{"body": "b"}]},
+    }
+    file = write_jsonl(tmp_path / "pairs.jsonlist", [persuasion_pair("a", "b") | sides])
+    assert sorted(message.text for message in replygraph.read(file)) == ["", POST, "a", "b"]
 
 
 def test_a_faulty_persuasion_pair_names_its_line(tmp_path):

@@ -36,7 +36,7 @@ def test_the_papers_recipes_have_its_settings(name, topics, roles, cut):
     assert (config.topics, config.roles, config.min_count) == (topics, roles, cut)
     assert (config.margin, config.gamma, config.batch, config.dropout) == (10, 0.5, 32, 0.5)
     assert (config.optimiser, config.learning_rate, config.epochs) == ("sgd", 0.1, 200)
-    assert not (config.idf_weighting or config.normalise or config.function_words or config.extras)
+    assert not any([config.idf_weighting, config.normalise, config.function_words, config.extras])
 
 
 def test_z_depends_on_the_utterance_and_on_its_context_but_d_on_the_utterance_alone(latents):

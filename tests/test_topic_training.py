@@ -27,6 +27,7 @@ from replygraph.topics import topics
 from replygraph.training.topic_discourse.config import TopicConfig
 from replygraph.training.topic_discourse.corpus import read_corpus
 from replygraph.training.topic_discourse.stages import Stages
+from replygraph.training.topic_discourse.tasks import candidate_scores
 
 SMALL = {"topics": 6, "roles": 2, "width": 12, "epochs": 4}
 WITH_EXTRAS = SMALL | {
@@ -131,7 +132,7 @@ def test_onnx_gives_the_scores_of_torch(with_extras, tmp_path):
     assert all(torch.allclose(v, stored[k], atol=1e-4) for k, v in network.state_dict().items())
     network.load_state_dict(stored)
     model = replygraph.load_model(with_extras)
-    expected = stages.ranking[0].dev_scores(network)
+    expected = candidate_scores(network, stages.table(stages.corpus.dev.instances))
     for instance, scores in zip(stages.corpus.dev.instances, expected, strict=True):
         np.testing.assert_allclose(model.rank(instance), scores, atol=1e-4)
 
@@ -174,6 +175,24 @@ def test_the_validation_sample_has_the_set_share_and_whole_posts():
         {i.candidate_context for i in p.instances} for p in (corpus.train, corpus.dev)
     )
     assert train_posts.isdisjoint(dev_posts)
+
+
+def test_a_few_labels_or_quotations_do_not_narrow_what_a_chat_teaches():
+    messages = unlabelled(interleaved(600))
+    messages[9]["text"] = f"> {messages[3]['text']}\nno"
+    assert len(corpus_of(messages).train.chats) > 1
+    config = stages_of([*interleaved(600)[:60], *messages[60:]], min_count=2).config
+    assert (config.pretraining_epochs, config.joint) == (config.epochs, False)
+    config = stages_of(interleaved(600), min_count=2).config
+    assert (config.pretraining_epochs, config.joint) == (0, True)
+
+
+def test_the_validation_sample_of_messages_has_whole_dialogues():
+    messages = [m for n in range(20) for m in interleaved(20, seed=n, channel=f"dialogue{n}")]
+    corpus = corpus_of(messages)
+    seen, held = ({i.response for i in part.instances} for part in (corpus.train, corpus.dev))
+    assert held
+    assert {text.split()[-1] for text in seen}.isdisjoint(text.split()[-1] for text in held)
 
 
 def test_the_vocabulary_is_cut_at_the_threshold():

@@ -7,10 +7,11 @@ Finished runs under runs/ji/ are kept; delete one to redo it.
 """
 
 from ..common import print_result
+from .extras import extras
 from .figures import figures
 from .persuasion import table_3
 from .runs import Runs
-from .tables import changes, extras, table_2, unseen, words
+from .tables import changes, table_2, unseen, words
 
 if __name__ == "__main__":
     makers = (table_2, table_3, figures, changes, extras, unseen, words)

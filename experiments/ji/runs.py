@@ -35,18 +35,24 @@ class Runs(Results):
         return list(read_instances(Inputs(self.file(data, split))))
 
     def model(self, data: DataSet, *, published: bool = False, **changes: Any) -> Path:
-        recipe = f"topic-discourse/{'paper-' * published}{data.recipe}"
-        return self._trained(recipe, changes, [self.file(data, "train")], [self.file(data, "dev")])
-
-    def ranker(self, **changes: Any) -> Path:
-        """The recipe of the shipped `ranker`, on its data."""
-        train = [
-            *(self.file(data, "train") for data in SETS),
-            self.data / "meetings" / "ami.train.jsonl.gz",
-            self.data / "chat" / "discord.train.jsonl.gz",
-            *sorted((self.data / "irc" / "ubuntu" / "train").glob("201[0-2]*.raw.txt")),
-        ]
-        return self._trained("ranker", changes, train, [self.file(data, "dev") for data in SETS])
+        """The folder that `replygraph train` makes from a recipe with some settings changed."""
+        recipe = f"{'paper-' * published}{data.recipe}"
+        file = ROOT / "recipes" / "topic-discourse" / f"{recipe}.toml"
+        settings = tomllib.loads(file.read_text()) | changes
+        output = self.folder / f"{recipe}-{stamp(repr(TopicConfig(**settings).stored()))}"
+        if not (output / CONFIG).exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            config = output.with_suffix(".toml")
+            config.write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in settings.items()))
+            replygraph.train(
+                self.file(data, "train"),
+                dev=self.file(data, "dev"),
+                architecture="topic-discourse",
+                config=config,
+                output=output,
+                progress=True,
+            )
+        return output
 
     def report(
         self, model: str | Path, data: DataSet, split: str, against: str | Path | None = None
@@ -55,27 +61,6 @@ class Runs(Results):
         name += f" against {identity(against)}" if against else ""
         file = self.file(data, split)
         return self.kept(name, lambda: replygraph.evaluate(file, model=model, against=against))
-
-    def _trained(
-        self, recipe: str, changes: dict[str, Any], train: list[Path], dev: list[Path]
-    ) -> Path:
-        settings = tomllib.loads((ROOT / "recipes" / f"{recipe}.toml").read_text()) | changes
-        output = (
-            self.folder / f"{Path(recipe).name}-{stamp(repr(TopicConfig(**settings).stored()))}"
-        )
-        if not (output / CONFIG).exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            config = output.with_suffix(".toml")
-            config.write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in settings.items()))
-            replygraph.train(
-                train,
-                dev=dev,
-                architecture="topic-discourse",
-                config=config,
-                output=output,
-                progress=True,
-            )
-        return output
 
 
 def identity(model: str | Path) -> str:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import replygraph
-from replygraph.features.evidence.extras import EXTRAS
 from replygraph.features.lexicon import UNSPACED
 from replygraph.pairing.entry import pairs
 from replygraph.topics import topics
@@ -75,24 +74,6 @@ def changes(runs: Runs) -> str:
         for title, undone in {"All our changes": {}, **_UNDONE}.items()
     ]
     return markdown(["Hits@1 on dev", *(f"`{data.folder}/pairs`" for data in SETS)], rows)
-
-
-def extras(runs: Runs) -> str:
-    """What each part adds to `ranker`: first one after another, and then each left out."""
-    variants: dict[str, dict[str, Any]] = {"Topics and roles alone": {"extras": []}}
-    for count, extra in enumerate(EXTRAS, start=1):
-        variants[f"+ `{extra}`"] = {"extras": list(EXTRAS[:count])}
-    for extra in EXTRAS[:-1]:
-        variants[f"All but `{extra}`"] = {"extras": [each for each in EXTRAS if each != extra]}
-    variants["All but topics and roles"] = {"score_scale": 0.0}
-    variants["All but pre-training"] = {"pretraining_epochs": 0}
-    variants |= {f"All, seed {seed}": {"seed": seed} for seed in SEEDS[1:]}
-    columns = [(data, split) for split in ("dev", "test") for data in SETS]
-    rows = [
-        [title, *(_hits(runs, runs.ranker(**variant), *column) for column in columns)]
-        for title, variant in variants.items()
-    ]
-    return markdown(["Hits@1", *(f"`{data.folder}` {split}" for data, split in columns)], rows)
 
 
 def unseen(runs: Runs) -> str:

@@ -24,6 +24,7 @@ _PIECE = re.compile(
     rf"(?P<url>(?:https?://|www\.)[^\s){UNSPACED}]+)|(?P<run>{_RUNS})"
     rf"|{_LETTERS}(?:['\u2019]{_LETTERS})?|\S"
 )
+_SYLLABLE = re.compile(f"[{_HIRAGANA}{_KATAKANA}{_THAI}]")
 _WIDE = f"{UNSPACED}\u3001-\u303f"
 _NEEDLESS_SPACE = re.compile(rf"(?<=[{_WIDE}]) | (?=[{_WIDE},?!])")
 
@@ -37,6 +38,11 @@ class Span(NamedTuple):
 def tidy(text: str) -> str:
     """One line, the same for full-width marks, and with or without spaces in Chinese."""
     return _NEEDLESS_SPACE.sub("", " ".join(unicodedata.normalize("NFKC", text).split()))
+
+
+def is_syllable(word: str) -> bool:
+    """Is it one letter of kana or Thai? A word that is not known falls apart into those."""
+    return bool(_SYLLABLE.fullmatch(word))
 
 
 def unspaced_runs(text: str) -> list[str]:
@@ -82,7 +88,9 @@ class Lexicon:
 
     def rarity(self, word: str) -> float:
         """The IDF of any word."""
-        return float(self.idf[self.ids[word]]) if word in self.ids else self._unknown_idf
+        if word in self.ids:
+            return float(self.idf[self.ids[word]])
+        return 1.0 if is_syllable(word) else self._unknown_idf
 
     def to_json(self) -> bytes:
         return json.dumps({"words": self.words, "shares": self.shares}).encode()

@@ -67,9 +67,10 @@ def as_context(turns: Iterable[str]) -> str:
 
 
 def context_near(turns: Sequence[str], position: int, also: Iterable[int] = ()) -> str:
-    """The turns around one, and those that must `also` be in its context."""
-    near = range(max(position - _NEAR_TURNS, 0), min(position + _NEAR_TURNS + 1, len(turns)))
-    return as_context(turns[at] for at in sorted({*near, *also}))
+    """The turns around one, and `also` others with their neighbours, as if nothing were cut."""
+    near = range(position - _NEAR_TURNS, position + _NEAR_TURNS + 1)
+    chosen = {*near, *(other + step for other in also for step in (-1, 0, 1))}
+    return as_context(turns[at] for at in sorted(chosen) if 0 <= at < len(turns))
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,6 @@
 """`pairs`: the instances that an input's quotations or known replies give."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from replygraph.errors import ReplyGraphError, logger
@@ -64,12 +64,18 @@ def channel_instances(
     return dialogue_instances(channel.labelled, scored, limits, whole=whole)
 
 
-def kinds_of(channels: Sequence[ReadChannel]) -> list[str]:
-    """The same for all channels of a file."""
-    quoting: Counter[Source | None] = Counter()
-    replies: Counter[Source | None] = Counter()
+def kinds_of(channels: Sequence[ReadChannel], *, least_share: float = 0) -> list[str]:
+    """The same for all channels of a file. In a forum, `least_share` of the messages quote."""
+    counts: defaultdict[Source | None, Counter[str]] = defaultdict(Counter)
     for channel, _, source in channels:
-        quoting[source] += sum(any(quotations(message.text)) for message in channel.messages)
-        replies[source] += sum(own not in ((), (at,)) for at, own in enumerate(channel.parents))
-    forums = {source for source, count in quoting.items() if count > _FORUM * replies[source]}
+        counts[source].update(
+            messages=len(channel.messages),
+            quoting=sum(any(quotations(message.text)) for message in channel.messages),
+            replies=sum(own not in ((), (at,)) for at, own in enumerate(channel.parents)),
+        )
+    forums = {
+        source
+        for source, own in counts.items()
+        if own["quoting"] > max(_FORUM * own["replies"], least_share * own["messages"])
+    }
     return [QUOTATIONS if each.source in forums else REPLIES for each in channels]

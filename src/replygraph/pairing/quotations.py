@@ -40,7 +40,7 @@ def quotations(text: str) -> Iterator[Quotation]:
     for line in text.split("\n"):
         if mark := _QUOTED.match(line):
             quoted += split_sentences(line[mark.end() :])
-        elif quoted and line.strip():
+        elif quoted and _key(line):
             yield Quotation(quoted, split_sentences(line)[0])
             quoted = []
 
@@ -54,8 +54,8 @@ def quotation_instances(
 ) -> Iterator[Instance]:
     """The answer is the last quoted sentence. No other quoted one is a negative."""
     for position in chosen:
-        message = channel.messages[position]
-        for quoted, reply in quotations(message.text):
+        text = _with_continued_quotations(channel, position)
+        for quoted, reply in quotations(text):
             keys = [key for key in map(_key, quoted) if key]
             found = _source(channel, position, keys[-1]) if keys and limits.allow(reply) else None
             if found is None:
@@ -68,7 +68,7 @@ def quotation_instances(
                 and key != post.keys[answer]
                 and not any(_stands_for(each, key) for each in keys)
             }
-            if others and limits.allow(post.sentences[answer]):
+            if others and limits.allow(post.sentences[answer]) and _key(reply) not in post.keys:
                 # Seeded by the text, so that the rest of the input does not change an instance.
                 draw = random.Random(f"{seed} {keys[-1]} {_key(reply)}")
                 negatives = draw.sample(list(others.values()), min(NEGATIVES, len(others)))
@@ -77,9 +77,20 @@ def quotation_instances(
                     response=reply,
                     candidates=tuple(post.sentences[index] for index in indices),
                     answer=indices.index(answer),
-                    response_context=_post(message.text).text,
+                    response_context=_post(text).text,
                     candidate_context=post.text,
                 )
+
+
+def _with_continued_quotations(channel: LabelledChannel, position: int) -> str:
+    """In Markdown a quotation may run on with no mark; in chat, that line is the reply."""
+    lines = channel.messages[position].text.split("\n")
+    for number in range(1, len(lines)):
+        if _QUOTED.match(lines[number - 1]) and not _QUOTED.match(lines[number]):
+            key = _key("".join(split_sentences(lines[number])[:1]))
+            if key and _source(channel, position, key):
+                lines[number] = f"> {lines[number]}"
+    return "\n".join(lines)
 
 
 def _source(channel: LabelledChannel, position: int, key: str) -> tuple[_Post, int] | None:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.instances import Instance, is_instance
 from replygraph.readers.entries import Inputs
+from replygraph.readers.formats import FORMATS
 from replygraph.readers.jsonl import parse, read_objects
 from replygraph.readers.records import as_text, is_unknown, plain
 from replygraph.readers.selection import Selection
@@ -24,23 +26,38 @@ def separate(inputs: Inputs, selection: Selection) -> tuple[Inputs | None, Input
 def _parts(inputs: Inputs) -> tuple[Inputs | None, Inputs | None]:
     if not inputs.sources:
         return (inputs, None) if is_instance(inputs.first_record) else (None, inputs)
+    peeked = [source.peek() for source in inputs.sources]
+    folders = {_folder(source) for line, source in peeked if _begins_instances(line)}
     instances: list[Source] = []
     messages: list[Source] = []
-    for source in inputs.sources:
-        line, unread = source.peek()
-        (instances if _begins_instances(line) else messages).append(unread)
+    for line, source in peeked:
+        # Beside instances, an empty file or a README is passed over with them.
+        is_stray = not line.strip() or (_is_stray(line, source) and _folder(source) in folders)
+        (instances if _begins_instances(line) or (folders and is_stray) else messages).append(
+            source
+        )
     return inputs.only(instances) if instances else None, inputs.only(
         messages
     ) if messages else None
 
 
+def _folder(source: Source) -> Path | None:
+    return source.path and source.path.parent
+
+
+def _is_stray(line: str, source: Source) -> bool:
+    is_read = any(reader.recognises([line]) for reader in FORMATS.values())
+    return source.found_in_folder and not is_read
+
+
 def read_instances(inputs: Inputs) -> Iterator[Instance]:
-    for source in inputs.sources:
-        number = 0
-        for number, instance in read_objects(source.lines(), source, _from_record):  # noqa: B007
-            yield instance
-        if not number:
+    for line, source in (each.peek() for each in inputs.sources):
+        if not line.strip():
             logger.warning("%s: empty, so it has no instances", source.name)
+        elif _is_stray(line, source) and len(inputs.sources) > 1:
+            logger.warning("%s: skipped: it holds no ranking instances", source.name)
+        else:
+            yield from (each for _, each in read_objects(source.lines(), source, _from_record))
     for number, record in enumerate(inputs.records):
         try:
             yield _from_record(record)

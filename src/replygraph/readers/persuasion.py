@@ -22,8 +22,9 @@ def read(lines: Iterable[str], source: Source) -> Iterator[tuple[int, Message]]:
     seen = set()
     for number, messages in read_objects(lines, source, _messages):
         for message in messages:
-            if (message.channel, message.id) not in seen:
-                seen.add((message.channel, message.id))
+            key = message.channel, message.id or (message.author, message.text)
+            if key not in seen:
+                seen.add(key)
                 yield number, message
 
 
@@ -33,12 +34,12 @@ def _messages(pair: Any) -> list[Message]:
         post = {
             "id": name,
             "author": pair.get("op_author"),
-            "text": html.unescape(pair["op_text"]),
+            "text": html.unescape(pair["op_text"] or ""),
             "reply_to": [],
             "title": pair.get("op_title"),
         }
         comments = [_comment(each, side) for side in _SIDES for each in pair[side]["comments"]]
-        comments.sort(key=lambda comment: comment["time"] or 0)
+        comments.sort(key=lambda comment: float(comment["time"] or 0))
     except KeyError as error:
         raise ValueError(f"a persuasion pair lacks the key {error}") from None
     except (TypeError, AttributeError) as error:
@@ -51,7 +52,7 @@ def _comment(comment: Mapping[str, Any], side: str) -> dict[str, Any]:
         "id": comment.get("name"),
         "author": comment.get("author"),
         "time": comment.get("created_utc"),
-        "text": html.unescape(comment["body"]),
+        "text": html.unescape(comment["body"] or ""),
         "reply_to": comment.get("parent_id"),
         "persuaded": side == "positive",
     }

@@ -1,6 +1,7 @@
 """Ranking instances, with their scores and reasons where they have any, for a person to read."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, TextIO
 
 from rich.console import Console
@@ -28,7 +29,7 @@ def _print(record: Mapping[str, Any], console: Console) -> None:
         text = _line(candidates[index], "green" if best else "")
         if index == record.get("answer"):
             text.append(" (the given answer)", "cyan")
-        if scores and "reasons" in record:
+        with suppress(LookupError, TypeError, AttributeError):  # the key may be the user's own
             text.append("\n" + printable(record["reasons"][index]["summary"]), "dim")
         table.add_row(Text(f"  [{index}]", "dim"), f"{scores[index]:.2f}" if scores else "", text)
     console.print(_line(record["response"], "bold"))

@@ -6,6 +6,7 @@ import numpy as np
 
 from replygraph.features.events import Floats
 from replygraph.features.evidence.extras import WORDING, Evidence
+from replygraph.features.lexicon import is_syllable, tidy
 from replygraph.features.words import PADDING
 from replygraph.instances import Instance
 from replygraph.models.topic_discourse.model import Latent, TopicDiscourseModel
@@ -13,6 +14,7 @@ from replygraph.models.topic_discourse.model import Latent, TopicDiscourseModel
 _WORDS = 4
 _TELLING = 0.2  # of the largest part; a smaller one is not named
 _SOME_OVERLAP = 0.1  # a cosine
+_ANSWERS = "a question followed by an answer"
 _EXTRAS = {
     "position": "its position",
     "meaning": "close in meaning",
@@ -36,6 +38,8 @@ def explain(model: TopicDiscourseModel, instance: Instance) -> tuple[Floats, lis
         reason = _facts(model, instance, latent, index)
         reason["parts"] = {name: round(float(own[index]), 4) + 0.0 for name, own in parts.items()}
         phrases = _phrases(model, reason)
+        if "?" in tidy(instance.candidates[index]) and "?" not in tidy(instance.response):
+            phrases[WORDING] = _ANSWERS
         if evidence and "overlap" in parts and "overlap" not in phrases:
             phrases["overlap"] = _overlap_phrase(model, evidence.features[1 + index])
         reasons.append({"summary": _summary(reason["parts"], phrases, least), **reason})
@@ -68,7 +72,9 @@ def _shared_words(model: TopicDiscourseModel, ours: list[str], theirs: list[str]
     """The rarest first, and no function word."""
     ids = model.lexicon.ids
     shared = (word for word in dict.fromkeys(ours) if word in theirs and word[0].isalnum())
-    telling = [word for word in shared if word not in ids or model.bags.topic_words[ids[word]]]
+    telling = [
+        w for w in shared if (model.bags.topic_words[ids[w]] if w in ids else not is_syllable(w))
+    ]
     return sorted(telling, key=model.lexicon.rarity, reverse=True)[:_WORDS]
 
 
@@ -95,7 +101,7 @@ def _phrases(model: TopicDiscourseModel, reason: dict[str, Any]) -> dict[str, st
     roles = (f"role {role} ({' '.join(lists.of_role(role, _WORDS))})" for role in (before, after))
     phrases["roles"] = " followed by ".join(roles)
     if lists.asks(before) and not lists.asks(after):
-        phrases["roles"] = phrases[WORDING] = "a question followed by an answer"
+        phrases["roles"] = phrases[WORDING] = _ANSWERS
     return phrases
 
 

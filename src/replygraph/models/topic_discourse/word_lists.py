@@ -40,10 +40,10 @@ class WordLists:
         return bool(shares[role] > _QUESTION_LIFT * shares.mean())
 
     def topic_of(self, words: Sequence[str], theta: Floats) -> int | None:
-        """The one that accounts for most of a text's topic words. None if it has no such word."""
-        known = (self._lexicon.ids[word] for word in words if word in self._lexicon.ids)
+        """The one that accounts for most of a text's topic words. None if too few are known."""
+        known = [self._lexicon.ids[word] for word in words if word in self._lexicon.ids]
         own = [word for word in known if self._is_topic_word[word]]
-        if not own:
+        if not own or 2 * len(known) < len(words):
             return None
         shares = softmax(np.log(theta + 1e-30)[:, None] + self._topics[:, own], axis=0)
         return int((shares @ self._lexicon.idf[own]).argmax())

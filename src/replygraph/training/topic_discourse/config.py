@@ -41,8 +41,8 @@ class TopicConfig(Settings):
 
     seed: int = number(0, 0, 2**32 - 1)
     validation: float = number(0.1, 0.001, 0.9)
-    pretraining_epochs: int = number(0, 0)
-    joint: bool = True
+    pretraining_epochs: int | None = number(None, 0)
+    joint: bool | None = None
     epochs: int = number(12, 1)
     least_epochs: int = number(8, 1)
     patience: int = number(5, 1)
@@ -63,6 +63,13 @@ class TopicConfig(Settings):
 
     def with_encoder_epochs(self, most: int | None) -> Self:
         """`--epochs` limits pre-training too. No sentence encoder learns here."""
-        return (
-            replace(self, pretraining_epochs=min(self.pretraining_epochs, most)) if most else self
-        )
+        if most and self.pretraining_epochs:
+            return replace(self, pretraining_epochs=min(self.pretraining_epochs, most))
+        return self
+
+    def for_labels(self, *, sparse: bool) -> Self:
+        """With the open settings closed. A few labels would narrow the topics to their texts."""
+        epochs = self.pretraining_epochs
+        epochs = self.epochs * sparse if epochs is None else epochs
+        joint = not (sparse and epochs) if self.joint is None else self.joint
+        return replace(self, pretraining_epochs=epochs, joint=joint)

@@ -25,7 +25,8 @@ from replygraph.readers.selection import Selection
 from replygraph.training.topic_discourse.config import TopicConfig
 
 _LEAST = 4  # utterances; and instances, to learn to rank
-_RUN = 100  # utterances that are held back together
+_RUN, _INSTANCE_RUN = 100, 30  # so many in a row are held back together
+_FORUM = 0.05  # of the messages; where fewer quote, they are a chat
 
 Item = TypeVar("Item")
 
@@ -40,6 +41,7 @@ class Part:
     """The utterances are those that are `placed` in a context, and the messages of the `chats`.
 
     `documents` hold the text once each, for counting. `channels` are the chats with their labels.
+    Instances of the same `origins` share text, so they are held back together.
     """
 
     instances: list[Instance] = field(default_factory=list)
@@ -48,10 +50,13 @@ class Part:
     documents: list[str] = field(default_factory=list)
     channels: list[LabelledChannel] = field(default_factory=list)
     authors: Counter[str] = field(default_factory=Counter)
+    origins: list[object] = field(default_factory=list)
+    has_messages: bool = False
 
     @property
     def texts(self) -> list[str]:
-        return [each.text for each in chain(self.placed, *self.chats)]
+        said = (message.text for chat in self.chats for message in chat)
+        return [*(each.text for each in self.placed), *said]
 
     def utterances(self, bags: Bags) -> list[Utterance]:
         contexts = (context for chat in self.chats for context in related_contexts(chat, bags))
@@ -69,6 +74,14 @@ class Corpus:
     train: Part
     dev: Part
     name: str
+
+    @property
+    def has_sparse_labels(self) -> bool:
+        """Are most of the messages in no instance?"""
+        if not (self.train.instances and self.train.has_messages):
+            return False
+        covered = {text for each in self.train.instances for text, _ in each.in_context()}
+        return 2 * len(covered) < len(set(self.train.texts))
 
     def sizes(self) -> tuple[str, str]:
         return self.train.size(), self.dev.size()
@@ -103,16 +116,17 @@ def read_corpus(
 
 def _read(inputs: Inputs, selection: Selection, seed: int) -> Part:
     of_instances, of_messages = separate(inputs, selection)
-    part = Part()
+    part = Part(has_messages=of_messages is not None)
     if of_instances:
         instances = list(read_instances(of_instances))
         part.instances.extend(i for i in instances if i.answer is not None and i.candidates[1:])
+        part.origins.extend(each.candidate_context or id(each) for each in part.instances)
         _add_instance_text(part, instances)
     channels = list(read_channels(of_messages, selection)) if of_messages else []
-    for channel, kind in zip(channels, kinds_of(channels), strict=True):
-        part.instances.extend(
-            channel_instances(channel, kind, LIMITS[kind], seed=seed, whole=False)
-        )
+    for channel, kind in zip(channels, kinds_of(channels, least_share=_FORUM), strict=True):
+        own = list(channel_instances(channel, kind, LIMITS[kind], seed=seed, whole=False))
+        part.instances.extend(own)
+        part.origins.extend((channel.labelled.name, n // _INSTANCE_RUN) for n in range(len(own)))
         chosen = (channel.labelled.messages[position] for position in channel.chosen)
         messages = [message for message in chosen if message.kind != "system"]
         part.authors.update(message.author for message in messages if message.author)
@@ -143,16 +157,13 @@ def _sentences(context: str) -> Iterator[Utterance]:
 def _hold_back(part: Part, config: TopicConfig) -> tuple[Part, Part]:
     """The validation sample. The instances of one post or dialogue stay together if they can."""
     run = min(_RUN, max(len(part.texts) // 10, 1))
-    runs: list[Any] = [
-        whole[start : start + run]
-        for whole in (part.placed, *part.chats)
-        for start in range(0, len(whole), run)
-    ]
+    wholes: list[Sequence[Any]] = [part.placed, *part.chats]
+    runs = [whole[start : start + run] for whole in wholes for start in range(0, len(whole), run)]
     kept, held = map(_of_runs, _sample(runs, range(len(runs)), config))
-    contexts: Sequence[object] = [each.candidate_context or id(each) for each in part.instances]
-    if len(set(contexts)) * config.validation < 2:
-        contexts = range(len(contexts))
-    instances = _sample(part.instances, contexts, config)
+    too_few = len(set(part.origins)) * config.validation < 1
+    instances = _sample(
+        part.instances, range(len(part.origins)) if too_few else part.origins, config
+    )
     return (
         replace(part, instances=instances[0], placed=kept.placed, chats=kept.chats),
         replace(held, instances=instances[1]),

@@ -23,6 +23,7 @@ from replygraph.training.topic_discourse.matching import TopicDiscourseNetwork
 from replygraph.training.topic_discourse.stages import Stages
 
 _FINGERPRINT_ONE_IN = 20
+_FEW_INSTANCES = 200
 
 
 def run(
@@ -36,6 +37,8 @@ def run(
     )
     if not corpus.train.instances:
         logger.info("no answers to learn from, so the model will rank by like topics alone")
+    elif len(corpus.train.instances) < _FEW_INSTANCES:
+        logger.warning("%s: only %s, so expect a weak ranking", corpus.name, train)
     with own_torch_state(threads=1):  # sums differ with the number of threads
         fitted = stages.train(destination.checkpoint, destination.second_checkpoint)
         network = cast(TopicDiscourseNetwork, fitted.network)
@@ -62,7 +65,7 @@ def run(
         architecture=ARCHITECTURE,
         features=asdict(spec),
         encoder=asdict(encoder) if encoder else None,
-        settings=config.stored(),
+        settings=stages.config.stored(),
     )
     card = write_card(
         (train, dev),

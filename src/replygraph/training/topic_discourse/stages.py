@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import cast
 
@@ -12,7 +11,13 @@ import torch
 from replygraph.errors import ReplyGraphError
 from replygraph.features.bags import Bags, BagSpec
 from replygraph.features.encoder import ENCODERS, Encoder
-from replygraph.features.evidence.extras import MEANING, WORDING, ExtrasSpec, feature_names
+from replygraph.features.evidence.extras import (
+    MEANING,
+    WORDING,
+    Evidence,
+    ExtrasSpec,
+    feature_names,
+)
 from replygraph.instances import Instance
 from replygraph.models.folder import checksum
 from replygraph.progress import Progress
@@ -36,6 +41,7 @@ _FUNCTION_WORDS_ONE_IN = 4  # at most, so that a small vocabulary keeps its topi
 
 class Stages:
     def __init__(self, corpus: Corpus, config: TopicConfig, progress: Progress) -> None:
+        config = config.for_labels(sparse=corpus.has_sparse_labels)
         self.corpus, self.config, self._progress = corpus, config, progress
         self._texts = corpus.train.texts
         counts = count_words(corpus.train.documents, config.min_count)
@@ -62,36 +68,39 @@ class Stages:
         run = checksum(json.dumps([VERSION, config.stored(), self.corpus.digest()]).encode())
         first, second = Checkpoint(first_checkpoint, run), Checkpoint(second_checkpoint, run)
         if not self.corpus.train.instances:
-            return self._pretrained(schedule, first)
-        latents = None
-        if config.pretraining_epochs:
-            self._progress.say("Learning topics and roles from the text alone.")
-            epochs = config.pretraining_epochs
-            schedule_alone = replace(schedule, epochs=epochs, least_epochs=epochs, weight_decay=0.0)
-            latents = cast(
-                TopicDiscourseNetwork, self._pretrained(schedule_alone, first).network
-            ).latents
-            self._progress.say("Learning to rank.")
-        task, sample = self.ranking
+            return self._fit_latents(schedule, first)
+        latents = self.pretrain(first) if config.pretraining_epochs else None
+        instances = self.corpus.train.instances
+        train = self.table(with_bare_copies(instances) if self.extras.features else instances)
+        task = RankingTask(train, self.table(self.corpus.dev.instances), config)
 
         def build() -> TopicDiscourseNetwork:
-            extras = None if sample is None else ExtrasNetwork(config, self.extras, sample)
-            return TopicDiscourseNetwork(
-                (latents or self._latents()).train(), Matching(config, extras)
-            )
+            extras = None
+            if train.evidence is not None:
+                sample = np.concatenate([each.features[1:] for each in train.evidence])
+                extras = ExtrasNetwork(config, self.extras, torch.from_numpy(sample))
+            own = (latents or self._latents()).train()
+            return TopicDiscourseNetwork(own, Matching(config, extras))
 
         return fit(build, task, schedule, second if latents else first, self._progress)
 
-    @cached_property
-    def ranking(self) -> tuple[RankingTask, torch.Tensor | None]:
-        """The task, and the features of its training candidates."""
-        instances = self.corpus.train.instances
-        train = self._table(with_bare_copies(instances) if self.extras.features else instances)
-        rows = [each.features[1:] for each in train.evidence or ()]
-        sample = torch.from_numpy(np.concatenate(rows)) if rows else None
-        return RankingTask(train, self._table(self.corpus.dev.instances), self.config), sample
+    def pretrain(self, checkpoint: Checkpoint) -> Latents:
+        self._progress.say("Learning topics and roles from the text alone.")
+        epochs = self.config.pretraining_epochs or 0
+        schedule = Schedule.of(self.config)
+        schedule = replace(schedule, epochs=epochs, least_epochs=epochs, weight_decay=0.0)
+        network = cast(TopicDiscourseNetwork, self._fit_latents(schedule, checkpoint).network)
+        self._progress.say("Learning to rank.")
+        return network.latents
 
-    def _pretrained(self, schedule: Schedule, checkpoint: Checkpoint) -> Fitted:
+    def table(self, instances: list[Instance]) -> InstanceTable:
+        evidence = self.describe(instances) if self.extras.features else None
+        return InstanceTable(instances, self.bags, evidence)
+
+    def describe(self, instances: list[Instance]) -> list[Evidence]:
+        return describe_all(instances, self.lexicon, self.extras, self.encoder, self._progress)
+
+    def _fit_latents(self, schedule: Schedule, checkpoint: Checkpoint) -> Fitted:
         parts = self.corpus.train, self.corpus.dev
         train, dev = (UtteranceTable(part.utterances(self.bags), self.bags) for part in parts)
 
@@ -105,11 +114,3 @@ class Stages:
         if config.word_vectors == "lsa":
             lsa = lsa_vectors(self._texts, self.bags, config.width)
         return Latents(config, self._counts, torch.from_numpy(self.bags.topic_words), lsa)
-
-    def _table(self, instances: list[Instance]) -> InstanceTable:
-        evidence = None
-        if self.extras.features:
-            evidence = describe_all(
-                instances, self.lexicon, self.extras, self.encoder, self._progress
-            )
-        return InstanceTable(instances, self.bags, evidence)

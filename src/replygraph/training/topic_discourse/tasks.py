@@ -72,10 +72,11 @@ class RankingTask:
 
     def losses(self, network: Any, random: np.random.Generator, epoch: int) -> Iterator[Tensor]:
         config = self._config
-        network.latents.train(config.joint)
+        joint = bool(config.joint)
+        network.latents.train(joint)
         for numbers in _shuffled(len(self._train), config.batch, random):
             batch = self._train.batch(numbers)
-            scores, bounds = self._forward(network, batch, with_bounds=config.joint)
+            scores, bounds = _forward(network, batch, with_bounds=joint)
             real = batch.inputs["real"][:, 1:]
             if config.ranking_loss == "hinge":
                 ranking = hinge(scores, real, batch.answers, config.margin)
@@ -84,28 +85,29 @@ class RankingTask:
             yield torch.stack([ranking * config.ranking_weight, *bounds]).sum()
 
     def validate(self, network: Any) -> dict[str, float]:
-        scores = rank_scores(self.dev_scores(network), self._dev.answers.tolist())
+        scores = rank_scores(candidate_scores(network, self._dev), self._dev.answers.tolist())
         return {TITLES[name]: score for name, score in scores.items()}
 
-    @torch.no_grad()
-    def dev_scores(self, network: Any) -> list[Floats]:
-        scores = []
-        for numbers in _in_order(len(self._dev)):
-            batch = self._dev.batch(numbers)
-            padded = self._forward(network, batch, with_bounds=False)[0].numpy()
-            counts = batch.inputs["real"].sum(1).int().tolist()
-            scores += [row[:count] for row, count in zip(padded, counts, strict=True)]
-        return scores
 
-    @staticmethod
-    def _forward(
-        network: TopicDiscourseNetwork, batch: Batch, *, with_bounds: bool
-    ) -> tuple[Tensor, list[Tensor]]:
-        latents, texts = network.latents, batch.texts
-        with torch.set_grad_enabled(with_bounds):
-            posterior = latents(**texts.inputs)
-            drawn = latents.draw(posterior)
-            z, d = latents.to_match(posterior, *drawn)
-        bounds = latent_losses(latents, posterior, *drawn, **texts.targets) if with_bounds else {}
-        matched = network.matching(z[batch.slots], d[batch.slots], **batch.inputs)
-        return matched.scores, list(bounds.values())
+@torch.no_grad()
+def candidate_scores(network: TopicDiscourseNetwork, table: InstanceTable) -> list[Floats]:
+    scores = []
+    for numbers in _in_order(len(table)):
+        batch = table.batch(numbers)
+        padded = _forward(network, batch, with_bounds=False)[0].numpy()
+        counts = batch.inputs["real"].sum(1).int().tolist()
+        scores += [row[:count] for row, count in zip(padded, counts, strict=True)]
+    return scores
+
+
+def _forward(
+    network: TopicDiscourseNetwork, batch: Batch, *, with_bounds: bool
+) -> tuple[Tensor, list[Tensor]]:
+    latents, texts = network.latents, batch.texts
+    with torch.set_grad_enabled(with_bounds):
+        posterior = latents(**texts.inputs)
+        drawn = latents.draw(posterior)
+        z, d = latents.to_match(posterior, *drawn)
+    bounds = latent_losses(latents, posterior, *drawn, **texts.targets) if with_bounds else {}
+    matched = network.matching(z[batch.slots], d[batch.slots], **batch.inputs)
+    return matched.scores, list(bounds.values())
