@@ -1,7 +1,7 @@
 """The extras of the training instances. Those of the sentence encoder are kept on disk."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 
 import numpy as np
@@ -15,13 +15,6 @@ from replygraph.progress import Progress
 from replygraph.training.cache import cached_array
 
 _CHUNK = 500
-_BARE_ONE_IN = 6
-
-
-def with_bare_copies(instances: Sequence[Instance]) -> list[Instance]:
-    """Some again without their contexts, which users need not give."""
-    some = [i for i in instances[::_BARE_ONE_IN] if i.response_context or i.candidate_context]
-    return [*instances, *(replace(i, response_context="", candidate_context="") for i in some)]
 
 
 def describe_all(

@@ -11,7 +11,6 @@ from replygraph.training.topic_discourse.config import HEADS, TopicConfig
 
 _FAR_BELOW = -1e4
 _WITHOUT_MEANING = 0.1  # of the instances, so that the model also works without its encoder
-_WITHOUT_WORDS = 0.15  # and in a language that it has not seen
 _POOLS = 4
 
 
@@ -30,9 +29,8 @@ class Wording(nn.Module):
     def forward(self, words: Tensor) -> Tensor:
         """From (instances, texts, sides, slots) to (instances, texts, width)."""
         if self.training:
-            foreign = torch.rand(len(words), 1, 1, 1) < _WITHOUT_WORDS
-            hidden = foreign | (torch.rand(words.shape) < self.dropout)
-            words = words.masked_fill(hidden & (words != PADDING), UNKNOWN)
+            hidden = (torch.rand(words.shape) < self.dropout) & (words != PADDING)
+            words = words.masked_fill(hidden, UNKNOWN)
         vectors = self.vectors(words)
         head = vectors[..., :HEAD, :]
         length = (words[..., :HEAD] != PADDING).sum(-1, keepdim=True).clamp(min=1)

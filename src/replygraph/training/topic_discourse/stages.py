@@ -26,12 +26,13 @@ from replygraph.training.loop import Fitted, Schedule, fit
 from replygraph.training.topic_discourse.batches import InstanceTable, UtteranceTable
 from replygraph.training.topic_discourse.config import TopicConfig
 from replygraph.training.topic_discourse.corpus import Corpus
-from replygraph.training.topic_discourse.evidence import describe_all, with_bare_copies
+from replygraph.training.topic_discourse.evidence import describe_all
 from replygraph.training.topic_discourse.extras import ExtrasNetwork
 from replygraph.training.topic_discourse.latents import Latents
 from replygraph.training.topic_discourse.lsa import lsa_vectors
 from replygraph.training.topic_discourse.matching import Matching, TopicDiscourseNetwork
 from replygraph.training.topic_discourse.tasks import LatentTask, RankingTask
+from replygraph.training.topic_discourse.variation import with_variations
 from replygraph.training.topic_discourse.vocabulary import count_words, make_lexicon, without_names
 from replygraph.version import VERSION
 
@@ -71,7 +72,9 @@ class Stages:
             return self._fit_latents(schedule, first)
         latents = self.pretrain(first) if config.pretraining_epochs else None
         instances = self.corpus.train.instances
-        train = self.table(with_bare_copies(instances) if self.extras.features else instances)
+        train = self.table(
+            with_variations(instances, self.lexicon) if self.extras.features else instances
+        )
         task = RankingTask(train, self.table(self.corpus.dev.instances), config)
 
         def build() -> TopicDiscourseNetwork:
