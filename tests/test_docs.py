@@ -8,6 +8,7 @@ from helpers import EXAMPLE, ROOT, run
 
 from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.soft_ancestor.config import Config
+from replygraph.training.topic_discourse.config import TopicConfig
 
 
 @pytest.mark.usefixtures("default")
@@ -28,8 +29,17 @@ def test_the_readme_shows_what_the_example_prints():
     assert [line for line in printed if line in shown] == shown
 
 
+@pytest.mark.usefixtures("default")
+def test_the_ranking_example_runs(capsys):
+    page = (ROOT / "docs" / "topic-discourse.md").read_text("utf-8")
+    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(code, {})
+    assert capsys.readouterr().out == "When will my order be shipped?\n"
+
+
 @pytest.mark.parametrize(
-    ("name", "kind"), [("training", Config), ("masked-transformer", MaskedConfig)]
+    ("name", "kind"),
+    [("training", Config), ("masked-transformer", MaskedConfig), ("topic-discourse", TopicConfig)],
 )
 def test_every_setting_is_documented_with_its_default(name, kind):
     page = (

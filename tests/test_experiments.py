@@ -1,6 +1,8 @@
+import importlib
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from helpers import ROOT, forum, records, write_jsonl
 
@@ -23,6 +25,44 @@ def test_a_table_without_its_data_says_what_is_missing(tmp_path):
     result = python("-m", "experiments.zhu", "table-6", tmp_path, "--runs", tmp_path / "runs")
     assert result.returncode == 2
     assert "expected the corpus's logs" in result.stderr
+
+
+def test_the_figures_without_their_data_say_what_is_missing(tmp_path):
+    result = python("-m", "experiments.ji", "figures", tmp_path, "--runs", tmp_path / "runs")
+    assert result.returncode == 2
+    assert "pairs.train.jsonl.gz: no such file" in result.stderr
+
+
+@pytest.fixture
+def persuasion(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    return importlib.import_module("experiments.ji.persuasion")
+
+
+def test_each_persuasion_pair_is_tested_once_by_a_model_that_never_saw_its_post(persuasion):
+    pairs = [persuasion.Pair(f"post{n // 2}", "", "", "") for n in range(200)]
+    folds = list(persuasion.folds(pairs))
+    assert sorted(number for *_, test in folds for number in test) == list(range(200))
+    for parts in folds:
+        posts = [{pairs[number].name for number in part} for part in parts]
+        assert all(posts)
+        assert sum(map(len, posts)) == 100
+
+
+def test_the_persuasion_models_learn_what_sets_winners_apart(persuasion, tmp_path):
+    def margins_of(winner, loser):
+        pairs = [persuasion.Pair("", "post", f"{winner} w{n}", f"{loser} l{n}") for n in range(140)]
+        return pairs[:100], pairs[100:120], pairs[120:]
+
+    assert min(persuasion.word_feature_margins(*margins_of("for example", "no"))) > 0
+    parts = margins_of("yes", "no")
+    random = np.random.default_rng(0)
+    texts = {text for part in parts for pair in part for text in pair[1:]}
+    vectors = {
+        text: (random.normal(0, 0.05, (3, 8)) + 0.3 * text.startswith("yes")).astype(np.float32)
+        for text in sorted(texts)
+    }
+    assert np.mean(persuasion.co_attention_margins(*parts, vectors, 0, tmp_path) > 0) > 0.9
 
 
 def test_the_reddit_large_script_writes_pruned_trees(tmp_path):

@@ -33,6 +33,13 @@ def test_a_folder_of_format_1_gives_the_links_that_it_always_gave(name):
     assert [m.confidence for m in graph] == pytest.approx([m.confidence for m in stored], abs=2e-3)
 
 
+def test_a_stored_model_gives_the_scores_that_it_gave():
+    file = STORED / "ranked-v1-topics.jsonl"
+    stored = [json.loads(line)["scores"] for line in file.read_text("utf-8").splitlines()]
+    ranked = replygraph.rank(file, model=STORED / "model-v1-topics")
+    assert [each["scores"] for each in ranked] == [pytest.approx(own, abs=1e-3) for own in stored]
+
+
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(
         ReplyGraphError, match="fsat: no such model folder.*default, fast, ranker, previous"

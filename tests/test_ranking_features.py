@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from replygraph.features.bags import Bags, BagSpec
+from replygraph.features.encoder import ENCODERS, Encoder
 from replygraph.features.evidence.extras import Extras, ExtrasSpec, feature_names
 from replygraph.features.lexicon import Lexicon, find_words
 from replygraph.features.passages import lay_out
@@ -11,6 +12,7 @@ from replygraph.features.related import related_contexts
 from replygraph.features.sentences import split_sentences
 from replygraph.instances import Instance
 from replygraph.messages import Message
+from replygraph.training.topic_discourse.variation import with_variations
 from replygraph.training.topic_discourse.vocabulary import count_words, without_names
 
 LEXICON = Lexicon(["the", "?", "oven", "bread", "眼睛", "疼"], [0.5, 0.2, 0.05, 0.01, 0.01, 0.01])
@@ -150,3 +152,30 @@ def test_every_feature_is_finite_for_any_text(texts, shared):
         candidate_context=context if shared else " ".join(texts[1:]),
     )
     assert np.isfinite(list(features(instance).values())).all()
+
+
+@pytest.mark.usefixtures("default")
+def test_the_features_of_meaning_see_a_paraphrase_and_keep_their_values():
+    names = ("cosine", "response_aligned", "candidate_aligned", "best_aligned")
+    spec = ExtrasSpec(features=tuple(f"meaning/{name}:text:text" for name in names), known_words=0)
+    candidates = ("The automobile stopped working.", "Bread is cheap.")
+    instance = Instance(response="My car broke down.", candidates=candidates)
+    found = Extras(LEXICON, spec, Encoder(ENCODERS["minilm"])).describe(instance).features[1:]
+    expected = [[0.62, 0.52, 0.55, 0.63], [0.11, 0.13, 0.12, 0.16]]
+    np.testing.assert_allclose(found, expected, atol=0.04)  # int8 sums differ between CPUs
+
+
+def test_varied_copies_have_no_contexts_and_keep_their_answers():
+    instances = [
+        Instance(
+            response=f"about subject{n}",
+            candidates=("hello", f"subject{n} ?"),
+            answer=1,
+            response_context="context",
+        )
+        for n in range(200)
+    ]
+    copies = with_variations(instances, LEXICON)[200:]
+    assert {copy.response_context for copy in copies} == {""}
+    assert {copy.answer for copy in copies} > {0, 1}
+    assert all(c.candidates[c.answer] == f"{c.response.split()[1]} ?" for c in copies)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from replygraph.errors import logger
 from replygraph.evaluation.corpora import read_channels
 from replygraph.features.bags import Bags
 from replygraph.features.lexicon import find_words
@@ -41,6 +42,11 @@ def topics(
 ) -> dict[str, Any]:
     """What `replygraph topics --json` prints. `source` holds messages or ranking instances."""
     loaded = with_topics(shipped_ranker() if model is None else load_model(model), "show them")
+    if model is None:
+        logger.info(
+            "these are the topics of the text that 'ranker' was trained on; for your own, "
+            "train with --architecture topic-discourse and name that folder with --model"
+        )
     texts: list[_Text] = []
     if source is not None:
         texts += _texts(Inputs(source, input_format), Selection(channel, since, until), loaded.bags)
