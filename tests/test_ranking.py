@@ -160,6 +160,13 @@ def test_ranker_goes_by_shared_words_in_a_language_that_it_never_saw(ranker):
     assert ranked["reasons"][1]["shared_words"] == []
 
 
+@pytest.mark.parametrize("document", [SHOP, [SHOP]])
+def test_indented_json_is_refused_with_the_remedy(document, tmp_path):
+    (tmp_path / "in.json").write_text(json.dumps(document, indent=2))
+    with pytest.raises(ReplyGraphError, match="line 1: .*write each instance on one line"):
+        replygraph.rank(tmp_path / "in.json")
+
+
 def test_bad_input_exits_with_2_and_leaves_no_output(tmp_path):
     file = write_jsonl(tmp_path / "in.jsonl", [SHOP, SHOP | {"answer": 9}])
     result = run("rank", file, "-o", tmp_path / "out.jsonl")

@@ -20,6 +20,7 @@ from safetensors.torch import load_file
 
 import replygraph
 from replygraph import ReplyGraphError
+from replygraph.pairing.entry import pairs
 from replygraph.progress import Progress
 from replygraph.readers.entries import Inputs
 from replygraph.readers.selection import Selection
@@ -185,6 +186,13 @@ def test_a_few_labels_or_quotations_do_not_narrow_what_a_chat_teaches():
     assert (config.pretraining_epochs, config.joint) == (config.epochs, False)
     config = stages_of(interleaved(600), min_count=2).config
     assert (config.pretraining_epochs, config.joint) == (0, True)
+
+
+def test_a_chat_with_one_usable_link_is_learned_as_unlabelled():
+    messages = unlabelled(interleaved(100))
+    messages[50]["reply_to"] = ["m45"]
+    assert len(pairs(messages)) == 1
+    assert corpus_of(messages).sizes() == ("90 unlabelled utterances", "10 unlabelled utterances")
 
 
 def test_the_validation_sample_of_messages_has_whole_dialogues():

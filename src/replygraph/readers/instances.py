@@ -33,12 +33,10 @@ def _parts(inputs: Inputs) -> tuple[Inputs | None, Inputs | None]:
     for line, source in peeked:
         # Beside instances, an empty file or a README is passed over with them.
         is_stray = not line.strip() or (_is_stray(line, source) and _folder(source) in folders)
-        (instances if _begins_instances(line) or (folders and is_stray) else messages).append(
-            source
-        )
-    return inputs.only(instances) if instances else None, inputs.only(
-        messages
-    ) if messages else None
+        is_ours = _begins_instances(line) or (folders and is_stray)
+        (instances if is_ours else messages).append(source)
+    parts = [inputs.only(sources) if sources else None for sources in (instances, messages)]
+    return parts[0], parts[1]
 
 
 def _folder(source: Source) -> Path | None:
@@ -56,6 +54,8 @@ def read_instances(inputs: Inputs) -> Iterator[Instance]:
             logger.warning("%s: empty, so it has no instances", source.name)
         elif _is_stray(line, source) and len(inputs.sources) > 1:
             logger.warning("%s: skipped: it holds no ranking instances", source.name)
+        elif line.strip() in ("[", "{"):
+            raise source.error(1, "JSON over several lines; write each instance on one line")
         else:
             yield from (each for _, each in read_objects(source.lines(), source, _from_record))
     for number, record in enumerate(inputs.records):

@@ -107,7 +107,7 @@ def read_corpus(
             f"and training needs at least {_LEAST}"
         )
     if len(train.instances) < _LEAST:
-        train, dev = replace(train, instances=[]), replace(dev, instances=[])
+        train, dev = replace(train, instances=[], origins=[]), replace(dev, instances=[])
     if dev_inputs and not (dev.instances if train.instances else dev.texts):
         lack = "no instance with an answer and a second candidate" if train.instances else "no text"
         raise ReplyGraphError(f"{dev_inputs.name}: it has {lack}, so it cannot choose the epoch")

@@ -36,7 +36,7 @@ def run(
         f"Training on {train}, with {len(stages.lexicon):,} words; {dev} choose the epoch."
     )
     if not corpus.train.instances:
-        logger.info("no answers to learn from, so the model will rank by like topics alone")
+        logger.info("too few answers to learn from, so the model will rank by like topics alone")
     elif len(corpus.train.instances) < _FEW_INSTANCES:
         logger.warning("%s: only %s, so expect a weak ranking", corpus.name, train)
     with own_torch_state(threads=1):  # sums differ with the number of threads
