@@ -114,7 +114,7 @@ def words(runs: Runs) -> str:
                 runs.file(data, "dev"), model=runs.model(data, published=published), words=7
             )
             cells = []
-            for kind, count in (("topics", 5), ("roles", 5)):
+            for kind, count in (("topics", 3), ("roles", 5)):
                 commonest = sorted(report[kind], key=lambda each: -each["messages"])[:count]
                 cells.append("<br>".join(f"`{' '.join(each['words'])}`" for each in commonest))
             rows.append([f"`{data.folder}`, {way}", *(cell.replace("|", "\\|") for cell in cells)])
