@@ -7,7 +7,7 @@ example: .venv/base
 	@$(BIN)/replygraph link examples/workshop.log --to tree
 
 test: .venv/dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .

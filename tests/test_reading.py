@@ -99,7 +99,7 @@ def test_a_bad_line_is_named_with_its_cause(tmp_path, line, cause):
 def test_a_cut_off_gzip_file_is_refused(tmp_path):
     lines = "".join(json.dumps({"text": str(number)}) + "\n" for number in range(5000))
     (tmp_path / "a.gz").write_bytes(gzip.compress(lines.encode())[:-900])
-    with pytest.raises(ReplyGraphError, match=r"a.gz, line \d+: the gzip data is cut off"):
+    with pytest.raises(ReplyGraphError, match=r"a.gz, line \d+: the compressed data is cut off"):
         read(tmp_path / "a.gz")
 
 

@@ -25,6 +25,7 @@ from replygraph.progress import Progress
 from replygraph.readers.entries import Inputs
 from replygraph.readers.selection import Selection
 from replygraph.topics import topics
+from replygraph.training.loop import own_torch_state
 from replygraph.training.topic_discourse.config import TopicConfig
 from replygraph.training.topic_discourse.corpus import read_corpus
 from replygraph.training.topic_discourse.stages import Stages
@@ -128,7 +129,8 @@ def test_a_given_link_stays(with_extras):
 
 def test_onnx_gives_the_scores_of_torch(with_extras, tmp_path):
     stages = stages_of(interleaved(400), **WITH_EXTRAS)
-    network = stages.train(tmp_path / "first", tmp_path / "second").network
+    with own_torch_state(threads=1):  # as in `train`, so that the same seed gives the same weights
+        network = stages.train(tmp_path / "first", tmp_path / "second").network
     stored = load_file(with_extras / "weights.safetensors")
     assert all(torch.allclose(v, stored[k], atol=1e-4) for k, v in network.state_dict().items())
     network.load_state_dict(stored)

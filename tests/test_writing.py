@@ -83,7 +83,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch, failure):
         stream.write("half")
         raise failure
 
-    monkeypatch.setitem(formats.FORMATS, "jsonl", fail)
+    monkeypatch.setitem(formats.MESSAGES.writers, "jsonl", fail)
     (tmp_path / "out.jsonl").write_text("old")
     with pytest.raises((KeyboardInterrupt, ReplyGraphError)):
         replygraph.link([{"text": "a"}], model="gap").write(tmp_path / "out.jsonl")
