@@ -24,6 +24,8 @@ format: .venv/dev
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# ConvoKit's dependencies are huge, and loading a corpus takes only those in the dev extra.
 .venv/dev: .venv/base
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-deps convokit==5.0.0
 	touch $@

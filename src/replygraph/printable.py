@@ -1,4 +1,6 @@
-"""Making users' text safe to show on a terminal."""
+"""Making users' text safe to show on a terminal, and to encode."""
+
+import re
 
 _ESCAPES = {
     **{code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))},
@@ -9,8 +11,14 @@ _ESCAPES = {
     },
     ord("\t"): " ",
 }
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """One line, with its control codes spelled out."""
     return text.translate(_ESCAPES)
+
+
+def encodable(text: str) -> str:
+    """With U+FFFD for each half of a surrogate pair, which UTF-8 cannot hold."""
+    return _SURROGATE.sub("\ufffd", text)

@@ -5,27 +5,67 @@ import gzip
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import IO, Any, TextIO
 
 from replygraph.errors import ReplyGraphError
 from replygraph.files import complete_or_nothing
-from replygraph.writers import jsonl, rankings, topics, tree
+from replygraph.writers import (
+    chunks,
+    convokit,
+    csv,
+    graphml,
+    irc_links,
+    jsonl,
+    markdown,
+    rankings,
+    thread_rows,
+    topics,
+    tree,
+)
+
+Writer = Callable[[Any, TextIO], None]
+_CORPUS = "convokit"  # the one format that is a folder
 
 
 @dataclass(frozen=True)
 class Formats:
     """How one kind of result is written. A pipe gets the first format, a terminal the last."""
 
-    writers: Mapping[str, Callable[[Any, TextIO], None]]
+    writers: Mapping[str, Writer]
     suffixes: Mapping[str, str]
+    has_corpus: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.writers, *[_CORPUS] * self.has_corpus]
 
 
 MESSAGES = Formats(
-    {"jsonl": jsonl.write, "tree": tree.write},
-    {".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "tree"},
+    {
+        "jsonl": jsonl.write,
+        "csv": csv.write,
+        "markdown": markdown.write,
+        "graphml": graphml.write,
+        "irc-links": irc_links.write,
+        "threads": thread_rows.write,
+        "chunks": chunks.write,
+        "tree": tree.write,
+    },
+    {
+        ".jsonl": "jsonl",
+        ".ndjson": "jsonl",
+        ".txt": "tree",
+        ".csv": "csv",
+        ".md": "markdown",
+        ".markdown": "markdown",
+        ".graphml": "graphml",
+    },
+    has_corpus=True,
 )
 INSTANCES = Formats(
     {"jsonl": jsonl.write_objects, "text": rankings.write},
@@ -41,43 +81,58 @@ class Output:
     """A destination that is checked before any work is done for it. `-` is standard output."""
 
     def __init__(
-        self, path: str | os.PathLike[str], to: str | None, formats: Formats = MESSAGES
+        self,
+        path: str | os.PathLike[str],
+        to: str | None,
+        formats: Formats = MESSAGES,
+        *,
+        chunk_size: int | None = None,
     ) -> None:
         self._path = None if path == "-" else Path(path)
-        self._writers = formats.writers
-        if to is not None and to not in formats.writers:
+        self._writers, self._chunk_size = formats.writers, chunk_size
+        if to is not None and to not in formats.names:
             raise ReplyGraphError(
-                f"unknown output format '{to}'; choose from: {', '.join(formats.writers)}"
+                f"unknown output format '{to}'; choose from: {', '.join(formats.names)}"
             )
+        _check_place(path, is_corpus=to == _CORPUS)
         if self._path is None:
             self.format = to or list(formats.writers)[-1 if sys.stdout.isatty() else 0]
-            return
-        if os.path.isdir(self._path):
-            raise ReplyGraphError(f"{path}: cannot write: it is a folder")
-        if not os.path.isdir(self._path.parent):
-            raise ReplyGraphError(f"{path}: cannot write: there is no folder {self._path.parent}")
-        self.format = to or _format_of(self._path, formats)
+        else:
+            self.format = to or _format_of(self._path, formats)
+        if chunk_size is not None:
+            if self.format != "chunks":
+                raise ReplyGraphError(f"a chunk size goes with --to chunks, not {self.format}")
+            chunks.check_size(chunk_size)
 
     def refuse_to_replace(self, inputs: Iterable[Path | None]) -> None:
         """None stands for standard input, which may be redirected from a file."""
-        if self._path is None or not os.path.isfile(self._path):
+        if self._path is None or not os.path.exists(self._path):
             return
-        for path in inputs:
-            try:
-                same = os.path.samestat(os.stat(0 if path is None else path), self._path.stat())
-            except OSError:
-                continue
-            if same:
+        if self.format != _CORPUS:
+            if os.path.isfile(self._path) and _any_is_input([self._path], inputs):
                 raise ReplyGraphError(f"{self._path}: this is an input; write to another file")
+            return
+        paths, folder = list(inputs), os.path.realpath(self._path)
+        inside = any(path and Path(os.path.realpath(path)).is_relative_to(folder) for path in paths)
+        if inside or _any_is_input([self._path / name for name in convokit.FILES], paths):
+            raise ReplyGraphError(f"{self._path}: this holds an input; write to another folder")
 
     def write(self, result: Any) -> None:
         if self._path is None:
             self._write_standard_output(result)
-            return
+        elif self.format == _CORPUS:
+            convokit.write(result, self._path)
+        else:
+            self._write_file(result, self._path)
+
+    def _write_file(self, result: Any, path: Path) -> None:
         with ExitStack() as stack:
-            stream: Any = stack.enter_context(complete_or_nothing(self._path))
-            if self._path.suffix.lower() == ".gz":
+            stream: Any = stack.enter_context(complete_or_nothing(path))
+            on_disk = stream.seekable()
+            if path.suffix.lower() == ".gz":
                 stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
+            if on_disk and self._writer() in (csv.write, thread_rows.write_csv):
+                stream.write(codecs.BOM_UTF8)  # or Excel reads it in the machine's code page
             self._write_bytes(result, stream)
 
     def _write_standard_output(self, result: Any) -> None:
@@ -85,21 +140,53 @@ class Output:
         if hasattr(sys.stdout, "buffer") and not sys.stdout.isatty():
             self._write_bytes(result, sys.stdout.buffer)  # UTF-8, whatever the locale
         else:
-            self._writers[self.format](result, sys.stdout)
+            self._writer()(result, sys.stdout)
 
     def _write_bytes(self, result: Any, stream: IO[bytes]) -> None:
-        self._writers[self.format](result, codecs.getwriter("utf-8")(stream))  # type: ignore[arg-type]
+        self._writer()(result, codecs.getwriter("utf-8")(stream))  # type: ignore[arg-type]
         stream.flush()
+
+    def _writer(self) -> Writer:
+        if self._chunk_size is not None:
+            return partial(chunks.write, size=self._chunk_size)
+        if self.format == "threads" and self._path and _suffix(self._path) == ".csv":
+            return thread_rows.write_csv
+        return self._writers[self.format]
+
+
+def _check_place(path: str | os.PathLike[str], *, is_corpus: bool) -> None:
+    if path == "-":
+        if is_corpus:
+            raise ReplyGraphError("a ConvoKit corpus is a folder; name one with -o")
+        return
+    if is_corpus:
+        convokit.check_folder(Path(path))
+    elif os.path.isdir(Path(path)):
+        raise ReplyGraphError(f"{path}: cannot write: it is a folder")
+    if not os.path.isdir(parent := Path(path).parent):
+        raise ReplyGraphError(f"{path}: cannot write: there is no folder {parent}")
+
+
+def _any_is_input(files: Iterable[Path], inputs: Iterable[Path | None]) -> bool:
+    for file, path in product(files, inputs):
+        with suppress(OSError):
+            if os.path.samestat(os.stat(0 if path is None else path), file.stat()):
+                return True
+    return False
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def _format_of(path: Path, formats: Formats) -> str:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = _suffix(path)
     if not suffix:
         return next(iter(formats.writers))
     if suffix not in formats.suffixes:
         raise ReplyGraphError(
             f"{path}: no output format has the suffix {suffix}; end the name in one of "
             f"{', '.join(formats.suffixes)}, or name the format with --to "
-            f"({', '.join(formats.writers)})"
+            f"({', '.join(formats.names)})"
         )
     return formats.suffixes[suffix]

@@ -15,19 +15,27 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 def write(messages: Sequence[Message], stream: TextIO) -> None:
     for message in messages:
-        record = to_record(message)
-        if message.meta:
-            record["meta"] = _as_json(message.meta)
-        stream.write(_line(record))
+        stream.write(_encoded(json_record(message)) + "\n")
 
 
 def write_objects(records: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
     for record in records:
-        stream.write(_line(_as_json(record)))
+        stream.write(json_text(record) + "\n")
 
 
-def _line(record: Mapping[str, Any]) -> str:
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", _ENCODER.encode(record)) + "\n"
+def json_record(message: Message) -> dict[str, Any]:
+    record = to_record(message)
+    if message.meta:
+        record["meta"] = _as_json(message.meta)
+    return record
+
+
+def json_text(value: Any) -> str:
+    return _encoded(_as_json(value))
+
+
+def _encoded(value: Any) -> str:
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", _ENCODER.encode(value))
 
 
 def _as_json(value: Any) -> Any:

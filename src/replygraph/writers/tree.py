@@ -12,6 +12,7 @@ from rich.text import Text
 from replygraph.messages import Message, positions_by_channel
 from replygraph.printable import printable
 from replygraph.threads import Thread, group_threads
+from replygraph.writers.captions import counted
 from replygraph.writers.console import open_console
 
 _NARROWEST_TEXT = 24
@@ -50,27 +51,23 @@ def _is_notice(thread: Thread) -> bool:
 
 def _folded(notices: Sequence[Message], width: int) -> Text:
     """Joins and the like would drown the threads, so a run of them gets one line."""
-    more = f" (and {_count(len(notices) - 1, 'more system line')})" * (len(notices) > 1)
+    more = f" (and {counted(len(notices) - 1, 'more system line')})" * (len(notices) > 1)
     line = Text(f"· {printable(notices[0].text)}", "dim")
     line.truncate(max(width - len(more), _NARROWEST_TEXT), overflow="ellipsis")
     return line.append(more)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _heading(channel: str, threads: Sequence[Thread]) -> Text:
     talk = [thread for thread in threads if not _is_notice(thread)]
     notices = len(threads) - len(talk)
-    summary = f"{_count(sum(map(len, talk)), 'message')} in {_count(len(talk), 'thread')}"
-    summary += f", {_count(notices, 'system line')}" * bool(notices)
+    summary = f"{counted(sum(map(len, talk)), 'message')} in {counted(len(talk), 'thread')}"
+    summary += f", {counted(notices, 'system line')}" * bool(notices)
     return Text.assemble((printable(channel), "bold underline"), f": {summary}")
 
 
 def _title(thread: Thread) -> Text:
     people = list(dict.fromkeys(printable(m.author) for m in thread if m.author))
-    details = [_count(len(thread), "message")]
+    details = [counted(len(thread), "message")]
     if isinstance(time := thread[0].time, str) and "T" in time:
         details.insert(0, time[:10])
     if people:

@@ -1,0 +1,95 @@
+"""Short words for a thread, a message or a time."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from replygraph.messages import Message
+from replygraph.times import Time
+from replygraph.writers.outline import Outline
+
+_TITLE_LENGTH = 80
+# A greeting on a line of its own says nothing, so the next line goes with it.
+_FIRST_LINE = re.compile(r"(?:(?i:hi|hello|hey|dear)\b.{0,15}\n\s*)?\S[^\r\n]{0,400}")
+_ATTACHMENT_KEYS = ("name", "fileName", "file_name", "filename", "title", "url", "path", "type")
+_ID_LIKE = re.compile(
+    r"""
+      [\W\d_]*                                                          # 1700000000.000100
+    | (?:[a-z]|conv(?:o|ersation)?|thread|topic|cluster|id)[-_\ #:]?\d*  # T3, conv_17
+    | (?:\$|t\d_)\S+                                                    # Matrix, Reddit
+    | (?=(?:\D*\d){5}|.*\d[a-z]+\d)[!-~]+                               # hashes, UUIDs
+    | \(no\ topic\)
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_LONGEST_NAME = 300
+
+
+def title(channel: Outline, thread: str, members: Sequence[int]) -> str:
+    stated = stated_title(channel, thread, members)
+    return stated or excerpt(channel.messages[members[0]], _TITLE_LENGTH)
+
+
+def stated_title(channel: Outline, thread: str, members: Sequence[int]) -> str | None:
+    """What the platform calls the thread, where that is more than an id."""
+    for index in (members[0], channel.threads[thread][0]):  # the latter may be a system line
+        for key in ("title", "thread_title"):
+            if isinstance(value := channel.messages[index].meta.get(key), str) and value.strip():
+                return shortened(value, _LONGEST_NAME)
+    messages = [channel.messages[index] for index in members]
+    given = any(m.thread == thread and "thread" not in (m.inferred or ()) for m in messages)
+    names_a_message = thread.rstrip("~") in channel.index_of or any(
+        thread in (message.reply_to or ()) for message in messages
+    )
+    if given and not names_a_message and not is_id_like(thread):
+        return shortened(thread, _LONGEST_NAME)
+    return None
+
+
+def is_id_like(name: str) -> bool:
+    return _ID_LIKE.fullmatch(name[:_LONGEST_NAME]) is not None
+
+
+def excerpt(message: Message, length: int) -> str:
+    line = _FIRST_LINE.search(message.text)
+    return shortened(line[0] if line else in_place_of_text(message), length)
+
+
+def shortened(text: str, length: int) -> str:
+    """On one line, and cut between words where that loses little."""
+    line = " ".join(text.split())
+    if len(line) <= length:
+        return line
+    space = line.rfind(" ", 2 * length // 3, length)
+    return line[: space if space > 0 else length - 1] + "…"
+
+
+def in_place_of_text(message: Message) -> str:
+    return attachments_note(message) or "(no text)"
+
+
+def attachments_note(message: Message) -> str | None:
+    attachments = message.meta.get("attachments")
+    if not isinstance(attachments, list | tuple) or not attachments:
+        return None
+    return f"(attached: {', '.join(map(_attachment_name, attachments))})"
+
+
+def _attachment_name(attachment: object) -> str:
+    names = (
+        map(attachment.get, _ATTACHMENT_KEYS) if isinstance(attachment, Mapping) else [attachment]
+    )
+    return next((name for name in names if isinstance(name, str) and name.strip()), "a file")
+
+
+def short_time(time: Time | None) -> str:
+    """To the minute, as the source states it; a time in a recording, to the second."""
+    if time is None:
+        return ""
+    if isinstance(time, str):
+        return time[:16].replace("T", " ") if "T" in time else time[:5]
+    minutes, seconds = divmod(max(int(time), 0), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,151 @@
+"""A ConvoKit corpus: a folder in which each thread is a conversation."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from replygraph.errors import ReplyGraphError
+from replygraph.files import all_files_or_none, is_draft
+from replygraph.messages import Message
+from replygraph.times import elapsed_seconds, to_seconds
+from replygraph.writers.captions import title
+from replygraph.writers.jsonl import json_record
+from replygraph.writers.outline import Outline, channel_prefix, outlines
+from replygraph.writers.people import display_name
+
+FILES = ("utterances.jsonl", "speakers.json", "conversations.json", "corpus.json", "index.json")
+_MARK = {"replygraph": {"format": 1}}
+_UNKNOWN_SPEAKER = "[unknown]"
+_INDEX = {
+    "utterances-index": {"replygraph": [str(dict)]},
+    "speakers-index": {"name": [str(str)]},
+    "conversations-index": {key: [str(str)] for key in ("channel", "thread", "title")},
+    "overall-index": {"replygraph": [str(dict)]},
+    "version": 1,
+    "vectors": [],
+}
+
+
+class _Place(NamedTuple):
+    """Where an utterance stands in its conversation."""
+
+    id: str
+    conversation_id: str
+    reply_to: str | None
+    timestamp: float
+
+
+def check_folder(folder: Path) -> None:
+    if not os.path.exists(folder):
+        return
+    if not os.path.isdir(folder):
+        raise ReplyGraphError(f"{folder}: cannot write: it is a file, and a corpus is a folder")
+    try:
+        is_empty = all(map(is_draft, os.listdir(folder)))
+    except OSError as error:
+        raise ReplyGraphError(f"{folder}: cannot write: {error.strerror}") from None
+    if not is_empty and not _is_ours(folder):
+        raise ReplyGraphError(
+            f"{folder}: the folder is not empty, nor a corpus as replygraph wrote it; "
+            "name a new or empty folder"
+        )
+
+
+def _is_ours(folder: Path) -> bool:
+    """ConvoKit raises the index's version when it saves: then the corpus holds someone's work."""
+    try:
+        corpus, index = (json.loads((folder / name).read_bytes()) for name in FILES[-2:])
+    except (OSError, ValueError, RecursionError):
+        return False
+    return bool(corpus == _MARK and index == _INDEX)
+
+
+def write(messages: Sequence[Message], folder: Path) -> None:
+    check_folder(folder)
+    channels = outlines(messages)
+    places = dict(each for c in channels for each in _places(c, channel_prefix(c, channels)))
+    speakers = _speaker_ids(messages)
+    contents = (
+        (_utterance(m, at, places[at], speakers[at]) for at, m in enumerate(messages)),
+        [_speakers(messages, speakers)],
+        [dict(each for channel in channels for each in _conversations(channel, places))],
+        [_MARK],
+        [_INDEX],
+    )
+    with all_files_or_none(folder) as draft:
+        for name, values in zip(FILES, contents, strict=True):
+            # ASCII, because ConvoKit reads in the machine's own encoding.
+            with (draft / name).open("w", encoding="ascii", newline="\n") as file:
+                file.writelines(json.dumps(value) + "\n" for value in values)
+
+
+def _utterance(message: Message, position: int, place: _Place, speaker: str) -> dict[str, Any]:
+    record = {**json_record(message), "position": position}
+    return {
+        "id": place.id,
+        "conversation_id": place.conversation_id,
+        "text": record.pop("text"),
+        "speaker": speaker,
+        "meta": {"replygraph": record},
+        "reply-to": place.reply_to,
+        "timestamp": place.timestamp,
+        "vectors": [],
+    }
+
+
+def _places(channel: Outline, prefix: str) -> Iterator[tuple[int, _Place]]:
+    ids = [f"{prefix}{message.id}" for message in channel.messages]
+    timestamps = _timestamps(channel.messages)
+    for members in channel.threads.values():
+        root = members[0]
+        for index, parent in channel.tree(members).items():
+            reply_to = None if parent is None else ids[parent]
+            if parent is None and index != root and channel.messages[index].reply_to is not None:
+                reply_to = ids[root]  # ConvoKit can only walk a conversation that has one root
+            yield (
+                channel.positions[index],
+                _Place(ids[index], ids[root], reply_to, timestamps[index]),
+            )
+
+
+def _timestamps(messages: Sequence[Message]) -> Sequence[float]:
+    """Never null, because ConvoKit sorts replies by them, and fails where one is missing."""
+    times = [message.time for message in messages]
+    first = next((time for time in times if time is not None), None)
+    if first is None:
+        return range(len(messages))
+    origin = latest = to_seconds(first)[1]
+    timestamps = []
+    for time, elapsed in zip(times, elapsed_seconds(times), strict=True):
+        if time is not None:
+            scale, seconds = to_seconds(time)
+            latest = round(origin + elapsed, 6) if scale == "clock" else seconds
+        timestamps.append(int(latest) if latest == int(latest) else latest)
+    return timestamps
+
+
+def _speaker_ids(messages: Sequence[Message]) -> list[str]:
+    spellings: dict[str, str] = {}
+    return [
+        message.author_id
+        or spellings.setdefault((name := message.author or _UNKNOWN_SPEAKER).casefold(), name)
+        for message in messages
+    ]
+
+
+def _speakers(messages: Sequence[Message], ids: Sequence[str]) -> dict[str, Any]:
+    speakers: dict[str, Any] = {}
+    for message, speaker in zip(messages, ids, strict=True):
+        if speaker not in speakers:
+            speakers[speaker] = {"meta": {"name": display_name(message) or speaker}, "vectors": []}
+    return speakers
+
+
+def _conversations(channel: Outline, places: dict[int, _Place]) -> Iterator[tuple[str, Any]]:
+    written = dict(channel.written_threads())
+    for name, members in channel.threads.items():
+        caption = title(channel, name, written.get(name, members))
+        meta = {"channel": channel.name, "thread": name, "title": caption}
+        yield places[channel.positions[members[0]]].id, {"meta": meta, "vectors": []}

@@ -1,0 +1,53 @@
+"""CSV: a row for each message, in which no cell is a formula."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import TextIO
+
+from replygraph.cells import guard
+from replygraph.messages import FIELDS, Message
+from replygraph.printable import encodable, printable
+from replygraph.writers.jsonl import json_text
+
+_ID_FIELDS = frozenset({"channel", "id", "author_id", "reply_to", "thread"})
+
+
+def write(messages: Sequence[Message], stream: TextIO) -> None:
+    write_rows(map(_row, messages), stream, columns=FIELDS, ids=_ID_FIELDS)
+
+
+def write_rows(
+    rows: Iterable[Mapping[str, object]],
+    stream: TextIO,
+    *,
+    columns: Sequence[str],
+    ids: frozenset[str],
+) -> None:
+    on_terminal = stream.isatty()
+    clean = _printable_lines if on_terminal else encodable
+    writer = csv.writer(stream, lineterminator="\n" if on_terminal else "\r\n")
+    writer.writerow(columns)
+    for row in rows:
+        writer.writerow([clean(guard(_cell(row[name]), is_id=name in ids)) for name in columns])
+
+
+def _row(message: Message) -> dict[str, object]:
+    row = {name: getattr(message, name) for name in FIELDS}
+    row["meta"] = message.meta or None
+    match message.reply_to:
+        case [parent] if parent and not parent.startswith("["):
+            row["reply_to"] = parent
+    return row
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return f"{Decimal(str(value)):f}"  # 1e-05 would not be read back as a time
+    return value if isinstance(value, str) else json_text(value)
+
+
+def _printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))

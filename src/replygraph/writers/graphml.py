@@ -1,0 +1,76 @@
+"""GraphML: a node for each message, and an edge from each reply to each of its parents."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TextIO
+
+from replygraph.messages import FIELDS, Message, to_record
+from replygraph.printable import printable
+from replygraph.writers.jsonl import json_text
+from replygraph.writers.outline import Outline, outlines
+
+_HEAD = """\
+<?xml version="1.0" encoding="UTF-8"?>
+<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+"""
+_EDGE_TYPES = {"confidence": "double", "inferred": "boolean"}
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_SPECIAL = re.compile(
+    r"(?P<illegal>[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff])"
+    # As references these read back unchanged, and do nothing to a terminal.
+    r"|[&<>\r\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+)
+
+
+def write(messages: Sequence[Message], stream: TextIO) -> None:
+    stream.write(_HEAD)
+    for owner, types in (("node", _node_types(messages)), ("edge", _EDGE_TYPES)):
+        for name, kind in types.items():
+            key = f'id="{owner}_{name}" for="{owner}" attr.name="{name}" attr.type="{kind}"'
+            stream.write(f"  <key {key}/>\n")
+    stream.write('  <graph edgedefault="directed">\n')
+    for position, message in enumerate(messages):
+        data = _data("node", {"kind": message.kind, **to_record(message)})
+        # A node's id must be an XML name token, which a message's id need not be.
+        stream.write(f'    <node id="n{position}">{data}</node>\n')
+    for channel in outlines(messages):
+        for edge in _edges(channel):
+            stream.write(edge)
+    stream.write("  </graph>\n</graphml>\n")
+
+
+def _node_types(messages: Sequence[Message]) -> dict[str, str]:
+    only_seconds = not any(isinstance(message.time, str) for message in messages)
+    numbers = {"confidence", "time"} if only_seconds else {"confidence"}
+    return {name: "double" if name in numbers else "string" for name in FIELDS}
+
+
+def _edges(channel: Outline) -> Iterator[str]:
+    for index, message in enumerate(channel.messages):
+        for parent in channel.parents(index):
+            is_first = message.reply_to and message.reply_to[0] == channel.messages[parent].id
+            values = {
+                "confidence": message.confidence if is_first else None,
+                "inferred": "reply_to" in (message.inferred or ()),
+            }
+            ends = f'source="n{channel.positions[index]}" target="n{channel.positions[parent]}"'
+            yield f"    <edge {ends}>{_data('edge', values)}</edge>\n"
+
+
+def _data(owner: str, values: Mapping[str, object]) -> str:
+    return "".join(
+        f'<data key="{owner}_{name}">{_text(value)}</data>'
+        for name, value in values.items()
+        if value is not None
+    )
+
+
+def _text(value: object) -> str:
+    return _SPECIAL.sub(_escape, value if isinstance(value, str) else json_text(value))
+
+
+def _escape(found: re.Match[str]) -> str:
+    character = found[0]
+    if found["illegal"]:
+        return printable(character) if character < "\ufffe" else f"\\u{ord(character):04x}"
+    return _ENTITIES.get(character) or f"&#{ord(character)};"

@@ -1,0 +1,106 @@
+"""Markdown: thread by thread, with nothing of the users' that can become markup."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+from replygraph.messages import Message
+from replygraph.printable import printable
+from replygraph.writers import captions
+from replygraph.writers.outline import Outline, outlines
+from replygraph.writers.people import display_name
+
+_QUOTED_LENGTH = 40
+_MOST_PARENTS = 3
+_HARD_BREAK = "  \n"
+_INLINE = re.compile(
+    r"""
+      (?P<harmless> (?<=[^\W_])_++(?=[^\W_]) | (?<=\ )[*_~<](?=\ ) )  # snake_case, 2 * 3
+    | \\(?=[!-/:-@\[-`{-~]|$) | [`*_~\[<] | &(?=\#?\w+;)
+    """,
+    re.VERBOSE,
+)
+# Dialects older than CommonMark know no backslash before these two, and would pass the HTML on.
+_ENTITIES = {"<": "&lt;", "&": "&amp;"}
+# The place of the backslash that keeps a line from opening a block or underlining the one above.
+_BLOCK_START = re.compile(r"(?=[#>|]|[-+=](?![^\W_])|:-+[:| ]*(?:[-|]|$))|\d+(?=[.)](?: |$))")
+_CLOSING_MARKS = re.compile(r"(?<= )#+$")
+
+
+def write(messages: Sequence[Message], stream: TextIO) -> None:
+    blocks = (block for channel in outlines(messages) for block in _blocks(channel))
+    for number, block in enumerate(blocks):
+        stream.write("\n" * (number > 0) + block + "\n")
+
+
+def _blocks(channel: Outline) -> Iterator[str]:
+    threads = list(channel.written_threads())
+    written = sum(len(members) for _, members in threads)
+    summary = (
+        f"{captions.counted(written, 'message')} in {captions.counted(len(threads), 'thread')}"
+    )
+    if left_out := len(channel.messages) - written:
+        summary += f"; {captions.counted(left_out, 'system line')} left out"
+    yield _heading("#", channel.name)
+    yield summary + "."
+    for name, members in threads:
+        yield _heading("##", captions.title(channel, name, members))
+        for above, index in zip([None, *members], members, strict=False):
+            message = channel.messages[index]
+            yield _byline(message, _answered(channel, index, above)) + _body(message)
+
+
+def _heading(marks: str, text: str) -> str:
+    return marks + _CLOSING_MARKS.sub(r"\\\g<0>", f" {_phrase(text)}")
+
+
+def _byline(message: Message, answered: str) -> str:
+    name = _phrase(display_name(message) or "") or "Unknown"
+    parts = [f"**{name}**", _phrase(captions.short_time(message.time)), answered]
+    return " · ".join(filter(None, parts)) + _HARD_BREAK
+
+
+def _answered(channel: Outline, index: int, above: int | None) -> str:
+    parents = channel.parents(index)
+    if not channel.messages[index].reply_to or parents == [above]:
+        return ""
+    quoted = [_quoted(channel.messages[parent]) for parent in parents[:_MOST_PARENTS]]
+    if len(parents) > _MOST_PARENTS:
+        quoted.append(f"{len(parents) - _MOST_PARENTS:,} more")
+    return "in reply to " + (_phrase(" and ".join(quoted)) or "a message that is not here")
+
+
+def _quoted(parent: Message) -> str:
+    words = f"“{captions.excerpt(parent, _QUOTED_LENGTH)}”"
+    name = display_name(parent)
+    return f"{captions.shortened(name, _QUOTED_LENGTH)}, {words}" if name else words
+
+
+def _body(message: Message) -> str:
+    text = f"{message.text.rstrip()}\n{captions.attachments_note(message) or ''}"
+    lines = "\n".join(map(_line, text.replace("\r\n", "\n").split("\n"))).strip("\n")
+    paragraphs = re.split(r"\n\n+", lines or captions.in_place_of_text(message))
+    return "\n\n".join(_without_maths(each).replace("\n", _HARD_BREAK) for each in paragraphs)
+
+
+def _line(text: str) -> str:
+    line = printable(text.expandtabs(4)).rstrip()
+    words = line.lstrip()
+    escaped = _escaped(words)
+    if start := _BLOCK_START.match(escaped):
+        escaped = f"{start[0]}\\{escaped[start.end() :]}"
+    return "\xa0" * (len(line) - len(words)) + escaped  # plain spaces would make a code block
+
+
+def _phrase(text: str) -> str:
+    """For use inside a line."""
+    return _without_maths(_escaped(" ".join(printable(text).split())))
+
+
+def _escaped(text: str) -> str:
+    return _INLINE.sub(lambda m: m["harmless"] or _ENTITIES.get(m[0], "\\" + m[0]), text)
+
+
+def _without_maths(text: str) -> str:
+    """GitHub and many editors set what lies between two dollar signs as a formula."""
+    return text.replace("$", "\\$") if text.count("$") > 1 else text
