@@ -79,7 +79,7 @@ def test_reading_is_lazy():
     [
         ('{"text": "cut', "broken JSON"),
         ("[1, 2]", "a message is an object"),
-        ('{"body": "hi"}', "no 'text' field"),
+        ('{"said": "hi"}', "no 'text' field"),
         ('{"text": {"a": 1}}', "'text': expected text"),
         ('{"text": "", "time": "noon"}', "'time': 'noon' is not a time"),
         ('{"text": "", "kind": "join"}', "'kind'"),

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from replygraph.errors import require_extra
 from replygraph.linking.channel import link_channel
@@ -12,8 +12,8 @@ from replygraph.messages import FIELDS, Message, positions_by_channel, to_record
 from replygraph.models.loading import ModelChoice, best_available_model, load_model
 from replygraph.progress import LONG_INPUT, Progress
 from replygraph.readers.channels import assemble
-from replygraph.readers.entries import Input, Inputs
-from replygraph.readers.selection import Bound, Channels, Selection
+from replygraph.readers.entries import Input
+from replygraph.readers.reading import ReadOptions, open_input
 from replygraph.threads import Thread, group_threads
 from replygraph.writers.formats import Output
 
@@ -39,9 +39,14 @@ class ReplyGraph:
     def __repr__(self) -> str:
         return f"<ReplyGraph: {len(self)} messages in {len(self.threads)} threads>"
 
-    def write(self, path: str | os.PathLike[str], *, to: str | None = None) -> None:
-        """Write in the format `to`, or else in the one that the path's suffix names."""
-        output = Output(path, to)
+    def write(
+        self, path: str | os.PathLike[str], *, to: str | None = None, chunk_size: int | None = None
+    ) -> None:
+        """Write in the format `to`, or else in the one that the path's suffix names.
+
+        `chunk_size` is the most characters in a chunk, for `to="chunks"`.
+        """
+        output = Output(path, to, chunk_size=chunk_size)
         output.refuse_to_replace(self._input_paths)
         output.write(self.messages)
 
@@ -74,19 +79,17 @@ def link(
     *,
     model: ModelChoice | None = None,
     ignore_known: bool = False,
-    input_format: str | None = None,
-    channel: Channels = None,
-    since: Bound = None,
-    until: Bound = None,
     progress: bool = False,
+    **reading: Unpack[ReadOptions],
 ) -> ReplyGraph:
-    """Find each message's parent and thread. `source` is anything that `read` takes.
+    """Find each message's parent and thread. `source` is anything that `read` takes,
+    and so are the further options.
 
     Links and threads that the input states are kept, unless `ignore_known`. Messages outside
     `since` and `until` serve as context. With no `model`, `default` is used, or `fast` with a
     warning where the sentence encoder cannot be had.
     """
-    inputs, selection = Inputs(source, input_format), Selection(channel, since, until)
+    inputs, selection = open_input(source, **reading)
     loaded = None if model is None else load_model(model)
     given = (entry.message for entry in assemble(selection.in_channels(inputs.entries())))
     marked = list(selection.in_period(given))
@@ -103,14 +106,10 @@ def link(
 
 def convert(
     source: Input,
-    *,
-    input_format: str | None = None,
-    channel: Channels = None,
-    since: Bound = None,
-    until: Bound = None,
+    **reading: Unpack[ReadOptions],
 ) -> ReplyGraph:
     """The messages as `link` reads them, with nothing inferred."""
-    inputs, selection = Inputs(source, input_format), Selection(channel, since, until)
+    inputs, selection = open_input(source, **reading)
     given = (entry.message for entry in assemble(selection.in_channels(inputs.entries())))
     chosen = (message for message, wanted in selection.in_period(given) if wanted)
     return ReplyGraph(chosen, _inputs=inputs.paths)

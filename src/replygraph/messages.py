@@ -25,13 +25,19 @@ class Message:
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
-        for name in _SEQUENCE_FIELDS:
-            if isinstance(value := getattr(self, name), list):
-                object.__setattr__(self, name, tuple(value))
+        if not (self.mentions is self.reply_to is self.inferred is None):
+            for name in _SEQUENCE_FIELDS:
+                if isinstance(value := getattr(self, name), list):
+                    object.__setattr__(self, name, tuple(value))
 
 
 FIELDS = tuple(each.name for each in fields(Message))
 _SEQUENCE_FIELDS = ("mentions", "reply_to", "inferred")
+
+
+def fill_in(message: Message, name: str, value: object) -> None:
+    """For readers, on a message that nobody else has seen yet: a copy costs as much as a parse."""
+    object.__setattr__(message, name, value)
 
 
 def is_gap(value: object) -> bool:

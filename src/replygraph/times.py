@@ -16,6 +16,7 @@ _LEAST_UNIX_MILLISECONDS = 1e11
 # A clock that steps back by less than this was adjusted; it has not gone round.
 _CLOCK_SLACK = HOUR / 2
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_WALL_EPOCH = datetime(1970, 1, 1)
 _CLOCK = re.compile(r"(\d{1,2})(:\d\d)(:\d\d(?:\.\d+)?)?")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _FULL_ISO = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?")
@@ -51,8 +52,9 @@ def _from_number(number: float) -> Time:
         raise ValueError(number)
     if number < _LEAST_UNIX_SECONDS:
         return number
-    unit = "seconds" if number < _LEAST_UNIX_MILLISECONDS else "milliseconds"
-    return _to_iso(_EPOCH + timedelta(**{unit: number}))
+    if number < _LEAST_UNIX_MILLISECONDS:
+        return (_WALL_EPOCH + timedelta(0, number)).isoformat() + "Z"
+    return (_WALL_EPOCH + timedelta(milliseconds=number)).isoformat() + "Z"
 
 
 def _to_iso(moment: datetime) -> str:
@@ -66,7 +68,11 @@ def to_seconds(value: Time) -> tuple[Scale, float]:
     if value[2] == ":":
         return "clock", int(value[:2]) * HOUR + int(value[3:5]) * 60 + float(value[6:])
     moment = datetime.fromisoformat(value)
-    return "date", (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds()
+    return "date", (moment - (_EPOCH if moment.tzinfo else _WALL_EPOCH)).total_seconds()
+
+
+def has_zone(value: Time | None) -> bool:
+    return isinstance(value, str) and (value[-1] == "Z" or value[-6] in "+-")
 
 
 def year_and_hour(value: Time | None) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from replygraph.errors import logger
 from replygraph.evaluation.corpora import read_channels
@@ -16,7 +16,8 @@ from replygraph.progress import LONG_INPUT, Progress
 from replygraph.ranking import with_topics
 from replygraph.readers.entries import Input, Inputs
 from replygraph.readers.instances import read_instances, separate
-from replygraph.readers.selection import Bound, Channels, Selection
+from replygraph.readers.reading import ReadOptions, open_input
+from replygraph.readers.selection import Selection
 
 _BATCH = 128
 
@@ -34,11 +35,8 @@ def topics(
     *,
     model: ModelChoice | None = None,
     words: int = 10,
-    input_format: str | None = None,
-    channel: Channels = None,
-    since: Bound = None,
-    until: Bound = None,
     progress: bool = False,
+    **reading: Unpack[ReadOptions],
 ) -> dict[str, Any]:
     """What `replygraph topics --json` prints. `source` holds messages or ranking instances."""
     loaded = with_topics(shipped_ranker() if model is None else load_model(model), "show them")
@@ -49,7 +47,7 @@ def topics(
         )
     texts: list[_Text] = []
     if source is not None:
-        texts += _texts(Inputs(source, input_format), Selection(channel, since, until), loaded.bags)
+        texts += _texts(*open_input(source, **reading), loaded.bags)
     messages: list[dict[str, Any]] = []
     with Progress(progress).task("Reading", len(texts), least=LONG_INPUT) as advance:
         for start in range(0, len(texts), _BATCH):

@@ -12,8 +12,9 @@ from replygraph.features.encoder import ENCODERS, Encoder
 from replygraph.features.passages import passage
 from replygraph.models.topic_discourse.model import TopicDiscourseModel
 from replygraph.pairing.quotations import without_quotations
-from replygraph.readers.jsonl import read_objects
-from replygraph.readers.paths import find_sources
+from replygraph.readers import json_records
+from replygraph.readers.content import Content
+from replygraph.readers.source import Source
 from replygraph.training.soft_ancestor.vector_cache import CachedEncoder
 
 FOLDS = 5
@@ -38,8 +39,7 @@ def read_pairs(file: Path) -> list[Pair]:
         own = (_EDIT.sub("", without_quotations(html.unescape(text))) for text in texts)
         return Pair(record["op_name"], *own)
 
-    (source,) = find_sources([file])
-    return [pair for _, pair in read_objects(source.lines(), source, convert)]
+    return [convert(record) for record in json_records.lines(Content(Source(path=file)))]
 
 
 def folds(pairs: Sequence[Pair]) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:

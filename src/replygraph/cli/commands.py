@@ -1,7 +1,7 @@
 """The commands and their options."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -9,16 +9,14 @@ from typer import Argument, Option
 import replygraph
 from replygraph.cli import ranking_commands
 from replygraph.cli.options import (
-    Channel,
-    InputFormat,
+    ChunkSize,
     Inputs,
     ModelName,
     Out,
-    Since,
     To,
-    Until,
     checked_output,
 )
+from replygraph.cli.reading import reads_messages
 from replygraph.version import VERSION
 
 app = typer.Typer(
@@ -46,53 +44,43 @@ def _options(
 
 
 @app.command()
+@reads_messages
 def link(
     inputs: Inputs,
     output: Out = "-",
     to: To = None,
+    chunk_size: ChunkSize = None,
     model: ModelName = None,
     ignore_known: Annotated[
         bool, Option("--ignore-known", help="Drop the links and threads that the input states.")
     ] = False,
-    input_format: InputFormat = None,
-    channel: Channel = None,
-    since: Since = None,
-    until: Until = None,
+    **reading: Any,
 ) -> None:
     """Find each message's parent and thread."""
-    checked_output(inputs, output, to)
-    replygraph.link(
-        inputs,
-        model=model,
-        ignore_known=ignore_known,
-        input_format=input_format,
-        channel=channel,
-        since=since,
-        until=until,
-        progress=True,
-    ).write(output, to=to)
+    checked_output(inputs, output, to, chunk_size=chunk_size)
+    replygraph.link(inputs, model=model, ignore_known=ignore_known, progress=True, **reading).write(
+        output, to=to, chunk_size=chunk_size
+    )
 
 
 @app.command()
+@reads_messages
 def convert(
     inputs: Inputs,
     output: Out = "-",
     to: To = None,
-    input_format: InputFormat = None,
-    channel: Channel = None,
-    since: Since = None,
-    until: Until = None,
+    chunk_size: ChunkSize = None,
+    **reading: Any,
 ) -> None:
     """Read and write messages, and infer nothing."""
     from replygraph import graph
 
-    checked_output(inputs, output, to)
-    graph.convert(
-        inputs, input_format=input_format, channel=channel, since=since, until=until
-    ).write(output, to=to)
+    checked_output(inputs, output, to, chunk_size=chunk_size)
+    graph.convert(inputs, **reading).write(output, to=to, chunk_size=chunk_size)
 
 
 @app.command()
+@reads_messages
 def evaluate(
     inputs: Annotated[
         list[str], Argument(metavar="LABELLED...", help="Labelled files or folders.")
@@ -105,24 +93,13 @@ def evaluate(
         str | None, Option(metavar="NAME|DIR", help="A second model, for a paired test.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    input_format: InputFormat = None,
-    channel: Channel = None,
-    since: Since = None,
-    until: Until = None,
+    **reading: Any,
 ) -> None:
     """Score a model on labelled messages or instances, with the labels hidden from it."""
     from replygraph.cli.score_table import print_report
 
     report = replygraph.evaluate(
-        inputs,
-        model=model,
-        predictions=predictions,
-        against=against,
-        input_format=input_format,
-        channel=channel,
-        since=since,
-        until=until,
-        progress=True,
+        inputs, model=model, predictions=predictions, against=against, progress=True, **reading
     )
     if as_json:
         print(json.dumps(report, indent=2))
@@ -131,6 +108,7 @@ def evaluate(
 
 
 @app.command()
+@reads_messages
 def train(
     inputs: Inputs,
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The model's folder.")],
@@ -148,10 +126,7 @@ def train(
         bool,
         Option("--freeze-encoder", help="Leave out the slow stage in which the encoder learns."),
     ] = False,
-    input_format: InputFormat = None,
-    channel: Channel = None,
-    since: Since = None,
-    until: Until = None,
+    **reading: Any,
 ) -> None:
     """Train a model on your messages. Run it again to resume an interrupted run."""
     replygraph.train(
@@ -163,11 +138,8 @@ def train(
         epochs=epochs,
         seed=seed,
         freeze_encoder=freeze_encoder,
-        input_format=input_format,
-        channel=channel,
-        since=since,
-        until=until,
         progress=True,
+        **reading,
     )
 
 

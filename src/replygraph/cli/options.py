@@ -8,11 +8,10 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from replygraph.writers.formats import Formats, Output
 
-_PART = "Which messages"
 _MODELS = "default, fast, ranker, a rule (previous, first, gap) or a model folder."
 
 Inputs = Annotated[
-    list[str], Argument(metavar="INPUT...", help="Files, folders, or - for standard input.")
+    list[str], Argument(metavar="INPUT...", help="Files, zips, folders, or - for standard input.")
 ]
 Out = Annotated[
     str,
@@ -21,41 +20,34 @@ Out = Annotated[
         "-o",
         metavar="OUT",
         show_default=False,
-        help="A file to write: .jsonl, .jsonl.gz, or .txt for the tree.",
+        help="A file to write: .jsonl, .csv, .md, .graphml, or .txt for the tree; .gz packs it.",
     ),
 ]
 To = Annotated[
     str | None,
-    Option(metavar="FORMAT", help="jsonl or tree. Default: by OUT's suffix; on a terminal, tree."),
-]
-ModelName = Annotated[str | None, Option(metavar="NAME|DIR", help=_MODELS)]
-InputFormat = Annotated[
-    str | None,
     Option(
         metavar="FORMAT",
-        help="jsonl, irc or persuasion. Default: by content.",
-        rich_help_panel=_PART,
+        help="jsonl, tree, csv, markdown, graphml, convokit (OUT is a folder), irc-links, "
+        "threads (a row for each) or chunks (for retrieval). "
+        "Default: by OUT's suffix; on a terminal, tree.",
     ),
 ]
-Channel = Annotated[
-    list[str] | None,
-    Option(metavar="NAME", help="Only this channel; may be repeated.", rich_help_panel=_PART),
+ChunkSize = Annotated[
+    int | None, Option(metavar="N", help="The most characters in a chunk. Default: 2000.")
 ]
-Since = Annotated[
-    str | None,
-    Option(metavar="TIME", help="From this time; earlier ones are context.", rich_help_panel=_PART),
-]
-Until = Annotated[
-    str | None, Option(metavar="TIME", help="Up to this time or day.", rich_help_panel=_PART)
-]
+ModelName = Annotated[str | None, Option(metavar="NAME|DIR", help=_MODELS)]
 
 
 def checked_output(
-    inputs: list[str], output: str, to: str | None, formats: "Formats | None" = None
+    inputs: list[str],
+    output: str,
+    to: str | None,
+    formats: "Formats | None" = None,
+    chunk_size: int | None = None,
 ) -> "Output":
     """Refuse a bad destination before the work, not after it."""
     from replygraph.writers.formats import MESSAGES, Output
 
-    destination = Output(output, to, formats or MESSAGES)
+    destination = Output(output, to, formats or MESSAGES, chunk_size=chunk_size)
     destination.refuse_to_replace(None if name == "-" else Path(name) for name in inputs)
     return destination

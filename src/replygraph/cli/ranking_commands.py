@@ -1,11 +1,12 @@
 """The commands of the topic and discourse model."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import replygraph
-from replygraph.cli.options import Channel, InputFormat, Inputs, Since, Until, checked_output
+from replygraph.cli.options import Inputs, checked_output
+from replygraph.cli.reading import reads_messages
 
 Out = Annotated[
     str,
@@ -23,6 +24,7 @@ To = Annotated[
 ]
 
 
+@reads_messages
 def pairs(
     inputs: Inputs,
     output: Out = "-",
@@ -42,10 +44,7 @@ def pairs(
         Option(metavar="N", min=1, help="Leave out longer texts. Default: 45 for quotations."),
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Draws the negatives of a quotation.")] = 0,
-    input_format: InputFormat = None,
-    channel: Channel = None,
-    since: Since = None,
-    until: Until = None,
+    **reading: Any,
 ) -> None:
     """Make ranking instances from quotations or known replies."""
     from replygraph.pairing import entry
@@ -53,15 +52,7 @@ def pairs(
 
     destination = checked_output(inputs, output, to, INSTANCES)
     instances = entry.pairs(
-        inputs,
-        kind=kind,
-        min_words=min_words,
-        max_words=max_words,
-        seed=seed,
-        input_format=input_format,
-        channel=channel,
-        since=since,
-        until=until,
+        inputs, kind=kind, min_words=min_words, max_words=max_words, seed=seed, **reading
     )
     destination.write(instance.to_record() for instance in instances)
 
@@ -90,6 +81,7 @@ def rank(
     destination.write(replygraph.rank(inputs, model=loaded, explain=explain, progress=True))
 
 
+@reads_messages
 def topics(
     inputs: Annotated[
         list[str] | None, Argument(metavar="[INPUT]...", help="Messages or instances to read.")
@@ -106,24 +98,12 @@ def topics(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="The same as --to json.")] = False,
     words: Annotated[int, Option(metavar="N", min=1, help="For each topic and role.")] = 10,
-    input_format: InputFormat = None,
-    channel: Channel = None,
-    since: Since = None,
-    until: Until = None,
+    **reading: Any,
 ) -> None:
     """Show a model's topics and discourse roles, and those of each message and word."""
     from replygraph import topics
     from replygraph.writers.formats import TOPICS
 
     destination = checked_output(inputs or [], output, "json" if as_json else to, TOPICS)
-    report = topics.topics(
-        inputs or None,
-        model=model,
-        words=words,
-        input_format=input_format,
-        channel=channel,
-        since=since,
-        until=until,
-        progress=True,
-    )
+    report = topics.topics(inputs or None, model=model, words=words, progress=True, **reading)
     destination.write(report)

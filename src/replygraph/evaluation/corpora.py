@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,10 @@ from replygraph.evaluation.labels import LabelledChannel, Parents, from_links, f
 from replygraph.features.events import Indices
 from replygraph.messages import positions_by_channel, without_guesses
 from replygraph.readers.channels import assemble
+from replygraph.readers.content import Content
+from replygraph.readers.default_channels import stem
 from replygraph.readers.entries import Entry, Inputs
-from replygraph.readers.paths import ANNOTATION_SUFFIX, unpacked_name
+from replygraph.readers.paths import ANNOTATION_SUFFIX
 from replygraph.readers.selection import Selection
 from replygraph.readers.source import Source
 
@@ -59,7 +60,7 @@ def _labelled(channel: Sequence[Entry]) -> LabelledChannel:
     parents: list[Parents] = [()] * len(channel)
     annotated = False
     for source in dict.fromkeys(entry.source for entry in channel):
-        if source and source.path and (file := annotation_beside(source.path)):
+        if source and (file := annotation_beside(source)):
             lines = {e.number - 1: i for i, e in enumerate(channel) if e.source is source}
             for reply, parent in _read_links(file, lines):
                 parents[reply] = tuple(sorted({*parents[reply], parent}, reverse=True))
@@ -67,19 +68,17 @@ def _labelled(channel: Sequence[Entry]) -> LabelledChannel:
     return from_links(messages, parents) if annotated else from_messages(messages)
 
 
-def annotation_beside(log: Path) -> Path | None:
+def annotation_beside(log: Source) -> Source | None:
     """NAME.annotation.txt, for NAME.log, NAME.raw.txt or NAME.ascii.txt, compressed or not."""
-    stem = Path(unpacked_name(log)).stem
-    names = (stem, stem.removesuffix(".raw"), stem.removesuffix(".ascii"))
-    files = (log.with_name(name + ANNOTATION_SUFFIX) for name in names)
-    return next((file for file in files if file.is_file()), None)
+    own = stem(log.place)
+    names = (own, own.removesuffix(".raw"), own.removesuffix(".ascii"))
+    return next(filter(None, (log.beside(name + ANNOTATION_SUFFIX) for name in names)), None)
 
 
-def _read_links(file: Path, positions: dict[int, int]) -> list[tuple[int, int]]:
+def _read_links(source: Source, positions: dict[int, int]) -> list[tuple[int, int]]:
     """(reply, parent) as positions. `positions` maps the log's line numbers, from 0, to them."""
-    source = Source(path=file, channel="")
     links = []
-    for number, line in enumerate(source.lines(), start=1):
+    for number, line in Content(source).numbered_lines():
         if not line.strip():
             continue
         if not (link := _LINK.fullmatch(line)):

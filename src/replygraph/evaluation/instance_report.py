@@ -17,7 +17,7 @@ from replygraph.progress import Progress
 from replygraph.ranking import scores_of
 from replygraph.readers.entries import Input, Inputs
 from replygraph.readers.instances import read_instances
-from replygraph.readers.records import plain
+from replygraph.readers.values import plain
 from replygraph.version import VERSION
 
 

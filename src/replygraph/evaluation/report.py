@@ -1,7 +1,7 @@
 """`evaluate`: scores, with their intervals and a record of what produced them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from replygraph.progress import LONG_INPUT, Progress
 from replygraph.readers.channels import assemble
 from replygraph.readers.entries import Input, Inputs
 from replygraph.readers.instances import separate
-from replygraph.readers.selection import Bound, Channels, Selection
+from replygraph.readers.reading import ReadOptions, open_input
 from replygraph.version import VERSION
 
 
@@ -32,11 +32,8 @@ def evaluate(
     model: ModelChoice | None = None,
     predictions: Input | None = None,
     against: ModelChoice | None = None,
-    input_format: str | None = None,
-    channel: Channels = None,
-    since: Bound = None,
-    until: Bound = None,
     progress: bool = False,
+    **reading: Unpack[ReadOptions],
 ) -> dict[str, Any]:
     """Hide the labels, link the messages with `model` (or take `predictions`), and score that.
 
@@ -46,8 +43,8 @@ def evaluate(
     """
     if model is not None and predictions is not None:
         raise ReplyGraphError("give a model or predictions, not both")
-    selection = Selection(channel, since, until)
-    of_instances, inputs = separate(Inputs(source, input_format), selection)
+    given, selection = open_input(source, **reading)
+    of_instances, inputs = separate(given, selection)
     if of_instances and inputs:
         raise ReplyGraphError(
             f"{of_instances.sources[0].name} holds ranking instances and {inputs.sources[0].name} "

@@ -45,7 +45,8 @@ def _thread_names(channel: Sequence[Message], parents: Sequence[int | None]) -> 
 
     # A platform may name a thread after its opener, and mark only the replies.
     for index, message in enumerate(channel):
-        if message.thread is None and first_members.get(message.id, -1) > index:
+        is_unmarked = message.thread is None and message.kind != "system"
+        if is_unmarked and first_members.get(message.id, -1) > index:
             threads[index] = message.id
     # A parent is in its reply's thread...
     for index in reversed(range(len(channel))):

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Unpack
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.corpora import ReadChannel, read_channels
@@ -9,8 +10,8 @@ from replygraph.instances import Instance
 from replygraph.pairing.dialogues import dialogue_instances
 from replygraph.pairing.limits import Limits
 from replygraph.pairing.quotations import quotation_instances, quotations
-from replygraph.readers.entries import Input, Inputs
-from replygraph.readers.selection import Bound, Channels, Selection
+from replygraph.readers.entries import Input
+from replygraph.readers.reading import ReadOptions, open_input
 from replygraph.readers.source import Source
 
 QUOTATIONS, REPLIES = "quotations", "replies"
@@ -26,16 +27,13 @@ def pairs(
     min_words: int | None = None,
     max_words: int | None = None,
     seed: int = 0,
-    input_format: str | None = None,
-    channel: Channels = None,
-    since: Bound = None,
-    until: Bound = None,
+    **reading: Unpack[ReadOptions],
 ) -> list[Instance]:
     """With no `kind`, a file that quotes often gives quotations, and any other its replies."""
     if kind is not None and kind not in LIMITS:
         raise ReplyGraphError(f"unknown kind '{kind}'; choose from: {', '.join(LIMITS)}")
-    inputs = Inputs(source, input_format)
-    channels = list(read_channels(inputs, Selection(channel, since, until)))
+    inputs, selection = open_input(source, **reading)
+    channels = list(read_channels(inputs, selection))
     kinds = kinds_of(channels) if kind is None else [kind] * len(channels)
     instances: list[Instance] = []
     for each, own in zip(channels, kinds, strict=True):

@@ -1,7 +1,6 @@
 """Every kind of input as one stream of messages that remember where they came from."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
@@ -10,38 +9,62 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.messages import Message
-from replygraph.readers.formats import UnknownFormatError, read_source
+from replygraph.messages import Message, fill_in
+from replygraph.readers.content import Content
+from replygraph.readers.context import Context
+from replygraph.readers.date_order import Located, settled
+from replygraph.readers.layout import Layout
+from replygraph.readers.options import Options
 from replygraph.readers.paths import find_sources
-from replygraph.readers.records import from_record
+from replygraph.readers.recognition import (
+    UnknownFormatError,
+    formats_named,
+    read_content,
+    recognise,
+)
+from replygraph.readers.records import RecordReader
 from replygraph.readers.source import Source
 
 PathLike = str | os.PathLike[str]
 Input = PathLike | Iterable[PathLike] | Iterable[Message | Mapping[str, Any]]
+
+_MOST_WARNINGS = 5
+
+
+class Origin(NamedTuple):
+    """`source` is None for Python objects. `unit` is what an entry's number counts."""
+
+    source: Source | None
+    layout: Layout
+    unit: str
 
 
 class Entry(NamedTuple):
     """A message with its channel filled in, and its line in a file or its place in a list."""
 
     message: Message
-    source: Source | None
+    origin: Origin
     number: int
+
+    @property
+    def source(self) -> Source | None:
+        return self.origin.source
 
     @property
     def place(self) -> str:
         if self.source is None:
             return f"message {self.number} (counting from 0)"
-        return f"{self.source.name}, line {self.number}"
+        return f"{self.source.name}, {self.origin.unit} {self.number}"
 
     def changed(self, **fields: Any) -> "Entry":
-        return Entry(replace(self.message, **fields), self.source, self.number)
+        return Entry(replace(self.message, **fields), self.origin, self.number)
 
 
 class Inputs:
-    """Files, or Python objects. Nothing is read before `entries` is iterated."""
+    """Files, or Python objects. No message is read before `entries` is iterated."""
 
-    def __init__(self, given: Input, input_format: str | None = None) -> None:
-        self._input_format = input_format
+    def __init__(self, given: Input, options: Options | None = None) -> None:
+        self.options = options or Options()
         self.records: Iterable[object] = ()
         self.first_record: object = None
         self.sources: list[Source] = []
@@ -55,8 +78,9 @@ class Inputs:
             paths = [first, *items]
             if not all(isinstance(path, str | os.PathLike) for path in paths):
                 raise ReplyGraphError("the input mixes paths and messages; pass one kind")
-            self.sources = find_sources(paths)
-            self.paths = [source.path and source.path.absolute() for source in self.sources]
+            formats_named(self.options.input_format)
+            self.sources, files = find_sources(paths)
+            self.paths = [file and file.absolute() for file in files]
             self.given_names = [os.fspath(path) for path in paths]
             self.name = os.fspath(first) + f" and {len(paths) - 1} more" * (len(paths) > 1)
         elif first is not _NOTHING:
@@ -69,23 +93,53 @@ class Inputs:
         return part
 
     def entries(self) -> Iterator[Entry]:
-        skipped = 0
+        return self._from_files() if self.sources else self._from_objects()
+
+    def _from_files(self) -> Iterator[Entry]:
+        context, skipped = Context(self.options), []
         for source in self.sources:
+            content = Content(source, context)
             try:
-                for number, message in read_source(source, self._input_format):
-                    entry = Entry(message, source, number)
-                    yield entry if message.channel else entry.changed(channel=source.channel)
+                chosen = recognise(content)
             except UnknownFormatError as error:
-                skipped += 1
-                if not source.found_in_folder or skipped == len(self.sources):
+                if not source.found_in_folder:
                     raise
-                logger.warning("skipped %s", error)
+                skipped.append(error)
+                continue
+            if chosen is None:
+                logger.warning("%s: empty, so it has no messages", source.name)
+                continue
+            origin = Origin(source, chosen.layout, chosen.unit)
+            for number, message in read_content(content, chosen):
+                yield Entry(message, origin, number)
+        _report(skipped, len(self.sources))
+
+    def _from_objects(self) -> Iterator[Entry]:
+        origin = Origin(None, Layout.LOG, "message")
+        items = settled(self._checked(), origin.unit, self.options.date_order, is_log=True)
+        for number, message in items:
+            if not message.channel:
+                fill_in(message, "channel", "default")
+            yield Entry(message, origin, number)
+
+    def _checked(self) -> Iterator[Located]:
+        reader = RecordReader(self.options.columns)
         for number, record in enumerate(self.records):
             try:
-                entry = Entry(from_record(record), None, number)
+                yield number, reader(record)
             except ValueError as error:
                 raise ReplyGraphError(f"message {number} (counting from 0): {error}") from None
-            yield entry if entry.message.channel else entry.changed(channel="default")
+        reader.warn_of_unseen(self.name)
+
+
+def _report(skipped: list[UnknownFormatError], files: int) -> None:
+    skipped.sort(key=lambda error: not error.is_near_miss)
+    if len(skipped) == files:
+        raise skipped[0]
+    for error in skipped[:_MOST_WARNINGS]:
+        logger.warning("skipped %s", error)
+    if len(skipped) > _MOST_WARNINGS:
+        logger.warning("skipped %d more files of unknown formats", len(skipped) - _MOST_WARNINGS)
 
 
 _NOTHING = object()
@@ -101,28 +155,3 @@ def _items(given: Any) -> Iterator[Any]:
             f"cannot read a {type(given).__name__}; pass a path, messages, dicts or a DataFrame"
         )
     return iter(given)
-
-
-def with_ids(entries: Iterable[Entry], stated: Iterable[Entry] = ()) -> Iterator[Entry]:
-    """Give each message without an id its position in its channel, and refuse repeated ids.
-
-    No default takes an id that an earlier message has, or one of the `stated` entries.
-    """
-    taken = {(entry.message.channel, entry.message.id) for entry in stated}
-    first_use: dict[tuple[str | None, str | None, Source | None], int] = {}
-    positions: Counter[str | None] = Counter()
-    for entry in entries:
-        channel, name = entry.message.channel, entry.message.id
-        if name is None:
-            name = str(positions[channel])
-            while (channel, name) in taken:
-                name += "~"
-        first = first_use.setdefault((channel, name, entry.source), entry.number)
-        if first != entry.number:
-            raise ReplyGraphError(
-                f"{entry.place}: the id {name!r} is repeated in channel {channel!r}; "
-                f"it first stands at {'line' if entry.source else 'message'} {first}"
-            )
-        taken.add((channel, name))
-        positions[channel] += 1
-        yield entry if entry.message.id is not None else entry.changed(id=name)

@@ -1,18 +1,26 @@
 """Ranking instances, from JSON Lines or from Python objects."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from pathlib import Path
+from enum import Enum, auto
 from typing import Any
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.instances import Instance, is_instance
+from replygraph.readers import json_records
+from replygraph.readers.content import Content
+from replygraph.readers.context import Context
 from replygraph.readers.entries import Inputs
-from replygraph.readers.formats import FORMATS
-from replygraph.readers.jsonl import parse, read_objects
-from replygraph.readers.records import as_text, is_unknown, plain
+from replygraph.readers.formats import FORMATS, parquet
 from replygraph.readers.selection import Selection
 from replygraph.readers.source import Source
+from replygraph.readers.values import as_text, is_unknown, plain
+
+
+class _Holds(Enum):
+    INSTANCES = auto()
+    NOTHING = auto()
+    STRAY = auto()  # such as a README, in a folder
+    OTHER = auto()
 
 
 def separate(inputs: Inputs, selection: Selection) -> tuple[Inputs | None, Inputs | None]:
@@ -26,49 +34,55 @@ def separate(inputs: Inputs, selection: Selection) -> tuple[Inputs | None, Input
 def _parts(inputs: Inputs) -> tuple[Inputs | None, Inputs | None]:
     if not inputs.sources:
         return (inputs, None) if is_instance(inputs.first_record) else (None, inputs)
-    peeked = [source.peek() for source in inputs.sources]
-    folders = {_folder(source) for line, source in peeked if _begins_instances(line)}
+    context = Context(inputs.options)
+    held = {each: _holds(Content(each, context, again=True)) for each in inputs.sources}
+    folders = {source.place.parent for source, holds in held.items() if holds is _Holds.INSTANCES}
     instances: list[Source] = []
     messages: list[Source] = []
-    for line, source in peeked:
+    for source, holds in held.items():
         # Beside instances, an empty file or a README is passed over with them.
-        is_stray = not line.strip() or (_is_stray(line, source) and _folder(source) in folders)
-        is_ours = _begins_instances(line) or (folders and is_stray)
-        (instances if is_ours else messages).append(source)
+        is_beside = source.place.parent in folders and holds is not _Holds.OTHER
+        (instances if is_beside or (folders and holds is _Holds.NOTHING) else messages).append(
+            source
+        )
     parts = [inputs.only(sources) if sources else None for sources in (instances, messages)]
     return parts[0], parts[1]
 
 
-def _folder(source: Source) -> Path | None:
-    return source.path and source.path.parent
-
-
-def _is_stray(line: str, source: Source) -> bool:
-    is_read = any(reader.recognises([line]) for reader in FORMATS.values())
-    return source.found_in_folder and not is_read
+def _holds(content: Content) -> _Holds:
+    if parquet.recognises(content):
+        return _Holds.OTHER
+    if not content.head:
+        return _Holds.NOTHING
+    first, top = content.head[0].strip(), content.json.top
+    is_broken = not first.endswith("}") and '"candidates"' in first
+    is_named = "text" in (content.context.options.columns or ())
+    if first.startswith("{") and first != "{" and (is_instance(top) or is_broken) and not is_named:
+        return _Holds.INSTANCES
+    is_stray = content.source.found_in_folder and not any(f.recognises(content) for f in FORMATS)
+    return _Holds.STRAY if is_stray else _Holds.OTHER
 
 
 def read_instances(inputs: Inputs) -> Iterator[Instance]:
-    for line, source in (each.peek() for each in inputs.sources):
-        if not line.strip():
+    for source in inputs.sources:
+        content = Content(source, Context(inputs.options))
+        holds = _holds(content)
+        if holds is _Holds.NOTHING:
             logger.warning("%s: empty, so it has no instances", source.name)
-        elif _is_stray(line, source) and len(inputs.sources) > 1:
+        elif holds is _Holds.STRAY and len(inputs.sources) > 1:
             logger.warning("%s: skipped: it holds no ranking instances", source.name)
-        elif line.strip() in ("[", "{"):
+        elif content.head[0].strip() in ("[", "{"):
             raise source.error(1, "JSON over several lines; write each instance on one line")
         else:
-            yield from (each for _, each in read_objects(source.lines(), source, _from_record))
+            try:
+                yield from map(_from_record, json_records.lines(content))
+            except ValueError as error:
+                raise content.error(error) from None
     for number, record in enumerate(inputs.records):
         try:
             yield _from_record(record)
         except ValueError as error:
             raise ReplyGraphError(f"instance {number} (counting from 0): {error}") from None
-
-
-def _begins_instances(line: str) -> bool:
-    with suppress(ValueError):
-        return is_instance(parse(line))
-    return line.lstrip().startswith("{") and '"candidates"' in line
 
 
 def _from_record(record: object) -> Instance:

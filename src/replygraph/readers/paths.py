@@ -1,106 +1,81 @@
-"""From the paths that a user names to the files to read, each with its default channel."""
+"""From the paths that a user names to the files to read."""
 
+import io
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from datetime import date
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.readers.source import Source
+from replygraph.readers.archives import Archive, is_zip
+from replygraph.readers.companions import without_companions
+from replygraph.readers.default_channels import name_channels
+from replygraph.readers.source import Source, first_bytes
 
 ANNOTATION_SUFFIX = ".annotation.txt"
 _CORPUS_COPY = re.compile(r"\.(?:ascii|tok)\.txt$")
-_DATE_NAME = re.compile(r"\d{4}-\d\d-\d\d|(?:19|20)\d{6}")
+_HIDDEN = (".", "__MACOSX")
 
 
-def find_sources(paths: Iterable[str | os.PathLike[str]]) -> list[Source]:
-    sources: dict[str, Source] = {}
+def find_sources(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Source], list[Path | None]]:
+    """What to read, and all the files on disk that belong to the input."""
+    files: dict[object, Source] = {}
     for path in paths:
         for source in _expand(os.fspath(path)):
-            sources.setdefault(os.path.abspath(source.name), source)
-    if not sources:
+            files.setdefault(source.path and source.place, source)
+    if not files:
         raise ReplyGraphError("no log among the inputs; name the log, not its annotation file")
-    return _name_channels(list(sources.values()))
+    sources = [each for file in without_companions(list(files.values())) for each in _unzip(file)]
+    name_channels(sources)
+    return sources, [file.path for file in files.values()]
 
 
 def _expand(name: str) -> Iterator[Source]:
     path = Path(name)
     if name == "-":
-        yield Source(path=None, channel="default")
+        yield Source(path=None)
     elif not name or not os.path.exists(path):
         raise ReplyGraphError(f"{name:.200}: no such file or folder")
     elif path.is_dir():
-        files = [file for file in sorted(path.rglob("*")) if _is_log(file, path)]
-        if not files:
-            raise ReplyGraphError(f"{name}: the folder has no files to read")
-        if copies := {file for file in files if _is_corpus_copy(file)}:
-            logger.warning("%s: skipped %d copies of its .raw.txt logs", name, len(copies))
-        yield from (_source(file, found_in_folder=True) for file in files if file not in copies)
+        found = [Source(path=file, found_in_folder=True) for file in sorted(_files_in(path))]
+        yield from _logs(found, name, "folder")
     elif path.name.endswith(ANNOTATION_SUFFIX):
         logger.warning("%s: skipped: it holds a log's labels, not messages", name)
     else:
-        yield _source(path, found_in_folder=False)
+        yield Source(path=path)
 
 
-def _is_log(file: Path, folder: Path) -> bool:
-    hidden = any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
-    return file.is_file() and not hidden and not file.name.endswith(ANNOTATION_SUFFIX)
+def _files_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(_HIDDEN)]
+        files = (os.path.join(parent, name) for name in names if not name.startswith(_HIDDEN))
+        yield from map(Path, filter(os.path.isfile, files))
 
 
-def _is_corpus_copy(file: Path) -> bool:
-    """The IRC corpus ships each log three times: raw, in ASCII, and tokenised."""
-    raw = _CORPUS_COPY.sub(".raw.txt", file.name)
-    return raw != file.name and file.with_name(raw).exists()
+def _logs(found: Sequence[Source], name: str, kind: str) -> list[Source]:
+    logs = [source for source in found if not source.name.endswith(ANNOTATION_SUFFIX)]
+    if not logs:
+        raise ReplyGraphError(f"{name}: the {kind} has no files to read")
+    # The IRC corpus ships each log three times: raw, in ASCII, and tokenised.
+    raw = {source.name for source in logs if source.name.endswith(".raw.txt")}
+    kept = [s for s in logs if s.name in raw or _CORPUS_COPY.sub(".raw.txt", s.name) not in raw]
+    if len(kept) < len(logs):
+        logger.warning("%s: skipped %d copies of its .raw.txt logs", name, len(logs) - len(kept))
+    return kept
 
 
-def unpacked_name(path: Path) -> str:
-    return path.name.removesuffix(".gz").removesuffix(".bz2")
-
-
-def _source(path: Path, *, found_in_folder: bool) -> Source:
-    stem = Path(unpacked_name(path)).stem or "default"
-    return Source(path=path, channel=stem, day=_day(stem), found_in_folder=found_in_folder)
-
-
-def _day(stem: str) -> str | None:
-    try:
-        return date.fromisoformat(stem).isoformat() if _DATE_NAME.fullmatch(stem) else None
-    except ValueError:
-        return None
-
-
-def _name_channels(sources: list[Source]) -> list[Source]:
-    """Make one channel of a folder's daily logs, and keep apart chats with the same name."""
-    places = [Path(os.path.abspath(source.name)) for source in sources]
-    days = Counter(place.parent for s, place in zip(sources, places, strict=True) if s.day)
-    same_day = Counter((place.parent, s.day) for s, place in zip(sources, places, strict=True))
-    for index, (source, place) in enumerate(zip(sources, places, strict=True)):
-        if source.day and (source.found_in_folder or days[place.parent] > 1):
-            prefix = source.day if same_day[place.parent, source.day] == 1 else place.name
-            places[index] = place.parent
-            channel = place.parent.name or "default"
-            sources[index] = replace(source, channel=channel, id_prefix=f"{prefix}:")
-
-    namesakes: dict[str, set[Path]] = {}
-    for source, place in zip(sources, places, strict=True):
-        namesakes.setdefault(source.channel, set()).add(place)
-    names = {
-        place: name
-        for channel, group in namesakes.items()
-        for place, name in _distinct_names(channel, group).items()
-    }
-    return [replace(s, channel=names[place]) for s, place in zip(sources, places, strict=True)]
-
-
-def _distinct_names(channel: str, places: set[Path]) -> dict[Path, str]:
-    if len(places) == 1:
-        return dict.fromkeys(places, channel)
-    root = os.path.commonpath([place.parent for place in places])
-    paths = {place: place.relative_to(root) for place in places}
-    short = {place: (path.parent / channel).as_posix() for place, path in paths.items()}
-    if len(set(short.values())) == len(places):
-        return short
-    return {place: path.as_posix() for place, path in paths.items()}
+def _unzip(source: Source) -> list[Source]:
+    if not is_zip(first_bytes(source.blocks(again=True))):
+        return [source]
+    file = source.file or io.BytesIO(source.held(source.blocks(again=True)))
+    archive = Archive(source.name, file)
+    if archive.is_document or (source.found_in_folder and not archive.files):
+        return [source]
+    members = [
+        Source(path=source.path, archive=archive, member=member, found_in_folder=True)
+        for member in sorted(archive.files)
+        if not any(part.startswith(_HIDDEN) for part in member.split("/"))
+    ]
+    members = without_companions(_logs(members, source.name, "zip"))
+    archive.check_size(each.member for each in members)
+    return members

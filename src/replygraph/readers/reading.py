@@ -1,34 +1,99 @@
 """`read`, the public way in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import TypedDict, Unpack
 
 from replygraph.messages import Message
 from replygraph.readers.channels import assemble
-from replygraph.readers.entries import Input, Inputs, with_ids
+from replygraph.readers.entries import Entry, Input, Inputs
+from replygraph.readers.ids import with_ids
+from replygraph.readers.layout import Layout
+from replygraph.readers.options import Options
 from replygraph.readers.selection import Bound, Channels, Selection
+from replygraph.times import to_seconds
+
+_SAMPLE = 10_000
+_JITTER = 60  # seconds; a dump goes by id, which follows time only nearly
+
+
+class ReadOptions(TypedDict, total=False):
+    """The options of `read`, which every function that reads messages takes."""
+
+    input_format: str | None
+    columns: Mapping[str, str] | None
+    date_order: str | None
+    encoding: str | None
+    channel: Channels
+    since: Bound
+    until: Bound
+
+
+def open_input(source: Input, **reading: Unpack[ReadOptions]) -> tuple[Inputs, Selection]:
+    if unknown := reading.keys() - ReadOptions.__annotations__.keys():
+        raise TypeError(f"got an unexpected keyword argument {unknown.pop()!r}")
+    options = Options(
+        input_format=reading.get("input_format"),
+        columns=reading.get("columns"),
+        date_order=reading.get("date_order"),
+        encoding=reading.get("encoding"),
+    )
+    part = reading.get("channel"), reading.get("since"), reading.get("until")
+    return Inputs(source, options), Selection(*part)
 
 
 def read(
     source: Input,
     *,
     input_format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    date_order: str | None = None,
+    encoding: str | None = None,
     channel: Channels = None,
     since: Bound = None,
     until: Bound = None,
 ) -> Iterator[Message]:
-    """The messages of a file, a folder, `-`, a list of those, dicts, Messages or a DataFrame.
+    """The messages of files, zips, folders or `-`, or of dicts, Messages or a DataFrame.
 
-    Lazy: a single file is read as you iterate, and comes as it is written. Several files are read
-    whole, since a later one may replace messages of an earlier one.
+    `columns` names a table's columns, as in `{"text": "Comment"}`. `date_order` is "dmy", "mdy" or
+    "ymd". Lazy: a single log, or a large export that is in order of time, is read as you iterate.
+    Other exports, and several files, are read whole, to be merged and put in order.
     """
-    inputs, selection = Inputs(source, input_format), Selection(channel, since, until)
+    inputs, selection = open_input(
+        source,
+        input_format=input_format,
+        columns=columns,
+        date_order=date_order,
+        encoding=encoding,
+        channel=channel,
+        since=since,
+        until=until,
+    )
+    messages = (entry.message for entry in _entries(inputs, selection))
+    return _Reading((each for each, chosen in selection.in_period(messages) if chosen), inputs)
 
-    def messages() -> Iterator[Message]:
-        complete = assemble if len(inputs.sources) > 1 else with_ids
-        for entry in complete(selection.in_channels(inputs.entries())):
-            yield entry.message
 
-    return _Reading((each for each, chosen in selection.in_period(messages()) if chosen), inputs)
+def _entries(inputs: Inputs, selection: Selection) -> Iterator[Entry]:
+    entries = selection.in_channels(inputs.entries())
+    sample = list(islice(entries, 1))
+    if len(inputs.sources) > 1:
+        streams = False
+    elif not (streams := not sample or sample[0].origin.layout is Layout.LOG):
+        sample += islice(entries, _SAMPLE)
+        streams = len(sample) > _SAMPLE and _runs_forwards(sample)
+    entries = chain(sample, entries)
+    yield from with_ids(entries) if streams else assemble(entries)
+
+
+def _runs_forwards(entries: Sequence[Entry]) -> bool:
+    latest: dict[str | None, float] = {}
+    for message, _, _ in entries:
+        if message.time is not None:
+            seconds = to_seconds(message.time)[1]
+            if seconds < latest.get(message.channel, seconds) - _JITTER:
+                return False
+            latest[message.channel] = seconds
+    return True
 
 
 class _Reading(Iterator[Message]):

@@ -1,113 +1,140 @@
-"""A JSON object or a Python dict, checked and turned into a message."""
+"""A JSON object, a Python dict or a table's row, checked and turned into a message."""
 
+import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
+from replygraph.errors import logger
 from replygraph.instances import is_instance
-from replygraph.messages import FIELDS, Message, is_gap
-from replygraph.times import normalise_time
+from replygraph.messages import FIELDS, Message
+from replygraph.readers.columns import match_columns, no_text
+from replygraph.readers.values import PARSERS, Parsers, identifier, is_unknown, plain
 
-_EXACT_FLOATS = 2**53
+_PERSON_NAMES = ("display_name", "displayName", "nickname", "name", "username", "login")
+_CLOCK_ALONE = re.compile(r"\D{0,4}\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?![\d./])")
+_MIDNIGHT = re.compile(r"[ T]00:00:00$")
 
 
-def from_record(record: object) -> Message:
-    """Raises ValueError with the field and the cause."""
-    if isinstance(record, Message):
-        record = {name: getattr(record, name) for name in FIELDS}
-    if not isinstance(record, Mapping):
-        raise ValueError(f"a message is an object with a 'text' field, not {record!r:.40}")
-    if is_instance(record):
-        raise ValueError(
-            "a ranking instance, not a message; `rank`, `evaluate`, `topics` and "
-            "`train --architecture topic-discourse` read those"
-        )
-    if "text" not in record:
-        raise ValueError(f"no 'text' field, only {list(record)!r:.200}")
-    values: dict[str, Any] = {"text": ""}
-    others = {}
-    for name, value in record.items():
-        if name not in _PARSERS:
-            others[name] = value
-        elif not is_unknown(value := plain(value)):
+class _Step(NamedTuple):
+    key: Any
+    field: str
+    parse: Callable[[Any], Any]
+    is_hint: bool
+
+
+class _Plan(NamedTuple):
+    """For objects with the same keys. `day` is the key of a date that stands beside the time."""
+
+    steps: list[_Step]
+    others: list[Any]
+    day: Any
+
+
+class RecordReader:
+    """Outside a table, an object that has our `text` is in our own format. There a key such as
+    `user` is only a hint: it fills its field if it fits, and stays in `meta` like any other.
+    """
+
+    def __init__(
+        self,
+        columns: Mapping[str, str] | None = None,
+        *,
+        is_table: bool = False,
+        parsers: Parsers = PARSERS,
+    ) -> None:
+        self._columns, self._is_table, self._parsers = columns or {}, is_table, parsers
+        self._unseen = {field: name for field, name in self._columns.items() if name}
+        self._plan = lru_cache(maxsize=1024)(self._make_plan)
+
+    def __call__(self, record: object) -> Message:
+        """Raises ValueError with the field and the cause."""
+        if type(record) is not dict:
+            if isinstance(record, Message):
+                return from_record({name: getattr(record, name) for name in FIELDS})
+            if not isinstance(record, Mapping):
+                raise ValueError(_not_an_object(record))
+        steps, other_keys, day = self._plan(tuple(record))
+        others = {key: record[key] for key in other_keys}
+        values: dict[str, Any] = {"text": ""}
+        for key, field, parse, is_hint in steps:
+            value = record[key]
+            if field == "time" and day is not None:
+                value = _with_day(value, day, others)
+            if (not value) if type(value) is str else is_unknown(value := plain(value)):
+                continue
             try:
-                values[name] = _PARSERS[name](value)
+                if field == "author" and isinstance(value, dict):
+                    values = _person(value) | values
+                    others[key] = value
+                else:
+                    values[field] = parse(value)
             except ValueError as error:
-                raise ValueError(f"'{name}': {error}") from None
-    meta = values.get("meta", {})
-    if clashes := [name for name in others if name in meta]:
-        raise ValueError(f"'{clashes[0]}' stands both inside 'meta' and beside it")
-    values["meta"] = {**meta, **others}
-    return Message(**values)
+                if not is_hint:
+                    raise ValueError(self._fault(key, field, error)) from None
+        if meta := values.get("meta"):
+            if clashes := [name for name in others if name in meta]:
+                raise ValueError(f"'{clashes[0]}' stands both inside 'meta' and beside it")
+            others = {**meta, **others}
+        values["meta"] = others
+        return Message(**values)
+
+    def warn_of_unseen(self, name: str) -> None:
+        for field, column in self._unseen.items():
+            logger.warning("%s: no message has the field %r, named for %r", name, column, field)
+
+    def _make_plan(self, keys: tuple[Any, ...]) -> _Plan:
+        is_own = "text" in keys and not self._is_table
+        if not self._is_table and "text" not in self._columns and is_instance(dict.fromkeys(keys)):
+            raise ValueError(_AN_INSTANCE)
+        found = match_columns(keys, self._columns, loosely=not is_own)
+        if "text" not in found:
+            raise ValueError(no_text(keys, self._columns))
+        for field in found:
+            self._unseen.pop(field, None)
+        named = {found[field] for field in self._columns if field in found}
+        day = found.pop("date", None)
+        if day is not None and "time" not in found:
+            found["time"], day = day, None
+        if is_own and day not in named and found.get("time") == "time":
+            day = None
+        steps = [
+            _Step(key, field, self._parsers[field], is_own and key != field and key not in named)
+            for field, key in found.items()
+        ]
+        used = [step.key for step in steps if not step.is_hint]
+        return _Plan(steps, [key for key in keys if key not in used], day)
+
+    def _fault(self, key: object, field: str, error: ValueError) -> str:
+        could_be_other = field != "text" and (self._is_table or key != field)
+        hint = f". If this is not the {field}, name the right column, or none: --column {field}="
+        return f"'{key}': {error}{hint * could_be_other}"
 
 
-def plain(value: Any) -> Any:
-    """NumPy's scalars and arrays as Python's own."""
-    return value.tolist() if type(value).__module__ == "numpy" else value
+from_record = RecordReader()
+_AN_INSTANCE = (
+    "a ranking instance, not a message; `rank`, `evaluate`, `topics` and "
+    "`train --architecture topic-discourse` read those"
+)
 
 
-def is_unknown(value: object) -> bool:
-    return not value if isinstance(value, str) else is_gap(value)
+def _not_an_object(record: object) -> str:
+    return f"a message is an object with a 'text' field, not {record!r:.40}"
 
 
-def as_text(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return str(value)
-    raise ValueError(f"expected text, found {value!r:.40}")
+def _person(person: Mapping[str, Any]) -> dict[str, Any]:
+    name = next((person[key] for key in _PERSON_NAMES if person.get(key)), None)
+    known = {"author": name, "author_id": person.get("id")}
+    if all(map(is_unknown, known.values())) and person:
+        raise ValueError(f"expected text, or an object with a name, found {person!r:.40}")
+    return {field: identifier(value) for field, value in known.items() if not is_unknown(value)}
 
 
-def _identifier(value: object) -> str:
-    # pandas turns an integer column with gaps into floats.
-    if isinstance(value, float) and value.is_integer():
-        if abs(value) > _EXACT_FLOATS:
-            raise ValueError(f"{value!r} has lost digits as a float; write ids as strings")
-        return str(int(value))
-    return as_text(value)
-
-
-def _identifiers(value: object) -> tuple[str, ...] | None:
-    items = [plain(item) for item in value] if isinstance(value, list | tuple) else [value]
-    known = [_identifier(item) for item in items if not is_unknown(item)]
-    # A list of gaps is unknown; only an empty list starts a thread.
-    return None if items and not known else tuple(dict.fromkeys(known))
-
-
-def _kind(value: object) -> str:
-    if value not in ("message", "system"):
-        raise ValueError(f"expected 'message' or 'system', found {value!r:.40}")
-    return str(value)
-
-
-def _confidence(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
-        raise ValueError(f"expected a number from 0 to 1, found {value!r:.40}")
-    return float(value)
-
-
-def _inferred(value: object) -> tuple[str, ...] | None:
-    names = _identifiers(value)
-    if not set(names or ()) <= {"reply_to", "thread"}:
-        raise ValueError(f"expected a list of 'reply_to' and 'thread', found {value!r:.40}")
-    return names
-
-
-def _meta(value: object) -> Mapping[str, Any]:
-    return value if isinstance(value, Mapping) else {"meta": value}
-
-
-_PARSERS: dict[str, Callable[[Any], Any]] = {
-    "channel": _identifier,
-    "id": _identifier,
-    "author": _identifier,
-    "author_id": _identifier,
-    "time": normalise_time,
-    "kind": _kind,
-    "text": as_text,
-    "mentions": _identifiers,
-    "reply_to": _identifiers,
-    "thread": _identifier,
-    "confidence": _confidence,
-    "inferred": _inferred,
-    "meta": _meta,
-}
+def _with_day(time: Any, key: Any, others: Mapping[Any, Any]) -> Any:
+    """A table may have the date in one column and the time of day in another."""
+    if is_unknown(day := plain(others[key])):
+        return time
+    if is_unknown(plain(time)):
+        return day
+    clock = str(time).strip()
+    return f"{_MIDNIGHT.sub('', str(day).strip())} {clock}" if _CLOCK_ALONE.match(clock) else time

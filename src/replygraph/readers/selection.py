@@ -37,25 +37,33 @@ class Selection:
         return not (self.channels or self._since or self._until)
 
     def in_channels(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        seen: dict[str | None, None] = {}
+        return self._in_named(entries) if self.channels else iter(entries)
+
+    def _in_named(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        seen: dict[str, bool] = {}
         for entry in entries:
-            seen[entry.message.channel] = None
-            if not self.channels or entry.message.channel in self.channels:
+            channel = str(entry.message.channel)
+            if channel not in seen:
+                seen[channel] = any(_fits(name, channel) for name in self.channels)
+            if seen[channel]:
                 yield entry
-        if absent := [name for name in self.channels if name not in seen]:
+        if absent := [n for n in self.channels if not any(_fits(n, each) for each in seen)]:
             names = ", ".join(map(repr, list(seen)[:20])) + ", ..." * (len(seen) > 20)
             raise ReplyGraphError(f"no channel {absent[0]!r}; the input has: {names or 'none'}")
 
     def in_period(self, messages: Iterable[Message]) -> Iterator[tuple[Message, bool]]:
         """Each message, and whether it is chosen. One with no time goes with the one before it."""
+        if not (self._since or self._until):
+            yield from ((message, True) for message in messages)
+            return
         chosen: dict[str | None, bool] = {}
         timed: set[str | None] = set()
         for message in messages:
-            if message.time is not None and (self._since or self._until):
+            if message.time is not None:
                 chosen[message.channel] = self._includes(message, *to_seconds(message.time))
                 timed.add(message.channel)
             yield message, chosen.setdefault(message.channel, self._since is None)
-        if (self._since or self._until) and (untimed := [c for c in chosen if c not in timed]):
+        if untimed := [channel for channel in chosen if channel not in timed]:
             logger.warning(
                 "channel %r has no times, so all of it is %s (%d such channels)",
                 *(untimed[0], "left out" if self._since else "kept", len(untimed)),
@@ -69,6 +77,11 @@ class Selection:
             )
         early = self._since is not None and seconds < self._since[1]
         return not early and (self._until is None or seconds <= self._until[1])
+
+
+def _fits(name: str, channel: str) -> bool:
+    """A * at the end of a name stands for anything, as in r/bread/*."""
+    return channel.startswith(name[:-1]) if name.endswith("*") else channel == name
 
 
 def _bound(name: str, value: Bound) -> tuple[Scale, float] | None:

@@ -1,127 +1,117 @@
-"""One file, or standard input, as lines of text, however it was packed and encoded."""
+"""One file: on disk, in a zip, or coming through a pipe."""
 
-import bz2
-import codecs
-import gzip
-import io
-import re
+import os
+import posixpath
 import sys
-import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import chain
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 from replygraph.errors import ReplyGraphError
+from replygraph.readers import limits
+from replygraph.readers.archives import Archive
 
-_MAX_LINE = 16 << 20
-_GZIP = b"\x1f\x8b"
-_BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
-_WIDE_ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # it begins with UTF-16's mark, so it comes first
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+BLOCK = 1 << 16
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Source:
-    """Where messages come from. `day` is set where a file is named by its date alone."""
+    """Where messages come from. `path` is None for standard input, and the zip for its `member`.
+
+    `channel` is the default for its messages. `day` is set where its name or path gives the date.
+    """
 
     path: Path | None
-    channel: str
+    archive: Archive | None = None
+    member: str = ""
+    found_in_folder: bool = False
+    channel: str = "default"
     day: str | None = None
     id_prefix: str = ""
-    found_in_folder: bool = False
-    begun: Iterator[str] | None = field(default=None, compare=False)
 
-    @property
+    @cached_property
     def name(self) -> str:
-        return "standard input" if self.path is None else str(self.path)
+        outer = "standard input" if self.path is None else str(self.path)
+        return f"{outer}/{self.member}" if self.member else outer
+
+    @cached_property
+    def place(self) -> PurePosixPath:
+        """Its whole path, with a zip as one more folder."""
+        outer = "/default" if self.path is None else os.path.abspath(self.path)
+        return PurePosixPath("/" + outer.replace(os.sep, "/").lstrip("/"), self.member)
 
     def error(self, line: int, cause: object) -> ReplyGraphError:
         return ReplyGraphError(f"{self.name}, line {line}: {cause}")
 
-    def peek(self) -> "tuple[str, Source]":
-        """The first line that is not blank, and the source to read from then on."""
-        lines, head = self.lines(), []
-        for line in lines:
-            head.append(line)
-            if line.strip():
-                break
-        only_once = self.path is None or not self.path.is_file()
-        return "".join(head[-1:]), replace(self, begun=chain(head, lines)) if only_once else self
+    def beside(self, relative: str) -> "Source | None":
+        """Another file of the same export, by its path from this one's folder."""
+        if self.archive:
+            member = posixpath.normpath(posixpath.join(posixpath.dirname(self.member), relative))
+            found = member in self.archive.files
+            return Source(path=self.path, archive=self.archive, member=member) if found else None
+        if self.path is None:
+            return None
+        path = Path(os.path.normpath(self.path.parent / relative))
+        return Source(path=path) if os.path.isfile(path) else None
 
-    def lines(self) -> Iterator[str]:
-        """The lines without their ends. Ids count on it that only a line feed ends one.
-
-        A carriage return does so only in a file with no line feed at all, as old Macs wrote them.
-        """
-        if self.begun is not None:
-            yield from self.begun
-            return
-        number = 0
+    def blocks(self, *, again: bool = False) -> Iterator[bytes]:
+        """Its bytes from the start. `again` says that it will be read once more."""
         try:
-            with ExitStack() as stack:
-                for number, line in enumerate(_decoded_lines(self._open(stack)), start=1):
-                    if len(line) > _MAX_LINE:
-                        raise self.error(
-                            number, "the line is too long (over 16 million characters)"
-                        )
-                    text = line.rstrip("\r\n").removeprefix("\ufeff")
-                    has_no_line_feed = number == 1 and not line.endswith("\n")
-                    yield from text.split("\r") if has_no_line_feed else [text]
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            cause = f"the compressed data is cut off or damaged ({error})"
-            raise self.error(number + 1, cause) from None
-        except UnicodeError as error:
-            raise self.error(number + 1, f"the text is damaged here or below ({error})") from None
+            if self.archive:
+                yield from self.archive.blocks(self.member, BLOCK)
+            elif self._pipe:
+                yield from self._pipe.blocks(again=again)
+            elif self.path:
+                with self.path.open("rb", buffering=0) as stream:
+                    while block := stream.read(BLOCK):
+                        yield block
         except OSError as error:
             raise ReplyGraphError(f"{self.name}: {error.strerror or error}") from None
 
-    def _open(self, stack: ExitStack) -> "io.BufferedReader[_Borrowed]":
-        raw = sys.stdin.buffer if self.path is None else stack.enter_context(self.path.open("rb"))
-        stream = io.BufferedReader(_Borrowed(raw))
-        if stream.peek(2).startswith(_GZIP):
-            return io.BufferedReader(_Borrowed(stack.enter_context(gzip.open(stream))))
-        if _BZIP2.match(stream.peek(10)):
-            return io.BufferedReader(_Borrowed(stack.enter_context(bz2.open(stream))))
-        return stream
+    @property
+    def file(self) -> Path | None:
+        """The path, where it is a plain file of its own."""
+        return None if self.archive or self._pipe else self.path
+
+    def held(self, blocks: Iterable[bytes]) -> bytes:
+        """All of it, for the formats that are read from their end."""
+        data = bytearray()
+        for block in blocks:
+            data += block
+            if len(data) > limits.HELD_BYTES:
+                raise ReplyGraphError(f"{self.name}: over 2 GiB; save it as a file, and name that")
+        return bytes(data)
+
+    @cached_property
+    def _pipe(self) -> "_Pipe | None":
+        if self.path is None:
+            return _Pipe(sys.stdin.buffer)
+        return None if self.path.is_file() else _Pipe(self.path.open("rb"))
 
 
-class _Borrowed(io.RawIOBase):
-    """A stream that stays open when its wrapper is closed."""
+class _Pipe:
+    """What can be read only once, with a memory of the part that was looked at."""
 
-    def __init__(self, stream: IO[bytes] | io.BufferedIOBase) -> None:
+    def __init__(self, stream: IO[bytes]) -> None:
         self._read = getattr(stream, "read1", stream.read)
+        self._seen: list[bytes] = []
+        self._ended = False  # a terminal would wait for more after its end
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        data = self._read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-
-def _decoded_lines(stream: "io.BufferedReader[_Borrowed]") -> Iterator[str]:
-    head = stream.peek(4)
-    for mark, encoding in _WIDE_ENCODINGS.items():
-        if head.startswith(mark):
-            text = io.TextIOWrapper(stream, encoding, newline="\n")
-            return iter(partial(text.readline, _MAX_LINE + 1), "")
-    return map(_decode, iter(partial(stream.readline, 4 * (_MAX_LINE + 1)), b""))
+    def blocks(self, *, again: bool) -> Iterator[bytes]:
+        yield from tuple(self._seen)
+        while not self._ended:
+            block = self._read(BLOCK)
+            self._ended = not block
+            if again:
+                self._seen.append(block)
+            yield block
 
 
-def _decode(line: bytes) -> str:
-    """One log can mix encodings, so each line is tried on its own."""
-    for encoding in ("utf-8", "cp1252"):
-        try:
-            return line.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return line.decode("latin-1")
+def first_bytes(blocks: Iterator[bytes], least: int = 12) -> bytes:
+    """Whole blocks, enough to tell a signature. A pipe may give a byte at a time."""
+    start = b""
+    while len(start) < least and (block := next(blocks, b"")):
+        start += block
+    return start

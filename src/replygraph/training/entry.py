@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from replygraph.errors import ReplyGraphError, require_extra
 from replygraph.models import masked_transformer, soft_ancestor
@@ -15,7 +15,8 @@ from replygraph.models.loading import load_model
 from replygraph.models.topic_discourse import model as topic_discourse
 from replygraph.progress import Progress
 from replygraph.readers.entries import Input, Inputs
-from replygraph.readers.selection import Bound, Channels, Selection
+from replygraph.readers.reading import ReadOptions, open_input
+from replygraph.readers.selection import Selection
 from replygraph.training.destination import Destination
 from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.settings import Settings, read_config
@@ -43,6 +44,7 @@ _ARCHITECTURES = {
     masked_transformer.ARCHITECTURE: _Architecture(MaskedConfig, "masked", ("transformers",)),
     topic_discourse.ARCHITECTURE: _Architecture(TopicConfig, "topic_discourse", read=read_corpus),
 }
+_READING_FLAGS = ("input_format", "date_order", "encoding", "since", "until")
 
 
 def train(
@@ -55,11 +57,8 @@ def train(
     epochs: int | None = None,
     seed: int | None = None,
     freeze_encoder: bool = False,
-    input_format: str | None = None,
-    channel: Channels = None,
-    since: Bound = None,
-    until: Bound = None,
     progress: bool = False,
+    **reading: Unpack[ReadOptions],
 ) -> Model:
     """Train a model on labelled messages, save it in the folder `output`, and return it.
 
@@ -79,16 +78,17 @@ def train(
     settings = read_config(chosen.config, file, {"epochs": epochs, "seed": seed})
     settings = settings.with_encoder_epochs(0 if freeze_encoder else epochs)
     destination = Destination(Path(output))
-    inputs = Inputs(source, input_format)
-    dev_inputs = None if dev is None else Inputs(dev, input_format)
-    data = chosen.read(inputs, dev_inputs, Selection(channel, since, until), settings)
+    inputs, selection = open_input(source, **reading)
+    dev_inputs = None if dev is None else Inputs(dev, inputs.options)
+    data = chosen.read(inputs, dev_inputs, selection, settings)
 
     options = [
         ("--architecture", None if architecture == soft_ancestor.ARCHITECTURE else architecture),
         *(("--dev", name) for name in (dev_inputs.given_names if dev_inputs else ())),
-        *(("--channel", name) for name in Selection(channel).channels),
+        *(("--channel", name) for name in selection.channels),
         *(("--config", config), ("--epochs", epochs), ("--seed", seed)),
-        *(("--input-format", input_format), ("--since", since), ("--until", until)),
+        *(("--column", f"{k}={name}") for k, name in (inputs.options.columns or {}).items()),
+        *((f"--{name.replace('_', '-')}", reading.get(name)) for name in _READING_FLAGS),
         ("-o", output),
     ]
     words = [str(word) for option in options if option[1] is not None for word in option]

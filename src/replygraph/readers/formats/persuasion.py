@@ -1,31 +1,33 @@
 """The ChangeMyView pairs of Tan et al. 2016: a post, and two lines of argument against it."""
 
 import html
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from replygraph.messages import Message
-from replygraph.readers.jsonl import read_objects
+from replygraph.readers import json_records
+from replygraph.readers.content import Content
+from replygraph.readers.date_order import Located
 from replygraph.readers.records import from_record
-from replygraph.readers.source import Source
 
 _SIDES = ("positive", "negative")
 
 
-def recognises(head: Sequence[str]) -> bool:
+def recognises(content: Content) -> bool:
+    first = content.head[0]
     keys = ("op_name", "op_text", *_SIDES)
-    return head[0].lstrip().startswith("{") and all(f'"{key}":' in head[0] for key in keys)
+    return first.lstrip().startswith("{") and all(f'"{key}":' in first for key in keys)
 
 
-def read(lines: Iterable[str], source: Source) -> Iterator[tuple[int, Message]]:
+def read(content: Content) -> Iterator[Located]:
     """A channel for each post. A post that is in several pairs comes once."""
     seen = set()
-    for number, messages in read_objects(lines, source, _messages):
-        for message in messages:
+    for pair in json_records.lines(content):
+        for message in _messages(pair):
             key = message.channel, message.id or (message.author, message.text)
             if key not in seen:
                 seen.add(key)
-                yield number, message
+                yield content.line, message
 
 
 def _messages(pair: Any) -> list[Message]:

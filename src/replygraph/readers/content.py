@@ -1,0 +1,118 @@
+"""An opened source: its start, by which formats know it, and then all of its text."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain, islice
+
+from replygraph.errors import ReplyGraphError
+from replygraph.readers import limits
+from replygraph.readers.context import Context
+from replygraph.readers.decoding import decoded
+from replygraph.readers.outline import Outline, outline
+from replygraph.readers.source import Source, first_bytes
+from replygraph.readers.unpacking import unpacked
+
+_HEAD_LINES, _HEAD_CHARACTERS = 20, 1 << 20
+
+
+class Content:
+    """Look at `start`, `head` and `json` at will; then call one of the ways to read it, once.
+
+    A reader may raise ValueError, which becomes an error at `line` and `record`.
+    """
+
+    def __init__(self, source: Source, context: Context | None = None, *, again: bool = False):
+        self.source, self.context = source, context or Context()
+        self.line, self.record = 1, 0
+        packed = source.archive.files[source.member].compress_size if source.archive else None
+        self._blocks = unpacked(source.blocks(again=again), packed)
+        self._peeked = ""
+        try:
+            self.start = first_bytes(self._blocks)
+        except ValueError as error:
+            raise source.error(1, error) from None
+        encoding = self.context.options.encoding
+        self._pieces = _located(decoded(self.blocks(), encoding, source.name), source)
+
+    def error(self, cause: object) -> ReplyGraphError:
+        record = f", record {self.record}" if self.record else ""
+        return ReplyGraphError(f"{self.source.name}, line {self.line}{record}: {cause}")
+
+    def peek(self, size: int) -> str:
+        """The first `size` characters."""
+        pieces, length = [self._peeked], len(self._peeked)
+        while length < size and (piece := next(self._pieces, None)) is not None:
+            pieces.append(piece)
+            length += len(piece)
+        self._peeked = "".join(pieces)
+        return self._peeked[:size]
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines that are not blank. It waits for no more than those from a pipe."""
+        while True:
+            text = self._peeked[:_HEAD_CHARACTERS]
+            lines = list(islice(filter(str.strip, _split(text)), _HEAD_LINES))
+            is_enough = len(lines) == _HEAD_LINES or len(text) == _HEAD_CHARACTERS
+            if is_enough or len(self.peek(len(text) + 1)) == len(text):
+                return [_trimmed(line) for line in lines]
+
+    @property
+    def first_line(self) -> int:
+        """The number of the first line that is not blank."""
+        text = self._peeked
+        return text.count("\n", 0, len(text) - len(text.lstrip())) + 1
+
+    @cached_property
+    def json(self) -> Outline:
+        return outline(self.head, self.peek, self.context.options.columns)
+
+    def blocks(self) -> Iterator[bytes]:
+        return chain([self.start], self._blocks)
+
+    def pieces(self) -> Iterator[str]:
+        peeked, self._peeked = self._peeked, ""
+        return chain([peeked], self._pieces)
+
+    def lines(self, *, raw: bool = False) -> Iterator[str]:
+        """Ids count on it that only a line feed ends a line. Raw lines keep a carriage return."""
+        begun: list[str] = []
+        length, number = 0, 1
+        for piece in self.pieces():
+            *lines, rest = piece.split("\n")
+            length += len(lines[0] if lines else rest)
+            if length > limits.MESSAGE:
+                raise self.source.error(number, f"the line {limits.TOO_LONG}")
+            if lines:
+                lines[0] = "".join([*begun, lines[0]])
+                begun, length, number = [], len(rest), number + len(lines)
+                yield from lines if raw else map(_trimmed, lines)
+            begun.append(rest)
+        if last := "".join(begun):
+            yield last if raw else _trimmed(last)
+
+    def numbered_lines(self) -> Iterator[tuple[int, str]]:
+        for self.line, line in enumerate(self.lines(), start=1):  # noqa: B020
+            yield self.line, line
+
+
+def _located(pieces: Iterator[str], source: Source) -> Iterator[str]:
+    number = 1
+    try:
+        for piece in pieces:
+            number += piece.count("\n")
+            yield piece
+    except ValueError as error:
+        raise source.error(number, error) from None
+
+
+def _split(text: str) -> Iterator[str]:
+    start = 0
+    while (end := text.find("\n", start)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]
+
+
+def _trimmed(line: str) -> str:
+    return line.rstrip("\r").removeprefix("\ufeff")  # files that were joined keep their marks

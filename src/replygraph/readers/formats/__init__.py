@@ -1,0 +1,71 @@
+"""The input formats. A format is one module and one line here; the first that fits is used."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from replygraph.readers.content import Content
+from replygraph.readers.date_order import Located
+from replygraph.readers.formats import (
+    convokit,
+    delimited,
+    discord,
+    discord_csv,
+    json_table,
+    jsonl,
+    matrix,
+    own_csv,
+    parquet,
+    persuasion,
+    reddit,
+    slack,
+    speakers,
+    subtitles,
+    telegram,
+    twitch,
+    whatsapp,
+    whisper,
+    zoom,
+    zulip,
+)
+from replygraph.readers.formats.irc import bracketed, hexchat, irssi, weechat
+from replygraph.readers.layout import Layout
+
+
+class Format(NamedTuple):
+    """`names` are for --input-format. `read` gives each message with the number of its `unit`."""
+
+    names: tuple[str, ...]
+    recognises: Callable[[Content], bool]
+    read: Callable[[Content], Iterator[Located]]
+    layout: Layout = Layout.LOG
+    unit: str = "line"
+
+
+FORMATS = (
+    Format(("parquet",), parquet.recognises, parquet.read, Layout.TABLE, "row"),
+    Format(("persuasion",), persuasion.recognises, persuasion.read),
+    Format(("discord",), discord.recognises, discord.read, Layout.EXPORT),
+    Format(("telegram",), telegram.recognises, telegram.read, Layout.NUMBERED),
+    Format(("slack",), slack.recognises, slack.read, Layout.EXPORT),
+    Format(("matrix",), matrix.recognises, matrix.read, Layout.EXPORT),
+    Format(("reddit",), reddit.recognises, reddit.read, Layout.EXPORT),
+    Format(("zulip",), zulip.recognises, zulip.read, Layout.EXPORT),
+    Format(("twitch",), twitch.recognises, twitch.read, Layout.EXPORT),
+    Format(("whisper",), whisper.recognises, whisper.read),
+    Format(("convokit",), convokit.recognises_own, convokit.read_own),
+    Format(("convokit",), convokit.recognises, convokit.read, Layout.NUMBERED),
+    Format(("json",), json_table.recognises, json_table.read, Layout.TABLE),
+    Format(("jsonl", "json"), jsonl.recognises, jsonl.read),
+    Format(("vtt", "webvtt", "srt", "transcript"), subtitles.recognises, subtitles.read),
+    Format(("discord",), discord_csv.recognises, discord_csv.read, Layout.EXPORT),
+    Format(("csv", "tsv"), own_csv.recognises, own_csv.read, Layout.OWN_TABLE),
+    Format(("csv", "tsv"), delimited.recognises, delimited.read, Layout.TABLE),
+    Format(("irssi", "irc"), irssi.recognises, irssi.read),
+    Format(("hexchat", "irc"), hexchat.recognises, hexchat.read),
+    Format(("weechat", "irc"), weechat.recognises, weechat.read),
+    Format(("irc", "znc"), bracketed.recognises, bracketed.read),
+    Format(("zoom",), zoom.recognises, zoom.read),
+    Format(("whatsapp",), whatsapp.recognises, whatsapp.read),
+    Format(("csv", "tsv"), delimited.recognises_below_title, delimited.read, Layout.TABLE),
+    Format(("transcript",), speakers.recognises, speakers.read),
+)

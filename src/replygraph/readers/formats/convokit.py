@@ -1,0 +1,106 @@
+"""A ConvoKit corpus, by its file of utterances. A conversation is a thread."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct, field
+
+from replygraph.messages import Message
+from replygraph.readers.content import Content
+from replygraph.readers.date_order import Located
+from replygraph.readers.dates import parse_time
+from replygraph.readers.default_channels import stem
+from replygraph.readers.exports import Number, checked, id_of
+from replygraph.readers.json_records import records
+from replygraph.readers.records import from_record
+from replygraph.readers.values import is_unknown
+
+_OURS = "replygraph"
+
+
+class _Utterance(Struct):
+    id: Number = None
+    text: Number = None
+    speaker: Number = None
+    user: Number = None
+    conversation_id: Number = None
+    root: Number = None
+    reply_to: Number = None
+    hyphened: Number = field(default=None, name="reply-to")
+    timestamp: Number = None
+    meta: dict[str, Any] | None = None
+
+
+def recognises(content: Content) -> bool:
+    outline = content.json
+    has_fields = outline.has("id", "text") and all(
+        outline.has(new) or outline.has(old)
+        for new, old in (("speaker", "user"), ("conversation_id", "root"))
+    )
+    # JSON Lines of someone's own can have those fields too.
+    is_marked = outline.has("reply-to") or outline.has("reply_to", "timestamp", "meta")
+    return has_fields and (is_marked or stem(content.source.place) == "utterances")
+
+
+def recognises_own(content: Content) -> bool:
+    return recognises(content) and any(_own_record(each) for each in content.json.records)
+
+
+def _own_record(utterance: Any) -> Mapping[str, Any] | None:
+    meta = utterance.get("meta") if isinstance(utterance, dict) else None
+    record = meta.get(_OURS) if isinstance(meta, dict) else None
+    return record if isinstance(record, dict) else None
+
+
+def read(content: Content) -> Iterator[Located]:
+    channel = _channel(content)
+    for given in records(content):
+        yield content.line, _message(given, channel)
+
+
+def read_own(content: Content) -> Iterator[Located]:
+    """Our corpora keep each message whole in its `meta`, so that a guess stays marked as one."""
+    found: list[tuple[int, int, Message]] = []
+    channel = _channel(content)
+    for given in records(content):
+        if (own := _own_record(given)) is None:
+            found.append((len(found), content.line, _message(given, channel)))
+            continue
+        added = {key: value for key, value in given["meta"].items() if key != _OURS}
+        record = {**added, **own, "text": given.get("text")}
+        position = record.pop("position", None)
+        position = position if isinstance(position, int) else len(found)
+        found.append((position, content.line, from_record(record)))
+    for _, line, message in sorted(found, key=lambda each: each[0]):
+        yield line, message
+
+
+def _channel(content: Content) -> str | None:
+    place = content.source.place
+    if stem(place) != "utterances":
+        return None
+    name = place.parent.name.removesuffix(".zip") or "default"
+    return content.context.channel(("convokit", place.parent), name, place.parent.parent.name)
+
+
+def _message(given: Any, channel: str | None) -> Message:
+    utterance = checked(given, _Utterance, "a ConvoKit utterance")
+    name = _first(utterance.id)
+    thread = _first(utterance.conversation_id, utterance.root)
+    parent = _first(utterance.hyphened, utterance.reply_to)
+    has_parent = parent is not None and parent != name  # a root may name itself
+    time = utterance.timestamp
+    return Message(
+        channel=channel,
+        id=name,
+        author=_first(utterance.speaker, utterance.user),
+        time=None if is_unknown(time) else parse_time(time),
+        text=_first(utterance.text) or "",
+        reply_to=(str(parent),) if has_parent else () if thread in (name, None) else None,
+        thread=thread,
+        meta=utterance.meta or {},
+    )
+
+
+def _first(*values: Number) -> str | None:
+    return next((id_of(value) for value in values if not is_unknown(value)), None)

@@ -1,0 +1,176 @@
+"""DiscordChatExporter's JSON: one file for each channel or thread."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct, field
+
+from replygraph.messages import Message
+from replygraph.readers.content import Content
+from replygraph.readers.date_order import Located
+from replygraph.readers.dates import parse_time
+from replygraph.readers.exports import Id, checked, id_of, kept
+from replygraph.readers.json_records import with_header
+from replygraph.readers.roster import Roster, as_mentions
+
+_REPLIES = ("Reply", "19")
+_WRITTEN = ("Default", "0", *_REPLIES, "20", "ChatInputCommand", "23", "ContextMenuCommand")
+_STUBS = ("21", "ThreadStarterMessage")
+_MARKUP = re.compile(r"<@!?(\d+)>|<a?(:\w+:)\d+>")
+_KEPT = ("isPinned", "timestampEdited")
+
+
+class _User(Struct):
+    id: Id = None
+    name: str | None = None
+    nickname: str | None = None
+
+
+class _Channel(Struct, rename="camel"):
+    id: Id = None
+    name: str | None = None
+    type: Id = None
+    category: str | None = None
+    category_id: Id = None
+
+
+class _Header(Struct):
+    guild: _Channel = field(default_factory=_Channel)
+    channel: _Channel = field(default_factory=_Channel)
+
+
+class _Reference(Struct, rename="camel"):
+    type: Id = None
+    message_id: Id = None
+    channel_id: Id = None
+
+
+class _Item(Struct):
+    """An attachment, a sticker, an embed, an emoji or a forwarded message."""
+
+    url: str | None = None
+    name: str | None = None
+    title: str | None = None
+    content: str | None = None
+
+
+class _Reaction(Struct):
+    emoji: _Item = field(default_factory=_Item)
+    count: int = 1
+
+
+class _Record(Struct, rename="camel"):
+    id: Id = None
+    type: Id = "Default"
+    timestamp: str | None = None
+    content: str | None = None
+    author: _User | None = None
+    mentions: list[_User] | None = None
+    reference: _Reference | None = None
+    forwarded_message: _Item | None = None
+    attachments: list[_Item] | None = None
+    stickers: list[_Item] | None = None
+    embeds: list[_Item] | None = None
+    reactions: list[_Reaction] | None = None
+
+
+def recognises(content: Content) -> bool:
+    outline = content.json
+    has_header = all(isinstance(outline.top.get(key), dict) for key in ("guild", "channel"))
+    return outline.key == "messages" and (has_header or outline.has("timestampEdited", "isPinned"))
+
+
+def read(content: Content) -> Iterator[Located]:
+    chat: _Chat | None = None
+    for header, record in with_header(content, ("guild", "channel")):
+        if chat is None or chat.header is not header:
+            chat = _Chat(content, header)
+        if message := chat.message(record):
+            yield content.line, message
+
+
+class _Chat:
+    """A thread's file joins the channel that the thread lies in."""
+
+    def __init__(self, content: Content, header: Mapping[str, Any]) -> None:
+        self.header = header
+        stated = checked(header, _Header, "a Discord channel")
+        own = stated.channel
+        self._id = id_of(own.id)
+        is_thread = "Thread" in str(own.type) and bool(own.category_id)
+        self._thread, self._title = (self._id, own.name) if is_thread else (None, None)
+        key, name = (id_of(own.category_id), own.category) if is_thread else (self._id, own.name)
+        name = name or content.source.channel
+        self._channel = content.context.channel(
+            ("discord", key or content.source.name), name, stated.guild.name or key
+        )
+        self._roster = content.context.shared(("discord", self._channel), Roster)
+        self._names: dict[str, str] = {}
+
+    def message(self, given: Any) -> Message | None:
+        record = checked(given, _Record, "a Discord message")
+        if str(record.type) in _STUBS:
+            return None
+        author = record.author or _User()
+        for user in (*(record.mentions or ()), author):
+            if (identity := id_of(user.id)) is not None:
+                self._names[identity] = user.nickname or user.name or identity
+                self._roster.add(identity, user.name, user.nickname)
+        forwarded = record.forwarded_message
+        text = record.content or (forwarded and forwarded.content) or ""
+        # Only those in the text count: the list also has the author of the parent.
+        text, mentioned = without_markup(text, self._names)
+        is_written = str(record.type or "Default") in _WRITTEN
+        meta = _meta(record) | kept(given, _KEPT)
+        if is_written and self._title:
+            meta["thread_title"] = self._title
+        return Message(
+            channel=self._channel,
+            id=id_of(record.id),
+            author=author.nickname or author.name,
+            author_id=id_of(author.id),
+            time=parse_time(record.timestamp) if record.timestamp else None,
+            kind="message" if is_written else "system",
+            text=text,
+            mentions=as_mentions([*mentioned, *self._roster.mentioned(text)]),
+            reply_to=self._parent(record),
+            thread=self._thread if is_written else None,
+            meta=meta,
+        )
+
+    def _parent(self, record: _Record) -> tuple[str] | None:
+        """Pins, thread notices, forwards and posts from followed channels have a reference too."""
+        reference = record.reference
+        if not reference or str(reference.type) in ("Forward", "1") or record.forwarded_message:
+            return None
+        is_early_reply = (  # those of late 2020 have no type of their own
+            str(record.type) in ("Default", "0")
+            and id_of(reference.channel_id) in (None, self._id)
+            and bool(record.content or record.attachments)
+        )
+        parent = id_of(reference.message_id)
+        return (parent,) if parent and (str(record.type) in _REPLIES or is_early_reply) else None
+
+
+def _meta(record: _Record) -> dict[str, Any]:
+    items = (*(record.attachments or ()), *(record.stickers or ()), *(record.embeds or ()))
+    found = {
+        "attachments": [name for item in items if (name := item.url or item.name or item.title)],
+        "reactions": [{"name": r.emoji.name, "count": r.count} for r in record.reactions or ()],
+        "forwarded": record.forwarded_message is not None,
+    }
+    return kept(found, tuple(found))
+
+
+def without_markup(text: str, names: Mapping[str, str]) -> tuple[str, list[str]]:
+    """As it is exported with Markdown processing off. Also the ids that it mentions."""
+    mentioned = []
+
+    def replace(found: re.Match[str]) -> str:
+        if found[2]:
+            return found[2]
+        mentioned.append(found[1])
+        return "@" + names.get(found[1], found[1])
+
+    return _MARKUP.sub(replace, text) if "<" in text else text, mentioned

@@ -1,0 +1,102 @@
+"""A plain transcript: `Speaker: text`, where other lines continue the turn."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from replygraph.messages import Message
+from replygraph.readers.content import Content
+from replygraph.readers.date_order import Located
+from replygraph.readers.labels import is_written_as_name, speakers_among, split_label
+from replygraph.readers.near_misses import is_binary
+
+_CLOCK = r"(?P<clock>\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?)"
+_TIME_FIRST = re.compile(rf"[\[(]?{_CLOCK}[\])]?\s+(?:- )?")
+_TIME_AFTER_NAME = re.compile(rf"(?P<name>[^:]{{1,60}}?) [\[(]{_CLOCK}[\])](?=:)")
+# Lines that head a transcript, or an e-mail, and look like turns.
+_HEADINGS = frozenset(
+    [
+        "agenda",
+        "attendees",
+        "cc",
+        "date",
+        "duration",
+        "from",
+        "location",
+        "meeting",
+        "participants",
+        "present",
+        "source",
+        "subject",
+        "time",
+        "title",
+        "to",
+        "topic",
+        "transcript",
+        "venue",
+    ]
+)
+_LINES_OF_TITLE = 10
+
+
+class _Line(NamedTuple):
+    label: str | None
+    clock: str | None
+    rest: str
+    whole: str
+
+
+def recognises(content: Content) -> bool:
+    """Settings files and prose have colons too, so it takes two turns, and people who come back."""
+    lines = [_parse(line) for line in content.head]
+    speakers = _speakers(lines)
+    counts = Counter(line.label for line in lines if line.label in speakers)
+    if is_binary(content) or not any(line.label in speakers for line in lines[:_LINES_OF_TITLE]):
+        return False
+    if content.source.place.suffix.lower() in (".yaml", ".yml", ".py", ".toml", ".ini", ".cfg"):
+        return False
+    if len(counts) > 1 and counts.total() > len(counts):
+        return True
+    is_all_turns = counts.total() == len(lines)
+    are_names = all(map(is_written_as_name, speakers)) and 2 * counts.total() >= len(lines)
+    is_named = not content.source.found_in_folder or content.source.place.suffix == ".txt"
+    return is_named and counts.total() > 1 and (is_all_turns or are_names)
+
+
+def read(content: Content) -> Iterator[Located]:
+    lines = [_parse(line) for line in content.lines()]
+    speakers = _speakers(lines)
+    starts = [index for index, line in enumerate(lines) if line.label in speakers]
+    if not starts:
+        raise ValueError("no line has the form 'Speaker: text'")
+    if title := "\n".join(line.whole for line in lines[: starts[0]]).strip():
+        yield content.first_line, Message(kind="system", text=title)
+    for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
+        first = lines[start]
+        text = "\n".join([first.rest, *(line.whole for line in lines[start + 1 : end])]).strip()
+        yield start + 1, Message(author=first.label, time=_seconds(first.clock), text=text)
+
+
+def _parse(whole: str) -> _Line:
+    line, clock = whole.strip(), None
+    if ":" not in line[:100] and "\uff1a" not in line[:100]:
+        return _Line(None, None, line, whole)
+    if found := _TIME_FIRST.match(line):
+        line, clock = line[found.end() :], found["clock"]
+    elif found := _TIME_AFTER_NAME.match(line):
+        line, clock = found["name"] + line[found.end() :], found["clock"]
+    label, rest = split_label(line)
+    return _Line(label, clock, rest, whole)
+
+
+def _speakers(lines: list[_Line]) -> set[str]:
+    labels = (line.label for line in lines)
+    return speakers_among(label for label in labels if label and label.casefold() not in _HEADINGS)
+
+
+def _seconds(clock: str | None) -> float | None:
+    if clock is None:
+        return None
+    parts = map(float, reversed(clock.replace(",", ".").split(":")))
+    return round(sum(part * 60.0**power for power, part in enumerate(parts)), 6)

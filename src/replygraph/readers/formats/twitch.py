@@ -1,0 +1,105 @@
+"""TwitchDownloader's JSON: the chat of one video."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct, field
+
+from replygraph.messages import Message
+from replygraph.readers.content import Content
+from replygraph.readers.date_order import Located
+from replygraph.readers.dates import parse_time
+from replygraph.readers.exports import Id, checked, id_of, kept
+from replygraph.readers.json_records import with_header
+from replygraph.readers.roster import Roster, as_mentions
+
+_AFTER_NAME = re.compile(
+    r" (?:subscribed (?:with (?:Twitch )?Prime|at Tier \d)|gifted (?:a|\d+ months of) Tier \d"
+    r"|is gifting \d+ Tier|is continuing the Gift Sub|is paying forward the Gift"
+    r"|converted from a (?:Prime|Tier \d) sub|watched \d+ consecutive streams)"
+)
+_NAMELESS = re.compile(
+    r"\d+ raiders? from \S+ ha(?:ve|s) joined!|An anonymous user (?:gifted a|is gifting \d+) Tier"
+)
+
+
+class _Named(Struct):
+    """The streamer, the video or a commenter."""
+
+    id: Id = None
+    own_id: Id = field(default=None, name="_id")
+    name: str | None = None
+    display_name: str | None = None
+    title: str | None = None
+
+
+class _Header(Struct):
+    streamer: _Named | None = None
+    video: _Named | None = None
+
+
+class _Fragment(Struct):
+    text: str | None = None
+
+
+class _Body(Struct):
+    body: str | None = None
+    fragments: list[_Fragment] | None = None
+
+
+class _Comment(Struct):
+    id: Id = field(default=None, name="_id")
+    content_id: Id = None
+    created_at: str | None = None
+    content_offset_seconds: int | float | None = None
+    commenter: _Named | None = None
+    message: _Body | None = None
+
+
+def recognises(content: Content) -> bool:
+    outline = content.json
+    has_header = "streamer" in outline.top and ("video" in outline.top or outline.key == "comments")
+    return (has_header and "text" not in outline.top) or outline.has("commenter", "message", "_id")
+
+
+def read(content: Content) -> Iterator[Located]:
+    roster, channel, last = Roster(), None, None
+    usual_key = "comments" if "streamer" in content.json.top else None
+    for header, given in with_header(content, ("streamer", "video"), usual_key):
+        comment = checked(given, _Comment, "a Twitch comment")
+        if header is not last:
+            channel, last = _channel(content, header, comment), header
+        user, body = comment.commenter or _Named(), comment.message or _Body()
+        text = body.body or "".join(fragment.text or "" for fragment in body.fragments or ())
+        author, identity = user.display_name or user.name, id_of(user.own_id)
+        if author:
+            roster.add(identity or author, user.name, author)
+        time = comment.created_at or comment.content_offset_seconds
+        yield (
+            content.line,
+            Message(
+                channel=channel,
+                id=id_of(comment.id),
+                author=author,
+                author_id=identity,
+                time=None if time is None else parse_time(time),
+                kind="system" if _is_notice(text, user) else "message",
+                text=text,
+                mentions=as_mentions(roster.mentioned(text)),
+                meta=kept(given, ("content_offset_seconds",)),
+            ),
+        )
+
+
+def _channel(content: Content, given: Mapping[str, Any], comment: _Comment) -> str:
+    header = checked(given, _Header, "a Twitch chat")
+    streamer, video = header.streamer or _Named(), header.video or _Named()
+    key = id_of(video.id or comment.content_id)
+    name = "/".join(filter(None, (streamer.name, video.title or key))) or content.source.channel
+    return content.context.channel(("twitch", key or content.source.name), name, key or "Twitch")
+
+
+def _is_notice(text: str, user: _Named) -> bool:
+    names = [name for name in (user.display_name, user.name) if name and text.startswith(name)]
+    return bool(_NAMELESS.match(text)) or any(_AFTER_NAME.match(text, len(n)) for n in names)

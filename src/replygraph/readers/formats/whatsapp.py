@@ -1,0 +1,180 @@
+"""WhatsApp's text export, from iOS and Android, in any locale."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from replygraph.errors import logger
+from replygraph.messages import Message
+from replygraph.readers.content import Content
+from replygraph.readers.date_order import Located
+from replygraph.readers.half_days import FILLERS
+from replygraph.readers.roster import Roster, as_mentions
+from replygraph.readers.stamps import Stamp, parse_stamp
+
+_DIRECTIONS = "\u200e\u200f"
+_HEADER = re.compile(
+    rf"(?P<mark>[{_DIRECTIONS}]*)(?:\[(?P<ios>[^\]]{{10,60}})\] ?"
+    r"|(?P<other>\d.{9,59}?)(?:(?P<dash>\s[-\u2013](?: |$))|: ))"
+)
+_AUTHOR = re.compile(r"(?P<name>.{1,100}?) ?:(?: |$)")
+_GLUED_AUTHOR = re.compile(r"(?P<name>[^:]{1,100}):")
+_QUOTED = re.compile(r'["“„«「][^"“”»」]*$|(?<!\w)[\'\u2018][^\'\u2019]*$')
+_UNSEEN = re.compile(r"[\u200e\u200f\u202a-\u202c\u2066-\u2069]")
+_NO_CONTACT = re.compile(r"^~\s")
+_NAMED = re.compile(r"@\u2068([^\u2068\u2069]{1,100})\u2069")
+_NUMBERED = re.compile(r"@(\d{7,20})\b")
+_PHONE = re.compile(r"\+[\d\s()\u2011-]{7,}")
+# iOS marks it with U+200E in any language; Android leaves only the words.
+_EDITED = re.compile(
+    r" ?(?:\u200e<[^<>:\n]{5,60}>|<(?:This message was edited|Diese Nachricht wurde bearbeitet"
+    r"|Se editó este mensaje|Ce message a été modifié|Mensagem editada"
+    r"|Questo messaggio è stato modificato|Dit bericht is bewerkt)\.?>)$"
+)
+# What iOS puts in place of something that a person posted, with the mark of a system line.
+_POSTED = re.compile(
+    r"<[^<>]+>$|.*https?://|POLL:|(?:image|video|audio|sticker|GIF|document|Contact card) omitted$"
+    r"|(?:This message was deleted|You deleted this message|Diese Nachricht wurde gelöscht"
+    r"|Du hast diese Nachricht gelöscht|Se eliminó este mensaje|Eliminaste este mensaje"
+    r"|Ce message a été supprimé|Vous avez supprimé ce message|Mensagem apagada"
+    r"|Questo messaggio è stato eliminato|Dit bericht is verwijderd)\.?$"
+)
+_TITLE_LINES = 3
+
+
+class _Post(NamedTuple):
+    line: int
+    time: str
+    header: re.Match[str]
+    lines: list[str]
+
+
+def recognises(content: Content) -> bool:
+    return any(_header(line, None) for line in content.head[:_TITLE_LINES])
+
+
+def _header(
+    line: str, first: tuple[re.Match[str], Stamp] | None
+) -> tuple[re.Match[str], Stamp] | None:
+    """The rarer shapes count only in a file that begins with one: people type them too."""
+    if not (found := _HEADER.match(line)):
+        return None
+    stamp = parse_stamp(found["ios"] or found["other"])
+    if not (stamp and stamp.has_date and stamp.has_clock):
+        return None
+    if first and (
+        (stamp.words and not first[1].words)
+        or (stamp.is_clock_first and not first[1].is_clock_first)
+        or (_is_old(found) and not _is_old(first[0]))
+    ):
+        return None
+    return found, stamp
+
+
+def _is_old(header: re.Match[str]) -> bool:
+    return not (header["ios"] or header["dash"])
+
+
+def read(content: Content) -> Iterator[Located]:
+    """It is read whole: dates and mentions can depend on later lines."""
+    title, posts = _posts(content)
+    if title:
+        yield content.first_line, Message(kind="system", text=title)
+    bodies = [_split(post) for post in posts]
+    people = _People({name for name, _ in bodies if name})
+    for post, (written, rest) in zip(posts, bodies, strict=True):
+        name, body = people.glued(rest) if written is None else (written, rest)
+        text = "\n".join([body, *post.lines]).rstrip() if post.lines else body.rstrip()
+        yield post.line, _message(post, name, text, people)
+
+
+def _posts(content: Content) -> tuple[str, list[_Post]]:
+    title: list[str] = []
+    posts: list[_Post] = []
+    first, lines, strange = None, title, None
+    for number, line in enumerate(content.lines(), start=1):
+        if not (header := _header(line, first)):
+            lines.append(line)
+            continue
+        first, lines = first or header, []
+        posts.append(_Post(number, header[1].time, header[0], lines))
+        if header[1].words not in FILLERS:
+            strange = strange or (number, header[1].words)
+    if not posts:
+        raise ValueError("no line begins as WhatsApp's do, such as 21/09/2024, 16:05 - Name: text")
+    if strange:
+        logger.warning(
+            "%s, line %d: %r beside the time is unknown; if it means PM, times are 12 hours off",
+            *(content.source.name, *strange),
+        )
+    return "\n".join(title).strip(), posts
+
+
+def _split(post: _Post) -> tuple[str | None, str]:
+    """The author as written, and the first line of the text."""
+    rest = post.header.string[post.header.end() :]
+    found = _AUTHOR.match(rest)
+    # Android's notices have no author, but may quote a group's title with a colon in it.
+    if not found or (post.header["dash"] and _is_notice(found["name"])):
+        return None, rest
+    return found["name"], rest[found.end() :]
+
+
+def _is_notice(name: str) -> bool:
+    if not (quote := _QUOTED.search(name)) or name[: quote.start()].count(" ") < 2:
+        return False
+    return quote[0][0] not in '"“' or (name.count('"') + len(re.findall("[“”„]", name))) % 2 == 1
+
+
+class _People:
+    """A chat's authors, by the names that it writes for them."""
+
+    def __init__(self, written: set[str]) -> None:
+        plain = {name: _UNSEEN.sub("", name).replace("\xa0", " ").strip() for name in written}
+        contacts = set(plain.values())
+        self._known: dict[str, tuple[str, str | None]] = {}
+        self._roster = Roster()
+        for name, full in sorted(plain.items()):
+            shown = _NO_CONTACT.sub("", full)
+            # Someone who is not a contact can have a contact's name.
+            identity = f"~{shown}" if shown != full and shown in contacts else None
+            self._known[name] = shown, identity
+            number = re.sub(r"\D", "", full) if _PHONE.fullmatch(full) else None
+            self._roster.add(
+                identity or shown, identity or shown, f"~{shown}" * (shown != full), number
+            )
+
+    def author(self, name: str | None) -> tuple[str | None, str | None]:
+        return (None, None) if name is None else self._known[name]
+
+    def glued(self, rest: str) -> tuple[str | None, str]:
+        """A known author's line that lacks the space after the colon."""
+        found = _GLUED_AUTHOR.match(rest)
+        is_known = found and found["name"] in self._known
+        return (found["name"], rest[found.end() :]) if found and is_known else (None, rest)
+
+    def mentioned(self, text: str) -> tuple[str, ...] | None:
+        names = [_NO_CONTACT.sub("~", _UNSEEN.sub("", name)) for name in _NAMED.findall(text)]
+        found = [self._roster.find(name) or name.removeprefix("~") for name in names]
+        found += [self._roster.find(number) or number for number in _NUMBERED.findall(text)]
+        return as_mentions(found or self._roster.mentioned(text))
+
+
+def _message(post: _Post, name: str | None, text: str, people: _People) -> Message:
+    meta: dict[str, Any] = {}
+    is_event = name is None
+    if text[:1] == "\u200e" and not post.header["dash"] and not post.header["mark"]:
+        # iOS writes a notice under someone's name. Media lines have a mark before the date too.
+        is_event = is_event or not _POSTED.match(text.lstrip(_DIRECTIONS))
+    if text.endswith(">") and (edited := _EDITED.search(text, max(len(text) - 70, 1))):
+        text, meta = text[: edited.start()], {"edited": True}
+    author, identity = people.author(name)
+    return Message(
+        author=author,
+        author_id=identity,
+        time=post.time,
+        kind="system" if is_event else "message",
+        text="" if text == "null" else text if text.isascii() else _UNSEEN.sub("", text),
+        mentions=people.mentioned(text) if "@" in text else None,
+        meta=meta,
+    )

@@ -1,0 +1,80 @@
+"""One id for each message of a channel: defaults, repeats, and overlapping exports."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from replygraph.errors import ReplyGraphError, logger
+from replygraph.messages import Message, fill_in
+from replygraph.readers.entries import Entry
+
+
+def later_wins(entries: Iterable[Entry]) -> list[Entry]:
+    """Of the messages that state one id, the last, in the place of the first."""
+    merged: list[Entry] = []
+    places: defaultdict[str | None, dict[str, int]] = defaultdict(dict)
+    replaced = []
+    for entry in entries:
+        message, end = entry.message, len(merged)
+        place = end if message.id is None else places[message.channel].setdefault(message.id, end)
+        if place == end:
+            merged.append(entry)
+            continue
+        old, merged[place] = merged[place], entry
+        is_export = entry.origin.layout.is_export
+        if old.origin is entry.origin and not is_export:
+            raise _repeated(entry, old.number)
+        # A platform's id is sure, so there a change is an edit.
+        if not is_export and _content(old.message) != _content(message):
+            replaced.append((old, entry))
+    if replaced:
+        old, new = replaced[0]
+        logger.warning(
+            "%s: replaces a different message of the same channel and id, at %s (%d in all). "
+            "If these are two chats, give each a 'channel' of its own",
+            *(new.place, old.place, len(replaced)),
+        )
+    return merged
+
+
+def _content(message: Message) -> tuple[object, ...]:
+    return message.text, message.author, message.time
+
+
+def _repeated(entry: Entry, first: int) -> ReplyGraphError:
+    return ReplyGraphError(
+        f"{entry.place}: the id {entry.message.id!r} is repeated in channel "
+        f"{entry.message.channel!r}; it first stands at {entry.origin.unit} {first}"
+    )
+
+
+def give_ids(channel: Sequence[Entry]) -> None:
+    """Each message without an id gets its position. No default takes an id that is stated."""
+    taken = {entry.message.id for entry in channel}
+    if None in taken:
+        for position, entry in enumerate(channel):
+            if entry.message.id is None:
+                name = str(position)
+                while name in taken:
+                    name += "~"
+                fill_in(entry.message, "id", name)
+
+
+def with_ids(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """The same for one file as it is read. Of an export's repeats, the first one stands."""
+    first_use: defaultdict[str | None, dict[str, int]] = defaultdict(dict)
+    positions: Counter[str | None] = Counter()
+    for entry in entries:
+        message = entry.message
+        taken, name = first_use[message.channel], message.id
+        if name is None:
+            name = str(positions[message.channel])
+            while name in taken:
+                name += "~"
+            fill_in(message, "id", name)
+        elif name in taken:
+            if entry.origin.layout.is_export:
+                continue
+            raise _repeated(entry, taken[name])
+        taken[name] = entry.number
+        positions[message.channel] += 1
+        yield entry

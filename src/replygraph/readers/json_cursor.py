@@ -1,0 +1,135 @@
+"""Walking through a JSON document of any size, one value in memory at a time.
+
+Not ijson: that cannot say on which line a record or a fault stands, and refuses NaN.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from replygraph.errors import ReplyGraphError
+from replygraph.readers import limits
+from replygraph.readers.content import Content
+from replygraph.readers.json_values import DECODER, broken, check_depth, too_deep
+from replygraph.readers.source import BLOCK
+
+_TOKEN = re.compile(r"[^ \t\r\n\ufeff]")
+_LONGEST_TOKEN = 16  # a fault this near the end of the buffer may be a token that goes on
+
+
+class Cursor:
+    """After each step of `names` or `items`, take the value with `value`, `skip` or a walk."""
+
+    def __init__(self, content: Content) -> None:
+        self._content, self._pieces = content, content.pieces()
+        self._text, self._at = "", 0
+        self._line, self._counted, self._line_start = 1, 0, 0
+
+    def peek(self) -> str:
+        """The next character that is not a space; nothing at the end."""
+        while not (token := _TOKEN.search(self._text, self._at)):
+            self._at = len(self._text)
+            if not self._fill():
+                return ""
+        self._at = token.start()
+        return token[0]
+
+    def value(self, nesting: int = limits.NESTING) -> Any:
+        """Also notes its line in the content."""
+        self.peek()
+        self._content.line = self._line_at(self._at)
+        while (found := self._decode(nesting)) is None:
+            if len(self._text) - self._at > limits.JSON_VALUE:
+                raise self._content.error("the record is too long (over 64 million characters)")
+        (value, end), text = found, self._text
+        if end - self._at > 2 * nesting:
+            brackets = text.count("{", self._at, end) + text.count("[", self._at, end)
+            check_depth(value, brackets, nesting)
+        self._at = end
+        return value
+
+    def skip(self, depth: int = 0) -> None:
+        """Such as megabytes of images, which need not be in memory at once."""
+        if depth > limits.NESTING:
+            raise too_deep(limits.NESTING)
+        opener = self.peek()
+        if opener not in ("[", "{"):
+            self.value()
+            return
+        try:
+            self._at = DECODER.raw_decode(self._text, self._at)[1]
+        except (ValueError, RecursionError):
+            for _ in self.items() if opener == "[" else self.names():
+                self.skip(depth + 1)
+
+    def items(self) -> Iterator[None]:
+        return self._members("[", "]")
+
+    def names(self) -> Iterator[str]:
+        for _ in self._members("{", "}"):
+            if self.peek() != '"':
+                raise self._fault("Expecting a name in double quotes", self._at)
+            key = self.value()
+            self._take(":")
+            yield key
+
+    def _members(self, opener: str, closer: str) -> Iterator[None]:
+        self._take(opener)
+        if self.peek() == closer:
+            self._at += 1
+            return
+        yield
+        while self._take("," + closer) == ",":
+            yield
+
+    def _take(self, allowed: str) -> str:
+        found = self.peek()
+        if not found or found not in allowed:
+            raise self._fault("Expecting " + " or ".join(map(repr, allowed)), self._at)
+        self._at += 1
+        return found
+
+    def _decode(self, nesting: int) -> tuple[Any, int] | None:
+        """None where more text was needed, and has been fetched."""
+        try:
+            value, end = DECODER.raw_decode(self._text, self._at)
+        except json.JSONDecodeError as error:
+            is_open = error.msg.startswith("Unterminated") or self._is_near_end(error.pos)
+            if is_open and self._fill():
+                return None
+            raise self._fault(error.msg, error.pos, is_cut=is_open) from None
+        except RecursionError:
+            raise too_deep(nesting) from None
+        is_number = isinstance(value, int | float)
+        return None if is_number and self._is_near_end(end) and self._fill() else (value, end)
+
+    def _is_near_end(self, position: int) -> bool:
+        return len(self._text) - position < _LONGEST_TOKEN
+
+    def _fill(self) -> bool:
+        """At least double what is left, so that a long value is parsed only a few times."""
+        pieces, wanted = [], max(len(self._text) - self._at, BLOCK // 2)
+        while wanted > 0 and (piece := next(self._pieces, None)) is not None:
+            pieces.append(piece)
+            wanted -= len(piece)
+        if not any(pieces):
+            return False
+        self._line_at(self._at)
+        self._line_start = self._start_of_line(self._at) - self._at
+        self._text, self._at, self._counted = "".join([self._text[self._at :], *pieces]), 0, 0
+        return True
+
+    def _line_at(self, position: int) -> int:
+        self._line += self._text.count("\n", self._counted, position)
+        self._counted = position
+        return self._line
+
+    def _start_of_line(self, position: int) -> int:
+        return self._text.rfind("\n", 0, position) + 1 or self._line_start
+
+    def _fault(self, cause: str, position: int, *, is_cut: bool = False) -> ReplyGraphError:
+        is_cut = is_cut and not self._text.rstrip().endswith(("}", "]"))
+        cause = broken(cause, position - self._start_of_line(position) + 1)
+        hint = "; the file is cut off" * (is_cut or position >= len(self._text))
+        return self._content.source.error(self._line_at(position), cause + hint)

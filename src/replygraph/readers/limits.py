@@ -1,0 +1,20 @@
+"""How much one input may ask of us. Each limit lies far above real use."""
+
+MESSAGE = 16 << 20  # characters in a message or a line
+JSON_VALUE = 4 * MESSAGE  # characters in one record of a JSON document
+NESTING = 100
+LISTING_NESTING = 800  # Reddit spends five levels on each level of replies
+ARCHIVE_FILES = 1_000_000
+HELD_BYTES = 2 << 30  # of a zip or a Parquet file that comes through a pipe
+
+_FREE_BYTES, _EXPANSION = 32 << 20, 300
+
+TOO_LONG = "is too long (over 16 million characters)"
+EXPANDS = (
+    f"expands to over {_EXPANSION} times its size, which no chat does; "
+    "if you trust it, unpack it first"
+)
+
+
+def expands_too_far(packed: int, unpacked: int) -> bool:
+    return unpacked > _FREE_BYTES + _EXPANSION * packed

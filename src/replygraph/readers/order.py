@@ -1,0 +1,124 @@
+"""Putting the messages of one channel in order."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+from replygraph.errors import logger
+from replygraph.readers.entries import Entry
+from replygraph.readers.layout import Layout
+from replygraph.times import DAY, HOUR, Scale, elapsed_seconds, has_zone, to_seconds
+
+_CLOCK_CHANGE = 2 * HOUR
+
+
+def table_in_order(channel: list[Entry]) -> list[Entry]:
+    """By time, for a table or an export. A reply never moves ahead of its parent."""
+    scale, times = _times(channel)
+    if any(entry.message.id is None for entry in channel) and any(
+        entry.message.reply_to for entry in channel
+    ):
+        return channel  # its links count rows
+    if scale == "clock":  # with no dates, only the order tells the days apart
+        channel = log_in_order(channel)
+    if scale not in ("date", "recording") or _is_trusted(channel, times):
+        return _parents_first(channel, [0.0] * len(channel))
+    steps = [after - before for before, after in pairwise(times)]
+    if sum(step < 0 for step in steps) > sum(step > 0 for step in steps):
+        channel, times = channel[::-1], times[::-1]  # so that equal times are turned round too
+    keys = _filled(channel, times)
+    position: dict[str | None, int] = {}
+    for index, entry in enumerate(channel):
+        for parent in entry.message.reply_to or ():
+            if parent in position:  # a link in the file's order outranks the clock
+                keys[index] = max(keys[index], keys[position[parent]])
+        position[entry.message.id] = index
+    order = sorted(range(len(channel)), key=keys.__getitem__)
+    return _parents_first([channel[index] for index in order], [keys[index] for index in order])
+
+
+def _is_trusted(channel: Sequence[Entry], times: Sequence[float]) -> bool:
+    origin = channel[0].origin
+    if any(entry.origin is not origin for entry in channel):
+        return False
+    if origin.layout is Layout.OWN_TABLE:
+        return all(after - before > -_CLOCK_CHANGE for before, after in pairwise(times))
+    return origin.layout is Layout.NUMBERED and not any(has_zone(e.message.time) for e in channel)
+
+
+def _filled(channel: Sequence[Entry], times: Sequence[float]) -> list[float]:
+    """A message with no time stays behind its neighbour."""
+    known, keys, last = iter(times), [], -math.inf
+    for entry in channel:
+        keys.append(last := last if entry.message.time is None else next(known))
+    return keys
+
+
+def _parents_first(channel: list[Entry], keys: Sequence[float]) -> list[Entry]:
+    """Among messages of one time, each parent is brought before its reply."""
+    position = {entry.message.id: index for index, entry in enumerate(channel)}
+    placed, result = [False] * len(channel), []
+    for start, entry in enumerate(channel):
+        if not entry.message.reply_to and not placed[start]:
+            placed[start] = True
+            result.append(entry)
+            continue
+        line, index = [], start
+        while index >= start and not placed[index] and keys[index] == keys[start]:
+            placed[index] = True
+            line.append(channel[index])
+            parents = channel[index].message.reply_to
+            index = position.get(parents[0], -1) if parents else -1
+        result += reversed(line)
+    return result
+
+
+def log_in_order(channel: list[Entry]) -> list[Entry]:
+    """As it is written, unless it runs backwards or its files were given out of order."""
+    scale, times = _times(channel)
+    if scale is None:
+        return channel
+    backwards = _runs_backwards(channel, times, clock=scale == "clock")
+    origins = [entry.origin for entry in channel if entry.message.time is not None]
+    files_overlap = scale == "date" and any(
+        origins[index] is not origins[index + 1] and after < before
+        for index, (before, after) in enumerate(pairwise(times))
+    )
+    if not backwards and not files_overlap:
+        return channel
+    if backwards:
+        logger.warning(
+            "%s: the times of channel %r mostly run backwards, so it was sorted by time",
+            *(channel[0].place, channel[0].message.channel),
+        )
+        channel = channel[::-1]  # so that messages of the same time are turned round too
+    elapsed = elapsed_seconds(e.message.time for e in channel if e.message.time is not None)
+    keys = _filled(channel, elapsed)
+    return [channel[index] for index in sorted(range(len(channel)), key=keys.__getitem__)]
+
+
+def _times(channel: Sequence[Entry]) -> tuple[Scale | None, list[float]]:
+    """Of the messages that have one. The scale is None unless they share it."""
+    known = [to_seconds(e.message.time) for e in channel if e.message.time is not None]
+    scales = {scale for scale, _ in known}
+    return scales.pop() if len(scales) == 1 else None, [seconds for _, seconds in known]
+
+
+def _runs_backwards(channel: list[Entry], seconds: list[float], *, clock: bool) -> bool:
+    steps = [after - before for before, after in pairwise(seconds)]
+    if clock:  # a long step back is a step on, past midnight or round a 12-hour dial
+        steps = [
+            step if step > -DAY / 4 else -step for step in (math.remainder(s, DAY) for s in steps)
+        ]
+    back = sum(step < 0 for step in steps)
+    # One step back among equal times is a clock's jitter.
+    if back < min(2, len(steps)) or back <= sum(step > 0 for step in steps):
+        return False
+    position = {entry.message.id: index for index, entry in enumerate(channel)}
+    agreeing = [
+        position[name] < index
+        for index, entry in enumerate(channel)
+        for name in entry.message.reply_to or ()
+        if name in position
+    ]
+    return 2 * sum(agreeing) <= len(agreeing)  # given links outrank the clock

@@ -1,0 +1,93 @@
+"""Choosing a file's reader by its content, and running it."""
+
+from collections.abc import Iterator, Sequence
+
+from replygraph.errors import ReplyGraphError, logger
+from replygraph.messages import Message, fill_in
+from replygraph.readers import limits
+from replygraph.readers.content import Content
+from replygraph.readers.date_order import Located, settled
+from replygraph.readers.formats import FORMATS, Format, parquet
+from replygraph.readers.layout import Layout
+from replygraph.readers.near_misses import is_binary, near_miss, why_not
+
+SET_ASIDE = "unusable_reply_to"
+
+
+class UnknownFormatError(ReplyGraphError):
+    """No reader takes the file. In a folder, that only skips it."""
+
+    is_near_miss = False
+
+
+def formats_named(name: str | None) -> Sequence[Format]:
+    formats = [each for each in FORMATS if name is None or name in each.names]
+    if not formats:
+        names = sorted({name for each in FORMATS for name in each.names})
+        raise ReplyGraphError(f"unknown input format '{name}'; choose from: {', '.join(names)}")
+    return formats
+
+
+def recognise(content: Content) -> Format | None:
+    """None for an empty file."""
+    name = content.context.options.input_format
+    formats = formats_named(name)
+    if parquet.recognises(content):  # it has no text to look at
+        return formats_named("parquet")[0]
+    # Whoever names the format or the columns knows what the file is.
+    advice = near_miss(content)
+    if advice and (is_binary(content) or not (name in _GENERIC or content.context.options.columns)):
+        raise _unknown(content, advice, is_near_miss=True)
+    if not content.head:
+        if content.peek(1 << 21).strip() or len(content.peek(1 << 21)) > 1 << 20:
+            raise _unknown(content, "it begins with over a million blank characters")
+        return None
+    if found := next((each for each in formats if each.recognises(content)), None):
+        return found
+    if name and not is_binary(content):
+        return next((each for each in formats if each.names[0] == name), formats[0])
+    raise _unknown(content, why_not(content))
+
+
+_GENERIC = ("csv", "tsv", "json", "jsonl", "irc", "transcript")
+
+
+def _unknown(content: Content, cause: str, *, is_near_miss: bool = False) -> UnknownFormatError:
+    error = UnknownFormatError(content.source.error(content.first_line, cause))
+    error.is_near_miss = is_near_miss
+    return error
+
+
+def read_content(content: Content, chosen: Format) -> Iterator[Located]:
+    """Each message with its line, its channel and its time settled."""
+    source, context = content.source, content.context
+    place, is_log = f"{source.name}, {chosen.unit}", chosen.layout is Layout.LOG
+    items = settled(chosen.read(content), place, context.options.date_order, is_log=is_log)
+    if chosen.layout.is_export:
+        items = _without_links_to_events(items)
+    channel, number = None, 0
+    try:
+        for number, message in items:
+            if len(message.text) > limits.MESSAGE:
+                raise ReplyGraphError(f"{place} {number}: the message {limits.TOO_LONG}")
+            if not message.channel:
+                channel = channel or context.channel(source.channel, source.channel, "file")
+                fill_in(message, "channel", channel)
+            yield number, message
+    except ValueError as error:
+        raise content.error(error) from None
+    if not number and not source.found_in_folder:
+        logger.warning("%s: read as %s, it has no messages", source.name, chosen.names[0])
+
+
+def _without_links_to_events(items: Iterator[Located]) -> Iterator[Located]:
+    """People can reply to a join or a pin, but a system line is no parent."""
+    events: set[tuple[str | None, str | None]] = set()
+    for item in items:
+        message: Message = item[1]
+        if message.kind == "system":
+            events.add((message.channel, message.id))
+        elif events and message.reply_to and (message.channel, message.reply_to[0]) in events:
+            fill_in(message, "meta", {**message.meta, SET_ASIDE: list(message.reply_to)})
+            fill_in(message, "reply_to", None)
+        yield item
