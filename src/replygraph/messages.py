@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields, make_dataclass, replace
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Literal
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -25,19 +26,41 @@ class Message:
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
-        if not (self.mentions is self.reply_to is self.inferred is None):
-            for name in _SEQUENCE_FIELDS:
-                if isinstance(value := getattr(self, name), list):
-                    object.__setattr__(self, name, tuple(value))
+        for name in _SEQUENCE_FIELDS:
+            if isinstance(value := getattr(self, name), list):
+                object.__setattr__(self, name, tuple(value))
 
 
 FIELDS = tuple(each.name for each in fields(Message))
+_VALUES = attrgetter(*FIELDS)
 _SEQUENCE_FIELDS = ("mentions", "reply_to", "inferred")
 
 
-def fill_in(message: Message, name: str, value: object) -> None:
-    """For readers, on a message that nobody else has seen yet: a copy costs as much as a parse."""
-    object.__setattr__(message, name, value)
+def _freeze(draft: Any) -> None:
+    draft.__class__ = Message
+
+
+if TYPE_CHECKING:
+    new_message = Message
+else:
+    # For readers, which pass tuples: a frozen class sets its fields three times as slowly.
+    new_message = make_dataclass(
+        "Draft",
+        [
+            (
+                each.name,
+                each.type,
+                field(default=each.default, default_factory=each.default_factory),
+            )
+            for each in fields(Message)
+        ],
+        namespace={"__post_init__": _freeze},
+        kw_only=True,
+        slots=True,
+    )
+
+# For readers too, on a message that nobody else has seen yet: a copy costs as much as a parse.
+fill_in = object.__setattr__
 
 
 def is_gap(value: object) -> bool:
@@ -50,11 +73,10 @@ def is_gap(value: object) -> bool:
 def to_record(message: Message) -> dict[str, Any]:
     """The message as a JSON object, less what is unknown or the default."""
     record = {}
-    for name in FIELDS:
-        value = getattr(message, name)
+    for name, value in zip(FIELDS, _VALUES(message), strict=True):
         # A linked message always states its confidence, also a rule's null.
         if value is not None or (name == "confidence" and message.inferred is not None):
-            record[name] = list(value) if isinstance(value, tuple) else value
+            record[name] = list(value) if type(value) is tuple else value
     if message.kind == "message":
         del record["kind"]
     if not message.meta:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from typing import Literal
 
 Time = str | float
@@ -19,6 +20,9 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _WALL_EPOCH = datetime(1970, 1, 1)
 _CLOCK = re.compile(r"(\d{1,2})(:\d\d)(:\d\d(?:\.\d+)?)?")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_UNIX = re.compile(r"([1-7][0-9]{9})(?:\.000000|(\.[0-9]{6}))?")
+_SECONDS = [f"{second:02}" for second in range(60)]
+_MINUTES = [f"{hour}:{minute}" for hour in _SECONDS[:24] for minute in _SECONDS]
 _FULL_ISO = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?")
 
 
@@ -37,14 +41,16 @@ def normalise_time(value: object) -> Time:
 
 
 def _from_text(text: str) -> Time:
+    if _FULL_ISO.fullmatch(text):
+        datetime.fromisoformat(text)
+        return text
     if _NUMBER.fullmatch(text):
         return _from_number(float(text))
     if clock := _CLOCK.fullmatch(text):
         text = f"{clock[1]:0>2}{clock[2]}{clock[3] or ':00'}"
         time.fromisoformat(text)
         return text
-    moment = datetime.fromisoformat(text)
-    return text if _FULL_ISO.fullmatch(text) else _to_iso(moment)
+    return _to_iso(datetime.fromisoformat(text))
 
 
 def _from_number(number: float) -> Time:
@@ -55,6 +61,20 @@ def _from_number(number: float) -> Time:
     if number < _LEAST_UNIX_MILLISECONDS:
         return (_WALL_EPOCH + timedelta(0, number)).isoformat() + "Z"
     return (_WALL_EPOCH + timedelta(milliseconds=number)).isoformat() + "Z"
+
+
+def from_unix(value: str | float) -> Time:
+    """`normalise_time`, made quick for Unix seconds as text, such as 1710433800.000100."""
+    if not (type(value) is str and (found := _UNIX.fullmatch(value))):
+        return normalise_time(value)
+    whole, fraction = found.groups("")
+    days, seconds = divmod(int(whole), DAY)
+    return f"{_day(days)}T{_MINUTES[seconds // 60]}:{_SECONDS[seconds % 60]}{fraction}Z"
+
+
+@lru_cache(maxsize=4096)
+def _day(days: int) -> str:
+    return (_EPOCH + timedelta(days)).date().isoformat()
 
 
 def _to_iso(moment: datetime) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from replygraph.errors import logger
 from replygraph.messages import positions_by_channel
+from replygraph.readers.collection import without_collection
 from replygraph.readers.entries import Entry
 from replygraph.readers.ids import give_ids, later_wins
 from replygraph.readers.layout import Layout
@@ -13,6 +14,7 @@ from replygraph.readers.recognition import SET_ASIDE
 _MOST_WARNINGS = 5
 
 
+@without_collection()
 def assemble(entries: Iterable[Entry]) -> list[Entry]:
     """All messages, with unique ids, and each link pointing to an earlier or an absent message.
 
@@ -41,19 +43,19 @@ def _put(result: list[Entry], positions: Iterable[int], entries: Iterable[Entry]
 
 def _without_forward_links(channel: list[Entry]) -> list[Entry]:
     """Move pointers to the message itself or a later one to `meta`. Each cycle has one of them."""
-    position = {entry.message.id: index for index, entry in enumerate(channel)}
-    faults = []
-    for index, entry in enumerate(channel):
+    later, faults = set(), []
+    for index in reversed(range(len(channel))):
+        entry = channel[index]
         message = entry.message
-        if not message.reply_to:
-            continue
-        if bad := [name for name in message.reply_to if position.get(name, -1) >= index]:
-            kept = tuple(name for name in message.reply_to if position.get(name, -1) < index)
+        later.add(message.id)
+        if message.reply_to and not later.isdisjoint(message.reply_to):
+            bad = [name for name in message.reply_to if name in later]
+            kept = tuple(name for name in message.reply_to if name not in later)
             meta = {**message.meta, SET_ASIDE: bad}
             channel[index] = entry.changed(reply_to=kept or None, confidence=None, meta=meta)
             whom = "itself" if bad[0] == message.id else f"a later message, {bad[0]!r}"
             faults.append(f"{entry.place}: message {message.id!r} replies to {whom}")
-    for fault in faults[:_MOST_WARNINGS]:
+    for fault in faults[::-1][:_MOST_WARNINGS]:
         logger.warning("%s; that link is moved to meta.%s", fault, SET_ASIDE)
     if len(faults) > _MOST_WARNINGS:
         logger.warning("the same for %d more links of that channel", len(faults) - _MOST_WARNINGS)

@@ -18,7 +18,7 @@ _HEAD_LINES, _HEAD_CHARACTERS = 20, 1 << 20
 class Content:
     """Look at `start`, `head` and `json` at will; then call one of the ways to read it, once.
 
-    A reader may raise ValueError, which becomes an error at `line` and `record`.
+    A reader may raise ValueError, which becomes an error at `line` and `record` (0 is unknown).
     """
 
     def __init__(self, source: Source, context: Context | None = None, *, again: bool = False):
@@ -35,8 +35,9 @@ class Content:
         self._pieces = _located(decoded(self.blocks(), encoding, source.name), source)
 
     def error(self, cause: object) -> ReplyGraphError:
-        record = f", record {self.record}" if self.record else ""
-        return ReplyGraphError(f"{self.source.name}, line {self.line}{record}: {cause}")
+        places = (("line", self.line), ("record", self.record))
+        place = "".join(f", {unit} {number}" for unit, number in places if number)
+        return ReplyGraphError(f"{self.source.name}{place}: {cause}")
 
     def peek(self, size: int) -> str:
         """The first `size` characters."""
@@ -86,7 +87,9 @@ class Content:
             if lines:
                 lines[0] = "".join([*begun, lines[0]])
                 begun, length, number = [], len(rest), number + len(lines)
-                yield from lines if raw else map(_trimmed, lines)
+                needs_trimming = not raw and ("\r" in piece or "\ufeff" in piece)
+                lines[0] = lines[0] if raw else _trimmed(lines[0])
+                yield from map(_trimmed, lines) if needs_trimming else lines
             begun.append(rest)
         if last := "".join(begun):
             yield last if raw else _trimmed(last)

@@ -15,8 +15,10 @@ _LONGEST = 80
 def parse_time(value: object) -> Time:
     """May be an `OpenDate`, for `date_order.settled` to close. Raises ValueError."""
     try:
-        return normalise_time(value.total_seconds() if isinstance(value, timedelta) else value)
+        return normalise_time(value)
     except ValueError:
+        if isinstance(value, timedelta):
+            return normalise_time(value.total_seconds())
         text = value.strip() if isinstance(value, str) else ""
         if not 0 < len(text) < _LONGEST or (time := _respelled(text)) is None:
             raise

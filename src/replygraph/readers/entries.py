@@ -111,7 +111,7 @@ class Inputs:
                 continue
             origin = Origin(source, chosen.layout, chosen.unit)
             for number, message in read_content(content, chosen):
-                yield Entry(message, origin, number)
+                yield tuple.__new__(Entry, (message, origin, number))  # twice as quick
         _report(skipped, len(self.sources))
 
     def _from_objects(self) -> Iterator[Entry]:

@@ -1,18 +1,20 @@
 """What the readers of platforms' JSON share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from replygraph.readers import limits
+from replygraph.readers.json_values import check_depth
 from replygraph.readers.values import identifier
 
-Shape = TypeVar("Shape")
+Struct = TypeVar("Struct")
 Id = str | int | None
 Number = str | int | float | None
 
 
-def checked(record: object, shape: type[Shape], what: str) -> Shape:
+def checked(record: object, shape: type[Struct], what: str) -> Struct:
     """The record as a struct, so that a damaged one is named, not tripped over."""
     try:
         return msgspec.convert(record, shape)
@@ -20,13 +22,34 @@ def checked(record: object, shape: type[Shape], what: str) -> Shape:
         raise ValueError(f"not {what}: {str(error).replace('`', '').replace('$.', '')}") from None
 
 
+class Shape(Generic[Struct]):
+    """A kind of record that can be parsed straight into its struct, past the fields it lacks."""
+
+    def __init__(self, struct: type[Struct], what: str) -> None:
+        self._struct, self._what = struct, what
+        self.decode_list = msgspec.json.Decoder(list[struct]).decode  # type: ignore[valid-type]
+
+    def check(self, record: object) -> Struct:
+        return checked(record, self._struct, self._what)
+
+
 def id_of(value: Number) -> str | None:
-    return None if value is None or value == "" else identifier(value)
+    if value is None or type(value) is str:
+        return value or None
+    return str(value) if type(value) is int else identifier(value)
 
 
 def kept(record: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
     """For `meta`: those of the named fields that say something."""
     return {name: value for name in names if (value := record.get(name))}
+
+
+def kept_of(record: object, names: Sequence[str]) -> dict[str, Any]:
+    """The same of a struct, whose depth no one has checked yet."""
+    meta = {name: value for name in names if (value := getattr(record, name))}
+    if meta:
+        check_depth(meta, limits.NESTING + 1, limits.NESTING)
+    return meta
 
 
 def unescape(text: str) -> str:

@@ -5,8 +5,12 @@ Not ijson: that cannot say on which line a record or a fault stands, and refuses
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
+
+from msgspec import DecodeError
 
 from replygraph.errors import ReplyGraphError
 from replygraph.readers import limits
@@ -15,6 +19,8 @@ from replygraph.readers.json_values import DECODER, broken, check_depth, too_dee
 from replygraph.readers.source import BLOCK
 
 _TOKEN = re.compile(r"[^ \t\r\n\ufeff]")
+_OPENING = re.compile(r'\{\s*"\w*"')
+_GUESSES = 8
 _LONGEST_TOKEN = 16  # a fault this near the end of the buffer may be a token that goes on
 
 
@@ -23,7 +29,7 @@ class Cursor:
 
     def __init__(self, content: Content) -> None:
         self._content, self._pieces = content, content.pieces()
-        self._text, self._at = "", 0
+        self._text, self._at, self._no_run_before = "", 0, 0
         self._line, self._counted, self._line_start = 1, 0, 0
 
     def peek(self) -> str:
@@ -48,6 +54,24 @@ class Cursor:
             check_depth(value, brackets, nesting)
         self._at = end
         return value
+
+    def run(self, decode: Callable[[str], list[Any]]) -> list[Any]:
+        """From an item of a list, as many items as the buffer holds, in one call; or else none.
+
+        Where the last of them ends is a guess. A wrong one cannot parse, and neither can a fault,
+        which `value` then meets in its turn.
+        """
+        if self.peek() != "{" or self._at < self._no_run_before:
+            return []
+        text, start = self._text, self._at
+        for end in islice(_item_starts(text, start), _GUESSES):
+            cut = text.rfind("}", start, end) + 1
+            with suppress(ValueError, DecodeError, RecursionError):
+                if cut > start and (items := decode(f"[{text[start:cut]}]")):
+                    self._at = cut
+                    return items
+        self._no_run_before = len(text)
+        return []
 
     def skip(self, depth: int = 0) -> None:
         """Such as megabytes of images, which need not be in memory at once."""
@@ -116,6 +140,7 @@ class Cursor:
         if not any(pieces):
             return False
         self._line_at(self._at)
+        self._no_run_before = 0
         self._line_start = self._start_of_line(self._at) - self._at
         self._text, self._at, self._counted = "".join([self._text[self._at :], *pieces]), 0, 0
         return True
@@ -133,3 +158,16 @@ class Cursor:
         cause = broken(cause, position - self._start_of_line(position) + 1)
         hint = "; the file is cut off" * (is_cut or position >= len(self._text))
         return self._content.source.error(self._line_at(position), cause + hint)
+
+
+def _item_starts(text: str, start: int) -> Iterator[int]:
+    """Where the list may end, or further items like the one at `start` may begin, from the back."""
+    end = len(text)
+    if text[-9:].rstrip().endswith("]"):
+        yield end
+    opening = _OPENING.match(text, start)
+    space = text[text.rfind("\n", max(start - 99, 0), start) : start]
+    # They have the same indentation, or in a file of one line the same first name.
+    mark = space + "{" if space.isspace() else opening[0] if opening else "{"
+    while (end := text.rfind(mark, start + 1, end)) >= 0:
+        yield end

@@ -1,9 +1,12 @@
 """The records of a JSON file, whether they stand in a list, in an object's list, or a line each."""
 
 from collections.abc import Collection, Iterator
+from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 from replygraph.readers.content import Content
+from replygraph.readers.exports import Shape
 from replygraph.readers.json_cursor import Cursor
 from replygraph.readers.json_values import parse
 
@@ -12,53 +15,67 @@ Header = dict[str, Any]
 
 def lines(content: Content) -> Iterator[Any]:
     """JSON Lines."""
-    for _, line in content.numbered_lines():
+    for number, line in enumerate(content.lines(), start=1):
+        content.line = number
         if line and not line.isspace():
             yield parse(line)
 
 
-def records(content: Content) -> Iterator[Any]:
-    return (record for _, record in with_header(content, ()))
+def records(content: Content, shape: Shape[Any] | None = None) -> Iterator[Any]:
+    return map(itemgetter(1), with_header(content, (), shape=shape))
 
 
 def with_header(
-    content: Content, wanted: Collection[str], usual_key: str | None = None
+    content: Content,
+    wanted: Collection[str],
+    usual_key: str | None = None,
+    *,
+    shape: Shape[Any] | None = None,
 ) -> Iterator[tuple[Header, Any]]:
     """Each record, with the `wanted` values of the object around it. Documents may be joined.
 
-    `usual_key` names the list in a file whose start did not show it.
+    `usual_key` names the list in a file whose start did not show it. With a `shape`, records come
+    as its structs, and most of them in runs, whose lines are not known.
     """
-    key, cursor = content.json.key or usual_key, Cursor(content)
+    is_list = content.start.startswith(b"[")
+    key, cursor = None if is_list else content.json.key or usual_key, Cursor(content)
     none: Header = {}
     while opener := cursor.peek():
         if opener == "[":
-            yield from ((none, record) for record in listed(content, cursor))
+            yield from zip(repeat(none), _listed(content, cursor, shape))
         elif key is None:
-            yield none, cursor.value()
+            yield none, shape.check(cursor.value()) if shape else cursor.value()
         else:
-            yield from enveloped(content, cursor, key, wanted)
+            yield from enveloped(content, cursor, key, wanted, shape)
 
 
-def listed(content: Content, cursor: Cursor) -> Iterator[Any]:
-    for content.record, _ in enumerate(cursor.items(), start=1):
-        yield cursor.value()
+def _listed(content: Content, cursor: Cursor, shape: Shape[Any] | None) -> Iterator[Any]:
+    content.record = 0
+    for _ in cursor.items():
+        if shape and (run := cursor.run(shape.decode_list)):
+            content.line = 0
+            for record in run:
+                content.record += 1
+                yield record
+        else:
+            content.record += 1
+            yield shape.check(cursor.value()) if shape else cursor.value()
     content.record = 0
 
 
 def enveloped(
-    content: Content, cursor: Cursor, key: str, wanted: Collection[str]
+    content: Content, cursor: Cursor, key: str, wanted: Collection[str], shape: Shape[Any] | None
 ) -> Iterator[tuple[Header, Any]]:
     """Records wait only where the header comes after them, as in a file with sorted keys."""
     header: Header = {}
     waiting = []
     for name in cursor.names():
         if name == key and cursor.peek() == "[":
-            is_ready = all(each in header for each in wanted)
-            for record in listed(content, cursor):
-                if is_ready:
-                    yield header, record
-                else:
-                    waiting.append((content.line, content.record, record))
+            found = _listed(content, cursor, shape)
+            if all(each in header for each in wanted):
+                yield from zip(repeat(header), found)
+            else:
+                waiting += [(content.line, content.record, record) for record in found]
         elif name in wanted:
             header[name] = cursor.value()
         else:

@@ -2,22 +2,29 @@
 
 import json
 
+import msgspec
+
 from replygraph.readers import limits
 
-# The standard library, unlike the faster parsers, takes NaN, ids of any size and the halves of
+# The standard library, unlike the quick parser, takes NaN, ids of any size and the halves of
 # emoji that a cut leaves. Real exports have all three.
 DECODER = json.JSONDecoder(strict=False)
+_decode_quickly = msgspec.json.Decoder().decode
 
 
 def parse(text: str) -> object:
     """Raises ValueError."""
     try:
-        value = DECODER.decode(text)
+        try:
+            value = _decode_quickly(text)
+        except (ValueError, msgspec.DecodeError):
+            value = DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise ValueError(broken(error.msg, error.colno)) from None
     except RecursionError:
         raise too_deep(limits.NESTING) from None
-    check_depth(value, text.count("{") + text.count("["), limits.NESTING)
+    if len(text) > 2 * limits.NESTING:
+        check_depth(value, text.count("{") + text.count("["), limits.NESTING)
     return value
 
 

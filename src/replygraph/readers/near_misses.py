@@ -40,7 +40,7 @@ _BY_TEXT = {
 }
 _ENCRYPTED_BACKUP = re.compile(r"\.crypt\d+$")
 _SLACK_LIST = re.compile(r"(?:channels|users|org_users|groups|dms|mpims)\.json")
-_SAMPLE = 1 << 16
+_SAMPLE, _START = 1 << 16, 500
 
 
 def near_miss(content: Content) -> str | None:
@@ -50,7 +50,7 @@ def near_miss(content: Content) -> str | None:
     if found := _BYTE_SIGNS.match(content.start[:512]):
         return list(_BY_BYTES.values())[(found.lastindex or 1) - 1]
     if content.head and _MAY_MATCH.match(content.head[0]):
-        text = content.peek(_SAMPLE)
+        text = content.peek(_SAMPLE if "<" in content.head[0] else _START)
         return next((why for sign, why in _TEXT_SIGNS if sign.match(text)), None)
     return None
 
@@ -58,7 +58,9 @@ def near_miss(content: Content) -> str | None:
 _BYTE_SIGNS = re.compile(b"|".join(b"(%b)" % sign for sign in _BY_BYTES), re.DOTALL)
 _TEXT_SIGNS = [(re.compile(sign, re.DOTALL), why) for sign, why in _BY_TEXT.items()]
 # Spares a pipe of messages the wait for a sample.
-_MAY_MATCH = re.compile(r'\s*(?:<[!a-zA-Z]+[ >]|={20}|"?ID\b|\[\s*(?:$|\{)|\{\s*(?:$|"zerver))')
+_MAY_MATCH = re.compile(
+    r'\s*(?:<[!a-zA-Z]+[ >]|={20}|"?ID\b|\[\s*(?:$|\{\s*(?:$|"ID))|\{\s*(?:$|"zerver))'
+)
 
 
 def is_binary(content: Content) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import gt, lt
 
 from replygraph.errors import logger
 from replygraph.readers.entries import Entry
@@ -23,8 +24,10 @@ def table_in_order(channel: list[Entry]) -> list[Entry]:
         channel = log_in_order(channel)
     if scale not in ("date", "recording") or _is_trusted(channel, times):
         return _parents_first(channel, [0.0] * len(channel))
-    steps = [after - before for before, after in pairwise(times)]
-    if sum(step < 0 for step in steps) > sum(step > 0 for step in steps):
+    back = sum(map(gt, times, times[1:]))
+    if not back:
+        return _parents_first(channel, _filled(channel, times))
+    if back > sum(map(lt, times, times[1:])):
         channel, times = channel[::-1], times[::-1]  # so that equal times are turned round too
     keys = _filled(channel, times)
     position: dict[str | None, int] = {}
@@ -39,7 +42,7 @@ def table_in_order(channel: list[Entry]) -> list[Entry]:
 
 def _is_trusted(channel: Sequence[Entry], times: Sequence[float]) -> bool:
     origin = channel[0].origin
-    if any(entry.origin is not origin for entry in channel):
+    if any(entry.origin is not origin for entry in reversed(channel)):
         return False
     if origin.layout is Layout.OWN_TABLE:
         return all(after - before > -_CLOCK_CHANGE for before, after in pairwise(times))
@@ -48,6 +51,8 @@ def _is_trusted(channel: Sequence[Entry], times: Sequence[float]) -> bool:
 
 def _filled(channel: Sequence[Entry], times: Sequence[float]) -> list[float]:
     """A message with no time stays behind its neighbour."""
+    if len(times) == len(channel):
+        return list(times)
     known, keys, last = iter(times), [], -math.inf
     for entry in channel:
         keys.append(last := last if entry.message.time is None else next(known))
@@ -56,13 +61,13 @@ def _filled(channel: Sequence[Entry], times: Sequence[float]) -> list[float]:
 
 def _parents_first(channel: list[Entry], keys: Sequence[float]) -> list[Entry]:
     """Among messages of one time, each parent is brought before its reply."""
-    position = {entry.message.id: index for index, entry in enumerate(channel)}
-    placed, result = [False] * len(channel), []
-    for start, entry in enumerate(channel):
-        if not entry.message.reply_to and not placed[start]:
-            placed[start] = True
-            result.append(entry)
-            continue
+    links = [(at, e.message.reply_to[0]) for at, e in enumerate(channel) if e.message.reply_to]
+    position = {entry.message.id: at for at, entry in enumerate(channel)} if links else {}
+    if all(position.get(parent, -1) <= at for at, parent in links):
+        return channel
+    placed = [False] * len(channel)
+    result: list[Entry] = []
+    for start in range(len(channel)):
         line, index = [], start
         while index >= start and not placed[index] and keys[index] == keys[start]:
             placed[index] = True
@@ -76,7 +81,7 @@ def _parents_first(channel: list[Entry], keys: Sequence[float]) -> list[Entry]:
 def log_in_order(channel: list[Entry]) -> list[Entry]:
     """As it is written, unless it runs backwards or its files were given out of order."""
     scale, times = _times(channel)
-    if scale is None:
+    if scale is None or (scale != "clock" and not any(map(gt, times, times[1:]))):
         return channel
     backwards = _runs_backwards(channel, times, clock=scale == "clock")
     origins = [entry.origin for entry in channel if entry.message.time is not None]

@@ -8,7 +8,7 @@ from replygraph.readers.columns import text_column
 from replygraph.readers.json_values import DECODER
 
 _USUAL_LISTS = ("messages", "chunk", "comments", "segments", "utterances", "events", "data")
-_SIZES = (1 << 15, 1 << 22)
+_SIZES = (1 << 11, 1 << 15, 1 << 22)
 _SAMPLE, _DEEPEST = 10, 8
 _GAP = re.compile(r"[\s,:]*")
 _BEGINS = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[{\]]|$))')
@@ -36,7 +36,7 @@ def outline(
 ) -> Outline:
     if not head or not _BEGINS.match(head[0]):
         return Outline()
-    top, end = _sketch(head[0], 0, 0) if len(head[0]) < _SIZES[0] else (None, None)
+    top, end = _sketch(head[0], 0, 0) if len(head[0]) < _SIZES[1] else (None, None)
     if end is not None:
         return _outline(top, columns, is_alone=len(head) == 1)
     for size in _SIZES:

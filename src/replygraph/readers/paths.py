@@ -14,6 +14,7 @@ from replygraph.readers.source import Source, first_bytes
 
 ANNOTATION_SUFFIX = ".annotation.txt"
 _CORPUS_COPY = re.compile(r"\.(?:ascii|tok)\.txt$")
+_HIDDEN_PART = re.compile(r"(?:^|/)(?:\.|__MACOSX)")
 _HIDDEN = (".", "__MACOSX")
 
 
@@ -74,7 +75,7 @@ def _unzip(source: Source) -> list[Source]:
     members = [
         Source(path=source.path, archive=archive, member=member, found_in_folder=True)
         for member in sorted(archive.files)
-        if not any(part.startswith(_HIDDEN) for part in member.split("/"))
+        if not _HIDDEN_PART.search(member)
     ]
     members = without_companions(_logs(members, source.name, "zip"))
     archive.check_size(each.member for each in members)

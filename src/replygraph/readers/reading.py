@@ -6,6 +6,7 @@ from typing import TypedDict, Unpack
 
 from replygraph.messages import Message
 from replygraph.readers.channels import assemble
+from replygraph.readers.collection import without_collection
 from replygraph.readers.entries import Entry, Input, Inputs
 from replygraph.readers.ids import with_ids
 from replygraph.readers.layout import Layout
@@ -75,7 +76,8 @@ def read(
 
 def _entries(inputs: Inputs, selection: Selection) -> Iterator[Entry]:
     entries = selection.in_channels(inputs.entries())
-    sample = list(islice(entries, 1))
+    with without_collection():  # some readers take in the whole file first
+        sample = list(islice(entries, 1))
     if len(inputs.sources) > 1:
         streams = False
     elif not (streams := not sample or sample[0].origin.layout is Layout.LOG):

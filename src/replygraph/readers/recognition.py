@@ -1,13 +1,14 @@
 """Choosing a file's reader by its content, and running it."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.messages import Message, fill_in
 from replygraph.readers import limits
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located, settled
-from replygraph.readers.formats import FORMATS, Format, parquet
+from replygraph.readers.formats import FORMATS, Format, parquet, slack
 from replygraph.readers.layout import Layout
 from replygraph.readers.near_misses import is_binary, near_miss, why_not
 
@@ -20,6 +21,7 @@ class UnknownFormatError(ReplyGraphError):
     is_near_miss = False
 
 
+@cache
 def formats_named(name: str | None) -> Sequence[Format]:
     formats = [each for each in FORMATS if name is None or name in each.names]
     if not formats:
@@ -34,6 +36,8 @@ def recognise(content: Content) -> Format | None:
     formats = formats_named(name)
     if parquet.recognises(content):  # it has no text to look at
         return formats_named("parquet")[0]
+    if name in (None, "slack") and slack.is_day_file(content):
+        return formats_named("slack")[0]
     # Whoever names the format or the columns knows what the file is.
     advice = near_miss(content)
     if advice and (is_binary(content) or not (name in _GENERIC or content.context.options.columns)):

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from replygraph.errors import logger
 from replygraph.instances import is_instance
-from replygraph.messages import FIELDS, Message
+from replygraph.messages import FIELDS, Message, new_message
 from replygraph.readers.columns import match_columns, no_text
-from replygraph.readers.values import PARSERS, Parsers, identifier, is_unknown, plain
+from replygraph.readers.values import PARSERS, Parsers, as_text, identifier, is_unknown, plain
 
+_KEEP_TEXT = frozenset({as_text, identifier})
 _PERSON_NAMES = ("display_name", "displayName", "nickname", "name", "username", "login")
 _CLOCK_ALONE = re.compile(r"\D{0,4}\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?![\d./])")
 _MIDNIGHT = re.compile(r"[ T]00:00:00$")
@@ -55,13 +56,19 @@ class RecordReader:
             if not isinstance(record, Mapping):
                 raise ValueError(_not_an_object(record))
         steps, other_keys, day = self._plan(tuple(record))
-        others = {key: record[key] for key in other_keys}
+        others = {key: record[key] for key in other_keys} if other_keys else {}
         values: dict[str, Any] = {"text": ""}
         for key, field, parse, is_hint in steps:
             value = record[key]
-            if field == "time" and day is not None:
+            if day is not None and field == "time":
                 value = _with_day(value, day, others)
-            if (not value) if type(value) is str else is_unknown(value := plain(value)):
+            if type(value) is str:
+                if not value:
+                    continue
+                if parse in _KEEP_TEXT:
+                    values[field] = value
+                    continue
+            elif value is None or is_unknown(value := plain(value)):
                 continue
             try:
                 if field == "author" and isinstance(value, dict):
@@ -77,7 +84,7 @@ class RecordReader:
                 raise ValueError(f"'{clashes[0]}' stands both inside 'meta' and beside it")
             others = {**meta, **others}
         values["meta"] = others
-        return Message(**values)
+        return new_message(**values)
 
     def warn_of_unseen(self, name: str) -> None:
         for field, column in self._unseen.items():

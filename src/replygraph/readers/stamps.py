@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 from replygraph.readers.half_days import to_24_hours
 
-_DATE = r"(?P<date>\d{1,4} ?[./年년-] ?\d{1,2} ?[./月월-] ?\d{1,4})(?!\d)[.日일]?"
-_CLOCK = r"(?P<clock>\d{1,2}(?:[:.]| h )\d\d(?:[:.]\d\d(?:[.,]\d{1,9})?)?)"
-_ZONE = r"(?P<zone>(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|Z|UTC|GMT|CES?T|[EMP][SD]T|CDT|JST)?"
+_DATE = r"(?P<date>\d{1,4}\s?[./年년-]\s?\d{1,2}\s?[./月월-]\s?\d{1,4})(?!\d)[.日일]?"
+_CLOCK = r"(?P<hour>\d\d?)(?::|\.|\sh\s)(?P<rest>\d\d(?:[:.]\d\d(?:[.,]\d{1,9})?)?)"
+_ZONE = r"(?P<zone>[+-]\d\d?(?::?\d\d)?)?"
 _DATE_FIRST = re.compile(
-    rf"{_DATE}(?:(?P<before>\D{{1,25}}){_CLOCK}(?P<after>\D{{0,25}}?){_ZONE})?"
+    rf"{_DATE}(?:(?P<before>\D{{1,25}}+){_CLOCK}(?P<after>[^\d+-]{{0,25}}+){_ZONE})?"
 )
 _CLOCK_FIRST = re.compile(
-    rf"(?P<before>\D{{0,9}}){_CLOCK}(?P<after>\D{{0,25}}?)(?:(?<=[ ,]){_DATE})?(?P<zone>)"
+    rf"(?P<before>\D{{0,9}}){_CLOCK}(?P<after>\D{{0,25}}?)(?:(?<=[\s,]){_DATE})?(?P<zone>)"
 )
 _FIGURES = re.compile(r"\d+")
 _OFFSET = re.compile(r"([+-])(\d\d?):?(\d\d)?$")
 ZONE_HOURS = {"CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6}
 ZONE_HOURS |= {"PST": -8, "PDT": -7, "JST": 9, "UTC": 0, "GMT": 0, "Z": 0}
 _UNSEEN = dict.fromkeys(map(ord, "\u200e\u200f\u061c\u202a\u202b\u202c\u2066\u2067\u2069"))
-_SPACES = dict.fromkeys(map(ord, "\xa0\u2009\u202f"), " ")
-_TIDY = _UNSEEN | _SPACES
+_ZONE_NAME = re.compile(rf"(?<![A-Z])(?:{'|'.join(ZONE_HOURS)})\s*$")
+_PARTS = ("date", "before", "hour", "rest", "after", "zone")
 
 
 class OpenDate(str):
@@ -36,45 +36,49 @@ class Stamp(NamedTuple):
 
     time: str
     words: str
-    has_date: bool
-    has_clock: bool
+    has_date_and_clock: bool
     is_clock_first: bool
 
 
 def parse_stamp(text: str) -> Stamp | None:
-    text = text if text.isascii() else text.translate(_TIDY)
     if not (found := _DATE_FIRST.fullmatch(text) or _CLOCK_FIRST.fullmatch(text)):
-        return None
-    figures, before, clock, after, zone = found.group("date", "before", "clock", "after", "zone")
-    time, words = _clock(before, clock, after) if clock else ("00:00:00", "")
+        visible = text.translate(_UNSEEN)
+        return None if visible == text else parse_stamp(visible)
+    figures, before, hour, rest, after, zone = found.group(*_PARTS)
+    hours, words, named_zone = _hours(before, hour, after) if hour else ("00", "", "")
+    minutes = _minutes(rest) if hour else "00:00"
     day = _day(figures, "오" in text) if figures else ""
-    if time is None or day is None:
+    if hours is None or minutes is None or day is None:
         return None
     if day:
-        time = type(day)(f"{day}T{time}{_offset(zone) if zone else ''}")
-    return Stamp(time, words, bool(day), bool(clock), found.re is _CLOCK_FIRST)
+        time = type(day)(f"{day}T{hours}:{minutes}{_offset(zone) if zone else named_zone}")
+    else:
+        time = f"{hours}:{minutes}"
+    return tuple.__new__(Stamp, (time, words, bool(day and hour), found.re is _CLOCK_FIRST))
 
 
 @lru_cache(maxsize=4096)
-def _half_day(hour: str, before: str, after: str) -> tuple[int, str]:
-    return to_24_hours(int(hour), before, after)
+def _hours(before: str, hour: str, after: str) -> tuple[str | None, str, str]:
+    """On a 24-hour clock, with the other words, and the offset of a zone that they name."""
+    zone = _ZONE_NAME.search(after)
+    after = _ZONE_NAME.sub("", after)
+    hours, words = to_24_hours(int(hour), before.translate(_UNSEEN), after.translate(_UNSEEN))
+    offset = _offset(f"{ZONE_HOURS[zone[0].strip()]:+}") if zone else ""
+    return f"{hours:02}" if hours < 24 else None, words, offset
 
 
-def _clock(before: str, clock: str, after: str) -> tuple[str | None, str]:
-    first, minute, *rest = _FIGURES.findall(clock)
-    hour, words = _half_day(first, before, after)
-    minutes, seconds = int(minute), int(rest[0]) if rest else 0
-    if hour > 23 or minutes > 59 or seconds > 59:
-        return None, words
-    fraction = f".{int(rest[1].ljust(6, '0')[:6]):06}" if len(rest) > 1 and int(rest[1]) else ""
-    return f"{hour:02}:{minutes:02}:{seconds:02}{fraction}", words
+@lru_cache(maxsize=4096)
+def _minutes(text: str) -> str | None:
+    minutes, seconds, fraction, *_ = *_FIGURES.findall(text), "0", "0"
+    if int(minutes) > 59 or int(seconds) > 59:
+        return None
+    micro = int(fraction.ljust(6, "0")[:6])
+    return f"{int(minutes):02}:{int(seconds):02}" + f".{micro:06}" * bool(micro)
 
 
 def _offset(zone: str) -> str:
-    if found := _OFFSET.search(zone):
-        offset = f"{found[1]}{int(found[2]) % 24:02}:{int(found[3] or 0) % 60:02}"
-    else:
-        offset = f"{ZONE_HOURS[zone]:+03}:00"
+    sign, hours, minutes = _OFFSET.findall(zone)[0]
+    offset = f"{sign}{int(hours) % 24:02}:{int(minutes or 0) % 60:02}"
     return "Z" if offset[1:] == "00:00" else offset
 
 

@@ -41,6 +41,8 @@ def identifier(value: object) -> str:
 
 
 def identifiers(value: object) -> tuple[str, ...] | None:
+    if type(value) is list and len(value) == 1 and type(value[0]) is str and value[0]:
+        return (value[0],)
     items = [plain(item) for item in value] if isinstance(value, list | tuple) else [value]
     known = [identifier(item) for item in items if not is_unknown(item)]
     # A list of gaps is unknown; only an empty list starts a thread.

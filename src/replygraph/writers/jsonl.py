@@ -6,16 +6,20 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
+import msgspec
+
 from replygraph.messages import Message, is_gap, to_record
 
 # JSON allows these unescaped, but they steer terminals, end lines, or are not valid UTF-8.
 _UNSAFE = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_BATCH = 200
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
 def write(messages: Sequence[Message], stream: TextIO) -> None:
-    for message in messages:
-        stream.write(_encoded(json_record(message)) + "\n")
+    for start in range(0, len(messages), _BATCH):
+        lines = [_line(json_record(message)) for message in messages[start : start + _BATCH]]
+        stream.write(_safe("\n".join(lines)) + "\n")
 
 
 def write_objects(records: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
@@ -31,11 +35,18 @@ def json_record(message: Message) -> dict[str, Any]:
 
 
 def json_text(value: Any) -> str:
-    return _encoded(_as_json(value))
+    return _safe(_ENCODER.encode(_as_json(value)))
 
 
-def _encoded(value: Any) -> str:
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", _ENCODER.encode(value))
+def _line(record: Mapping[str, Any]) -> str:
+    try:
+        return msgspec.json.format(msgspec.json.encode(record), indent=0).decode()
+    except (ValueError, TypeError, OverflowError):  # such as half of an emoji
+        return _ENCODER.encode(record)
+
+
+def _safe(text: str) -> str:
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _as_json(value: Any) -> Any:

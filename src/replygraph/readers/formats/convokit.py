@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from replygraph.messages import Message
+from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
@@ -90,7 +90,7 @@ def _message(given: Any, channel: str | None) -> Message:
     parent = _first(utterance.hyphened, utterance.reply_to)
     has_parent = parent is not None and parent != name  # a root may name itself
     time = utterance.timestamp
-    return Message(
+    return new_message(
         channel=channel,
         id=name,
         author=_first(utterance.speaker, utterance.user),

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from replygraph.messages import Message
+from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
@@ -125,7 +125,7 @@ class _Chat:
         meta = _meta(record) | kept(given, _KEPT)
         if is_written and self._title:
             meta["thread_title"] = self._title
-        return Message(
+        return new_message(
             channel=self._channel,
             id=id_of(record.id),
             author=author.nickname or author.name,

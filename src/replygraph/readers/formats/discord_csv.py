@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from replygraph.messages import Message
+from replygraph.messages import new_message
 from replygraph.readers.cell_values import cell_parsers
 from replygraph.readers.columns import plain_name
 from replygraph.readers.content import Content
@@ -53,7 +53,7 @@ def read(content: Content) -> Iterator[Located]:
         meta = meta if row["attachments"] else {}
         yield (
             content.line,
-            Message(
+            new_message(
                 channel=channel,
                 author=author or None,
                 author_id=identity if identity != author else None,

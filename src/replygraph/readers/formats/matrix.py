@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from msgspec import Struct, field
 
 from replygraph.errors import logger
-from replygraph.messages import Message, fill_in
+from replygraph.messages import Message, fill_in, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.exports import Number, checked
@@ -144,7 +144,7 @@ class _Room:
 
     def _message(self, found: _Found) -> Message:
         _, event, time, body = found
-        return Message(
+        return new_message(
             channel=self._channel,
             id=event.event_id,
             author=self._names.get(event.sender, event.sender),

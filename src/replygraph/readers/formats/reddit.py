@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from numpy import base_repr
 
-from replygraph.messages import Message
+from replygraph.messages import Message, new_message
 from replygraph.readers import limits
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
@@ -97,7 +97,7 @@ def _message(content: Content, given: Any) -> Message:
     text = unescape("\n\n".join(filter(None, parts)))
     forum = f"r/{thing.subreddit}/" if thing.subreddit else ""
     names = _MENTION.findall(text) if "u/" in text else ()
-    return Message(
+    return new_message(
         channel=post and content.context.channel(("reddit", post), forum + post, "Reddit"),
         id=name,
         author=thing.author,

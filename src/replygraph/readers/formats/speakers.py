@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from replygraph.messages import Message
+from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.labels import is_written_as_name, speakers_among, split_label
@@ -71,11 +71,11 @@ def read(content: Content) -> Iterator[Located]:
     if not starts:
         raise ValueError("no line has the form 'Speaker: text'")
     if title := "\n".join(line.whole for line in lines[: starts[0]]).strip():
-        yield content.first_line, Message(kind="system", text=title)
+        yield content.first_line, new_message(kind="system", text=title)
     for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
         first = lines[start]
         text = "\n".join([first.rest, *(line.whole for line in lines[start + 1 : end])]).strip()
-        yield start + 1, Message(author=first.label, time=_seconds(first.clock), text=text)
+        yield start + 1, new_message(author=first.label, time=_seconds(first.clock), text=text)
 
 
 def _parse(whole: str) -> _Line:

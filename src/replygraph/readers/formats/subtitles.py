@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from replygraph.messages import Message
+from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.labels import speakers_among, split_label
@@ -42,7 +42,7 @@ def read(content: Content) -> Iterator[Located]:
             if words:
                 yield (
                     cue.line,
-                    Message(author=author, time=cue.start, text=words, meta={"end": cue.end}),
+                    new_message(author=author, time=cue.start, text=words, meta={"end": cue.end}),
                 )
 
 

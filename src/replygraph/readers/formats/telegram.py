@@ -5,14 +5,15 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from replygraph.messages import Message
+from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
-from replygraph.readers.exports import Id, Number, checked, id_of, kept, topic_thread
+from replygraph.readers.exports import Id, Number, Shape, checked, id_of, kept_of, topic_thread
 from replygraph.readers.json_cursor import Cursor
 from replygraph.readers.json_records import Header, enveloped, with_header
 from replygraph.readers.roster import as_mentions
+from replygraph.times import from_unix
 
 _CHAT_LISTS = ("chats", "left_chats")
 _CHAT_TYPES = ("_chat", "_group", "_supergroup", "_channel", "saved_messages")
@@ -28,7 +29,7 @@ class _Piece(Struct):
     href: str | None = None
 
 
-class _Record(Struct):
+class _Record(Struct, gc=False):
     id: Id = None
     type: str = "message"
     date: str | None = None
@@ -45,6 +46,15 @@ class _Record(Struct):
     photo: str | None = None
     file: str | None = None
     file_name: str | None = None
+    forwarded_from: Any = None
+    edited: Any = None
+    media_type: Any = None
+    sticker_emoji: Any = None
+    poll: Any = None
+    reactions: Any = None
+
+
+_SHAPE = Shape(_Record, "a Telegram message")
 
 
 class _Header(Struct):
@@ -71,11 +81,13 @@ def _is_account(top: Mapping[str, Any]) -> bool:
 def read(content: Content) -> Iterator[Located]:
     chat: _Chat | None = None
     is_account = _is_account(content.json.top)
-    for header, record in _of_account(content) if is_account else with_header(content, _HEADER):
+    for header, record in (
+        _of_account(content) if is_account else with_header(content, _HEADER, shape=_SHAPE)
+    ):
         if chat is None or chat.header is not header:
             chat = _Chat(content, header, is_account)
         if message := chat.message(record):
-            yield content.line, message
+            yield content.record, message
 
 
 def _of_account(content: Content) -> Iterator[tuple[Header, Any]]:
@@ -87,7 +99,7 @@ def _of_account(content: Content) -> Iterator[tuple[Header, Any]]:
                     cursor.skip()
                     continue
                 for _ in cursor.items():
-                    yield from enveloped(content, cursor, "messages", _HEADER)
+                    yield from enveloped(content, cursor, "messages", _HEADER, _SHAPE)
 
 
 class _Chat:
@@ -105,29 +117,28 @@ class _Chat:
         self._topic_of: dict[str | None, str] = {}
         self._prefix = ""
 
-    def message(self, given: Any) -> Message | None:
-        record = checked(given, _Record, "a Telegram message")
+    def message(self, record: _Record) -> Message | None:
         if record.type == "unsupported":
             return None
         name, identity = id_of(record.id), id_of(record.from_id or record.actor_id)
         if identity:
             self._prefix = "" if identity.isdigit() else "user"
-        meta = kept(given, _KEPT)
+        meta = kept_of(record, _KEPT)
         text, mentions = record.text or "", None
         if not isinstance(text, str):
             text, mentions = self._joined(text, meta)
         if attachment := record.file_name or record.file or record.photo:
             meta["attachments"] = [attachment if attachment[0] != "(" else "(not exported)"]
-        is_event = record.type == "service"
+        unix, is_event = record.date_unixtime, record.type == "service"
         parent, thread = (None, None) if is_event else self._pointer(record, name)
         if is_event:
             text = self._event(record, name, text)
-        return Message(
+        return new_message(
             channel=self._channel,
             id=name,
             author=record.sender or record.actor or identity,  # a deleted account has no name
             author_id=identity,
-            time=parse_time(time) if (time := record.date_unixtime or record.date) else None,
+            time=from_unix(unix) if unix else parse_time(record.date) if record.date else None,
             kind="system" if is_event else "message",
             text=text,
             mentions=mentions,

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from replygraph.messages import Message
+from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
@@ -78,7 +78,7 @@ def read(content: Content) -> Iterator[Located]:
         time = comment.created_at or comment.content_offset_seconds
         yield (
             content.line,
-            Message(
+            new_message(
                 channel=channel,
                 id=id_of(comment.id),
                 author=author,

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from replygraph.errors import logger
-from replygraph.messages import Message
+from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.half_days import FILLERS
@@ -17,7 +18,7 @@ _HEADER = re.compile(
     rf"(?P<mark>[{_DIRECTIONS}]*)(?:\[(?P<ios>[^\]]{{10,60}})\] ?"
     r"|(?P<other>\d.{9,59}?)(?:(?P<dash>\s[-\u2013](?: |$))|: ))"
 )
-_AUTHOR = re.compile(r"(?P<name>.{1,100}?) ?:(?: |$)")
+_AUTHOR = re.compile(r"(?P<name>[^:]{1,100}+(?=: )|.{1,100}?) ?:(?: |$)")
 _GLUED_AUTHOR = re.compile(r"(?P<name>[^:]{1,100}):")
 _QUOTED = re.compile(r'["“„«「][^"“”»」]*$|(?<!\w)[\'\u2018][^\'\u2019]*$')
 _UNSEEN = re.compile(r"[\u200e\u200f\u202a-\u202c\u2066-\u2069]")
@@ -60,7 +61,7 @@ def _header(
     if not (found := _HEADER.match(line)):
         return None
     stamp = parse_stamp(found["ios"] or found["other"])
-    if not (stamp and stamp.has_date and stamp.has_clock):
+    if not (stamp and stamp.has_date_and_clock):
         return None
     if first and (
         (stamp.words and not first[1].words)
@@ -79,7 +80,7 @@ def read(content: Content) -> Iterator[Located]:
     """It is read whole: dates and mentions can depend on later lines."""
     title, posts = _posts(content)
     if title:
-        yield content.first_line, Message(kind="system", text=title)
+        yield content.first_line, new_message(kind="system", text=title)
     bodies = [_split(post) for post in posts]
     people = _People({name for name, _ in bodies if name})
     for post, (written, rest) in zip(posts, bodies, strict=True):
@@ -97,7 +98,7 @@ def _posts(content: Content) -> tuple[str, list[_Post]]:
             lines.append(line)
             continue
         first, lines = first or header, []
-        posts.append(_Post(number, header[1].time, header[0], lines))
+        posts.append(tuple.__new__(_Post, (number, header[1].time, header[0], lines)))
         if header[1].words not in FILLERS:
             strange = strange or (number, header[1].words)
     if not posts:
@@ -120,6 +121,7 @@ def _split(post: _Post) -> tuple[str | None, str]:
     return found["name"], rest[found.end() :]
 
 
+@lru_cache(maxsize=1024)
 def _is_notice(name: str) -> bool:
     if not (quote := _QUOTED.search(name)) or name[: quote.start()].count(" ") < 2:
         return False
@@ -169,12 +171,12 @@ def _message(post: _Post, name: str | None, text: str, people: _People) -> Messa
     if text.endswith(">") and (edited := _EDITED.search(text, max(len(text) - 70, 1))):
         text, meta = text[: edited.start()], {"edited": True}
     author, identity = people.author(name)
-    return Message(
+    return new_message(
         author=author,
         author_id=identity,
         time=post.time,
         kind="system" if is_event else "message",
-        text="" if text == "null" else text if text.isascii() else _UNSEEN.sub("", text),
+        text="" if text == "null" else text if text.isprintable() else _UNSEEN.sub("", text),
         mentions=people.mentioned(text) if "@" in text else None,
         meta=meta,
     )

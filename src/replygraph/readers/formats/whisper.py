@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from replygraph.messages import Message
+from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
@@ -36,7 +36,10 @@ def read(content: Content) -> Iterator[Located]:
         if text := (segment.text or "").strip():
             time = None if is_unknown(segment.start) else parse_time(segment.start)
             meta = kept(given, ("end",))
-            yield content.line, Message(author=_speaker(segment), time=time, text=text, meta=meta)
+            yield (
+                content.line,
+                new_message(author=_speaker(segment), time=time, text=text, meta=meta),
+            )
 
 
 def _speaker(segment: _Segment) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count, islice
 from typing import Any
 
-from replygraph.messages import Message
+from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.roster import Roster, as_mentions
@@ -57,7 +57,7 @@ def read(content: Content) -> Iterator[Located]:
         roster.add(author, author)
         yield (
             content.line,
-            Message(
+            new_message(
                 id=name,
                 author=author,
                 time=normalise_time(header["time"]),

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from replygraph.errors import logger
-from replygraph.messages import Message
+from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.times import HOUR, Time, normalise_time, to_seconds
@@ -51,7 +51,7 @@ def read_log(content: Content, parse: Callable[[str], Fields]) -> Iterator[Locat
             if "strange" in fields:
                 strange.append(number)
                 fields.update(kind="system", text=fields.pop("strange"))
-            yield number, Message(id=f"{prefix}{number - 1}", **fields)
+            yield number, new_message(id=f"{prefix}{number - 1}", **fields)
     if strange:
         logger.warning(
             "%s, line %d: not an IRC message; kept as a system line (%d in this file)",

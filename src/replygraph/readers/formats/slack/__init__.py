@@ -6,14 +6,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from replygraph.messages import Message
+from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
-from replygraph.readers.exports import checked, kept, unescape
+from replygraph.readers.exports import Shape, kept_of, unescape
 from replygraph.readers.formats.slack.workspace import Profile, Workspace, workspace_of
 from replygraph.readers.json_records import records
 from replygraph.readers.roster import as_mentions
-from replygraph.times import normalise_time
+from replygraph.times import from_unix
 
 _WRITTEN = (
     *(None, "", "thread_broadcast", "reply_broadcast", "me_message", "bot_message"),
@@ -21,6 +21,8 @@ _WRITTEN = (
 )
 _CHANGES = ("message_changed", "message_deleted", "message_replied")  # the message has the result
 _MARKUP = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
+_OPENING = re.compile(rb'\s*\[\s*\{\s*"')
+_STAMP = re.compile(rb'"ts": ?"\d{10}\.\d{6}"')
 _KEPT = ("subtype", "edited", "reactions")
 
 
@@ -32,7 +34,7 @@ class _File(Struct):
     fallback: str | None = None
 
 
-class _Record(Struct):
+class _Record(Struct, gc=False):
     ts: str | float
     thread_ts: str | float | None = None
     subtype: str | None = None
@@ -46,6 +48,17 @@ class _Record(Struct):
     file: _File | None = None
     files: list[_File] | None = None
     attachments: list[_File] | None = None
+    edited: Any = None
+    reactions: Any = None
+
+
+_SHAPE = Shape(_Record, "a Slack message")
+
+
+def is_day_file(content: Content) -> bool:
+    """A quick look at the bytes, as an export has thousands of small files."""
+    start = content.start
+    return bool(content.source.day and _OPENING.match(start) and _STAMP.search(start))
 
 
 def recognises(content: Content) -> bool:
@@ -58,22 +71,19 @@ def recognises(content: Content) -> bool:
 def read(content: Content) -> Iterator[Located]:
     workspace = workspace_of(content)
     channel = workspace.channel(content)
-    found = (
-        (content.line, given, checked(given, _Record, "a Slack message"))
-        for given in records(content)
-    )
     # Guests are named only in their own posts, and may be mentioned before those.
-    day = list(found)
+    day = [(content.line, content.record, record) for record in records(content, _SHAPE)]
     for _, _, record in day:
-        if record.user_profile and record.user:
+        if record.user_profile and record.user and record.user not in workspace.names:
             workspace.learn(record.user, record.user_profile)
-    for content.line, given, record in day:
+    for content.line, content.record, record in day:
         if record.subtype not in _CHANGES:
-            yield content.line, _message(record, kept(given, _KEPT), channel, workspace)
+            yield content.record, _message(record, channel, workspace)
 
 
-def _message(record: _Record, meta: dict[str, Any], channel: str, workspace: Workspace) -> Message:
+def _message(record: _Record, channel: str, workspace: Workspace) -> Message:
     user, text = record.user, record.text or ""
+    meta = kept_of(record, _KEPT) if record.subtype or record.edited or record.reactions else {}
     if record.subtype == "file_comment" and isinstance(record.comment, dict):
         user = user or str(record.comment.get("user") or "")
         text = str(record.comment.get("comment") or text)
@@ -84,19 +94,21 @@ def _message(record: _Record, meta: dict[str, Any], channel: str, workspace: Wor
     if files := record.files or (record.file and [record.file]):
         meta["attachments"] = [each.name or each.title or each.id for each in files]
     text, mentioned = _resolved(text, workspace, meta) if "<" in text else (text, [])
-    text = unescape(text)
+    text = unescape(text) if "&" in text else text
     author, identity = _author(record, user, workspace)
     is_written = record.subtype in _WRITTEN
-    name = _stamp(record.ts)
-    return Message(
+    name = record.ts if type(record.ts) is str else _stamp(record.ts)
+    return new_message(
         channel=channel,
         id=name,
         author=author,
         author_id=identity,
-        time=normalise_time(name),
+        time=from_unix(name),
         kind="message" if is_written else "system",
         text=f"/me {text}" if record.subtype == "me_message" else text,
-        mentions=as_mentions(mentioned or workspace.roster.mentioned(text)) if is_written else None,
+        mentions=as_mentions(mentioned or workspace.roster.mentioned(text))
+        if is_written and "@" in text
+        else None,
         thread=_stamp(record.thread_ts) if record.thread_ts and is_written else None,
         meta=meta,
     )

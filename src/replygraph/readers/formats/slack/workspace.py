@@ -16,7 +16,7 @@ _USER_LISTS = ("../users.json", "../org_users.json", "../../../org_users.json")
 _CHANNEL_LISTS = ("../channels.json", "../groups.json", "../mpims.json", "../dms.json")
 
 
-class Profile(Struct):
+class Profile(Struct, gc=False):
     display_name: str | None = None
     real_name: str | None = None
     name: str | None = None
@@ -63,11 +63,11 @@ class Workspace:
     def channel(self, content: Content) -> str:
         """A folder is named after its channel, or for direct messages after their id."""
         source, context = content.source, content.context
-        folder = source.place.parent
-        if known := source.day and self._ids.get(folder.name):
-            export = folder.parent.name.removesuffix(".zip")
+        export, folder = ("", "", *source.place.parts[1:-1])[-2:]
+        if known := source.day and self._ids.get(folder):
+            export = export.removesuffix(".zip")
             return context.channel(("slack", self._team, known), self.channel_names[known], export)
-        name = source.channel if source.id_prefix or not source.day else folder.name or "default"
+        name = source.channel if source.id_prefix or not source.day else folder or "default"
         return context.channel(name, name, "Slack")
 
 

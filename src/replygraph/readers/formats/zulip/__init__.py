@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from replygraph.messages import Message
+from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
@@ -72,7 +72,7 @@ def read(content: Content) -> Iterator[Located]:
         meta = kept({"quote": body.quote, "links": body.links}, ("quote", "links"))
         yield (
             content.line,
-            Message(
+            new_message(
                 channel=channel,
                 id=id_of(record.id),
                 author=author,
