@@ -10,7 +10,7 @@ from replygraph.readers.json_values import parse
 from replygraph.readers.values import PARSERS, Parsers
 
 # Gaps only where they cannot be meant: NA and None are good names and texts.
-_GAPS = ("", "nan", "nat", "null", "none", "na", "n/a", "#n/a", "<na>", "\\n")
+_GAPS = ("", "nan", "nat", "null", "none", "na", "n/a", "#n/a", "<na>", "\\n", "-")
 _LONGEST_LIST = 100_000
 
 

@@ -28,14 +28,20 @@ def decoded(blocks: Iterator[bytes], encoding: str | None, name: str) -> Iterato
     pieces = codecs.iterdecode(blocks, encoding) if encoding else _mixed(blocks, name)
     try:
         first = ""
-        while "\n" not in first and len(first) < BLOCK and (piece := next(pieces, None)):
+        while not _is_enough(first) and (piece := next(pieces, None)):
             first += piece
-        # A carriage return ends a line only where no line feed does, as on old Macs.
-        ending = "\n" if "\n" in first else "\r"
+        # On old Macs a carriage return ends a line, and a line feed stands only inside a cell.
+        is_mac = "\r\n" not in first and first.count("\r") > 2 * first.count("\n")
+        ending = "\r" if is_mac else "\n"
         for piece in chain([first.removeprefix("\ufeff")], pieces):
             yield piece.replace(ending, "\n")
     except UnicodeError as error:
         raise ValueError(f"the text is damaged here or below ({error})") from None
+
+
+def _is_enough(start: str) -> bool:
+    """To tell how lines end. One line is, unless it has carriage returns inside."""
+    return len(start) >= BLOCK or ("\n" in start and "\r" not in start.partition("\n")[0][:-1])
 
 
 def _mixed(blocks: Iterator[bytes], name: str) -> Iterator[str]:

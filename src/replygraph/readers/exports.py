@@ -10,8 +10,7 @@ from replygraph.readers.json_values import check_depth
 from replygraph.readers.values import identifier
 
 Struct = TypeVar("Struct")
-Id = str | int | None
-Number = str | int | float | None
+Scalar = str | int | float | None
 
 
 def checked(record: object, shape: type[Struct], what: str) -> Struct:
@@ -33,7 +32,7 @@ class Shape(Generic[Struct]):
         return checked(record, self._struct, self._what)
 
 
-def id_of(value: Number) -> str | None:
+def id_of(value: Scalar) -> str | None:
     if value is None or type(value) is str:
         return value or None
     return str(value) if type(value) is int else identifier(value)

@@ -10,7 +10,7 @@ from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
 from replygraph.readers.default_channels import stem
-from replygraph.readers.exports import Number, checked, id_of
+from replygraph.readers.exports import Scalar, checked, id_of
 from replygraph.readers.json_records import records
 from replygraph.readers.records import from_record
 from replygraph.readers.values import is_unknown
@@ -19,15 +19,15 @@ _OURS = "replygraph"
 
 
 class _Utterance(Struct):
-    id: Number = None
-    text: Number = None
-    speaker: Number = None
-    user: Number = None
-    conversation_id: Number = None
-    root: Number = None
-    reply_to: Number = None
-    hyphened: Number = field(default=None, name="reply-to")
-    timestamp: Number = None
+    id: Scalar = None
+    text: Scalar = None
+    speaker: Scalar = None
+    user: Scalar = None
+    conversation_id: Scalar = None
+    root: Scalar = None
+    reply_to: Scalar = None
+    hyphened: Scalar = field(default=None, name="reply-to")
+    timestamp: Scalar = None
     meta: dict[str, Any] | None = None
 
 
@@ -102,5 +102,5 @@ def _message(given: Any, channel: str | None) -> Message:
     )
 
 
-def _first(*values: Number) -> str | None:
+def _first(*values: Scalar) -> str | None:
     return next((id_of(value) for value in values if not is_unknown(value)), None)

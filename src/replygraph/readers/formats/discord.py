@@ -10,9 +10,10 @@ from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
-from replygraph.readers.exports import Id, checked, id_of, kept
+from replygraph.readers.exports import Scalar, checked, id_of, kept
 from replygraph.readers.json_records import with_header
 from replygraph.readers.roster import Roster, as_mentions
+from replygraph.times import Time
 
 _REPLIES = ("Reply", "19")
 _WRITTEN = ("Default", "0", *_REPLIES, "20", "ChatInputCommand", "23", "ContextMenuCommand")
@@ -22,17 +23,17 @@ _KEPT = ("isPinned", "timestampEdited")
 
 
 class _User(Struct):
-    id: Id = None
+    id: Scalar = None
     name: str | None = None
     nickname: str | None = None
 
 
 class _Channel(Struct, rename="camel"):
-    id: Id = None
+    id: Scalar = None
     name: str | None = None
-    type: Id = None
+    type: Scalar = None
     category: str | None = None
-    category_id: Id = None
+    category_id: Scalar = None
 
 
 class _Header(Struct):
@@ -41,9 +42,9 @@ class _Header(Struct):
 
 
 class _Reference(Struct, rename="camel"):
-    type: Id = None
-    message_id: Id = None
-    channel_id: Id = None
+    type: Scalar = None
+    message_id: Scalar = None
+    channel_id: Scalar = None
 
 
 class _Item(Struct):
@@ -61,8 +62,8 @@ class _Reaction(Struct):
 
 
 class _Record(Struct, rename="camel"):
-    id: Id = None
-    type: Id = "Default"
+    id: Scalar = None
+    type: Scalar = "Default"
     timestamp: str | None = None
     content: str | None = None
     author: _User | None = None
@@ -130,7 +131,7 @@ class _Chat:
             id=id_of(record.id),
             author=author.nickname or author.name,
             author_id=id_of(author.id),
-            time=parse_time(record.timestamp) if record.timestamp else None,
+            time=tidy_time(record.timestamp),
             kind="message" if is_written else "system",
             text=text,
             mentions=as_mentions([*mentioned, *self._roster.mentioned(text)]),
@@ -161,6 +162,11 @@ def _meta(record: _Record) -> dict[str, Any]:
         "forwarded": record.forwarded_message is not None,
     }
     return kept(found, tuple(found))
+
+
+def tidy_time(text: str | None) -> Time | None:
+    """Without the exporter's seventh decimal and its runs of zeros."""
+    return parse_time(text.replace("T", " ", 1) if text[10:11] == "T" else text) if text else None
 
 
 def without_markup(text: str, names: Mapping[str, str]) -> tuple[str, list[str]]:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from replygraph.messages import new_message
-from replygraph.readers.cell_values import cell_parsers
-from replygraph.readers.columns import plain_name
+from replygraph.readers.columns import match_columns, plain_name
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
-from replygraph.readers.formats.discord import without_markup
+from replygraph.readers.formats.discord import tidy_time, without_markup
 from replygraph.readers.roster import Roster, as_mentions
 from replygraph.readers.rows import find_header, rows
 
@@ -28,7 +27,9 @@ def recognises(content: Content) -> bool:
 
 
 def _is_ours(names: Sequence[str]) -> bool:
-    return set(map(plain_name, names)) - {"", "authorid", "reactions"} == _NEEDED
+    """With ids or parents added, it is a table like any other."""
+    added = [name for name in names if plain_name(name) not in (*_NEEDED, "authorid")]
+    return set(map(plain_name, names)) >= _NEEDED and not match_columns(added, None, loosely=False)
 
 
 def read(content: Content) -> Iterator[Located]:
@@ -38,29 +39,27 @@ def read(content: Content) -> Iterator[Located]:
     part = _PART.fullmatch(content.source.channel)
     name = part[1] if part else content.source.channel
     channel = content.context.channel(name, name, "Discord")
-    roster, parsers = (
-        content.context.shared(("discord", channel), Roster),
-        cell_parsers(is_own=False),
-    )
+    roster = content.context.shared(("discord", channel), Roster)
     names: dict[str, str] = {}
     for row in rows(content, header):
-        author = _TAG.sub("", row["author"].strip())
-        identity = parsers["author_id"](row.get("authorid", "")) or row["author"].strip()
+        written, number = row.pop("author").strip(), row.pop("authorid", "").strip()
+        author = _TAG.sub("", written)
+        identity = number if number.isdigit() else written  # a spreadsheet may have rounded it
         roster.add(identity, author)
         names[identity] = author
-        text, mentioned = without_markup(row["content"], names)
-        meta = {"attachments": re.split(r",(?=https?:)", row["attachments"])}
-        meta = meta if row["attachments"] else {}
-        yield (
-            content.line,
-            new_message(
-                channel=channel,
-                author=author or None,
-                author_id=identity if identity != author else None,
-                time=parsers["time"](row["date"]),
-                kind="system" if _EVENT.fullmatch(text) else "message",
-                text=text,
-                mentions=as_mentions([*mentioned, *roster.mentioned(text)]),
-                meta={**meta, "reactions": row["reactions"]} if row.get("reactions") else meta,
-            ),
+        text, mentioned = without_markup(row.pop("content"), names)
+        time = tidy_time(row.pop("date").strip())
+        meta: dict[str, object] = {name: cell for name, cell in row.items() if cell}
+        if row["attachments"]:
+            meta["attachments"] = re.split(r",(?=https?:)", row["attachments"])
+        message = new_message(
+            channel=channel,
+            author=author or None,
+            author_id=identity if identity != author else None,
+            time=time,
+            kind="system" if _EVENT.fullmatch(text) else "message",
+            text=text,
+            mentions=as_mentions([*mentioned, *roster.mentioned(text)]),
+            meta=meta,
         )
+        yield content.line, message

@@ -11,7 +11,7 @@ from replygraph.errors import logger
 from replygraph.messages import Message, fill_in, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
-from replygraph.readers.exports import Number, checked
+from replygraph.readers.exports import Scalar, checked
 from replygraph.readers.json_records import with_header
 from replygraph.readers.roster import as_mentions
 from replygraph.times import Time, normalise_time
@@ -52,7 +52,7 @@ class _Event(Struct):
     sender: str | None = None
     room_id: str | None = None
     state_key: str | None = None
-    origin_server_ts: Number = None
+    origin_server_ts: Scalar = None
     content: dict[str, Any] | None = None
 
 

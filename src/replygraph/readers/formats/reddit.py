@@ -12,10 +12,11 @@ from replygraph.readers import limits
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
-from replygraph.readers.exports import Id, Number, checked, kept, unescape
+from replygraph.readers.exports import Scalar, checked, kept, unescape
 from replygraph.readers.json_cursor import Cursor
 from replygraph.readers.json_records import records
 from replygraph.readers.roster import as_mentions
+from replygraph.readers.values import identifier
 
 _MENTION = re.compile(r"(?<![\w/])/?u/((?:[\w-]|\\_){3,40})")
 _KEPT = ("subreddit", "score", "edited", "over_18", "url", "permalink", "distinguished")
@@ -23,12 +24,12 @@ _DELETED = "[deleted]"
 
 
 class _Thing(Struct):
-    id: Id = None
+    id: Scalar = None
     name: str | None = None
-    parent_id: Id = None
-    link_id: Id = None
+    parent_id: Scalar = None
+    link_id: Scalar = None
     author: str | None = None
-    created_utc: Number = None
+    created_utc: Scalar = None
     subreddit: str | None = None
     title: str | None = None
     selftext: str | None = None
@@ -86,7 +87,10 @@ def _from_listings(content: Content) -> Iterator[Any]:
 
 def _message(content: Content, given: Any) -> Message:
     thing = checked(given, _Thing, "a Reddit post or comment")
-    name, is_post = _bare(thing.id or thing.name), thing.body is None and thing.title is not None
+    name, is_post = (
+        _bare(thing.id or thing.name),
+        thing.body is None and not (thing.parent_id or thing.link_id),
+    )
     parent = _bare(thing.parent_id or thing.link_id)
     is_top = str(thing.parent_id).startswith("t3_")
     post = name if is_post else _bare(thing.link_id) or (parent if is_top else None)
@@ -100,7 +104,7 @@ def _message(content: Content, given: Any) -> Message:
     return new_message(
         channel=post and content.context.channel(("reddit", post), forum + post, "Reddit"),
         id=name,
-        author=thing.author,
+        author=thing.author or None,
         author_id=f"{_DELETED} {name}" if thing.author == _DELETED else None,  # many people
         time=parse_time(thing.created_utc) if thing.created_utc else None,
         text=text,
@@ -111,8 +115,8 @@ def _message(content: Content, given: Any) -> Message:
     )
 
 
-def _bare(name: Id) -> str | None:
+def _bare(name: Scalar) -> str | None:
     """Some dumps have an id as the number that it is in base 36."""
-    if isinstance(name, int):
-        return base_repr(name, 36).lower()
+    if isinstance(name, int | float):
+        return base_repr(int(identifier(name)), 36).lower()
     return (name[3:] if name.startswith(("t1_", "t3_")) else name) if name else None

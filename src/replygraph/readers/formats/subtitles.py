@@ -14,7 +14,7 @@ from replygraph.readers.labels import speakers_among, split_label
 _TIME = r"(?:(\d{1,4}):)?(\d{1,3}):(\d\d?)(?:[.,](\d{1,9}))?"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s|$)")
 _CUT_TIMING = re.compile(r"\s*\d+:\d[\d:.,]*\s*(?:--?>?[\s\d:.,]*)?")
-_VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?[ \t]([^<>]*+)>")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")
 _TAG = re.compile(
     r"</?(?:[biuvc]|ruby|rt|lang|font)(?:[. \t][^<>]*+)?>|<\d[\d:.]*+>|\{\\[^{}]*+\}", re.IGNORECASE
 )

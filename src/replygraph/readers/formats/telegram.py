@@ -9,7 +9,7 @@ from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
-from replygraph.readers.exports import Id, Number, Shape, checked, id_of, kept_of, topic_thread
+from replygraph.readers.exports import Scalar, Shape, checked, id_of, kept_of, topic_thread
 from replygraph.readers.json_cursor import Cursor
 from replygraph.readers.json_records import Header, enveloped, with_header
 from replygraph.readers.roster import as_mentions
@@ -25,24 +25,24 @@ _KEPT = ("forwarded_from", "edited", "media_type", "sticker_emoji", "poll", "rea
 class _Piece(Struct):
     type: str = ""
     text: str = ""
-    user_id: Id = None
+    user_id: Scalar = None
     href: str | None = None
 
 
 class _Record(Struct, gc=False):
-    id: Id = None
+    id: Scalar = None
     type: str = "message"
     date: str | None = None
-    date_unixtime: Number = None
+    date_unixtime: Scalar = None
     sender: str | None = field(default=None, name="from")
-    from_id: Id = None
+    from_id: Scalar = None
     actor: str | None = None
-    actor_id: Id = None
+    actor_id: Scalar = None
     action: str | None = None
     title: str | None = None
     text: str | list[str | _Piece] | None = None
-    reply_to_message_id: Id = None
-    reply_to_peer_id: Id = None
+    reply_to_message_id: Scalar = None
+    reply_to_peer_id: Scalar = None
     photo: str | None = None
     file: str | None = None
     file_name: str | None = None
@@ -59,7 +59,7 @@ _SHAPE = Shape(_Record, "a Telegram message")
 
 class _Header(Struct):
     name: str | None = None
-    id: Id = None
+    id: Scalar = None
 
 
 def recognises(content: Content) -> bool:
@@ -155,7 +155,9 @@ class _Chat:
             meta["links"] = links
         # The export never says whose a handle is, so the handle stands for the id.
         mentioned = [
-            f"{self._prefix}{piece.user_id}" if piece.user_id else piece.text.removeprefix("@")
+            f"{self._prefix}{id_of(piece.user_id)}"
+            if piece.user_id
+            else piece.text.removeprefix("@")
             for piece in marked
             if piece.type in ("mention", "mention_name") and piece.text.strip("@")
         ]

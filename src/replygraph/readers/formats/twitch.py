@@ -10,7 +10,7 @@ from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
-from replygraph.readers.exports import Id, checked, id_of, kept
+from replygraph.readers.exports import Scalar, checked, id_of, kept
 from replygraph.readers.json_records import with_header
 from replygraph.readers.roster import Roster, as_mentions
 
@@ -27,8 +27,8 @@ _NAMELESS = re.compile(
 class _Named(Struct):
     """The streamer, the video or a commenter."""
 
-    id: Id = None
-    own_id: Id = field(default=None, name="_id")
+    id: Scalar = None
+    own_id: Scalar = field(default=None, name="_id")
     name: str | None = None
     display_name: str | None = None
     title: str | None = None
@@ -49,10 +49,10 @@ class _Body(Struct):
 
 
 class _Comment(Struct):
-    id: Id = field(default=None, name="_id")
-    content_id: Id = None
+    id: Scalar = field(default=None, name="_id")
+    content_id: Scalar = None
     created_at: str | None = None
-    content_offset_seconds: int | float | None = None
+    content_offset_seconds: Scalar = None
     commenter: _Named | None = None
     message: _Body | None = None
 

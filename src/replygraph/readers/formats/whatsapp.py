@@ -15,12 +15,13 @@ from replygraph.readers.stamps import Stamp, parse_stamp
 
 _DIRECTIONS = "\u200e\u200f"
 _HEADER = re.compile(
-    rf"(?P<mark>[{_DIRECTIONS}]*)(?:\[(?P<ios>[^\]]{{10,60}})\] ?"
-    r"|(?P<other>\d.{9,59}?)(?:(?P<dash>\s[-\u2013](?: |$))|: ))"
+    rf"(?P<mark>[{_DIRECTIONS}]*)(?:\[(?P<ios>[^\]]{{10,60}})\]\s?"
+    r"|(?P<other>\d.{9,59}?)(?:(?P<dash>\s[-\u2013](?:\s|$))|:\s))"
 )
-_AUTHOR = re.compile(r"(?P<name>[^:]{1,100}+(?=: )|.{1,100}?) ?:(?: |$)")
+_AUTHOR = re.compile(r"(?P<name>[^:]{1,100}+(?=: )|.{1,100}?)\s?:(?:\s|$)")
 _GLUED_AUTHOR = re.compile(r"(?P<name>[^:]{1,100}):")
-_QUOTED = re.compile(r'["“„«「][^"“”»」]*$|(?<!\w)[\'\u2018][^\'\u2019]*$')
+_DOUBLE_QUOTES = re.compile('["“”„«»「」]')
+_SINGLE_QUOTED = re.compile(r"(?<!\w)['\u2018][^'\u2019]*$")
 _UNSEEN = re.compile(r"[\u200e\u200f\u202a-\u202c\u2066-\u2069]")
 _NO_CONTACT = re.compile(r"^~\s")
 _NAMED = re.compile(r"@\u2068([^\u2068\u2069]{1,100})\u2069")
@@ -28,7 +29,7 @@ _NUMBERED = re.compile(r"@(\d{7,20})\b")
 _PHONE = re.compile(r"\+[\d\s()\u2011-]{7,}")
 # iOS marks it with U+200E in any language; Android leaves only the words.
 _EDITED = re.compile(
-    r" ?(?:\u200e<[^<>:\n]{5,60}>|<(?:This message was edited|Diese Nachricht wurde bearbeitet"
+    r" ?(?:\u200e<[^<>:\uff1a\n]{5,60}>|<(?:This message was edited|Diese Nachricht wurde bearbeitet"
     r"|Se editó este mensaje|Ce message a été modifié|Mensagem editada"
     r"|Questo messaggio è stato modificato|Dit bericht is bewerkt)\.?>)$"
 )
@@ -51,7 +52,13 @@ class _Post(NamedTuple):
 
 
 def recognises(content: Content) -> bool:
-    return any(_header(line, None) for line in content.head[:_TITLE_LINES])
+    """A program's log has such times too, but with seconds and no authors."""
+    headers = [_header(line, None) for line in content.head]
+    is_chat = any(
+        _AUTHOR.match(found.string, found.end()) or stamp.time.endswith(":00")
+        for found, stamp in filter(None, headers)
+    )
+    return is_chat and any(headers[:_TITLE_LINES])
 
 
 def _header(
@@ -62,6 +69,8 @@ def _header(
         return None
     stamp = parse_stamp(found["ios"] or found["other"])
     if not (stamp and stamp.has_date_and_clock):
+        return None
+    if stamp.words not in FILLERS and _is_old(found):  # the word is someone's name
         return None
     if first and (
         (stamp.words and not first[1].words)
@@ -123,9 +132,11 @@ def _split(post: _Post) -> tuple[str | None, str]:
 
 @lru_cache(maxsize=1024)
 def _is_notice(name: str) -> bool:
-    if not (quote := _QUOTED.search(name)) or name[: quote.start()].count(" ") < 2:
-        return False
-    return quote[0][0] not in '"“' or (name.count('"') + len(re.findall("[“”„]", name))) % 2 == 1
+    """Does it end inside quotation marks? After a lone apostrophe, it takes a few words too."""
+    if len(_DOUBLE_QUOTES.findall(name)) % 2:
+        return True
+    quote = _SINGLE_QUOTED.search(name)
+    return quote is not None and name.count(" ", 0, quote.start()) > 1
 
 
 class _People:
@@ -176,7 +187,7 @@ def _message(post: _Post, name: str | None, text: str, people: _People) -> Messa
         author_id=identity,
         time=post.time,
         kind="system" if is_event else "message",
-        text="" if text == "null" else text if text.isprintable() else _UNSEEN.sub("", text),
+        text=text if text.isprintable() else _UNSEEN.sub("", text),
         mentions=people.mentioned(text) if "@" in text else None,
         meta=meta,
     )

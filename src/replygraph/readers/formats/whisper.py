@@ -9,19 +9,19 @@ from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
-from replygraph.readers.exports import Id, Number, checked, id_of, kept
+from replygraph.readers.exports import Scalar, checked, id_of, kept
 from replygraph.readers.json_records import records
 from replygraph.readers.values import is_unknown
 
 
 class _Word(Struct):
-    speaker: Id = None
+    speaker: Scalar = None
 
 
 class _Segment(Struct):
     text: str | None = None
-    start: Number = None
-    speaker: Id = None
+    start: Scalar = None
+    speaker: Scalar = None
     words: list[_Word] | None = None
 
 

@@ -11,7 +11,7 @@ from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
 from replygraph.readers.default_channels import stem
-from replygraph.readers.exports import Id, Number, checked, id_of, kept, topic_thread
+from replygraph.readers.exports import Scalar, checked, id_of, kept, topic_thread
 from replygraph.readers.formats.zulip.markup import reduced
 from replygraph.readers.json_cursor import Cursor
 from replygraph.readers.json_records import records
@@ -23,24 +23,24 @@ _RESOLVED = "✔ "
 
 
 class _Person(Struct):
-    id: Id = None
+    id: Scalar = None
     full_name: str = ""
 
 
 class _Record(Struct):
-    id: Id = None
-    sender_id: Id = None
+    id: Scalar = None
+    sender_id: Scalar = None
     sender_full_name: str | None = None
-    timestamp: Number = None
+    timestamp: Scalar = None
     content: str | None = None
     content_type: str | None = None
     subject: str | None = None
-    stream_id: Id = None
+    stream_id: Scalar = None
     display_recipient: str | list[_Person] | None = None
 
 
 class _Stream(Struct):
-    id: Id = None
+    id: Scalar = None
 
 
 class _Index(Struct):
@@ -59,7 +59,7 @@ def read(content: Content) -> Iterator[Located]:
     for given in records(content):
         record = checked(given, _Record, "a Zulip message")
         channel = _channel(content, record, folder)
-        author, identity = record.sender_full_name, id_of(record.sender_id)
+        author, identity = record.sender_full_name or None, id_of(record.sender_id)
         if author:
             roster.add(identity or author, author)
         body = reduced(record.content or "", record.content_type)
