@@ -1,12 +1,12 @@
 import os
-from pathlib import Path
 
 import pytest
-from helpers import ROOT
+from helpers import SHARED, save
 from hypothesis import settings
 
 import replygraph
 from replygraph.features.encoder import EncoderUnavailableError
+from replygraph.graph import convert
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
@@ -29,7 +29,16 @@ def default():
 
 @pytest.fixture(scope="session")
 def corpus():
-    folder = Path(os.environ.get("REPLYGRAPH_SHARED", ROOT.parent / "shared")) / "data"
-    if not folder.is_dir():
+    if not (SHARED / "data").is_dir():
         pytest.skip("no labelled corpora; set REPLYGRAPH_SHARED to the folder that holds data/")
-    return folder
+    return SHARED / "data"
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Saves the content as a file, and gives the messages that `convert` reads from it."""
+
+    def load(content, name="chat.txt", **options):
+        return list(convert(save(tmp_path / name, content), **options))
+
+    return load

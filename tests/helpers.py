@@ -1,11 +1,16 @@
+import io
 import json
+import os
 import random
 import subprocess
 import sys
+import zipfile
+from operator import attrgetter
 from pathlib import Path
 from unittest import mock
 
 ROOT = Path(__file__).parent.parent
+SHARED = Path(os.environ.get("REPLYGRAPH_SHARED", ROOT.parent / "shared"))
 EXAMPLE = ROOT / "examples" / "workshop.log"
 COMMAND = [sys.executable, "-m", "replygraph"]
 
@@ -36,8 +41,45 @@ def records(text):
 
 
 def write_jsonl(path, messages):
-    path.write_text("".join(json.dumps(message) + "\n" for message in messages))
+    path.write_text(as_lines(messages))
     return path
+
+
+class Folder(dict):
+    """Each file's content by its path."""
+
+    def zipped(self):
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in self.items():
+                archive.writestr(name, as_bytes(content))
+        return packed.getvalue()
+
+
+def as_bytes(content):
+    """Anything but bytes and text is written as JSON."""
+    if isinstance(content, bytes):
+        return content
+    return (content if isinstance(content, str) else json.dumps(content, indent=1)).encode()
+
+
+def save(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, Folder):
+        for name, inner in content.items():
+            save(path / name, inner)
+    else:
+        path.write_bytes(as_bytes(content))
+    return path
+
+
+def as_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def fields(messages, names):
+    """Of the messages that someone wrote: one field of each, or a tuple of several."""
+    return list(map(attrgetter(*names.split()), (m for m in messages if m.kind == "message")))
 
 
 def chat(*lines):

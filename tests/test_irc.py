@@ -1,4 +1,5 @@
 import pytest
+from helpers import Folder, fields
 
 import replygraph
 
@@ -65,3 +66,65 @@ def test_a_line_of_another_shape_is_kept_with_a_warning(read_log, caplog):
 def test_an_impossible_time_is_named(read_log):
     with pytest.raises(replygraph.ReplyGraphError, match="line 2: '31:00' is not a time"):
         read_log("[10:00] <ann> hi\n[31:00] <bo> ho\n")
+
+
+def test_irssi_takes_its_dates_from_lines_of_their_own(load, caplog):
+    log = """--- Log opened Sun Dec 31 23:50:07 2023
+23:50 -!- ann [a@b] has joined #c
+23:51 <@ann> -!- no event
+--- Day changed Mon Jan 01 2024
+00:01  * bo waves
+--- Day changed mar. janv. 02 2024
+09:00:05< bo> hi
+"""
+    assert fields(load(log), "id author time text") == [
+        ("2", "ann", "2023-12-31T23:51:00", "-!- no event"),
+        ("4", "bo", "2024-01-01T00:01:00", "/me waves"),
+        ("6", "bo", "2024-01-02T09:00:05", "hi"),
+    ]
+    assert load(log, input_format="irc") == load(log)
+    assert not caplog.text
+
+
+def test_weechat_goes_by_the_prefix(load):
+    rows = [
+        "-->\tann a rejoint",
+        "--\tMode",
+        "=!=\tErreur",
+        "\tplain",
+        "+[bo]\ta\tb",
+        " *\tann nods",
+    ]
+    messages = load("".join(f"2024-01-31 21:04:05\t{row}\n" for row in rows))
+    assert len(messages) == 6
+    assert fields(messages, "author text") == [("[bo]", "a\tb"), ("ann", "/me nods")]
+
+
+@pytest.mark.parametrize(("december", "january"), [("Dec", "Jan"), ("dic", "ene"), ("12月", "1月")])
+def test_hexchat_counts_its_year_on_in_any_language(load, december, january):
+    log = f"""**** BEGIN LOGGING AT Sun Dec 31 23:50:07 2023
+
+{december} 31 23:50:08 *\tNow talking on #c
+{december} 31 23:50:09 *\tann (a@b) has joined
+{december} 31 23:51:00 <ann>\thi
+{january} 01 00:01:00 *\tbo has left the oven on
+{january} 01 00:02:00 *\tbo gives voice to ann
+{january} 01 00:03:00 *\tbo has quit (Ping timeout)
+"""
+    assert fields(load(log), "time text") == [
+        ("2023-12-31T23:51:00", "hi"),
+        ("2024-01-01T00:01:00", "/me has left the oven on"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "path", ["2024/01/{}/#rust.txt", "#rust_202401{}.log", "#rust/2024-01-{}.log"]
+)
+def test_daily_logs_take_their_date_from_their_path_and_are_one_channel(load, path):
+    days = Folder({path.format(day): "[23:59] <ann> a\n" for day in (30, 31)})
+    days[path.format(31)] += "[00:01] <ann> past midnight\n"
+    assert fields(load(days, "logs"), "channel id time") == [
+        ("#rust", "2024-01-30:0", "2024-01-30T23:59:00"),
+        ("#rust", "2024-01-31:0", "2024-01-31T23:59:00"),
+        ("#rust", "2024-01-31:1", "2024-02-01T00:01:00"),
+    ]

@@ -14,8 +14,8 @@ from replygraph.readers.source import Source, first_bytes
 
 ANNOTATION_SUFFIX = ".annotation.txt"
 _CORPUS_COPY = re.compile(r"\.(?:ascii|tok)\.txt$")
-_HIDDEN_PART = re.compile(r"(?:^|/)(?:\.|__MACOSX)")
-_HIDDEN = (".", "__MACOSX")
+# zulip-archive writes % as a dot, so its topics in other scripts only look hidden.
+_HIDDEN = re.compile(r"(?:^|/)(?:\.(?![0-9A-F]{2}[^/]*\.json$)|__MACOSX)")
 
 
 def find_sources(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Source], list[Path | None]]:
@@ -48,8 +48,8 @@ def _expand(name: str) -> Iterator[Source]:
 
 def _files_in(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(_HIDDEN)]
-        files = (os.path.join(parent, name) for name in names if not name.startswith(_HIDDEN))
+        folders[:] = [name for name in folders if not _HIDDEN.match(name)]
+        files = (os.path.join(parent, name) for name in names if not _HIDDEN.match(name))
         yield from map(Path, filter(os.path.isfile, files))
 
 
@@ -75,7 +75,7 @@ def _unzip(source: Source) -> list[Source]:
     members = [
         Source(path=source.path, archive=archive, member=member, found_in_folder=True)
         for member in sorted(archive.files)
-        if not _HIDDEN_PART.search(member)
+        if not _HIDDEN.search(member)
     ]
     members = without_companions(_logs(members, source.name, "zip"))
     archive.check_size(each.member for each in members)

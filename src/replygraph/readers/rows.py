@@ -19,7 +19,7 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.MESSAGE))
 class Header(NamedTuple):
     """`above` counts the lines that are not blank. `is_spaced`: it is written as `a, b, c`.
 
-    `least` is the number of cells that a row needs.
+    `least` is the number of cells that a row needs: those before its text.
     """
 
     above: int
@@ -54,11 +54,13 @@ def rows(content: Content, header: Header, *, raw: bool = False) -> Iterator[dic
     names, lines = _distinct(header.names), _Lines(content, raw)
     for _ in islice(filter(str.strip, lines), header.above + 1):
         pass
+    usual = None
     for cells in _cells(content, header, lines):
         if not any(map(str.strip, cells)):
             continue
+        usual = usual or len(cells)
         if len(cells) != len(names):
-            _fit(cells, header, is_last=lines.is_at_end())
+            _fit(cells, header, usual, is_last=lines.is_at_end())
         if cells[0].strip() == header.names[0] and [c.strip() for c in cells] == header.names:
             continue  # files that were joined keep their headers
         yield {
@@ -77,12 +79,18 @@ def _distinct(names: Sequence[str]) -> list[str]:
     return list(seen)
 
 
-def _fit(cells: list[str], header: Header, *, is_last: bool) -> None:
-    """Programs add and drop empty cells at a row's end. Anything more is a fault."""
+def _fit(cells: list[str], header: Header, usual: int, *, is_last: bool) -> None:
+    """Programs drop empty cells at a row's end, or add them to every row.
+
+    In a single row, one more can be a comma in the text, which has shifted the cells after it.
+    """
     width = len(header.names)
+    may_be_shifted = len(cells) > max(usual, width) and any(
+        map(str.strip, cells[header.least + 1 :])
+    )
     if width == 1:
         cells[:] = [header.delimiter.join(cells)]
-    elif any(map(str.strip, cells[width:])):
+    elif may_be_shifted or any(map(str.strip, cells[width:])):
         raise ValueError(
             f"the row has {len(cells)} cells and the header {width}; "
             f"a cell that holds a {header.delimiter!r} must be in double quotes"

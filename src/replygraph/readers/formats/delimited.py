@@ -12,6 +12,7 @@ from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.records import RecordReader
 from replygraph.readers.rows import Header, find_header, rows
+from replygraph.readers.values import Parsers
 from replygraph.times import DAY, Time
 
 _NAMES_OF_DATES = ("datetime", "createdat", "created", "sentat")
@@ -55,7 +56,7 @@ def read(content: Content) -> Iterator[Located]:
     if absent := [name for field, name in columns.items() if name and field not in found]:
         content.line = content.first_line + header.above
         raise ValueError(f"no column {absent[0]!r}, only {header.names!r:.300}")
-    parsers = {**cell_parsers(is_own=False), "time": _TimeCells(content, found)}
+    parsers: Parsers = {**cell_parsers(is_own=False), "time": _TimeCells(content, found)}
     reader = RecordReader(columns, is_table=True, parsers=parsers)
     least = max(header.names.index(found["text"]), 2)
     says_who_and_when = "author" in found and ("time" in found or "date" in found)

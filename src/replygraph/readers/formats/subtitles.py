@@ -9,7 +9,7 @@ from typing import NamedTuple
 from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
-from replygraph.readers.labels import speakers_among, split_label
+from replygraph.readers.labels import is_written_as_name, speakers_among, split_label
 
 _TIME = r"(?:(\d{1,4}):)?(\d{1,3}):(\d\d?)(?:[.,](\d{1,9}))?"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s|$)")
@@ -108,7 +108,8 @@ def _turns(text: str, speakers: set[str]) -> list[tuple[str | None, str]]:
     turns: list[tuple[str | None, list[str]]] = []
     for line in text.split("\n"):
         label, rest = split_label(line)
-        if label in speakers:
+        follows_a_turn = bool(turns and turns[-1][0] and label and is_written_as_name(label))
+        if label in speakers or follows_a_turn:
             turns.append((label, [rest]))
         elif turns:
             turns[-1][1].append(line)

@@ -29,9 +29,9 @@ _NUMBERED = re.compile(r"@(\d{7,20})\b")
 _PHONE = re.compile(r"\+[\d\s()\u2011-]{7,}")
 # iOS marks it with U+200E in any language; Android leaves only the words.
 _EDITED = re.compile(
-    r" ?(?:\u200e<[^<>:\uff1a\n]{5,60}>|<(?:This message was edited|Diese Nachricht wurde bearbeitet"
-    r"|Se editó este mensaje|Ce message a été modifié|Mensagem editada"
-    r"|Questo messaggio è stato modificato|Dit bericht is bewerkt)\.?>)$"
+    r" ?(?:\u200e<[^<>:\uff1a\n]{5,60}>|<(?:This message was edited"
+    r"|Diese Nachricht wurde bearbeitet|Se editó este mensaje|Ce message a été modifié"
+    r"|Mensagem editada|Questo messaggio è stato modificato|Dit bericht is bewerkt)\.?>)$"
 )
 # What iOS puts in place of something that a person posted, with the mark of a system line.
 _POSTED = re.compile(

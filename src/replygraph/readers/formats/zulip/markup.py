@@ -11,7 +11,7 @@ _HTML_MENTION = re.compile(r'<span (?=[^<>]*class="user-mention)([^<>]*)>([^<>]*
 _USER = re.compile(r'data-user-id="(\d+)"')
 _HREF = re.compile(r'<a [^<>]*?href="([^"<>]*)"[^<>]*+>([^<>]*)')
 _HTML_QUOTE = re.compile(
-    r'<p><span [^<>]*+>[^<>]*+</span>[^<>]*+<a [^<>]*?/near/(\d+)"[^<>]*+>[^\n]{0,1000}?</p>'
+    r'<p><span[^<>]*+>[^<>]*+</span>[^<>]*+<a [^<>]*?/near/(\d+)"[^<>]*+>[^\n]{0,1000}?</p>'
     r"\s*(?=<blockquote>)"
 )
 _QUOTE_TAG = re.compile(r"<(/?)blockquote>")

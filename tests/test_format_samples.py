@@ -1,0 +1,66 @@
+"""Sample exports with their expected contents, where REPLYGRAPH_SHARED has them."""
+
+import csv
+import json
+
+import pytest
+from helpers import SHARED, fields
+
+import replygraph
+from replygraph.graph import convert
+from replygraph.times import normalise_time, to_seconds
+
+CASES, PUBLIC = SHARED / "formats" / "cases", SHARED / "formats" / "public"
+pytestmark = pytest.mark.skipif(not CASES.is_dir(), reason="no sample exports")
+EXPECTED = json.loads((CASES / "expected.json").read_bytes()) if CASES.is_dir() else {}
+# Where the file's own project counts otherwise, or not at all.
+COUNTS = {
+    "_24hrs.txt": 7,
+    "_12hrs.txt": 7,
+    "slack_export.zip": 4,
+    "whatsapp_mixed_headers.txt": 10,
+    "whatsapp_ios.txt": 11,
+    "telegram_result.json": 4,
+    "telegram_old.json": 3,
+    "cue_tags.vtt": 3,
+    "missing_caption_text.vtt": 4,
+}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_case_gives_what_is_expected_and_links(name, fast, caplog):
+    expected, graph = EXPECTED[name], convert(CASES / name)
+    assert (
+        replygraph.link(graph, model=fast).messages
+        == replygraph.link(CASES / name, model=fast).messages
+    )
+    if "ambiguous" in expected:
+        assert expected["ambiguous"] in caplog.text
+        return
+    assert not caplog.text
+    messages = sorted((m for m in graph if m.kind == "message"), key=lambda m: m.channel)
+    index = {(m.channel, m.id): at for at, m in enumerate(messages)}
+    pairs = [
+        [at, index.get((m.channel, p))] for at, m in enumerate(messages) for p in m.reply_to or ()
+    ]
+    assert len(messages) == expected["messages"]
+    assert sorted(set(fields(messages, "author"))) == expected["authors"]
+    assert [pair for pair in pairs if pair[1] is not None] == expected["replies"]
+    assert to_the_second(messages[0].time) == to_the_second(expected["first_time"])
+    assert all(text in messages[int(at)].text for at, text in expected["contains"].items())
+    for group in expected["same_thread"]:
+        threads = fields(messages, "channel thread")
+        assert [at for at, each in enumerate(threads) if each == threads[group[0]]] == group
+
+
+def to_the_second(time):
+    return time and (int(to_seconds(normalise_time(time))[1]), str(time).endswith("Z"))
+
+
+def test_other_projects_fixtures_give_their_messages():
+    with (PUBLIC / "SOURCES.tsv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    for row in rows:
+        counts = [count for end, count in COUNTS.items() if row["file"].endswith(end)]
+        expected = counts[0] if counts else int(row["peer_expected_messages"])
+        assert len(fields(convert(PUBLIC / row["file"]), "text")) == expected, row["file"]

@@ -1,0 +1,182 @@
+import sys
+
+import pandas as pd
+import pytest
+from helpers import as_lines, fields, records, run
+
+import replygraph
+from replygraph import Message, ReplyGraphError
+
+CLEAN = """id,time,author,text,reply_to
+0,2024-05-13T08:15:00,NA,"a, ""b""
+c",
+101,2024-05-13T20:16:00,Zoë,None,0
+"""
+EXPECTED = [
+    Message(channel="t", id="0", author="NA", time="2024-05-13T08:15:00", text='a, "b"\nc'),
+    Message(
+        channel="t", id="101", author="Zoë", time="2024-05-13T20:16:00", text="None", reply_to=["0"]
+    ),
+]
+HEADER, BODY = CLEAN.split("\n", 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";").replace("a; ", "a, "),
+        "sep=|\n" + CLEAN.replace(",", "|").replace("a| ", "a, "),
+        CLEAN.replace(",", "\t").replace("a\t ", "a, "),
+        CLEAN.replace(",", ", ").replace("a,  ", "a, "),
+        CLEAN.replace("\n", "\r").replace("\rc", "\nc"),
+        " Message ID ,Created-At,FROM,Body,In_Reply_To\n" + BODY,
+        "Comment\nExported: today,,,,\n\n" + CLEAN,
+        f"{HEADER},,\n,,,,\n\n{BODY}{HEADER},,\n",
+        CLEAN.replace('c",', 'c"'),
+        CLEAN.replace('c",', 'c",NaN').replace("101,", "101.0,").replace("None,0", "None,0.0"),
+        f"{HEADER}\n101,2024-05-13T20:16:00,Zoë,None,0\n" + BODY.split("101")[0],
+    ],
+)
+def test_a_table_as_people_save_it_is_the_clean_one(load, caplog, text):
+    assert load(text, "t.csv") == load(text, "t.txt") == EXPECTED
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("cell", "time"),
+    [
+        ("13.05.2024 20:16", "2024-05-13T20:16:00"),
+        ("5/13/24 8:16 PM", "2024-05-13T20:16:00"),
+        ("2024/05/13 20:16:00.25", "2024-05-13T20:16:00.250000"),
+        ("13/05/2024", "2024-05-13T00:00:00"),
+        ("May 13, 2024 at 8:16 pm", "2024-05-13T20:16:00"),
+        ("Mon, 13 May 2024 20:16:00 +0200", "2024-05-13T20:16:00+02:00"),
+        ("Mon May 13 2024 20:16:00 GMT+0200 (Summer Time)", "2024-05-13T20:16:00+02:00"),
+        ("2024-05-13 20:16:00 UTC", "2024-05-13T20:16:00Z"),
+        ("13/05/2024 8:16 PM EDT", "2024-05-13T20:16:00-04:00"),
+        ("1715631360000.0", "2024-05-13T20:16:00Z"),
+        ("45425.844444444", "2024-05-13T20:16:00"),
+        ("8:16 PM", "20:16:00"),
+        ("12,5", 12.5),
+    ],
+)
+def test_other_spellings_of_a_time(load, cell, time):
+    assert fields(load(f"Date;Message\n{cell};hi\n"), "time") == [time]
+
+
+@pytest.mark.parametrize("cell", ["May 13", "13 May 2024 10:00 XYZ", "31/31/2024", "noon"])
+def test_a_time_is_never_completed_by_guessing(load, cell):
+    with pytest.raises(ReplyGraphError, match="line 2: 'Date': .* is not a time.*--column"):
+        load(f"Date;Message\n{cell};hi\n")
+
+
+def test_a_date_and_a_time_in_two_columns_are_one(load):
+    assert fields(load("Date,Time,Name,Message\n13/05/2024,8:16 PM,Ann,hi\n"), "author time") == [
+        ("Ann", "2024-05-13T20:16:00")
+    ]
+
+
+def test_what_is_ambiguous_in_a_table_is_told_with_its_option(load, caplog):
+    assert fields(load("time,text\n45425.5,hi\n"), "time") == [45425.5]
+    assert "--column date=time" in caplog.text
+    assert (
+        load("time,text\n45425.5,hi\n", columns={"date": "time"})[0].time == "2024-05-13T12:00:00"
+    )
+    load("time,text\n04/03/2024,a\n03/04/2024,b\n")
+    assert "day and month is a guess" in caplog.text
+
+
+def test_a_table_goes_by_channel_and_time_but_no_reply_before_its_parent(load, caplog):
+    rows = ["b,5,30,4", "b,4,30,", "b,3,20,", "a,1,10,", "a,2,9,1", "a,6,11,"]
+    messages = load("room,id,ts,parent_id,text\n" + "".join(f"{row},x\n" for row in rows))
+    assert fields(messages, "channel id") == [*zip("aaabbb", "126345", strict=True)]
+    assert not caplog.text
+
+
+def test_a_row_of_totals_is_no_message(load, caplog):
+    assert fields(load(CLEAN + "Total,,,,2\n"), "id") == ["0", "101"]
+    assert "line 5: no author, time or text" in caplog.text
+
+
+def test_a_quote_in_an_unquoted_tsv_is_text(load):
+    texts = ['"so" he said', '"never closed', "plain"]
+    assert fields(load("user\ttext\n" + "".join(f"a\t{t}\n" for t in texts)), "text") == texts
+
+
+def test_only_our_own_csv_loses_the_mark_before_a_formula(load):
+    assert fields(load("user,text\na,'=1\n"), "text") == ["'=1"]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ('5,,Ann,"cut off', "a quoted cell begins in this row and never ends"),
+        ("5,,Ann,yes, no,", "the row has 6 cells and the header 5"),
+        ("5,,Ann,yes, no,0", "the row has 6 cells and the header 5"),
+        ("5,2024-05", "the row has 2 of the header's 5 cells; the file is cut off"),
+        ("1.33893E+18,,Ann,hi,", "'id': 1.33893E.18 has lost digits"),
+        ("101,,Ann,hi,", "the id '101' is repeated"),
+        (
+            "5,13/01/2024,Ann,a,\n6,01/13/2024,Ann,b,\n7,01/14/2024,Ann,c,",
+            "the date 13/01/2024 is not",
+        ),
+    ],
+)
+def test_a_bad_row_is_named(load, row, cause):
+    with pytest.raises(ReplyGraphError, match=f"line 5: ({cause})"):
+        load(CLEAN + row)
+
+
+def test_columns_can_be_named(tmp_path):
+    (tmp_path / "a.csv").write_text("Wer;Nachricht;Kind;Text\nAnn;Hallo;ja;x\n")
+    options = ["--column", "text=nachricht", "--column", "author=Wer", "--column", "kind="]
+    (record,) = records(run("convert", tmp_path / "a.csv", *options).stdout)
+    assert (record["author"], record["text"]) == ("Ann", "Hallo")
+    assert record["meta"] == {"Kind": "ja", "Text": "x"}
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        (None, r"no 'text' field, only \['Wer', 'Was'\].*--column text=NAME"),
+        ({"text": "Wann"}, "no 'Wann' field"),
+        ({"text": "Was", "author": "Wem"}, "no column 'Wem', only"),
+        ({"Was": "text"}, "a message has no field 'Was'"),
+    ],
+)
+def test_columns_that_are_not_there_are_refused(load, columns, cause):
+    with pytest.raises(ReplyGraphError, match=cause):
+        load("Wer;Was\nAnn;Hallo\n", columns=columns)
+
+
+def test_json_objects_take_the_same_names_wherever_they_stand(load):
+    rows = [{"Message-Id": 0, "user": {"id": 7, "name": "Ann"}, "content": "hi", "likes": 2}]
+    for content in (rows, {"page": 1, "items": rows}, as_lines(rows), rows[0]):
+        (message,) = load(content)
+        assert (message.id, message.author, message.author_id, message.text) == (
+            "0",
+            "Ann",
+            "7",
+            "hi",
+        )
+        assert message.meta["likes"] == 2
+
+
+def test_beside_our_own_text_another_name_is_a_hint_and_stays_in_meta():
+    others = {"user": "ann", "date": "last week", "name": "x", "message": "y"}
+    (message,) = replygraph.read([{"text": "hi", **others}])
+    assert (message.author, message.time, message.text, message.meta) == ("ann", None, "hi", others)
+
+
+def test_parquet_keeps_its_types_and_needs_its_extra(load, monkeypatch):
+    times = pd.to_datetime(["2024-05-13 10:00:00.000000001", None], utc=True)
+    table = {"id": [1, 2], "ts": times, "body": [b"a", None], "parent_id": [None, 1]}
+    content = pd.DataFrame(table).to_parquet()
+    assert fields(load(content), "time text reply_to") == [
+        ("2024-05-13T10:00:00Z", "a", None),
+        (None, "", ("1",)),
+    ]
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(ReplyGraphError, match=r"replygraph\[parquet\]"):
+        load(content)
