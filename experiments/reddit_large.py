@@ -1,6 +1,6 @@
-"""Apply Zhu et al.'s Reddit-large recipe to messages, one channel for each post.
+"""Apply Zhu et al.'s Reddit-large recipe to dumps, or to messages with a channel for each post.
 
-python experiments/reddit_large.py posts.jsonl -o large.jsonl --adult-forums names.txt
+python experiments/reddit_large.py RS.zst RC.zst -o large.jsonl --adult-forums names.txt
 """
 
 import argparse

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from exports import EXPORTS, Said
-from helpers import as_bytes, fields, save
+from helpers import ROOT, as_bytes, fields, save
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -152,3 +152,9 @@ def test_any_reader_can_be_tried_on_any_file(name, load):
         with contextlib.suppress(ReplyGraphError):
             read.add(tuple(fields(load(EXPORTS[name].write(SAMPLE), input_format=forced), "text")))
     assert tuple(s.text for s in SAMPLE) in read
+
+
+@pytest.mark.parametrize("name", ["written-v1.csv", "written-v1-convokit"])
+def test_what_a_release_wrote_still_reads_back_whole(name):
+    stored = ROOT / "tests" / "stored"
+    assert convert(stored / name).messages == convert(stored / "written-v1.jsonl").messages
