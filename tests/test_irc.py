@@ -32,6 +32,9 @@ def read_log(tmp_path):
             ("message", "ann", "2020-01-02T03:04:05", "/me sighs"),
         ),
         ("\x1b[32m[21:04] <ann> hi\x1b[0m", ("message", "ann", "21:04:00", "hi")),
+        ("[09:04:05 PM] <ann> hi", ("message", "ann", "21:04:05", "hi")),
+        ("[2024-01-31T21:04:06.5Z] <ann> hi", ("message", "ann", "2024-01-31T21:04:06.5Z", "hi")),
+        ("<div> hi", ("message", "div", None, "hi")),
         ("<ann> no time", ("message", "ann", None, "no time")),
         ("=== ann has joined #c", ("system", "ann", None, "ann has joined #c")),
         ("=== mode/#c [+o ann]", ("system", None, None, "mode/#c [+o ann]")),
@@ -127,4 +130,36 @@ def test_daily_logs_take_their_date_from_their_path_and_are_one_channel(load, pa
         ("#rust", "2024-01-30:0", "2024-01-30T23:59:00"),
         ("#rust", "2024-01-31:0", "2024-01-31T23:59:00"),
         ("#rust", "2024-01-31:1", "2024-02-01T00:01:00"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("clocks", "times"),
+    [
+        (["11:59", "12:59", "01:00", "11:59"], ["31T11:59", "31T12:59", "31T13:00", "31T23:59"]),
+        (["11:58", "09:00"], ["31T11:58", "01T09:00"]),
+        (["02:50", "02:59", "02:01", "02:05"], ["31T02:50", "31T02:59", "31T02:01", "31T02:05"]),
+    ],
+)
+def test_in_a_dated_log_a_step_back_passes_noon_or_midnight(load, clocks, times):
+    messages = load("".join(f"[{clock}] <ann> hi\n" for clock in clocks), "2024-01-31.log")
+    assert [message.time[8:16] for message in messages] == times
+
+
+def test_hexchat_months_can_be_skipped_or_replayed(load):
+    days = ["janv. 31", "févr. 01", "juil. 02", "xyz 31"]
+    lines = "".join(f"{day} 10:00:00 <ann>\thi\n" for day in days)
+    times = fields(load(f"**** BEGIN LOGGING AT Thu Feb  1 09:00:00 2024\n{lines}"), "time")
+    assert [time[:10] for time in times] == ["2024-01-31", "2024-02-01", "2024-07-02", "2024-08-31"]
+
+
+def test_irssi_never_keeps_a_date_past_a_header_that_it_cannot_read(load):
+    log = "--- Log opened Di Okt 15 09:00:00 2024\n09:01 -Serv(a@b)- hi\n"
+    log += "--- Log opened ?\n10:00 <a> b\n"
+    assert fields(load(log), "author time") == [("Serv", "2024-10-15T09:01:00"), ("a", "10:00:00")]
+
+
+def test_a_weechat_message_that_is_a_columns_name_is_no_header(load):
+    assert fields(load("2024-01-31 21:04:05\tnick\tcomment\n"), "author text") == [
+        ("nick", "comment")
     ]

@@ -127,6 +127,9 @@ PACKAGE = {"messages/c1/messages.json": [], "messages/c1/channel.json": {}, "REA
             "save a spreadsheet as CSV",
         ),
         (Folder({"inner.zip": Folder({"a": "b"}).zipped()}).zipped(), "unpack it"),
+        ("Wed, Jan 31, 2024, 10:00:00 - Ann: hi\n", "in Element"),
+        ('{"guild": {"id": "1", "name": "Mak', "broken JSON.*cut off"),
+        ({"id": {"0": 1}, "text": {"0": "a"}}, "orient='records'"),
         (b"%PDF-1.7\n", "a PDF"),
         ({"name": "a package", "version": 1}, "JSON with no 'text' field"),
         ("name: CI\non: push\njobs:\n  - run\n", "not a format"),
@@ -166,3 +169,14 @@ def test_json_that_is_nested_too_deep_is_refused(load, name, depth):
 def test_joined_pages_of_an_api_are_one_export(load):
     pages = [EXPORTS["zulip"].write(part) for part in (SAID[2:5], SAID[:3])]
     assert fields(load(as_lines(pages)), "id") == ["1", "2", "3", "4", "5"]
+
+
+def test_a_file_that_is_only_named_like_an_exports_hides_no_chat(load):
+    chat = '{"text": "hi"}'
+    files = {"result.json": {"score": 1}, "export.json": {}, "chats/a": chat, "files/b": chat}
+    files |= {
+        "c/2024-01-01.json": chat,
+        "users.json": chat,
+        "notes.txt": "Author: me\nLicense: MIT",
+    }
+    assert fields(load(Folder(files), "all"), "channel") == ["c", "a", "b", "users"]

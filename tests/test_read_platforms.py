@@ -209,7 +209,7 @@ def test_matrix_names_and_the_mention_that_a_reply_adds(load, caplog):
     assert fields(messages, "channel author")[:2] == [("Lab", "Ann Bell"), ("Lab", "@bo:a.org")]
     assert fields(messages, "mentions") == [None, None, ("@ann:a.org",), ("@ann:a.org",)]
     assert caplog.messages == [caplog.messages[0]]
-    assert "1 events are encrypted" in caplog.text
+    assert "1 events are encrypted or malformed" in caplog.text
 
 
 def comment(name, parent, second=0, **more):
@@ -372,3 +372,50 @@ def test_a_handle_in_the_text_leads_the_model_to_its_author(load, fast):
         texts = ["is the lathe free?", "is the saw free?", "is the drill free?", f"@{handle} yes"]
         export = discord(*({"author": a, "content": t} for a, t in zip(people, texts, strict=True)))
         assert replygraph.link(load(export), model=fast).messages[-1].reply_to == (str(wanted),)
+
+
+def test_matrix_pages_edit_and_name_one_anothers_messages(load):
+    def edit(number, body):
+        return event(
+            number,
+            {**related("*", rel_type="m.replace", event_id="$0"), "m.new_content": {"body": body}},
+        )
+
+    named = event(1, {"displayname": "Ann"}, "m.room.member", state_key="@ann:a.org")
+    newer = {
+        "chunk": [
+            event(5, {"body": 5}),
+            event(4, related("ok", parent="$2")),
+            edit(3, "last"),
+            edit(2, "first"),
+            named,
+        ]
+    }
+    older = {"chunk": [event(0, {"body": "typo"})]}
+    for name, (first, second) in {"x": (newer, older), "y": (older, newer)}.items():
+        messages = load(Folder({"1.json": first, "2.json": second}), name)
+        assert fields(messages, "author text reply_to") == [
+            ("Ann", "last", None),
+            ("Ann", "ok", ("$0",)),
+        ]
+
+
+def test_a_reddit_dump_as_a_table(load):
+    rows = [
+        "id,parent_id,link_id,created_utc,body",
+        "b,t1_a,t3_p,1700000001,x",
+        "a,t3_p,t3_p,1700000000,",
+    ]
+    assert fields(load("\n".join(rows)), "channel id reply_to") == [
+        ("p", "a", ("p",)),
+        ("p", "b", ("a",)),
+    ]
+
+
+def test_a_telegram_account_is_known_before_its_chats_begin(load):
+    account = {
+        "about": "",
+        "stories": [{"text": "x" * 999}] * 99,
+        "chats": {"list": [telegram({})]},
+    }
+    assert fields(load(account), "channel text") == [("Club", "text")]

@@ -31,6 +31,7 @@ HEADER, BODY = CLEAN.split("\n", 1)
         CLEAN.replace(",", ", ").replace("a,  ", "a, "),
         CLEAN.replace("\n", "\r").replace("\rc", "\nc"),
         " Message ID ,Created-At,FROM,Body,In_Reply_To\n" + BODY,
+        "Report, comment, id\n" + CLEAN,
         "Comment\nExported: today,,,,\n\n" + CLEAN,
         f"{HEADER},,\n,,,,\n\n{BODY}{HEADER},,\n",
         CLEAN.replace('c",', 'c"'),
@@ -57,6 +58,12 @@ def test_a_table_as_people_save_it_is_the_clean_one(load, caplog, text):
         ("13/05/2024 8:16 PM EDT", "2024-05-13T20:16:00-04:00"),
         ("1715631360000.0", "2024-05-13T20:16:00Z"),
         ("45425.844444444", "2024-05-13T20:16:00"),
+        ("13-Mai-24 20:16", "2024-05-13T20:16:00"),
+        ("lunes, 13 de mayo de 2024 20:16", "2024-05-13T20:16:00"),
+        ("2024-05-13 20:16:00 +0000 UTC", "2024-05-13T20:16:00Z"),
+        ("20240513", "2024-05-13T00:00:00"),
+        ("20240513201600", "2024-05-13T20:16:00"),
+        ("1715631360000000", "2024-05-13T20:16:00Z"),
         ("8:16 PM", "20:16:00"),
         ("12,5", 12.5),
     ],
@@ -116,6 +123,7 @@ def test_only_our_own_csv_loses_the_mark_before_a_formula(load):
         ("5,,Ann,yes, no,0", "the row has 6 cells and the header 5"),
         ("5,2024-05", "the row has 2 of the header's 5 cells; the file is cut off"),
         ("1.33893E+18,,Ann,hi,", "'id': 1.33893E.18 has lost digits"),
+        ("5,1.7E+12,Ann,hi,", "'time': 1.7E.12 has lost digits"),
         ("101,,Ann,hi,", "the id '101' is repeated"),
         (
             "5,13/01/2024,Ann,a,\n6,01/13/2024,Ann,b,\n7,01/14/2024,Ann,c,",
@@ -180,3 +188,48 @@ def test_parquet_keeps_its_types_and_needs_its_extra(load, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(ReplyGraphError, match=r"replygraph\[parquet\]"):
         load(content)
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"attachments": [{"text": "inner"}], "channel_id": 5, "parent": "root", "user_id": 7},
+        {"type": "m.room.message", "sender": "ann", "origin_server_ts": 1},
+        {"data": {"dist": 1}, "commenter": 1, "message": 2, "_id": {}},
+        {"speaker": "ann", "conversation_id": 1, "timestamp": 1, "message_id": 0},
+    ],
+)
+def test_our_own_lines_are_no_platforms_whatever_other_keys_they_have(load, others):
+    messages = load(as_lines([{"text": None, **others}, {"text": "b", **others}]), "t.jsonl")
+    assert fields(messages, "channel id text reply_to author_id meta") == [
+        ("t", "0", "", None, None, others),
+        ("t", "1", "b", None, None, others),
+    ]
+
+
+def test_a_list_with_our_fields_is_a_table_though_it_has_a_platforms_too(load):
+    row = {"type": "message", "ts": 5, "from_id": 1, "id": "b", "reply_to": "a", "text": "hi"}
+    for content in ([row], {"messages": [row]}):
+        assert fields(load(content), "id reply_to time") == [("b", ("a",), 5)]
+
+
+def test_a_column_that_only_shares_a_fields_name_goes_to_meta(load):
+    (message,) = load("start,kind,confidence,text\n45:10,question,high,hi\n")
+    assert (message.time, message.meta) == (2710, {"kind": "question", "confidence": "high"})
+
+
+def test_a_table_whose_parents_are_all_absent_is_suspected_aloud(load, caplog):
+    load("id,parent_id,text\n1,m0,a\n2,m1,b\n3,m2,c\n")
+    assert "no reply of 3 finds its parent, such as 'm0'" in caplog.text
+
+
+def test_our_own_csv_keeps_its_order_unless_its_links_show_that_it_was_sorted(tmp_path):
+    times = [("b", 50_000), ("a", 7), ("b", 50_001), ("b", 10), ("b", 11)]
+    graph = replygraph.link(
+        [{"channel": c, "time": t, "text": ""} for c, t in times], model="previous"
+    )
+    graph.write(tmp_path / "a.csv")
+    assert replygraph.link(tmp_path / "a.csv", model="previous").messages == graph.messages
+    linked = replygraph.link([{"time": t, "text": ""} for t in range(4)], model="previous").messages
+    replygraph.ReplyGraph(linked[at] for at in (0, 2, 3, 1)).write(tmp_path / "b.csv")
+    assert tuple(replygraph.read(tmp_path / "b.csv")) == linked

@@ -153,3 +153,13 @@ def test_zoom_chat_saved_from_the_client(load):
         ("Kim", "on one line", None, {}),
     ]
     assert (messages[1].time, messages[1].mentions) == ("2024-05-02T10:01:00", ("Back to Basics",))
+
+
+def test_a_heading_in_a_turn_is_text_and_a_devices_name_a_speaker(load):
+    assert fields(load("Ann: do this\nStep 1: stir\nBo: ok\nAnn: good\n"), "author") == [
+        "Ann",
+        "Bo",
+        "Ann",
+    ]
+    cues = srt("Ann: hi", "bob's iPhone 12: hello", "Ann: so", "one thing helped: rest")
+    assert fields(load(cues), "author") == ["Ann", "bob's iPhone 12", "Ann", None]

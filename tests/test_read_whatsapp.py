@@ -33,6 +33,7 @@ from replygraph import ReplyGraphError
         ("[9/21/24, 4:05:33\u202fPM] ", "16:05:33"),
         ("[16:05:33, 21/09/2024] ", "16:05:33"),
         ("21.09.24 16:05:33: ", "16:05:33"),
+        ("21/09/24, 24:05 - ", "00:05:00"),
     ],
 )
 def test_each_locale_gives_the_same_message(load, caplog, header, time):
@@ -54,6 +55,7 @@ def on_days(*days):
         (["11/01/24", "02/02/24"], "2024-01-11"),  # or else time would run backwards
         (["01/11/24", "02/02/24"], "2024-01-11"),
         (["05/05/24"], "2024-05-05"),
+        (["05/05/24", "05/05/25"], "2024-05-05"),
         (["24/12/30", "25/01/02"], "2024-12-30"),
     ],
 )
@@ -152,6 +154,37 @@ def test_each_zip_is_a_channel_and_its_attachments_are_no_chats(load, caplog):
     assert not caplog.text
 
 
-def test_the_log_of_a_program_is_no_chat(load):
+@pytest.mark.parametrize("level", ["", "INFO: "])
+def test_the_log_of_a_program_is_no_chat(load, level):
     with pytest.raises(ReplyGraphError, match="not a format"):
-        load("2024-01-31 21:04:05 - started\n2024-01-31 21:04:09 - stopped\n")
+        load(f"2024-01-31 21:04:05 - {level}started\n2024-01-31 21:04:09 - {level}stopped\n")
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "send your name, comment, date",
+        "see" + "\n12:00 <bob> hi" * 12,
+        "see" + '\n{"text": "hi"}' * 12,
+        "see\n[25/12/23, 10:00:00] Cat: from another phone",
+    ],
+)
+def test_what_is_pasted_into_a_message_stays_text(load, pasted):
+    messages = load(f"1/12/24, 10:00 - Ann: {pasted}\n1/13/24, 10:00 - Bo: ok\n")
+    assert fields(messages, "author text") == [("Ann", pasted), ("Bo", "ok")]
+    assert messages[0].time == "2024-01-12T10:00:00"
+
+
+def test_ios_notices_with_colons_and_addresses_and_polls_in_any_language(load):
+    lines = [
+        "Trip: Rome: \u200eAnn added you",
+        "Ann: \u200eAnn changed the description to https://a.org",
+        "Ann: \u200eUMFRAGE:\nWann?",
+        "Ann: \u200eStandort: https://maps.example.org",
+        "Tom 6'2\": note: \u200e<This message was edited>",
+    ]
+    chat = "".join(f"[13/01/24, 10:00:00] {line}\r\n" for line in lines)
+    messages = load(Folder({"WhatsApp Chat - Trip/_chat.txt": chat}), "all")
+    assert [message.kind for message in messages] == ["system"] * 2 + ["message"] * 3
+    assert (messages[0].author, messages[0].channel) == ("Trip: Rome", "WhatsApp Chat - Trip")
+    assert (messages[-1].author, messages[-1].text) == ("Tom 6'2\"", "note:")

@@ -30,7 +30,7 @@ def cell_parsers(*, is_own: bool) -> Parsers:
         "author_id": an_id,
         "thread": an_id,
         "reply_to": one_or_more,
-        "time": lambda cell: PARSERS["time"](unguard(cell)),
+        "time": lambda cell: PARSERS["time"](unguard(_unrounded(cell))),
         "kind": lambda cell: PARSERS["kind"](cell.strip().lower()),
         "mentions": lambda cell: _listed("mentions", cell),
         "inferred": lambda cell: _listed("inferred", cell),
@@ -56,6 +56,10 @@ def _unless_gap(parser: Callable[[str], Any]) -> Callable[[str], Any]:
 def _number(cell: str) -> str:
     if whole := WHOLE_FLOAT.fullmatch(cell):
         cell = PARSERS["id"](float(whole[1])) if len(whole[1]) > 15 else whole[1]
+    return _unrounded(cell)
+
+
+def _unrounded(cell: str) -> str:
     if ROUNDED_FLOAT.fullmatch(cell):
         raise ValueError(
             f"{cell} has lost digits in a spreadsheet; use the original file, "
@@ -65,7 +69,7 @@ def _number(cell: str) -> str:
 
 
 def _listed(field: str, cell: str) -> tuple[str, ...] | None:
-    items = _structure(cell) if cell.startswith("[") else re.split(r"\s*[,;|]\s*", cell)
+    items = _structure(cell) if cell.startswith("[") else [*map(str.strip, re.split("[,;|]", cell))]
     values: tuple[str, ...] | None = PARSERS[field](items)
     return values
 

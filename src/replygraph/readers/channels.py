@@ -8,10 +8,10 @@ from replygraph.readers.collection import without_collection
 from replygraph.readers.entries import Entry
 from replygraph.readers.ids import give_ids, later_wins
 from replygraph.readers.layout import Layout
-from replygraph.readers.order import log_in_order, table_in_order
+from replygraph.readers.order import is_log, log_in_order, table_in_order
 from replygraph.readers.recognition import SET_ASIDE
 
-_MOST_WARNINGS = 5
+_MOST_WARNINGS, _SEVERAL = 5, 3
 
 
 @without_collection()
@@ -25,7 +25,7 @@ def assemble(entries: Iterable[Entry]) -> list[Entry]:
     table_places: list[int] = []
     for name, positions in positions_by_channel(entry.message for entry in result).items():
         channel = [result[position] for position in positions]
-        if all(entry.origin.layout is Layout.LOG for entry in channel):
+        if is_log(channel):
             give_ids(channel)
             _put(result, positions, _without_forward_links(log_in_order(channel)))
         else:
@@ -33,7 +33,26 @@ def assemble(entries: Iterable[Entry]) -> list[Entry]:
             tables[name] = _without_forward_links(channel)
             table_places += positions
     _put(result, sorted(table_places), (each for name in sorted(tables) for each in tables[name]))
+    _warn_if_no_parent_is_there(tables.values())
     return result
+
+
+def _warn_if_no_parent_is_there(channels: Iterable[list[Entry]]) -> None:
+    """Then a table's two columns do not hold the same kind of id."""
+    replies = []
+    for channel in channels:
+        if channel[0].origin.layout is Layout.TABLE:
+            ids = {entry.message.id for entry in channel}
+            for entry in channel:
+                if not ids.isdisjoint(entry.message.reply_to or ()):
+                    return
+                replies += [entry] if entry.message.reply_to else []
+    if len(replies) >= _SEVERAL:
+        logger.warning(
+            "%s: no reply of %d finds its parent, such as %r; --column can name the columns "
+            "of id and reply_to",
+            *(replies[0].place, len(replies), (replies[0].message.reply_to or "?")[0]),
+        )
 
 
 def _put(result: list[Entry], positions: Iterable[int], entries: Iterable[Entry]) -> None:

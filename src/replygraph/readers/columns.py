@@ -8,23 +8,26 @@ from replygraph.messages import FIELDS
 
 # In order of preference, and without case, spaces, _ and -.
 _NAMES = {
-    "text": "text message content body messagetext comment utterance",
-    "id": "id messageid msgid commentid",
-    "author": "author user username sender speaker from authorname sendername displayname "
-    "nickname nick",
-    "author_id": "authorid userid senderid speakerid fromid",
-    "time": "timestamp time datetime createdat ts sentat createdutc timestampms",
+    "text": "text message content body",
+    "id": "id messageid",
+    "author": "author user username sender speaker from",
+    "time": "timestamp time datetime createdat ts",
     "date": "date",
-    "channel": "channel room channelname channelid roomid",
-    "reply_to": "replyto parentid inreplyto replytoid inreplytoid replytomessageid parent",
-    "thread": "thread threadid threadts",
-    "mentions": "mentions",
+    "channel": "channel room",
+    "reply_to": "replyto parentid inreplyto",
+    "thread": "thread threadid",
 }
 # Too vague to be taken from an object that has our own `text`.
 _LAST_RESORT = {
-    "author": "name",
-    "time": "start starttime created",
-    **{field: field for field in ("kind", "confidence", "inferred", "meta")},
+    "text": "messagetext comment utterance",
+    "id": "msgid commentid",
+    "author": "authorname sendername displayname nickname nick name",
+    "author_id": "authorid userid senderid speakerid fromid",
+    "time": "sentat createdutc timestampms start starttime created",
+    "channel": "channelname channelid roomid",
+    "reply_to": "replytoid inreplytoid replytomessageid parent",
+    "thread": "threadts",
+    **{field: field for field in ("mentions", "kind", "confidence", "inferred", "meta")},
 }
 _IGNORED = re.compile(r"[\s_\-\ufeff\u200b]+")
 

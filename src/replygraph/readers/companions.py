@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from replygraph.errors import ReplyGraphError
+from replygraph.readers.content import Content
 from replygraph.readers.near_misses import DISCORD_PACKAGE
 from replygraph.readers.source import Source
 
@@ -40,6 +41,13 @@ _EXPORTS = {
     ),
     re.compile(r"(.*)/[^/]+\.(?:json|csv)_Files/.*"): re.compile(r"[^/]+\.(?:json|csv)_Files/.*"),
 }
+# What must stand in a marking file whose name anyone might use.
+_SIGNS = {
+    re.compile(_SLACK_DAY): re.compile(r'"ts"\s*:|^\s*\[\s*\]'),
+    re.compile(r"result\.json"): re.compile(r'"(?:messages|chats|about|personal_information)"\s*:'),
+    re.compile(r"export\.json"): re.compile(r'"(?:room_name|origin_server_ts)"\s*:'),
+}
+_SAMPLE = 1 << 14
 _PACKAGE_FILE = re.compile(r"(?i)(.*/messages/c?\d+)/(?:messages\.(?:json|csv))")
 
 
@@ -49,14 +57,21 @@ def without_companions(sources: Sequence[Source]) -> list[Source]:
     _refuse_discord_package(sources, places)
     rules: dict[str, set[re.Pattern[str]]] = {}
     for marker, rule in _EXPORTS.items():
-        for found in filter(None, map(marker.fullmatch, places)):
-            rules.setdefault(found[1], set()).add(rule)
+        for source, found in zip(sources, map(marker.fullmatch, places), strict=True):
+            if found and rule not in rules.get(found[1], ()) and _is_what_it_is_called(source):
+                rules.setdefault(found[1], set()).add(rule)
     kept = [
         source
         for source, place in zip(sources, places, strict=True)
         if not (source.found_in_folder and _MEDIA.search(place)) and not any(_claims(place, rules))
     ]
     return kept or list(sources)
+
+
+def _is_what_it_is_called(source: Source) -> bool:
+    signs = (sign for name, sign in _SIGNS.items() if name.fullmatch(source.place.name))
+    sign = next(signs, None)
+    return not sign or bool(sign.search(Content(source, again=True).peek(_SAMPLE)))
 
 
 def _claims(place: str, rules: Mapping[str, set[re.Pattern[str]]]) -> Iterator[object]:

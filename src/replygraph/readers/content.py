@@ -1,5 +1,6 @@
 """An opened source: its start, by which formats know it, and then all of its text."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, islice
@@ -12,7 +13,8 @@ from replygraph.readers.outline import Outline, outline
 from replygraph.readers.source import Source, first_bytes
 from replygraph.readers.unpacking import unpacked
 
-_HEAD_LINES, _HEAD_CHARACTERS = 20, 1 << 20
+_REST_OF_LINE = re.compile(r"\S[^\n]*")
+_HEAD_LINES, HEAD_CHARACTERS = 20, 1 << 20
 
 
 class Content:
@@ -52,9 +54,9 @@ class Content:
     def head(self) -> list[str]:
         """The first lines that are not blank. It waits for no more than those from a pipe."""
         while True:
-            text = self._peeked[:_HEAD_CHARACTERS]
-            lines = list(islice(filter(str.strip, _split(text)), _HEAD_LINES))
-            is_enough = len(lines) == _HEAD_LINES or len(text) == _HEAD_CHARACTERS
+            text = self._peeked[:HEAD_CHARACTERS]
+            lines = list(islice(_filled_lines(text), _HEAD_LINES))
+            is_enough = len(lines) == _HEAD_LINES or len(text) == HEAD_CHARACTERS
             if is_enough or len(self.peek(len(text) + 1)) == len(text):
                 return [_trimmed(line) for line in lines]
 
@@ -109,12 +111,9 @@ def _located(pieces: Iterator[str], source: Source) -> Iterator[str]:
         raise source.error(number, error) from None
 
 
-def _split(text: str) -> Iterator[str]:
-    start = 0
-    while (end := text.find("\n", start)) >= 0:
-        yield text[start:end]
-        start = end + 1
-    yield text[start:]
+def _filled_lines(text: str) -> Iterator[str]:
+    for found in _REST_OF_LINE.finditer(text):
+        yield text[text.rfind("\n", 0, found.start()) + 1 : found.end()]
 
 
 def _trimmed(line: str) -> str:

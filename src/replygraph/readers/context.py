@@ -22,7 +22,7 @@ class Context:
             return known
         if name in self._names:
             base = name = f"{name} ({detail})"
-            numbers = count(2)
+            numbers = self.shared(("namesakes", base), lambda: count(2))
             while name in self._names:
                 name = f"{base} {next(numbers)}"
         self._names.add(name)

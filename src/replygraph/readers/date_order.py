@@ -72,7 +72,8 @@ def _choose(
 ) -> str:
     changes = [key for key, _ in groupby((use.message.channel, use.written) for use in uses)]
     fits = {order: _fit(changes, days, is_log) for order, days in readings.items()}
-    if "ymd" in fits and min(fits, key=fits.__getitem__) != "ymd":
+    is_too_early = "ymd" in fits and len(fits) > 1 and min(readings["ymd"].values()).year < 2009
+    if "ymd" in fits and (is_too_early or min(fits, key=fits.__getitem__) != "ymd"):
         del fits["ymd"]  # it fits most files that have no year above 31, but few are written so
     if "." in uses[0].written and "dmy" in fits and "mdy" in fits and not fits["dmy"].disorder:
         best = "ymd" if "ymd" in fits else "dmy"  # no locale puts the month first with dots

@@ -59,9 +59,9 @@ def _name_alone(source: Source) -> PurePosixPath:
         if (found := pattern.fullmatch(f"{place.parent}/{name}")) and _day(found["day"]):
             source.day = _day(found["day"])
             return PurePosixPath("/", found["folder"], found["channel"].replace("%23", "#"))
-    if source.archive and name in _STOCK_NAMES:
+    if name in _STOCK_NAMES and (source.archive or "WhatsApp" in place.parent.name):
         source.channel = _folder_name(source, place.parent)
-        return place.parent / name if source.member.count("/") else place.parent
+        return place.parent
     return place
 
 

@@ -20,7 +20,8 @@ def parse(text: str) -> object:
         except (ValueError, msgspec.DecodeError):
             value = DECODER.decode(text)
     except json.JSONDecodeError as error:
-        raise ValueError(broken(error.msg, error.colno)) from None
+        is_cut = error.msg.startswith("Unterminated") or error.pos >= len(text.rstrip())
+        raise ValueError(broken(error.msg, error.colno) + "; it is cut off" * is_cut) from None
     except RecursionError:
         raise too_deep(limits.NESTING) from None
     if len(text) > 2 * limits.NESTING:

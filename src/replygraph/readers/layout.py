@@ -10,6 +10,8 @@ class Layout(Enum):
     EXPORT = auto()  # a platform's, whose pages may overlap
     NUMBERED = auto()  # an export in its platform's order, which a time with no zone cannot better
 
+    __hash__ = object.__hash__  # Enum's own is written in Python
+
     @property
     def is_export(self) -> bool:
         return self in (Layout.EXPORT, Layout.NUMBERED)

@@ -7,14 +7,14 @@ LISTING_NESTING = 800  # Reddit spends five levels on each level of replies
 ARCHIVE_FILES = 1_000_000
 HELD_BYTES = 2 << 30  # of a zip or a Parquet file that comes through a pipe
 
-_FREE_BYTES, _EXPANSION = 32 << 20, 300
+_FREE_BYTES, EXPANSION = 32 << 20, 300
 
 TOO_LONG = "is too long (over 16 million characters)"
 EXPANDS = (
-    f"expands to over {_EXPANSION} times its size, which no chat does; "
+    f"expands to over {EXPANSION} times its size, which no chat does; "
     "if you trust it, unpack it first"
 )
 
 
 def expands_too_far(packed: int, unpacked: int) -> bool:
-    return unpacked > _FREE_BYTES + _EXPANSION * packed
+    return unpacked > _FREE_BYTES + EXPANSION * packed

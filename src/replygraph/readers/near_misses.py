@@ -22,7 +22,7 @@ _BY_BYTES = {
     rb"%PDF-": "a PDF; export the chat as JSON or text",
     rb"SQLite format 3": "a database; export the messages from it as CSV",
 }
-_HTML = r"\s*(?i:<!DOCTYPE html|<html|<head|<meta|<div)"
+_HTML = r"\s*(?i:<!DOCTYPE html|<html[ >]|<(?:head|meta|div)[ >](?=.*</))"
 _BY_TEXT = {
     rf"{_HTML}.*(?:<title>Exported Data|class=\"(?:page_wrap|message default|message service))": (
         "Telegram's HTML export; in Telegram Desktop, export again and choose the format JSON "
@@ -31,6 +31,7 @@ _BY_TEXT = {
     rf"{_HTML}.*(?:chatlog__|preamble__|DiscordChatExporter)": f"Discord's HTML; {_EXPORTER}",
     r"={20,}\s+Guild: ": f"DiscordChatExporter's plain text; {_EXPORTER}",
     rf"{_HTML}.*mx_(?:EventTile|MatrixChat)": f"Element's HTML export; {_ELEMENT}",
+    r"[^\n]{0,12}, [^\n]{0,20}\d\d:\d\d:\d\d[^\n]{0,3} - ": f"plain text; {_ELEMENT}",
     _HTML: "a web page; export the chat as JSON or text, not HTML",
     r"\"?ID\"?,\"?Timestamp\"?,\"?Contents\"?,\"?Attachments": DISCORD_PACKAGE,
     r"\s*\[\s*\{\s*\"ID\":[^{}]{0,99}\"Timestamp\":[^{}]{0,99}\"Contents\":": DISCORD_PACKAGE,
@@ -59,7 +60,8 @@ _BYTE_SIGNS = re.compile(b"|".join(b"(%b)" % sign for sign in _BY_BYTES), re.DOT
 _TEXT_SIGNS = [(re.compile(sign, re.DOTALL), why) for sign, why in _BY_TEXT.items()]
 # Spares a pipe of messages the wait for a sample.
 _MAY_MATCH = re.compile(
-    r'\s*(?:<[!a-zA-Z]+[ >]|={20}|"?ID\b|\[\s*(?:$|\{\s*(?:$|"ID))|\{\s*(?:$|"zerver))'
+    r"\s*(?:<[!a-zA-Z]+[ >]|={20}|[A-Z][a-z]{2}, "
+    r'|"?ID\b|\[\s*(?:$|\{\s*(?:$|"ID))|\{\s*(?:$|"zerver))'
 )
 
 

@@ -8,9 +8,21 @@ from operator import gt, lt
 from replygraph.errors import logger
 from replygraph.readers.entries import Entry
 from replygraph.readers.layout import Layout
-from replygraph.times import DAY, HOUR, Scale, elapsed_seconds, has_zone, to_seconds
+from replygraph.times import DAY, Scale, elapsed_seconds, has_zone, to_seconds
 
-_CLOCK_CHANGE = 2 * HOUR
+
+def is_log(channel: Sequence[Entry]) -> bool:
+    """Our own table is one too, unless a link that points forwards shows that it was sorted."""
+    layouts = {origin.layout for origin in {entry.origin for entry in channel}}
+    if layouts <= {Layout.LOG}:
+        return True
+    return layouts <= {Layout.LOG, Layout.OWN_TABLE} and not _points_forwards(channel)
+
+
+def _points_forwards(channel: Sequence[Entry]) -> bool:
+    links = [(at, e.message.reply_to[0]) for at, e in enumerate(channel) if e.message.reply_to]
+    position = {entry.message.id: at for at, entry in enumerate(channel)} if links else {}
+    return any(position.get(parent, -1) > at for at, parent in links)
 
 
 def table_in_order(channel: list[Entry]) -> list[Entry]:
@@ -22,7 +34,7 @@ def table_in_order(channel: list[Entry]) -> list[Entry]:
         return channel  # its links count rows
     if scale == "clock":  # with no dates, only the order tells the days apart
         channel = log_in_order(channel)
-    if scale not in ("date", "recording") or _is_trusted(channel, times):
+    if scale not in ("date", "recording") or _is_trusted(channel):
         return _parents_first(channel, [0.0] * len(channel))
     back = sum(map(gt, times, times[1:]))
     if not back:
@@ -40,12 +52,10 @@ def table_in_order(channel: list[Entry]) -> list[Entry]:
     return _parents_first([channel[index] for index in order], [keys[index] for index in order])
 
 
-def _is_trusted(channel: Sequence[Entry], times: Sequence[float]) -> bool:
+def _is_trusted(channel: Sequence[Entry]) -> bool:
     origin = channel[0].origin
     if any(entry.origin is not origin for entry in reversed(channel)):
         return False
-    if origin.layout is Layout.OWN_TABLE:
-        return all(after - before > -_CLOCK_CHANGE for before, after in pairwise(times))
     return origin.layout is Layout.NUMBERED and not any(has_zone(e.message.time) for e in channel)
 
 
@@ -61,10 +71,9 @@ def _filled(channel: Sequence[Entry], times: Sequence[float]) -> list[float]:
 
 def _parents_first(channel: list[Entry], keys: Sequence[float]) -> list[Entry]:
     """Among messages of one time, each parent is brought before its reply."""
-    links = [(at, e.message.reply_to[0]) for at, e in enumerate(channel) if e.message.reply_to]
-    position = {entry.message.id: at for at, entry in enumerate(channel)} if links else {}
-    if all(position.get(parent, -1) <= at for at, parent in links):
+    if not _points_forwards(channel):
         return channel
+    position = {entry.message.id: at for at, entry in enumerate(channel)}
     placed = [False] * len(channel)
     result: list[Entry] = []
     for start in range(len(channel)):

@@ -54,14 +54,15 @@ def _outline(top: Any, columns: Mapping[str, str] | None, *, is_alone: bool) -> 
     if not isinstance(top, dict):
         return Outline()
     lists = {key: _objects(value) for key, value in top.items() if isinstance(value, list)}
-    if isinstance(top.get(text_column(top, columns)), str):
+    with_text = [k for k, found in lists.items() if any(text_column(r, columns) for r in found)]
+    if "text" in top:
         # It is a message itself, unless it is Whisper's, with the whole text before the segments.
-        keys = (
-            ["segments"] if is_alone and any("end" in s for s in lists.get("segments", ())) else []
-        )
+        is_whisper = is_alone and any("end" in segment for segment in lists.get("segments", ()))
+        keys = ["segments"] if is_whisper else []
+    elif text_column(top, columns) is not None:  # or an API's "message": "ok"
+        keys = [key for key in ("messages", "data") if key in with_text and is_alone]
     else:
-        keys = [key for key in _USUAL_LISTS if key in lists]
-        keys += [k for k, found in lists.items() if any(text_column(r, columns) for r in found)]
+        keys = [key for key in _USUAL_LISTS if key in lists] + with_text
         keys.sort(key=lambda key: not lists[key])
     return Outline(top, keys[0], lists[keys[0]], True) if keys else Outline(top, None, [top])
 

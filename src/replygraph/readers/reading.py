@@ -57,8 +57,8 @@ def read(
     """The messages of files, zips, folders or `-`, or of dicts, Messages or a DataFrame.
 
     `columns` names a table's columns, as in `{"text": "Comment"}`. `date_order` is "dmy", "mdy" or
-    "ymd". Lazy: a single log, or a large export that is in order of time, is read as you iterate.
-    Other exports, and several files, are read whole, to be merged and put in order.
+    "ymd". Lazy: a single file of JSON Lines or IRC, or a large export that is in order of time,
+    is read as you iterate. Other input is read whole, to be merged and put in order.
     """
     inputs, selection = open_input(
         source,

@@ -6,13 +6,15 @@ from functools import cache
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.messages import Message, fill_in
 from replygraph.readers import limits
-from replygraph.readers.content import Content
+from replygraph.readers.content import HEAD_CHARACTERS, Content
 from replygraph.readers.date_order import Located, settled
 from replygraph.readers.formats import FORMATS, Format, parquet, slack
+from replygraph.readers.json_cursor import Cursor
 from replygraph.readers.layout import Layout
 from replygraph.readers.near_misses import is_binary, near_miss, why_not
 
 SET_ASIDE = "unusable_reply_to"
+_GENERIC = ("csv", "tsv", "json", "jsonl", "irc", "transcript")
 
 
 class UnknownFormatError(ReplyGraphError):
@@ -43,17 +45,27 @@ def recognise(content: Content) -> Format | None:
     if advice and (is_binary(content) or not (name in _GENERIC or content.context.options.columns)):
         raise _unknown(content, advice, is_near_miss=True)
     if not content.head:
-        if content.peek(1 << 21).strip() or len(content.peek(1 << 21)) > 1 << 20:
+        if len(content.peek(HEAD_CHARACTERS + 1)) > HEAD_CHARACTERS:
             raise _unknown(content, "it begins with over a million blank characters")
         return None
     if found := next((each for each in formats if each.recognises(content)), None):
         return found
     if name and not is_binary(content):
         return next((each for each in formats if each.names[0] == name), formats[0])
-    raise _unknown(content, why_not(content))
+    error = _unknown(content, why_not(content))
+    if content.json.records:
+        _refuse_if_broken(content)
+    raise error
 
 
-_GENERIC = ("csv", "tsv", "json", "jsonl", "irc", "transcript")
+def _refuse_if_broken(content: Content) -> None:
+    """An export can be cut off before the part that says what it is."""
+    try:
+        Cursor(content).skip()
+    except (ReplyGraphError, ValueError) as fault:
+        error = fault if isinstance(fault, ReplyGraphError) else content.error(fault)
+        is_of_an_export = content.source.day or content.source.archive
+        raise (error if is_of_an_export else UnknownFormatError(error)) from None
 
 
 def _unknown(content: Content, cause: str, *, is_near_miss: bool = False) -> UnknownFormatError:

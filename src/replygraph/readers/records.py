@@ -12,6 +12,7 @@ from replygraph.readers.columns import match_columns, no_text
 from replygraph.readers.values import PARSERS, Parsers, as_text, identifier, is_unknown, plain
 
 _KEEP_TEXT = frozenset({as_text, identifier})
+_COMMON_WORDS = ("kind", "confidence")  # in a table they may well mean something else
 _PERSON_NAMES = ("display_name", "displayName", "nickname", "name", "username", "login")
 _CLOCK_ALONE = re.compile(r"\D{0,4}\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?![\d./])")
 _MIDNIGHT = re.compile(r"[ T]00:00:00$")
@@ -46,6 +47,7 @@ class RecordReader:
     ) -> None:
         self._columns, self._is_table, self._parsers = columns or {}, is_table, parsers
         self._unseen = {field: name for field, name in self._columns.items() if name}
+        self._hinted_ids: set[tuple[str | None, str]] = set()
         self._plan = lru_cache(maxsize=1024)(self._make_plan)
 
     def __call__(self, record: object) -> Message:
@@ -65,7 +67,7 @@ class RecordReader:
             if type(value) is str:
                 if not value:
                     continue
-                if parse in _KEEP_TEXT:
+                if parse in _KEEP_TEXT and not is_hint:
                     values[field] = value
                     continue
             elif value is None or is_unknown(value := plain(value)):
@@ -74,10 +76,14 @@ class RecordReader:
                 if field == "author" and isinstance(value, dict):
                     values = _person(value) | values
                     others[key] = value
-                else:
+                elif not (is_hint and field == "id"):
                     values[field] = parse(value)
+                else:
+                    values |= self._hinted_id(value, record, steps)
             except ValueError as error:
-                if not is_hint:
+                if self._is_table and field in _COMMON_WORDS and field not in self._columns:
+                    others[key] = value
+                elif not is_hint:
                     raise ValueError(self._fault(key, field, error)) from None
         if meta := values.get("meta"):
             if clashes := [name for name in others if name in meta]:
@@ -85,6 +91,16 @@ class RecordReader:
             others = {**meta, **others}
         values["meta"] = others
         return new_message(**values)
+
+    def _hinted_id(
+        self, value: object, record: Mapping[Any, Any], steps: list[_Step]
+    ) -> dict[str, str]:
+        """One that comes again in its channel does not fit."""
+        channels = (str(record[step.key]) for step in steps if step.field == "channel")
+        key = next(channels, None), identifier(value)
+        is_new = key not in self._hinted_ids
+        self._hinted_ids.add(key)
+        return {"id": key[1]} if is_new else {}
 
     def warn_of_unseen(self, name: str) -> None:
         for field, column in self._unseen.items():
@@ -113,6 +129,8 @@ class RecordReader:
         return _Plan(steps, [key for key in keys if key not in used], day)
 
     def _fault(self, key: object, field: str, error: ValueError) -> str:
+        if "found {'0':" in str(error):
+            return f"'{key}' holds a whole column; from pandas, use to_json(orient='records')"
         could_be_other = field != "text" and (self._is_table or key != field)
         hint = f". If this is not the {field}, name the right column, or none: --column {field}="
         return f"'{key}': {error}{hint * could_be_other}"

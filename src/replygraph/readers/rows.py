@@ -13,7 +13,6 @@ from replygraph.readers.content import Content
 _DELIMITERS = ",;\t|"
 _LONGEST_HEADER = 20_000
 _SEPARATOR_LINE = re.compile(r'"?sep=.')
-csv.field_size_limit(max(csv.field_size_limit(), limits.MESSAGE))
 
 
 class Header(NamedTuple):
@@ -30,8 +29,10 @@ class Header(NamedTuple):
 
 
 def find_header(
-    content: Content, fits: Callable[[Sequence[str]], bool], *, below_title: bool = True
+    content: Content, fits: Callable[[Sequence[str]], int], *, below_title: bool = True
 ) -> Header | None:
+    """The first of the lines that fit best."""
+    best: tuple[int, Header | None] = 0, None
     lines = list(enumerate(content.head))
     if not below_title:
         lines = lines[: 1 + bool(_SEPARATOR_LINE.match(content.head[0]))]
@@ -43,10 +44,10 @@ def find_header(
                 names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             except csv.Error:
                 continue
-            if fits(names := [name.strip() for name in names]):
+            if (fit := fits(names := [name.strip() for name in names])) > best[0]:
                 is_spaced = line.count(f"{delimiter} ") == len(names) - 1 > 0
-                return Header(index, delimiter, names, is_spaced)
-    return None
+                best = fit, Header(index, delimiter, names, is_spaced)
+    return best[1]
 
 
 def rows(content: Content, header: Header, *, raw: bool = False) -> Iterator[dict[str, str]]:
@@ -130,12 +131,14 @@ def _cells(content: Content, header: Header, lines: _Lines) -> Iterator[list[str
     while True:
         content.line += len(lines.taken)
         lines.taken.clear()
-        fault = None
+        fault, usual_limit = None, csv.field_size_limit(limits.MESSAGE)  # it is the process's
         try:
             if (cells := next(reader, None)) is None:
                 return
         except csv.Error as error:
             cells, fault = [], _cause(str(error))
+        finally:
+            csv.field_size_limit(usual_limit)
         if fault or (len(lines.taken) > 1 and len(cells) != width):
             # Tab-separated files are often written with no quoting, so a quote is just text.
             plain = lines.taken[0].rstrip("\r\n").split(delimiter)
@@ -152,7 +155,7 @@ def _cause(fault: str) -> str:
     if "end of data" in fault:
         return "a quoted cell begins in this row and never ends; the file may be cut off"
     if "field limit" in fault:
-        return f"a cell {limits.TOO_LONG}"
+        return f"the message {limits.TOO_LONG}"
     if "expected after" in fault:
         return 'a quoted cell goes on after its closing quote; write a quote inside it as ""'
     return _BROKEN_ROW if "new-line" in fault else f"broken CSV: {fault}"

@@ -64,7 +64,7 @@ def _hours(before: str, hour: str, after: str) -> tuple[str | None, str, str]:
     after = _ZONE_NAME.sub("", after)
     hours, words = to_24_hours(int(hour), before.translate(_UNSEEN), after.translate(_UNSEEN))
     offset = _offset(f"{ZONE_HOURS[zone[0].strip()]:+}") if zone else ""
-    return f"{hours:02}" if hours < 24 else None, words, offset
+    return f"{hours % 24:02}" if hours <= 24 else None, words, offset
 
 
 @lru_cache(maxsize=4096)

@@ -41,14 +41,19 @@ def unpacked(blocks: Iterator[bytes], packed_size: int | None = None) -> Iterato
     if opener is None:
         yield from blocks
         return
-    packed, size = _Stream(blocks), 0
+    packed, size, held = _Stream(blocks), 0, []
     try:
         with opener(io.BufferedReader(packed)) as stream:
             while block := stream.read1(BLOCK):
                 size += len(block)
                 if limits.expands_too_far(packed_size or packed.size, size):
                     raise ValueError(f"the compressed data {limits.EXPANDS}")
-                yield block
+                # What may yet be refused is not parsed meanwhile, so that the refusal is quick.
+                held.append(block)
+                if size <= limits.EXPANSION * (packed_size or packed.size):
+                    yield from held
+                    held.clear()
+        yield from held
     except _DAMAGE as error:
         raise ValueError(f"the compressed data is cut off or damaged ({error})") from None
 

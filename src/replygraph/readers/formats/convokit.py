@@ -38,8 +38,8 @@ def recognises(content: Content) -> bool:
         for new, old in (("speaker", "user"), ("conversation_id", "root"))
     )
     # JSON Lines of someone's own can have those fields too.
-    is_marked = outline.has("reply-to") or outline.has("reply_to", "timestamp", "meta")
-    return has_fields and (is_marked or stem(content.source.place) == "utterances")
+    is_marked = outline.has("reply-to") or stem(content.source.place) == "utterances"
+    return has_fields and is_marked and not (outline.has("channel") or outline.has("author"))
 
 
 def recognises_own(content: Content) -> bool:

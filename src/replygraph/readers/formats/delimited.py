@@ -1,23 +1,20 @@
 """CSV and TSV tables with ordinary column names."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterator, Sequence
 
 from replygraph.errors import logger
 from replygraph.messages import new_message
 from replygraph.readers.cell_values import cell_parsers
-from replygraph.readers.columns import match_columns, no_text, plain_name
+from replygraph.readers.columns import match_columns, no_text
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.records import RecordReader
 from replygraph.readers.rows import Header, find_header, rows
+from replygraph.readers.time_cells import TimeCells
 from replygraph.readers.values import Parsers
-from replygraph.times import DAY, Time
 
-_NAMES_OF_DATES = ("datetime", "createdat", "created", "sentat")
-_DAY_ZERO, _DAYS_TO_1990, _DAYS_TO_2100 = datetime(1899, 12, 30), 32874, 73051
-_START_OF_A_LOG_LINE = re.compile(r"[\[<{*=]|\d\d?:\d\d|.*: ")
+_START_OF_A_LOG_LINE = re.compile(r"[\[<{*=]|\d\d?:\d\d|\d+[./-]\d+[./-]\d|.*: ")
 
 
 def recognises(content: Content) -> bool:
@@ -33,10 +30,10 @@ def _header(content: Content, *, below_title: bool) -> Header | None:
     is_said = options.input_format or ".csv" in content.source.name.lower()[-8:]
     is_said = is_said or ".tsv" in content.source.name.lower()[-8:]
 
-    def fits(names: Sequence[str], least: int) -> bool:
+    def fits(names: Sequence[str], least: int) -> int:
         found = match_columns(names, options.columns)
         is_log = not options.columns and bool(names and _START_OF_A_LOG_LINE.match(names[0]))
-        return "text" in found and len(found) >= least and not is_log
+        return len(found) if "text" in found and len(found) >= least and not is_log else 0
 
     found = find_header(content, lambda names: fits(names, 2), below_title=below_title)
     if found or not below_title:
@@ -56,7 +53,7 @@ def read(content: Content) -> Iterator[Located]:
     if absent := [name for field, name in columns.items() if name and field not in found]:
         content.line = content.first_line + header.above
         raise ValueError(f"no column {absent[0]!r}, only {header.names!r:.300}")
-    parsers: Parsers = {**cell_parsers(is_own=False), "time": _TimeCells(content, found)}
+    parsers: Parsers = {**cell_parsers(is_own=False), "time": TimeCells(content, found.get("time"))}
     reader = RecordReader(columns, is_table=True, parsers=parsers)
     least = max(header.names.index(found["text"]), 2)
     says_who_and_when = "author" in found and ("time" in found or "date" in found)
@@ -73,28 +70,3 @@ def read(content: Content) -> Iterator[Located]:
             "%s, line %d: no author, time or text; kept as a system line (%d in this file)",
             *(content.source.name, strange[0], len(strange)),
         )
-
-
-class _TimeCells:
-    """A spreadsheet can save a date as its count of days, which looks like seconds."""
-
-    def __init__(self, content: Content, found: Mapping[str, str]) -> None:
-        self._content, self._parse = content, cell_parsers(is_own=False)["time"]
-        self._name = found.get("time")
-        self._has_dates = not self._name or plain_name(self._name) in _NAMES_OF_DATES
-        self._is_first = True
-
-    def __call__(self, cell: str) -> Time | None:
-        time: Time | None = self._parse(cell)
-        is_first, self._is_first = self._is_first, False
-        if not isinstance(time, float) or not _DAYS_TO_1990 <= time < _DAYS_TO_2100:
-            return time
-        if self._has_dates:
-            return (_DAY_ZERO + timedelta(seconds=round(time * DAY))).isoformat()
-        if is_first:
-            logger.warning(
-                "%s, line %d: %s is read as seconds into a recording. If it is a spreadsheet's "
-                "number for a date, say so with --column date=%s",
-                *(self._content.source.name, self._content.line, cell, self._name),
-            )
-        return time

@@ -10,9 +10,15 @@ from replygraph.readers.date_order import Located
 from replygraph.readers.records import RecordReader
 
 
+def recognises_own(content: Content) -> bool:
+    """With our `text`, it is no platform's, whatever other keys it has."""
+    return "text" in content.json.top and not content.json.is_list
+
+
 def recognises(content: Content) -> bool:
     head, top = content.head, content.json.top
-    if _is_indented(content) or (len(head) == 1 and head[0].rstrip().endswith("}") and top):
+    is_one_object = len(head) == 1 and head[0].rstrip().endswith("}") and content.json.records
+    if _is_indented(content) or is_one_object:
         return is_instance(top) or text_column(top, content.context.options.columns) is not None
     # A broken first line is still ours, so that the error can name it.
     objects = [line.lstrip().startswith("{") for line in head]

@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from msgspec import Struct, field
 
 from replygraph.errors import logger
-from replygraph.messages import Message, fill_in, new_message
+from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.exports import Scalar, checked
 from replygraph.readers.json_records import with_header
 from replygraph.readers.roster import as_mentions
-from replygraph.times import Time, normalise_time
+from replygraph.times import Time, normalise_time, to_seconds
 
 _WRITTEN = ("m.room.message", "m.sticker")
+_ENCRYPTED, _NO_LINE = "m.room.encrypted", ("m.reaction", "m.room.redaction")
 _MEDIA = ("m.image", "m.file", "m.audio", "m.video")
 _FALLBACK = re.compile(r"\A> (?:\* )?<@[^\n]*(?:\n>[^\n]*)*+\n*")
 _PILL = re.compile(r"""matrix\.to/#/((?:@|%40)[^"'/?\s<>]+)""")
@@ -62,6 +65,14 @@ class _Found(NamedTuple):
     time: Time | None
     body: _Body | None
 
+    def order(self) -> float:
+        return to_seconds(self.time)[1] if self.time else 0
+
+    @property
+    def is_edit(self) -> bool:
+        relation = self.body.relation if self.body else None
+        return relation is not None and relation.rel_type == "m.replace"
+
 
 def recognises(content: Content) -> bool:
     outline = content.json
@@ -71,21 +82,22 @@ def recognises(content: Content) -> bool:
 
 def read(content: Content) -> Iterator[Located]:
     """A room is read whole: a later event can edit a message, or name its author."""
-    rooms: dict[str | None, list[_Found]] = {}
+    pages: dict[str | None, list[_Found]] = {}
     header: dict[str, Any] = {}
     for header, record in with_header(content, ("room_name", "state")):  # noqa: B007
         found = _found(content, record)
-        rooms.setdefault(found.event.room_id, []).append(found)
+        pages.setdefault(found.event.room_id, []).append(found)
     state = header["state"] if isinstance(header.get("state"), list) else []
-    before = [_found(content, record).event for record in state]
-    for room, events in rooms.items():
-        events.sort(key=lambda found: str(found.time))
-        yield from _Room(content, room, header.get("room_name"), before, events).messages()
-    unread = sum(f.event.type == "m.room.encrypted" for events in rooms.values() for f in events)
-    if unread:
+    before = [_found(content, record) for record in state]
+    for room, events in pages.items():
+        events.sort(key=_Found.order)
+        channel = _channel(content, room, header.get("room_name"), [*before, *events])
+        known = content.context.shared(("matrix", channel), partial(_Room, channel))
+        yield from known.messages(before, events)
+    found_all = (found for events in pages.values() for found in events)
+    if unread := sum(f.event.type in (*_WRITTEN, _ENCRYPTED) and not f.body for f in found_all):
         logger.warning(
-            "%s: %d events are encrypted, and are kept as system lines; "
-            "export from a device that can read them",
+            "%s: %d events are encrypted or malformed, and are kept as system lines",
             *(content.source.name, unread),
         )
 
@@ -93,54 +105,66 @@ def read(content: Content) -> Iterator[Located]:
 def _found(content: Content, record: object) -> _Found:
     event = checked(record, _Event, "a Matrix event")
     time = normalise_time(event.origin_server_ts) if event.origin_server_ts else None
-    is_written = event.type in _WRITTEN
-    body = checked(event.content or {}, _Body, "a Matrix message") if is_written else None
+    body = None
+    if event.type in _WRITTEN:
+        with suppress(ValueError):  # servers pass on whatever a member sends
+            body = checked(event.content or {}, _Body, "a Matrix message")
     return _Found(content.line, event, time, body)
 
 
-class _Room:
-    def __init__(
-        self,
-        content: Content,
-        room: str | None,
-        name: object,
-        before: Sequence[_Event],
-        events: Sequence[_Found],
-    ) -> None:
-        self._events = events
-        state = [*before, *(found.event for found in events)]
-        names = [_stated(e, "name") for e in state if e.type == "m.room.name"]
-        title = name if isinstance(name, str) and name else next(filter(None, names[::-1]), None)
-        self._channel = content.context.channel(
-            ("matrix", room or content.source.name),
-            title or content.source.channel,
-            room or "Matrix",
-        )
-        self._names: dict[str | None, str] = content.context.shared(("names", self._channel), dict)
-        for event in state:
-            if event.type == "m.room.member" and (shown := _stated(event, "displayname")):
-                self._names[event.state_key or event.sender] = shown
-        # Only its sender can edit a message. The last edit stands.
-        self._edits = {
-            (body.relation.event_id, event.sender): body.new_content
-            for _, event, _, body in events
-            if body and body.relation and body.relation.rel_type == "m.replace"
-        }
+def _channel(content: Content, room: str | None, name: object, events: Sequence[_Found]) -> str:
+    names = [_stated(f.event, "name") for f in events if f.event.type == "m.room.name"]
+    title = name if isinstance(name, str) and name else next(filter(None, names[::-1]), None)
+    chat = "matrix", room or content.source.name
+    return content.context.channel(chat, title or content.source.channel, room or "Matrix")
 
-    def messages(self) -> list[Located]:
-        messages = [
-            (found.line, self._message(found))
-            for found in self._events
-            if found.event.type not in ("m.reaction", "m.room.redaction")
-            and not (
-                found.body and found.body.relation and found.body.relation.rel_type == "m.replace"
-            )
-        ]
-        roots = {message.thread for _, message in messages}
-        for _, message in messages:
-            if message.id in roots and message.kind == "message" and not message.thread:
-                fill_in(message, "thread", message.id)
-        return messages
+
+class _Room:
+    """Its pages may come in several files and in any order."""
+
+    def __init__(self, channel: str) -> None:
+        self._channel = channel
+        self._posts: dict[str | None, _Found] = {}
+        self._names: dict[str | None, str] = {}
+        self._named_at: dict[str | None, float] = {}
+        self._edits: dict[tuple[str | None, str | None], _Found] = {}
+        self._edited_by: dict[str | None, str | None] = {}
+        self._roots: set[str | None] = set()
+
+    def messages(self, before: Sequence[_Found], page: Sequence[_Found]) -> Iterator[Located]:
+        """Those of this page, and once more those of earlier pages that it changes."""
+        renamed = {user for found in (*before, *page) if (user := self._note_name(found))}
+        changed = {target for found in page if (target := self._note_relation(found))}
+        if renamed:
+            changed |= {key for key, f in self._posts.items() if key and f.event.sender in renamed}
+        own = [f for f in page if f.event.type not in _NO_LINE and not f.is_edit]
+        again = [self._posts[key] for key in sorted(changed & self._posts.keys())]
+        self._posts |= {found.event.event_id: found for found in own}
+        for found in (*again, *own):
+            yield found.line, self._message(found)
+
+    def _note_name(self, found: _Found) -> str | None:
+        """The user, if this gives them another name."""
+        event = found.event
+        user, name = event.state_key or event.sender, _stated(event, "displayname")
+        if event.type != "m.room.member" or not name or found.order() < self._named_at.get(user, 0):
+            return None
+        is_new = self._names.get(user) != name
+        self._names[user], self._named_at[user] = name, found.order()
+        return user if is_new else None
+
+    def _note_relation(self, found: _Found) -> str | None:
+        """The message that this edits, or makes the root of a thread."""
+        relation = (found.body and found.body.relation) or _Relation()
+        if found.is_edit:  # only its sender can edit a message, and the last edit stands
+            key = relation.event_id, found.event.sender
+            self._edits[key] = max(found, self._edits.get(key, found), key=_Found.order)
+            self._edited_by[found.event.event_id] = relation.event_id
+        elif relation.rel_type == "m.thread":
+            self._roots.add(relation.event_id)
+        else:
+            return None
+        return relation.event_id
 
     def _message(self, found: _Found) -> Message:
         _, event, time, body = found
@@ -158,7 +182,10 @@ class _Room:
         in_thread = relation.rel_type == "m.thread"
         parent = relation.in_reply_to and relation.in_reply_to.event_id
         is_filler = in_thread and relation.is_falling_back
-        edited = self._edits.get((event.event_id, event.sender))
+        parent = self._edited_by.get(parent, parent) if parent else None
+        edit = self._edits.get((event.event_id, event.sender))
+        edited = edit.body.new_content if edit and edit.body else None
+        root = event.event_id if event.event_id in self._roots else None
         final = edited or body
         text = "" if final.msgtype == "m.bad.encrypted" else final.body or ""
         text = _FALLBACK.sub("", text) if parent else text
@@ -171,7 +198,7 @@ class _Room:
             "text": f"/me {text}" if final.msgtype == "m.emote" else text,
             "mentions": self._mentions(final, text, is_reply=bool(parent)),
             "reply_to": (parent,) if parent and not is_filler else None,
-            "thread": relation.event_id if in_thread else None,
+            "thread": relation.event_id if in_thread else root,
             "meta": meta,
         }
 

@@ -68,7 +68,7 @@ def _is_listing(content: Content) -> bool:
 
 def read(content: Content) -> Iterator[Located]:
     for record in _from_listings(content) if _is_listing(content) else records(content):
-        yield content.line, _message(content, record)
+        yield content.line, to_message(content, record)
 
 
 def _from_listings(content: Content) -> Iterator[Any]:
@@ -85,7 +85,7 @@ def _from_listings(content: Content) -> Iterator[Any]:
                     stack += filter(None, [item.data.get("replies")])
 
 
-def _message(content: Content, given: Any) -> Message:
+def to_message(content: Content, given: Any) -> Message:
     thing = checked(given, _Thing, "a Reddit post or comment")
     name, is_post = (
         _bare(thing.id or thing.name),

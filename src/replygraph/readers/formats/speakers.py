@@ -8,34 +8,18 @@ from typing import NamedTuple
 from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
+from replygraph.readers.dates import seconds_of
 from replygraph.readers.labels import is_written_as_name, speakers_among, split_label
 from replygraph.readers.near_misses import is_binary
 
 _CLOCK = r"(?P<clock>\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?)"
 _TIME_FIRST = re.compile(rf"[\[(]?{_CLOCK}[\])]?\s+(?:- )?")
 _TIME_AFTER_NAME = re.compile(rf"(?P<name>[^:]{{1,60}}?) [\[(]{_CLOCK}[\])](?=:)")
-# Lines that head a transcript, or an e-mail, and look like turns.
-_HEADINGS = frozenset(
-    [
-        "agenda",
-        "attendees",
-        "cc",
-        "date",
-        "duration",
-        "from",
-        "location",
-        "meeting",
-        "participants",
-        "present",
-        "source",
-        "subject",
-        "time",
-        "title",
-        "to",
-        "topic",
-        "transcript",
-        "venue",
-    ]
+# Words that head a transcript, an e-mail or a paragraph, and look like speakers.
+_HEADING = re.compile(
+    r"(?i)agenda|attendees|author|cc|copyright|date|description|duration|error|examples?|from"
+    r"|licen[cs]e|location|meeting|notes?|participants|present|source|step \d+|subject|summary|time"
+    r"|tip|title|to|todo|topic|transcript|usage|venue|version|warning"
 )
 _LINES_OF_TITLE = 10
 
@@ -75,7 +59,8 @@ def read(content: Content) -> Iterator[Located]:
     for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
         first = lines[start]
         text = "\n".join([first.rest, *(line.whole for line in lines[start + 1 : end])]).strip()
-        yield start + 1, new_message(author=first.label, time=_seconds(first.clock), text=text)
+        time = seconds_of(first.clock) if first.clock else None
+        yield start + 1, new_message(author=first.label, time=time, text=text)
 
 
 def _parse(whole: str) -> _Line:
@@ -92,11 +77,4 @@ def _parse(whole: str) -> _Line:
 
 def _speakers(lines: list[_Line]) -> set[str]:
     labels = (line.label for line in lines)
-    return speakers_among(label for label in labels if label and label.casefold() not in _HEADINGS)
-
-
-def _seconds(clock: str | None) -> float | None:
-    if clock is None:
-        return None
-    parts = map(float, reversed(clock.replace(",", ".").split(":")))
-    return round(sum(part * 60.0**power for power, part in enumerate(parts)), 6)
+    return speakers_among(label for label in labels if label and not _HEADING.fullmatch(label))

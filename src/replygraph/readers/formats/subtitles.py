@@ -18,6 +18,7 @@ _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")
 _TAG = re.compile(
     r"</?(?:[biuvc]|ruby|rt|lang|font)(?:[. \t][^<>]*+)?>|<\d[\d:.]*+>|\{\\[^{}]*+\}", re.IGNORECASE
 )
+_MANY_CUES = 10
 _NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)\b|WEBVTT")
 
 
@@ -94,9 +95,9 @@ def _speakers(labels: list[str | None]) -> set[str]:
     speakers = speakers_among(labels)
     counts = Counter(label for label in labels if label in speakers)
     if 2 * counts.total() >= len(labels):
-        return (
-            set(filter(None, labels)) if len(labels) == len([*filter(None, labels)]) else speakers
-        )
+        if all(labels) and len(labels) >= _MANY_CUES:
+            return set(filter(None, labels))
+        return speakers | {each for each in labels if each and not each[1:].islower()}  # bo's iPad
     recurring = {label for label in speakers if counts[label] > 1}
     return (
         speakers if len(recurring) > 1 else {s for s in speakers if s in recurring or s.isupper()}

@@ -16,6 +16,7 @@ from replygraph.readers.roster import as_mentions
 from replygraph.times import from_unix
 
 _CHAT_LISTS = ("chats", "left_chats")
+_OTHER_SECTIONS = {"profile_pictures", "stories", "contacts", "frequent_contacts", "sessions"}
 _CHAT_TYPES = ("_chat", "_group", "_supergroup", "_channel", "saved_messages")
 _OWN_KEYS = ("date_unixtime", "from_id", "actor_id", "text_entities")
 _HEADER = ("name", "id")
@@ -66,16 +67,23 @@ def recognises(content: Content) -> bool:
     outline = content.json
     if _is_account(outline.top):
         return True
-    return outline.key == "messages" and (
-        str(outline.top.get("type")).endswith(_CHAT_TYPES)
-        or any(outline.has("type", key) for key in _OWN_KEYS)
+    is_table = outline.has("author") or outline.has("reply_to")
+    return (
+        not is_table
+        and outline.key == "messages"
+        and (
+            str(outline.top.get("type")).endswith(_CHAT_TYPES)
+            or any(outline.has("type", key) for key in _OWN_KEYS)
+        )
     )
 
 
 def _is_account(top: Mapping[str, Any]) -> bool:
     lists = (top.get(key) for key in _CHAT_LISTS)
     has_chats = any(isinstance(each, dict) and "list" in each for each in lists)
-    return "text" not in top and (has_chats or "personal_information" in top)
+    # The chats come last, perhaps after megabytes of the other sections.
+    has_sections = "about" in top and not _OTHER_SECTIONS.isdisjoint(top)
+    return has_chats or has_sections or "personal_information" in top
 
 
 def read(content: Content) -> Iterator[Located]:

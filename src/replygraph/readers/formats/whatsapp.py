@@ -35,12 +35,17 @@ _EDITED = re.compile(
 )
 # What iOS puts in place of something that a person posted, with the mark of a system line.
 _POSTED = re.compile(
-    r"<[^<>]+>$|.*https?://|POLL:|(?:image|video|audio|sticker|GIF|document|Contact card) omitted$"
-    r"|(?:This message was deleted|You deleted this message|Diese Nachricht wurde gelöscht"
+    r"<[^<>]+>$|[^\s:]{1,20}\s?[:\uff1a] ?https?://"  # an attachment, a location
+    r"|[^\W\d_a-z]{2,20}\s?[:\uff1a] ?\n"  # POLL:
+    r"|(?:image|video|audio|sticker|GIF|document|Contact card) omitted$"
+    r"|This message was deleted|You deleted this message|Diese Nachricht wurde gelöscht"
     r"|Du hast diese Nachricht gelöscht|Se eliminó este mensaje|Eliminaste este mensaje"
     r"|Ce message a été supprimé|Vous avez supprimé ce message|Mensagem apagada"
-    r"|Questo messaggio è stato eliminato|Dit bericht is verwijderd)\.?$"
+    r"|Questo messaggio è stato eliminato|Dit bericht is verwijderd"
 )
+_NOTICE_AUTHOR = re.compile(r"(?P<name>[^\u200e]{1,100}?):\s(?=\u200e[^<])")
+_IRC_LINE = re.compile(r"<[^\s>]+>(?:\s|$)|\*+\s")
+_LOG_LEVELS = {"TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL"}
 _TITLE_LINES = 3
 
 
@@ -52,13 +57,20 @@ class _Post(NamedTuple):
 
 
 def recognises(content: Content) -> bool:
-    """A program's log has such times too, but with seconds and no authors."""
+    """By its first line, whatever people pasted below. IRC logs can have such times too."""
+    headers = [header for line in content.head if (header := _header(line, None))]
+    is_irc = any(_IRC_LINE.match(found.string, found.end()) for found, _ in headers)
+    first = _header(content.head[0], None)
+    return bool(first and first[1].words in FILLERS) and not is_irc and recognises_loosely(content)
+
+
+def recognises_loosely(content: Content) -> bool:
+    """A program's log has such times too, but with seconds, and with levels for authors."""
     headers = [_header(line, None) for line in content.head]
-    is_chat = any(
-        _AUTHOR.match(found.string, found.end()) or stamp.time.endswith(":00")
-        for found, stamp in filter(None, headers)
-    )
-    return is_chat and any(headers[:_TITLE_LINES])
+    found = [(_AUTHOR.match(h.string, h.end()), stamp) for h, stamp in filter(None, headers)]
+    names = {author["name"] for author, _ in found if author}
+    is_chat = names - _LOG_LEVELS if names else any(s.time.endswith(":00") for _, s in found)
+    return bool(is_chat) and any(headers[:_TITLE_LINES])
 
 
 def _header(
@@ -117,13 +129,29 @@ def _posts(content: Content) -> tuple[str, list[_Post]]:
             "%s, line %d: %r beside the time is unknown; if it means PM, times are 12 hours off",
             *(content.source.name, *strange),
         )
-    return "\n".join(title).strip(), posts
+    return "\n".join(title).strip(), _without_pasted(posts)
+
+
+def _without_pasted(posts: list[_Post]) -> list[_Post]:
+    """A few headers in the other phone's style, amid the file's own, are part of a message."""
+    is_own = [bool(post.header["ios"]) == bool(posts[0].header["ios"]) for post in posts]
+    if all(is_own) or 2 * sum(is_own) <= len(posts):
+        return posts
+    last_own, kept = len(posts) - 1 - is_own[::-1].index(True), []
+    for index, post in enumerate(posts):
+        if is_own[index] or index > last_own:
+            kept.append(post)
+        else:
+            kept[-1].lines.extend([post.header.string, *post.lines])
+    return kept
 
 
 def _split(post: _Post) -> tuple[str | None, str]:
     """The author as written, and the first line of the text."""
     rest = post.header.string[post.header.end() :]
-    found = _AUTHOR.match(rest)
+    # iOS writes notices under the group's name, which may hold a colon.
+    may_be_notice = "\u200e" in rest and post.header["ios"] and not post.header["mark"]
+    found = (may_be_notice and _NOTICE_AUTHOR.match(rest)) or _AUTHOR.match(rest)
     # Android's notices have no author, but may quote a group's title with a colon in it.
     if not found or (post.header["dash"] and _is_notice(found["name"])):
         return None, rest
@@ -133,7 +161,7 @@ def _split(post: _Post) -> tuple[str | None, str]:
 @lru_cache(maxsize=1024)
 def _is_notice(name: str) -> bool:
     """Does it end inside quotation marks? After a lone apostrophe, it takes a few words too."""
-    if len(_DOUBLE_QUOTES.findall(name)) % 2:
+    if len(_DOUBLE_QUOTES.findall(name)) % 2 and not name.endswith('"'):
         return True
     quote = _SINGLE_QUOTED.search(name)
     return quote is not None and name.count(" ", 0, quote.start()) > 1

@@ -14,7 +14,7 @@ from replygraph.times import normalise_time
 
 _TIME = r"(?P<time>(?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)"
 _SAVED = re.compile(
-    rf"{_TIME}\s+From\s+(?P<name>.{{1,200}}?)(?:\s+[Tt]o\s+(?P<to>.{{1,200}}?))?\s?:(?:\s|$)"
+    rf"{_TIME}\s++From\s++(?P<name>.{{1,200}}?)(?:\s{{1,3}}+[Tt]o\s++(?P<to>.{{1,200}}?))?\s?:(?:\s|$)"
 )
 _RECORDED = re.compile(rf"{_TIME}\t(?P<name>[^\t]{{1,200}}?):(?:\t|\s*$)")
 _TO_EVERYONE = re.compile(r"(?P<name>.*)\s[Tt]o\s+(?P<to>Everyone)")

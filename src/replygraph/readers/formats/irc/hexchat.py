@@ -1,6 +1,7 @@
 """HexChat's and XChat's logs, whose lines have a month and a day but no year."""
 
 import re
+from calendar import monthrange
 from collections.abc import Iterator
 from datetime import date
 
@@ -16,6 +17,7 @@ from replygraph.readers.formats.irc.lines import (
     parse_body,
     read_log,
 )
+from replygraph.readers.months import month_number
 
 _BANNER = re.compile(r"\*\*\*\* (?:BEGIN|ENDING) LOGGING AT (?P<when>.*)")
 _STAMP = re.compile(rf" ?(?:(?P<month>\S{{1,12}}) +(?P<day>\d\d?) )?\[?{CLOCK}\]? ")
@@ -30,7 +32,6 @@ _EVENT = re.compile(
     r"|Now talking on [#&]|Topic for [#&]|You (?:are now|have been|have left)|Channel [#&]"
     r"|Disconnected \(|Looking up \S+$|Connect(?:ing to|ed\.)|Loaded log from)"
 )
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 
 def recognises(content: Content) -> bool:
@@ -66,7 +67,7 @@ def _fields(body: str) -> Fields:
 
 
 class _Months:
-    """Counts on from the date at which logging began, since months can be in any language."""
+    """Counts on from the date at which logging began, for the year, and for an unknown month."""
 
     def __init__(self) -> None:
         self._date: date | None = None
@@ -78,11 +79,12 @@ class _Months:
     def day(self, name: str, number: int) -> str | None:
         if self._date is None:
             return None
-        year, month = self._date.year, self._date.month
-        if name.casefold()[:3] in _MONTHS and len(name) == 3:
-            ahead = (_MONTHS.index(name.casefold()) + 1 - month) % 12
+        if known := month_number(name):
+            ahead = (known - self._date.month + 1) % 12 - 1  # a bouncer can replay last month
         else:
             ahead = number < self._date.day if self._name is None else name != self._name
-        self._date = date(year + (month + ahead > 12), (month + ahead - 1) % 12 + 1, number)
+        year, month = divmod(12 * self._date.year + self._date.month - 1 + ahead, 12)
+        skipped = not known and number > monthrange(year, month + 1)[1]
+        self._date = date(year, month + 1 + skipped, number)
         self._name = name
         return self._date.isoformat()

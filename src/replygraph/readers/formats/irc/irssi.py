@@ -17,7 +17,9 @@ from replygraph.readers.formats.irc.lines import (
 
 _STAMP = re.compile(rf"\[?(?:(?P<day>\d{{4}}-\d\d-\d\d)[ T])?{CLOCK}\]? *")
 _DATE_LINE = re.compile(r"--- (?P<what>Log opened|Log closed|Day changed) (?P<when>.*)")
-_IN_CHANNEL = re.compile(r"^(<[^>:]+):[#&][^\s>]*>")
+_AFTER_NICK = re.compile(
+    r"^(<[^>:]+):[#&][^\s>]*(>)|^(-[^\s(]+)\([^\s)]*\)(-)"
+)  # a channel, a host
 
 
 def recognises(content: Content) -> bool:
@@ -36,12 +38,14 @@ def read(content: Content) -> Iterator[Located]:
         if found := _DATE_LINE.match(line):
             if when := with_month_name(found["when"].strip()):
                 calendar.turn_to(str(when)[:10])
-            elif found["what"] == "Day changed":  # with the month in another language
+            elif found["what"] == "Day changed":  # with the month in an unknown language
                 calendar.turn_over()
+            elif found["what"] == "Log opened":
+                calendar.turn_to(None)
             return {"kind": "system", "text": line[4:].strip()}
         if not (stamp := _STAMP.match(line)):
             return parse_body(line)
-        fields = parse_body(_IN_CHANNEL.sub(r"\1>", line[stamp.end() :]))
+        fields = parse_body(_AFTER_NICK.sub(r"\1\2\3\4", line[stamp.end() :]))
         return {"time": calendar.time(stamp["clock"], stamp["day"]), **fields}
 
     return read_log(content, parse)

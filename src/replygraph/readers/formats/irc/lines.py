@@ -9,12 +9,14 @@ from replygraph.errors import logger
 from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
-from replygraph.times import HOUR, Time, normalise_time, to_seconds
+from replygraph.readers.dates import parse_time
+from replygraph.times import DAY, HOUR, Time, normalise_time, to_seconds
 
 Fields = dict[str, Any]
 
-CLOCK = r"(?P<clock>\d{1,2}:\d\d(?::\d\d)?)"
+CLOCK = r"(?P<clock>\d{1,2}:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:\s?[AaPp][Mm]|Z)?)"
 RANK = r"[~&@%+ ]?"
+_NOON = DAY // 2
 _SPEECH = [
     re.compile(pattern, re.DOTALL)
     for pattern in (
@@ -84,18 +86,28 @@ class Calendar:
         self.turn_to(day)
 
     def turn_to(self, day: str | None) -> None:
-        self.day, self._latest = day, 0.0
+        self.day, self._latest, self._is_past_noon = day, 0.0, False
 
     def turn_over(self) -> None:
         if self.day and self.day < date.max.isoformat():
             self.turn_to((date.fromisoformat(self.day) + timedelta(1)).isoformat())
 
     def time(self, clock: str, day: str | None = None) -> Time:
-        time = normalise_time(clock)
-        if day is None:
-            # Not a change to winter time, nor 01:00 after 12:59 on a 12-hour clock.
-            seconds = to_seconds(time)[1]
-            if self._latest >= 13 * HOUR and seconds < self._latest - HOUR:
+        time = str(parse_time(clock.removesuffix("Z")))
+        if self.day and not day:
+            time = self._going_on(time)
+        day = day or self.day
+        return normalise_time(f"{day}T{time}{'Z' * clock.endswith('Z')}") if day else time
+
+    def _going_on(self, time: str) -> str:
+        """A step back by over an hour, which winter time explains, has passed noon or midnight."""
+        shown = to_seconds(time)[1]
+        seconds = shown + _NOON * (self._is_past_noon and shown < _NOON)
+        if seconds < self._latest - HOUR:
+            if HOUR <= shown < _NOON <= self._latest < _NOON + HOUR:  # a 12-hour clock
+                self._is_past_noon, seconds = True, shown + _NOON
+            else:
                 self.turn_over()
-            self._latest = seconds
-        return normalise_time(f"{day or self.day}T{time}") if day or self.day else time
+                seconds = shown
+        self._latest = seconds
+        return f"{int(seconds // HOUR):02}{time[2:]}"

@@ -17,8 +17,8 @@ from replygraph.readers.formats.irc.lines import (
 )
 
 _LINE = re.compile(
-    rf"(?:(?P<day>\d{{4}}-\d\d-\d\d)[ T])?{CLOCK}(?:\.\d+)?Z?"
-    r"\t *(?P<prefix>[^\s:]*) *\t(?P<text>.*)",
+    rf"(?:(?P<day>\d{{4}}-\d\d-\d\d)[ T])?{CLOCK}"
+    r"\t *+(?P<prefix>[^\s:]*+) *+\t(?P<text>.*)",
     re.DOTALL,
 )
 _NICK = re.compile(rf"<?{RANK}(.+?)>?")

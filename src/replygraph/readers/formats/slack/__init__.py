@@ -9,7 +9,7 @@ from msgspec import Struct
 from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
-from replygraph.readers.exports import Shape, kept_of, unescape
+from replygraph.readers.exports import Scalar, Shape, kept_of, unescape
 from replygraph.readers.formats.slack.workspace import Profile, Workspace, workspace_of
 from replygraph.readers.json_records import records
 from replygraph.readers.roster import as_mentions
@@ -17,21 +17,22 @@ from replygraph.times import from_unix
 
 _WRITTEN = (
     *(None, "", "thread_broadcast", "reply_broadcast", "me_message", "bot_message"),
-    *("file_share", "file_comment", "file_mention", "slackbot_response"),
+    *("file_share", "file_comment", "file_mention", "document_mention", "slackbot_response"),
 )
 _CHANGES = ("message_changed", "message_deleted", "message_replied")  # the message has the result
 _MARKUP = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
+_TABLE_KEYS = ("id", "author", "reply_to")
 _OPENING = re.compile(rb'\s*\[\s*\{\s*"')
 _STAMP = re.compile(rb'"ts": ?"\d{10}\.\d{6}"')
 _KEPT = ("subtype", "edited", "reactions")
 
 
 class _File(Struct):
-    name: str | None = None
-    title: str | None = None
-    id: str | int | None = None
-    text: str | None = None
-    fallback: str | None = None
+    name: Scalar = None
+    title: Scalar = None
+    id: Scalar = None
+    text: Scalar = None
+    fallback: Scalar = None
 
 
 class _Record(Struct, gc=False):
@@ -58,13 +59,19 @@ _SHAPE = Shape(_Record, "a Slack message")
 def is_day_file(content: Content) -> bool:
     """A quick look at the bytes, as an export has thousands of small files."""
     start = content.start
-    return bool(content.source.day and _OPENING.match(start) and _STAMP.search(start))
+    is_ours = content.source.day and _OPENING.match(start) and _STAMP.search(start)
+    return bool(is_ours) and b'"reply_to"' not in start
 
 
 def recognises(content: Content) -> bool:
-    return content.json.is_list and any(
-        "ts" in record and (record.get("type") == "message" or content.source.day)
-        for record in content.json.records
+    is_table = any(map(content.json.has, _TABLE_KEYS))
+    return (
+        not is_table
+        and content.json.is_list
+        and any(
+            "ts" in record and (record.get("type") == "message" or content.source.day)
+            for record in content.json.records
+        )
     )
 
 
@@ -89,7 +96,7 @@ def _message(record: _Record, channel: str, workspace: Workspace) -> Message:
         text = str(record.comment.get("comment") or text)
     if not text and record.attachments:  # where bots put their words
         text = "\n".join(
-            filter(None, (a.text or a.fallback or a.title for a in record.attachments))
+            filter(None, (str(a.text or a.fallback or a.title or "") for a in record.attachments))
         )
     if files := record.files or (record.file and [record.file]):
         meta["attachments"] = [each.name or each.title or each.id for each in files]

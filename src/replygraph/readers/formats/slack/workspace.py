@@ -67,6 +67,10 @@ class Workspace:
         if known := source.day and self._ids.get(folder):
             export = export.removesuffix(".zip")
             return context.channel(("slack", self._team, known), self.channel_names[known], export)
+        if source.day and self._team:
+            return context.channel(
+                ("slack", self._team, folder), folder, export.removesuffix(".zip")
+            )
         name = source.channel if source.id_prefix or not source.day else folder or "default"
         return context.channel(name, name, "Slack")
 

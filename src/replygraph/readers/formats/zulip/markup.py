@@ -9,9 +9,9 @@ _TAG = re.compile(r"<(/?)([a-zA-Z]\w*+)([^<>]*+)>")
 _BLOCKS = ("p", "div", "li", "tr", "pre", "br", "hr", "blockquote", "h1", "h2", "h3", "h4")
 _HTML_MENTION = re.compile(r'<span (?=[^<>]*class="user-mention)([^<>]*)>([^<>]*)</span>')
 _USER = re.compile(r'data-user-id="(\d+)"')
-_HREF = re.compile(r'<a [^<>]*?href="([^"<>]*)"[^<>]*+>([^<>]*)')
+_HREF = re.compile(r'<a (?>[^<>]*?href="([^"<>]*+)")[^<>]*+>([^<>]*)')
 _HTML_QUOTE = re.compile(
-    r'<p><span[^<>]*+>[^<>]*+</span>[^<>]*+<a [^<>]*?/near/(\d+)"[^<>]*+>[^\n]{0,1000}?</p>'
+    r'<p><span[^<>]*+>[^<>]*+</span>[^<>]*+<a (?>[^<>]*?/near/(\d+)")[^<>]*+>[^\n]{0,1000}?</p>'
     r"\s*(?=<blockquote>)"
 )
 _QUOTE_TAG = re.compile(r"<(/?)blockquote>")
