@@ -102,13 +102,13 @@ class Content:
 
 
 def _located(pieces: Iterator[str], source: Source) -> Iterator[str]:
-    number = 1
+    number, last = 1, ""  # counted one piece behind, so that a small file is never counted
     try:
         for piece in pieces:
-            number += piece.count("\n")
+            number, last = number + last.count("\n"), piece
             yield piece
     except ValueError as error:
-        raise source.error(number, error) from None
+        raise source.error(number + last.count("\n"), error) from None
 
 
 def _filled_lines(text: str) -> Iterator[str]:

@@ -31,17 +31,18 @@ def decoded(blocks: Iterator[bytes], encoding: str | None, name: str) -> Iterato
         while not _is_enough(first) and (piece := next(pieces, None)):
             first += piece
         # On old Macs a carriage return ends a line, and a line feed stands only inside a cell.
-        is_mac = "\r\n" not in first and first.count("\r") > 2 * first.count("\n")
-        ending = "\r" if is_mac else "\n"
+        returns = first.count("\r") if "\r" in first and "\r\n" not in first else 0
+        is_mac = returns and returns > 2 * first.count("\n")
         for piece in chain([first.removeprefix("\ufeff")], pieces):
-            yield piece.replace(ending, "\n")
+            yield piece.replace("\r", "\n") if is_mac else piece
     except UnicodeError as error:
         raise ValueError(f"the text is damaged here or below ({error})") from None
 
 
 def _is_enough(start: str) -> bool:
     """To tell how lines end. One line is, unless it has carriage returns inside."""
-    return len(start) >= BLOCK or ("\n" in start and "\r" not in start.partition("\n")[0][:-1])
+    end = start.find("\n")
+    return len(start) >= BLOCK or (end >= 0 and "\r" not in start[: max(end - 1, 0)])
 
 
 def _mixed(blocks: Iterator[bytes], name: str) -> Iterator[str]:

@@ -89,15 +89,11 @@ def read(content: Content) -> Iterator[Located]:
 
 
 def _message(record: _Record, channel: str, workspace: Workspace) -> Message:
-    user, text = record.user, record.text or ""
+    user, text = record.user, record.text or _text_of_attachments(record)
     meta = kept_of(record, _KEPT) if record.subtype or record.edited or record.reactions else {}
     if record.subtype == "file_comment" and isinstance(record.comment, dict):
         user = user or str(record.comment.get("user") or "")
         text = str(record.comment.get("comment") or text)
-    if not text and record.attachments:  # where bots put their words
-        text = "\n".join(
-            filter(None, (str(a.text or a.fallback or a.title or "") for a in record.attachments))
-        )
     if files := record.files or (record.file and [record.file]):
         meta["attachments"] = [each.name or each.title or each.id for each in files]
     text, mentioned = _resolved(text, workspace, meta) if "<" in text else (text, [])
@@ -119,6 +115,12 @@ def _message(record: _Record, channel: str, workspace: Workspace) -> Message:
         thread=_stamp(record.thread_ts) if record.thread_ts and is_written else None,
         meta=meta,
     )
+
+
+def _text_of_attachments(record: _Record) -> str:
+    """Where bots put their words."""
+    texts = (each.text or each.fallback or each.title for each in record.attachments or ())
+    return "\n".join(map(str, filter(None, texts)))
 
 
 def _stamp(value: str | float) -> str:
