@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, islice
 
@@ -20,7 +21,7 @@ _HEAD_LINES, HEAD_CHARACTERS = 20, 1 << 20
 class Content:
     """Look at `start`, `head` and `json` at will; then call one of the ways to read it, once.
 
-    A reader may raise ValueError, which becomes an error at `line` and `record` (0 is unknown).
+    Within `placing_errors`, a ValueError becomes an error at `line` and `record` (0 is unknown).
     """
 
     def __init__(self, source: Source, context: Context | None = None, *, again: bool = False):
@@ -40,6 +41,13 @@ class Content:
         places = (("line", self.line), ("record", self.record))
         place = "".join(f", {unit} {number}" for unit, number in places if number)
         return ReplyGraphError(f"{self.source.name}{place}: {cause}")
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise self.error(error) from None
 
     def peek(self, size: int) -> str:
         """The first `size` characters."""

@@ -20,12 +20,9 @@ _CHANNEL_AND_DATE = [
 _STOCK_NAMES = ("_chat", "chat", "result", "export")
 
 
-def unpacked_name(path: PurePath) -> str:
-    return path.stem if path.suffix in SUFFIXES else path.name
-
-
 def stem(path: PurePath) -> str:
-    return posixpath.splitext(unpacked_name(path))[0] or "default"
+    unpacked = path.stem if path.suffix in SUFFIXES else path.name
+    return posixpath.splitext(unpacked)[0] or "default"
 
 
 def name_channels(sources: Sequence[Source]) -> None:

@@ -19,7 +19,6 @@ from replygraph.readers.values import as_text, is_unknown, plain
 class _Holds(Enum):
     INSTANCES = auto()
     NOTHING = auto()
-    STRAY = auto()  # such as a README, in a folder
     OTHER = auto()
 
 
@@ -41,10 +40,12 @@ def _parts(inputs: Inputs) -> tuple[Inputs | None, Inputs | None]:
     messages: list[Source] = []
     for source, holds in held.items():
         # Beside instances, an empty file or a README is passed over with them.
-        is_beside = source.place.parent in folders and holds is not _Holds.OTHER
-        (instances if is_beside or (folders and holds is _Holds.NOTHING) else messages).append(
-            source
-        )
+        if holds is _Holds.OTHER:
+            is_beside = source.place.parent in folders
+            is_ours = is_beside and _is_stray(Content(source, context, again=True))
+        else:
+            is_ours = bool(folders)
+        (instances if is_ours else messages).append(source)
     parts = [inputs.only(sources) if sources else None for sources in (instances, messages)]
     return parts[0], parts[1]
 
@@ -59,8 +60,12 @@ def _holds(content: Content) -> _Holds:
     is_named = "text" in (content.context.options.columns or ())
     if first.startswith("{") and first != "{" and (is_instance(top) or is_broken) and not is_named:
         return _Holds.INSTANCES
-    is_stray = content.source.found_in_folder and not any(f.recognises(content) for f in FORMATS)
-    return _Holds.STRAY if is_stray else _Holds.OTHER
+    return _Holds.OTHER
+
+
+def _is_stray(content: Content) -> bool:
+    """Such as a README, in a folder."""
+    return content.source.found_in_folder and not any(f.recognises(content) for f in FORMATS)
 
 
 def read_instances(inputs: Inputs) -> Iterator[Instance]:
@@ -69,15 +74,13 @@ def read_instances(inputs: Inputs) -> Iterator[Instance]:
         holds = _holds(content)
         if holds is _Holds.NOTHING:
             logger.warning("%s: empty, so it has no instances", source.name)
-        elif holds is _Holds.STRAY and len(inputs.sources) > 1:
+        elif holds is _Holds.OTHER and len(inputs.sources) > 1 and _is_stray(content):
             logger.warning("%s: skipped: it holds no ranking instances", source.name)
         elif content.head[0].strip() in ("[", "{"):
             raise source.error(1, "JSON over several lines; write each instance on one line")
         else:
-            try:
+            with content.placing_errors():
                 yield from map(_from_record, json_records.lines(content))
-            except ValueError as error:
-                raise content.error(error) from None
     for number, record in enumerate(inputs.records):
         try:
             yield _from_record(record)

@@ -61,9 +61,9 @@ def recognise(content: Content) -> Format | None:
 def _refuse_if_broken(content: Content) -> None:
     """An export can be cut off before the part that says what it is."""
     try:
-        Cursor(content).skip()
-    except (ReplyGraphError, ValueError) as fault:
-        error = fault if isinstance(fault, ReplyGraphError) else content.error(fault)
+        with content.placing_errors():
+            Cursor(content).skip()
+    except ReplyGraphError as error:
         is_of_an_export = content.source.day or content.source.archive
         raise (error if is_of_an_export else UnknownFormatError(error)) from None
 
@@ -82,7 +82,7 @@ def read_content(content: Content, chosen: Format) -> Iterator[Located]:
     if chosen.layout.is_export:
         items = _without_links_to_events(items)
     channel, number = None, 0
-    try:
+    with content.placing_errors():
         for number, message in items:
             if len(message.text) > limits.MESSAGE:
                 raise ReplyGraphError(f"{place} {number}: the message {limits.TOO_LONG}")
@@ -90,8 +90,6 @@ def read_content(content: Content, chosen: Format) -> Iterator[Located]:
                 channel = channel or context.channel(source.channel, source.channel, "file")
                 fill_in(message, "channel", channel)
             yield number, message
-    except ValueError as error:
-        raise content.error(error) from None
     if not number and not source.found_in_folder:
         logger.warning("%s: read as %s, it has no messages", source.name, chosen.names[0])
 

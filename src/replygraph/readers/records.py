@@ -84,7 +84,7 @@ class RecordReader:
                 if self._is_table and field in _COMMON_WORDS and field not in self._columns:
                     others[key] = value
                 elif not is_hint:
-                    raise ValueError(self._fault(key, field, error)) from None
+                    raise ValueError(self._fault(key, field, value, error)) from None
         if meta := values.get("meta"):
             if clashes := [name for name in others if name in meta]:
                 raise ValueError(f"'{clashes[0]}' stands both inside 'meta' and beside it")
@@ -128,8 +128,8 @@ class RecordReader:
         used = [step.key for step in steps if not step.is_hint]
         return _Plan(steps, [key for key in keys if key not in used], day)
 
-    def _fault(self, key: object, field: str, error: ValueError) -> str:
-        if "found {'0':" in str(error):
+    def _fault(self, key: object, field: str, value: object, error: ValueError) -> str:
+        if isinstance(value, dict) and next(iter(value), None) == "0":
             return f"'{key}' holds a whole column; from pandas, use to_json(orient='records')"
         could_be_other = field != "text" and (self._is_table or key != field)
         hint = f". If this is not the {field}, name the right column, or none: --column {field}="

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
-from numpy import base_repr
 
 from replygraph.messages import Message, new_message
 from replygraph.readers import limits
@@ -118,5 +117,7 @@ def to_message(content: Content, given: Any) -> Message:
 def _bare(name: Scalar) -> str | None:
     """Some dumps have an id as the number that it is in base 36."""
     if isinstance(name, int | float):
+        from numpy import base_repr  # slow to import, and seldom needed
+
         return base_repr(int(identifier(name)), 36).lower()
     return (name[3:] if name.startswith(("t1_", "t3_")) else name) if name else None

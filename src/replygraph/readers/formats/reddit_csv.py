@@ -7,6 +7,8 @@ from replygraph.readers.date_order import Located
 from replygraph.readers.formats.reddit import to_message
 from replygraph.readers.rows import find_header, rows
 
+_TEXTS = ("title", "selftext", "body")  # in the other columns, False is a flag that is not set
+
 
 def recognises(content: Content) -> bool:
     return not content.context.options.columns and find_header(content, _is_ours) is not None
@@ -20,6 +22,7 @@ def _is_ours(names: Sequence[str]) -> bool:
 def read(content: Content) -> Iterator[Located]:
     if header := find_header(content, _is_ours):
         for row in rows(content, header):
-            filled = {name: cell for name, cell in row.items() if cell and cell != "False"}
-            texts = {name: row[name] for name in ("title", "selftext", "body") if row.get(name)}
-            yield content.line, to_message(content, filled | texts)
+            record = {
+                k: cell for k, cell in row.items() if cell and (cell != "False" or k in _TEXTS)
+            }
+            yield content.line, to_message(content, record)

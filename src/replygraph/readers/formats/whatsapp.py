@@ -58,10 +58,12 @@ class _Post(NamedTuple):
 
 def recognises(content: Content) -> bool:
     """By its first line, whatever people pasted below. IRC logs can have such times too."""
-    headers = [header for line in content.head if (header := _header(line, None))]
-    is_irc = any(_IRC_LINE.match(found.string, found.end()) for found, _ in headers)
     first = _header(content.head[0], None)
-    return bool(first and first[1].words in FILLERS) and not is_irc and recognises_loosely(content)
+    if not first or first[1].words not in FILLERS:
+        return False
+    headers = filter(None, (_header(line, None) for line in content.head))
+    is_irc = any(_IRC_LINE.match(found.string, found.end()) for found, _ in headers)
+    return not is_irc and recognises_loosely(content)
 
 
 def recognises_loosely(content: Content) -> bool:

@@ -84,7 +84,5 @@ def workspace_of(content: Content) -> Workspace:
 def _listed(day: Content, paths: tuple[str, ...], shape: type[Item], what: str) -> Iterator[Item]:
     for source in filter(None, map(day.source.beside, paths if day.source.day else ())):
         content = Content(source, day.context)
-        try:
+        with content.placing_errors():
             yield from (checked(record, shape, what) for record in records(content))
-        except ValueError as error:
-            raise content.error(error) from None

@@ -114,8 +114,6 @@ def _index(content: Content) -> dict[str | None, str]:
     if not (source := content.source.beside("../stream_index.json")):
         return {}
     index = Content(source, content.context)
-    try:
+    with index.placing_errors():
         streams = checked(Cursor(index).value(), _Index, "an index of zulip-archive").streams
-    except ValueError as error:
-        raise index.error(error) from None
     return {id_of(stream.id): name for name, stream in streams.items()}
