@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,7 +67,7 @@ def write(messages: Sequence[Message], folder: Path) -> None:
     channels = outlines(messages)
     places = dict(each for c in channels for each in _places(c, channel_prefix(c, channels)))
     speakers = _speaker_ids(messages)
-    contents = (
+    contents: tuple[Iterable[object], ...] = (
         (_utterance(m, at, places[at], speakers[at]) for at, m in enumerate(messages)),
         [_speakers(messages, speakers)],
         [dict(each for channel in channels for each in _conversations(channel, places))],
