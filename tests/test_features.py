@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from replygraph import Message, read
 from replygraph.features.candidates import choose_candidates
 from replygraph.features.events import NEVER, Events
-from replygraph.features.mentions import Naming, find_mentions
+from replygraph.features.mentions import find_mentions
 from replygraph.features.message_features import message_features
 from replygraph.features.pair_features import Pairs, pair_features
+from replygraph.features.roster import Naming
 from replygraph.features.transcript import Transcript
 from replygraph.features.words import Vocabulary, split_words
 

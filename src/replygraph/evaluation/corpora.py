@@ -48,7 +48,9 @@ def read_channels(inputs: Inputs, selection: Selection) -> Iterator[ReadChannel]
     for positions in positions_by_channel(entry.message for entry in entries).values():
         channel = _labelled([entries[position] for position in positions])
         channel = replace(channel, scored=channel.scored[chosen[positions][channel.scored]])
-        yield ReadChannel(channel, np.flatnonzero(chosen[positions]), entries[positions[0]].source)
+        if source := entries[positions[0]].source:
+            channel = replace(channel, community=source.given)
+        yield ReadChannel(channel, np.flatnonzero(chosen[positions]), source)
 
 
 def _labelled(channel: Sequence[Entry]) -> LabelledChannel:

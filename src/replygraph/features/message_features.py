@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from replygraph.features.customs import custom_features
 from replygraph.features.events import NEVER, Events, nearness
-from replygraph.features.mentions import Naming
+from replygraph.features.pace import Pace
+from replygraph.features.roster import Naming
 from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript
 from replygraph.features.words import URL_WORD
 
@@ -31,13 +33,15 @@ _FORMS = {
 }
 
 
-def message_features(transcript: Transcript) -> dict[str, NDArray[Any]]:
+def message_features(transcript: Transcript, pace: Pace) -> dict[str, NDArray[Any]]:
     """Each feature by name, of shape (messages,) and mostly between 0 and 1."""
     features = dict(_form(transcript))
     features.update(_naming(transcript))
     features.update(_author(transcript))
     features.update(_habits(transcript, features))
     features.update(_channel(transcript))
+    features.update(custom_features(transcript, features))
+    features.update(pace.message_features())
     return features
 
 

@@ -9,12 +9,18 @@ from scipy.sparse import csr_array
 from replygraph.features.words import Vocabulary
 
 _RARE = 0.58  # rarer than about the 330 most frequent words
+_RARE_IN_CHANNEL = 3.0  # in under about one message in 20
 _TRIGRAM_BUCKETS = 1 << 18
 _TRIGRAM_CHARACTERS = 300
 
 
-def word_vectors(texts: Sequence[Sequence[str]], vocabulary: Vocabulary) -> dict[str, csr_array]:
-    """Each of shape (messages, distinct words): TF-IDF at unit length, and the rare words as 1."""
+def word_vectors(
+    texts: Sequence[Sequence[str]], vocabulary: Vocabulary, *, rare_in_channel: bool = False
+) -> dict[str, csr_array]:
+    """Each of shape (messages, distinct words): TF-IDF at unit length, and the rare words as 1.
+
+    To the vocabulary every word of another language is rare; `rare_in_channel` asks for more.
+    """
     columns: dict[str, int] = {}
     rows = [
         [columns.setdefault(word, len(columns)) for word in dict.fromkeys(words) if word.isalnum()]
@@ -24,8 +30,10 @@ def word_vectors(texts: Sequence[Sequence[str]], vocabulary: Vocabulary) -> dict
     offsets = np.cumsum([0, *map(len, rows)])
     shape = (len(texts), len(columns) + 1)
     rarity = np.array([vocabulary.rarity(word) for word in columns], np.float32)[indices]
-    tfidf = csr_array((rarity * _local_idf(indices, len(texts)), indices, offsets), shape=shape)
-    rare = csr_array(((rarity > _RARE).astype(np.float32), indices, offsets), shape, copy=True)
+    local = _local_idf(indices, len(texts))
+    tfidf = csr_array((rarity * local, indices, offsets), shape=shape)
+    is_rare = (rarity > _RARE) & (local > _RARE_IN_CHANNEL * rare_in_channel)
+    rare = csr_array((is_rare.astype(np.float32), indices, offsets), shape, copy=True)
     rare.eliminate_zeros()
     return {"words": _unit_rows(tfidf), "rare_words": rare}
 

@@ -6,11 +6,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from replygraph.features.events import NEVER, Floats, Indices, nearness
-from replygraph.features.mentions import Naming
+from replygraph.features.mentions import MAX_CHARACTERS
 from replygraph.features.message_features import Feature
+from replygraph.features.pace import Pace
+from replygraph.features.roster import Naming
 from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript
 
 _NAME_PREFIX = 5
+_QUOTED_CHARACTERS, _PIECE = 120, 15
 
 
 class Pairs:
@@ -22,10 +25,13 @@ class Pairs:
         self.candidate = np.where(candidates == NEVER, self.target, candidates)
         self.target_author = transcript.authors[self.target]
         self.candidate_author = transcript.authors[self.candidate]
+        # A distant opener counts as lying at the end of the reach.
+        self.since = np.maximum(self.candidate, self.target - LOOK_BACK)
         # Every message that a feature of these pairs may look at.
-        self.span = slice(
-            max(int(rows[0]) - LOOK_BACK, 0), min(int(rows[-1]) + LOOK_AHEAD + 1, len(transcript))
-        )
+        stop = min(int(rows[-1]) + LOOK_AHEAD + 1, len(transcript))
+        self.span = np.append(0, np.arange(max(int(rows[0]) - LOOK_BACK, 1), stop))
+        self.places = np.full(len(transcript) + 1, NEVER)
+        self.places[self.span] = np.arange(len(self.span))
 
     def similarities(self, vectors: csr_array | Floats) -> Floats:
         """Shape (span, span): the dot product of each two messages' vectors."""
@@ -35,23 +41,28 @@ class Pairs:
 
     def pick(self, matrix: Floats, left: Indices, right: Indices) -> Floats:
         """Entries of a (span, span) matrix; 0 for a message outside the span, or NEVER."""
-        left, right = left - self.span.start, right - self.span.start
+        left, right = self.places[left], self.places[right]
         flat = np.maximum(left, 0) * len(matrix) + np.maximum(right, 0)
         return np.asarray(matrix.ravel()[flat] * ((left >= 0) & (right >= 0)), np.float32)
 
 
-def pair_features(pairs: Pairs, vectors: Mapping[str, csr_array | Floats]) -> Iterator[Feature]:
+def pair_features(
+    pairs: Pairs, vectors: Mapping[str, csr_array | Floats], pace: Pace
+) -> Iterator[Feature]:
     """Each feature with its name, of shape (rows, count) and mostly between 0 and 1."""
     yield from _distance(pairs)
     yield from _turns(pairs)
     yield from _naming(pairs)
     yield from _history_of_naming(pairs)
+    yield from _standing(pairs)
+    yield from pace.pair_features(pairs.target, pairs.candidate)
+    yield "quotes_candidate", _quoted_share(pairs)
     for name, matrix in vectors.items():
         yield from _similarity(pairs, name, pairs.similarities(matrix))
 
 
 def _distance(pairs: Pairs) -> Iterator[Feature]:
-    distance = (pairs.target - pairs.candidate).astype(np.float32)
+    distance = (pairs.target - pairs.since).astype(np.float32)
     yield "is_itself", distance == 0
     yield "is_previous", distance == 1
     yield "distance", np.log1p(distance) / 4
@@ -62,18 +73,18 @@ def _distance(pairs: Pairs) -> Iterator[Feature]:
 
 
 def _turns(pairs: Pairs) -> Iterator[Feature]:
-    transcript, target, candidate = pairs.transcript, pairs.target, pairs.candidate
+    transcript, target = pairs.transcript, pairs.target
     yield "same_author", pairs.target_author == pairs.candidate_author
     prefixes = [name[:_NAME_PREFIX] or f" {n}" for n, name in enumerate(transcript.author_names)]
     prefix = np.unique(prefixes, return_inverse=True)[1]
     yield "similar_author_names", prefix[pairs.target_author] == prefix[pairs.candidate_author]
 
     for side, author in (("target", pairs.target_author), ("candidate", pairs.candidate_author)):
-        between = transcript.spoke.count(author, candidate + 1, target)
+        between = transcript.spoke.count(author, pairs.since + 1, target)
         yield f"{side}_author_silent_between", between == 0
         yield f"{side}_author_once_between", between == 1
         yield f"{side}_author_between", np.log1p(between.astype(np.float32)) / 2
-        named = transcript.was_named.count(author, candidate + 1, target)
+        named = transcript.was_named.count(author, pairs.since + 1, target)
         yield f"{side}_author_named_between", np.log1p(named.astype(np.float32)) / 2
     following = transcript.spoke.after(pairs.candidate_author, target)
     yield "candidate_author_speaks_soon", nearness(following, target, LOOK_AHEAD)
@@ -90,10 +101,10 @@ def _turns(pairs: Pairs) -> Iterator[Feature]:
 
 
 def _naming(pairs: Pairs) -> Iterator[Feature]:
-    transcript, start = pairs.transcript, pairs.span.start
+    transcript, places = pairs.transcript, pairs.places
     table = transcript.naming[pairs.span].toarray()
-    forward = table[pairs.target - start, pairs.candidate_author]
-    backward = table[pairs.candidate - start, pairs.target_author]
+    forward = table[places[pairs.target], pairs.candidate_author]
+    backward = table[places[pairs.candidate], pairs.target_author]
     for side, naming in (("target", forward), ("candidate", backward)):
         yield f"{side}_addresses_other", naming >= Naming.ROUGH_ADDRESS
         yield f"{side}_names_other", naming >= Naming.IN_TEXT
@@ -125,6 +136,32 @@ def _history_of_naming(pairs: Pairs) -> Iterator[Feature]:
     yield "candidate_last_to_name_target", latest == candidate
 
 
+def _standing(pairs: Pairs) -> Iterator[Feature]:
+    """Where the candidate stands among the turns, each of which may take several messages."""
+    authors = pairs.transcript.authors
+    turns = np.cumsum(authors != np.roll(authors, 1))
+    between = (turns[pairs.target] - turns[pairs.since]).astype(np.float32)
+    yield "in_same_turn", between == 0
+    yield "in_turn_before", between == 1
+    yield "turns_between", np.log1p(between) / 4
+    yield "candidate_is_opener", pairs.candidate == 0
+
+
+def _quoted_share(pairs: Pairs) -> Floats:
+    """How much of what the target quotes stands in the candidate, in pieces."""
+    transcript = pairs.transcript
+    shares = np.zeros(pairs.candidate.shape, np.float32)
+    for row, target in enumerate(pairs.target[:, 0].tolist()):
+        if quoted := transcript.quotations[target][:_QUOTED_CHARACTERS]:
+            starts = range(0, max(len(quoted) - _PIECE, 0) + 1, _PIECE)
+            pieces = [quoted[start : start + _PIECE] for start in starts]
+            for column, candidate in enumerate(pairs.candidate[row].tolist()):
+                text = transcript.messages[candidate].text[: 5 * MAX_CHARACTERS]
+                also = transcript.quotations[candidate]
+                shares[row, column] = sum(p in text and p not in also for p in pieces) / len(pieces)
+    return shares
+
+
 def _similarity(pairs: Pairs, name: str, matrix: Floats) -> Iterator[Feature]:
     """The two texts' likeness, and that of their authors' neighbouring messages to them."""
     transcript, target, candidate = pairs.transcript, pairs.target, pairs.candidate
@@ -135,6 +172,10 @@ def _similarity(pairs: Pairs, name: str, matrix: Floats) -> Iterator[Feature]:
     previous, following = transcript.own_previous, transcript.own_next
     yield f"{name}_match", direct
     yield f"{name}_best_match", np.broadcast_to(direct.max(axis=1, keepdims=True), direct.shape)
+    others = np.maximum((candidate != target).sum(axis=1, keepdims=True), 1)
+    usual = direct.sum(axis=1, keepdims=True) / others.astype(np.float32)
+    spread = np.sqrt(((direct - usual) ** 2 * (candidate != target)).sum(1, keepdims=True) / others)
+    yield f"{name}_lead", (candidate != target) * (direct - usual) / (spread + 0.03) / 3
     yield f"{name}_match_before_candidate", pairs.pick(matrix, target, previous[candidate])
     yield f"{name}_match_before_target", pairs.pick(matrix, previous[target], candidate)
     yield f"{name}_match_after_target", pairs.pick(matrix, following[target], candidate)

@@ -1,5 +1,6 @@
 """A stretch of one channel, analysed once, for all the features to draw on."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -7,21 +8,29 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from replygraph.features.events import NEVER, Events, Floats, Indices
-from replygraph.features.mentions import MAX_CHARACTERS, Naming, find_mentions
+from replygraph.features.mentions import MAX_CHARACTERS, find_mentions
 from replygraph.features.overlap import trigram_vectors, word_vectors
+from replygraph.features.roster import Naming
+from replygraph.features.scripts import character_pairs, folded
 from replygraph.features.words import NAME_WORD, URL, URL_WORD, Vocabulary, split_words
 from replygraph.messages import Message, written_positions
 from replygraph.times import elapsed_seconds
 
 LOOK_BACK = 200  # no candidate, and no habit, lies further back than this many messages
 LOOK_AHEAD = 25
+_QUOTED = re.compile(r"^ {0,3}> ?(?=[^>\n]{4})(.+)", re.MULTILINE)
 
 
 class Transcript:
-    """Arrays with a row for each message that someone wrote. System lines have no row."""
+    """Arrays with a row for each message that someone wrote. System lines have no row.
 
-    def __init__(self, lines: Sequence[Message]) -> None:
-        mentions = find_mentions(lines)
+    Without `any_script`, names and words are compared as they are spelled. A model needs the
+    reading that it was trained with.
+    """
+
+    def __init__(self, lines: Sequence[Message], *, any_script: bool = False) -> None:
+        self.any_script = any_script
+        mentions = find_mentions(lines, any_script=any_script)
         written = written_positions(lines)
         self.lines: Indices = np.array(written, np.int64)
         self.rows: Indices = np.arange(len(written))
@@ -29,7 +38,7 @@ class Transcript:
         self._row_of_line[self.lines] = self.rows
         self.messages = [lines[position] for position in written]
         self.masked_texts = [mentions.masked_texts[position] for position in written]
-        self.words = [split_words(text) for text in self.masked_texts]
+        self.words = [split_words(self._comparable(text)) for text in self.masked_texts]
         self.seconds = np.array(elapsed_seconds(message.time for message in self.messages))
         self.author_names = mentions.author_names
 
@@ -90,10 +99,22 @@ class Transcript:
             for text, message in zip(self.plain_texts, self.messages, strict=True)
         ]
 
+    @cached_property
+    def quotations(self) -> list[str]:
+        """What each message quotes in lines that start with `>`."""
+        texts = (message.text[:MAX_CHARACTERS] for message in self.messages)
+        return [" ".join(_QUOTED.findall(text)) if ">" in text else "" for text in texts]
+
     def overlap_vectors(self, vocabulary: Vocabulary) -> dict[str, csr_array]:
-        texts = self.unaddressed_texts
-        words = word_vectors([split_words(text) for text in texts], vocabulary)
-        return {**words, "trigrams": trigram_vectors(texts)}
+        texts = [self._comparable(text) for text in self.unaddressed_texts]
+        words = [split_words(text) for text in texts]
+        if self.any_script:
+            words = [own + character_pairs(text) for own, text in zip(words, texts, strict=True)]
+        vectors = word_vectors(words, vocabulary, rare_in_channel=self.any_script)
+        return {**vectors, "trigrams": trigram_vectors(texts)}
+
+    def _comparable(self, text: str) -> str:
+        return folded(text) if self.any_script else text
 
     def log_minutes(self, earlier: Indices, later: Indices) -> Floats:
         """The gap on a log scale, where 1 is about an hour; 0 where a time is unknown."""

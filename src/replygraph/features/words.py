@@ -1,7 +1,7 @@
 """Words: cutting text into them, and the vocabulary that a model knows."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -32,9 +32,17 @@ class Vocabulary:
         self._ids = {word: index for index, word in enumerate(words, start=UNKNOWN + 1)}
 
     @classmethod
-    def from_texts(cls, texts: Iterable[Sequence[str]], size: int) -> "Vocabulary":
-        counts = Counter(word for words in texts for word in dict.fromkeys(words))
-        return cls([word for word, count in counts.most_common(size) if count > 1])
+    def from_communities(
+        cls, communities: Iterable[Sequence[Sequence[str]]], size: int
+    ) -> "Vocabulary":
+        """From the texts of each. A word that all of them use goes before one's own subject."""
+        weights: defaultdict[str, float] = defaultdict(float)
+        for texts in communities:
+            counts = Counter(word for words in texts for word in dict.fromkeys(words))
+            for word, count in counts.items():
+                if count > 1:
+                    weights[word] += (count / len(texts)) ** 0.5
+        return cls(sorted(weights, key=weights.__getitem__, reverse=True)[:size])
 
     def __len__(self) -> int:
         return len(self.words) + UNKNOWN + 1

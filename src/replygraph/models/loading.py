@@ -38,6 +38,11 @@ def load_model(model: ModelChoice = "default") -> Model:
         raise ReplyGraphError(f"a model is a name or a folder, not {model!r:.40}")
     if isinstance(model, str) and model in RULES:
         return RULES[model]()
+    return _from_folder(os.fspath(model), model_path(model))
+
+
+def model_path(model: str | os.PathLike[str]) -> Path:
+    """The folder of a shipped model, or the one that is named."""
     name = os.fspath(model)
     # Folders named `ranker` were in use before a model had that name, and they still open.
     is_own = model == RANKER and (Path(RANKER) / CONFIG).is_file()
@@ -46,7 +51,7 @@ def load_model(model: ModelChoice = "default") -> Model:
         raise ReplyGraphError(
             f"{name}: no such model folder, and not one of: {', '.join([*SHIPPED, *RULES])}"
         )
-    return _from_folder(name, path)
+    return path
 
 
 def _from_folder(name: str, path: Path) -> Model:

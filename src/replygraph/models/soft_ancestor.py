@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,21 @@ from numpy.typing import NDArray
 
 from replygraph.features.encoder import Encoder, EncoderSpec
 from replygraph.features.events import NEVER, Floats, Indices
-from replygraph.features.network_inputs import Description, FeatureSpec, available_features
+from replygraph.features.network_inputs import Description, FeatureSpec, Sense, available_features
 from replygraph.features.runtime import usable_cores
+from replygraph.features.token_table import TokenTable
 from replygraph.features.transcript import Transcript
 from replygraph.features.words import Vocabulary
+from replygraph.messages import Message
 from replygraph.models.base import Block, Encode, Model, Scores
-from replygraph.models.folder import CONFIG, NETWORK, VOCABULARY, ModelFolder
+from replygraph.models.folder import (
+    CONFIG,
+    NETWORK,
+    TOKEN_TABLE,
+    TOKENIZER,
+    VOCABULARY,
+    ModelFolder,
+)
 
 ARCHITECTURE = "soft-ancestor"
 
@@ -27,15 +37,25 @@ Network = Callable[[dict[str, NDArray[Any]]], Floats]
 _WINDOW_TARGETS, _MARGIN_BEFORE, _MARGIN_AFTER = 176, 48, 16
 
 
+@dataclass(frozen=True)
 class Describer:
-    """All that stands between messages and a network: features, vocabulary and encoder."""
+    """All that stands between messages and a network."""
 
-    def __init__(self, spec: FeatureSpec, vocabulary: Vocabulary, encode: Encode | None) -> None:
-        self.spec, self.vocabulary, self.encode = spec, vocabulary, encode
+    spec: FeatureSpec
+    vocabulary: Vocabulary
+    encode: Encode | None
+    table: TokenTable | None
 
-    def describe(self, transcript: Transcript) -> Description:
-        meaning = self.encode(transcript.encoder_texts()) if self.encode else None
-        return Description(transcript, self.spec, self.vocabulary, meaning)
+    def transcribe(self, lines: Sequence[Message]) -> Transcript:
+        return Transcript(lines, any_script=self.spec.any_script)
+
+    def describe(self, transcript: Transcript, sense: Sense | None = None) -> Description:
+        """`sense` spares the work where these texts have been described before."""
+        if sense is None:
+            texts = transcript.encoder_texts()
+            meaning = self.encode(texts) if self.encode else None
+            sense = Sense(meaning, self.table.encode(texts) if self.table else None)
+        return Description(transcript, self.spec, self.vocabulary, sense)
 
 
 class SoftAncestorModel(Model):
@@ -48,7 +68,7 @@ class SoftAncestorModel(Model):
         self._threads = threads
 
     def score(self, block: Block) -> Scores:
-        transcript = Transcript(block.messages)
+        transcript = self._describer.transcribe(block.messages)
         description = self._describer.describe(transcript)
         known_parents = transcript.rows_of(block.known_parents[transcript.lines])
         known_threads = block.known_threads[transcript.lines]
@@ -86,11 +106,8 @@ def allowed_candidates(
 
 
 def load(name: str, folder: ModelFolder) -> Model:
-    spec, encoder = stored_specs(folder)
-    available = available_features(with_meaning=encoder is not None)
-    for wanted, known in zip((spec.message_features, spec.pair_features), available, strict=True):
-        folder.require_features(wanted, known)
-    vocabulary = Vocabulary(json.loads(folder.read(VOCABULARY)))
+    describer = stored_describer(folder)
+    spec = describer.spec
     session = folder.session(NETWORK)
     shapes = {each.name: each.shape[1:] for each in session.get_inputs()}
     expected = [[len(spec.message_features)], [spec.candidates, len(spec.pair_features)]]
@@ -100,8 +117,23 @@ def load(name: str, folder: ModelFolder) -> Model:
     def run(inputs: dict[str, NDArray[Any]]) -> Floats:
         return np.asarray(session.run(None, {key: inputs[key] for key in shapes})[0])
 
-    encode = Encoder(encoder).encode if encoder else None
-    return SoftAncestorModel(name, Describer(spec, vocabulary, encode), run, usable_cores())
+    return SoftAncestorModel(name, describer, run, usable_cores())
+
+
+def stored_describer(folder: ModelFolder) -> Describer:
+    spec, encoder = stored_specs(folder)
+    table = stored_table(folder)
+    available = available_features(with_meaning=encoder is not None, with_tokens=table is not None)
+    for wanted, known in zip((spec.message_features, spec.pair_features), available, strict=True):
+        folder.require_features(wanted, known)
+    vocabulary = Vocabulary(json.loads(folder.read(VOCABULARY)))
+    return Describer(spec, vocabulary, Encoder(encoder).encode if encoder else None, table)
+
+
+def stored_table(folder: ModelFolder) -> TokenTable | None:
+    if TOKEN_TABLE not in folder.config.files:
+        return None
+    return TokenTable(folder.read(TOKENIZER), folder.read(TOKEN_TABLE))
 
 
 def stored_specs(folder: ModelFolder) -> tuple[FeatureSpec, EncoderSpec | None]:
@@ -112,5 +144,7 @@ def stored_specs(folder: ModelFolder) -> tuple[FeatureSpec, EncoderSpec | None]:
             pair_features=tuple(map(str, features["pair_features"])),
             candidates=int(features["candidates"]),
             recent_candidates=int(features["recent_candidates"]),
+            opener_is_candidate=bool(features.get("opener_is_candidate")),
+            any_script=bool(features.get("any_script")),
         )
         return spec, EncoderSpec(**encoder) if encoder else None

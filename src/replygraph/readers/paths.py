@@ -23,10 +23,15 @@ def find_sources(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Source],
     files: dict[object, Source] = {}
     for path in paths:
         for source in _expand(os.fspath(path)):
+            source.given = os.fspath(path)
             files.setdefault(source.path and source.place, source)
     if not files:
         raise ReplyGraphError("no log among the inputs; name the log, not its annotation file")
-    sources = [each for file in without_companions(list(files.values())) for each in _unzip(file)]
+    sources = []
+    for file in without_companions(list(files.values())):
+        for source in _unzip(file):
+            source.given = file.given
+            sources.append(source)
     name_channels(sources)
     return sources, [file.path for file in files.values()]
 

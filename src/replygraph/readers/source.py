@@ -30,6 +30,7 @@ class Source:
     channel: str = "default"
     day: str | None = None
     id_prefix: str = ""
+    given: str = ""  # the file or folder that the user named
 
     @cached_property
     def name(self) -> str:

@@ -49,6 +49,12 @@ def _check(name: str, value: Any, kind: object, limits: Mapping[str, Any]) -> No
         raise ValueError(f"'{name}' must be true or false, not {value!r}")
     if kind == list[str] and not (isinstance(value, list) and all(type(v) is str for v in value)):
         raise ValueError(f"'{name}' must be a list of texts, not {value!r}")
+    if kind == dict[str, float]:
+        if not isinstance(value, dict):
+            raise ValueError(f"'{name}' must be a table of numbers, not {value!r}")
+        for key, each in value.items():
+            _check(f"{name}.{key}", each, float, limits)
+        return
     if "choices" in limits and value not in limits["choices"]:
         raise ValueError(f"'{name}' must be one of {', '.join(limits['choices'])}, not {value!r}")
     if "range" in limits:

@@ -1,6 +1,7 @@
 """The settings of the soft-ancestor network and its training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from replygraph.features.encoder import ENCODERS
 from replygraph.features.transcript import LOOK_BACK
@@ -12,6 +13,7 @@ class Config(Settings):
     """docs/training.md explains each key."""
 
     encoder: str = choice("none", *ENCODERS)
+    tokens: str = "multilingual"
     vocabulary: int = number(600, 0)
     candidates: int = number(32, 2, LOOK_BACK)
     recent_candidates: int = number(18, 1, LOOK_BACK)
@@ -19,6 +21,7 @@ class Config(Settings):
     width: int = number(64, 4)
     word_width: int = number(24, 1)
     meaning_width: int = number(64, 1)
+    token_width: int = number(32, 1)
     heads: int = number(4, 1)
     rounds: int = number(2, 0)
     shortlist: int = number(8, 1)
@@ -34,6 +37,17 @@ class Config(Settings):
     thread_loss: float = number(1.0, 0)
     averaging: float = number(0.995, 0, 0.99999)
     variation: float = number(0.5, 0, 10)
+    remix: float = number(0.5, 0, 1)
+    click_visibility: float = number(0.5, 0.01, 1)
+    start_visibility: float = number(0.2, 0.01, 1)
+    not_clicks: list[str] = field(default_factory=list)
+    passes: dict[str, float] = field(default_factory=dict, metadata={"range": (0.001, 100)})
+
+    def passes_over(self, community: str) -> float:
+        return next((n for name, n in self.passes.items() if fnmatchcase(community, name)), 1)
+
+    def has_clicks(self, community: str) -> bool:
+        return not any(fnmatchcase(community, name) for name in self.not_clicks)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,115 +1,89 @@
 """Training examples: windows of labelled channels, cut and varied anew for each epoch."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.random import Generator
 
-from replygraph.evaluation.labels import LabelledChannel
-from replygraph.features.events import NEVER, Indices
-from replygraph.features.network_inputs import Description
-from replygraph.features.transcript import Transcript
-from replygraph.models.soft_ancestor import Describer, allowed_candidates
+from replygraph.features.events import Indices
+from replygraph.models.soft_ancestor import Describer
+from replygraph.training.soft_ancestor import remix, variation
 from replygraph.training.soft_ancestor.config import Config
-from replygraph.training.soft_ancestor.variation import some_links, some_threads, with_less_evidence
+from replygraph.training.soft_ancestor.packing import packed
+from replygraph.training.soft_ancestor.stretch import Example, Stretch, Visibility
 
 _LEAST_STEPS = 24  # an epoch goes round a small set several times
+_FULL_ENOUGH = 0.7  # of a window, for a step
+_SHORT_CHATS, _SHORT = 0.4, (3, 30)  # their share of the varied channels, and their lengths
+_LONG_POSTS = 0.15
+_LEAST_THREADS = 8
 
 
-@dataclass(frozen=True)
-class Example:
-    """The network's inputs, and which candidates are right: each mask is (rows, candidates)."""
+class _Community:
+    """The stretches of one input, as endless streams of real and of varied examples."""
 
-    inputs: dict[str, NDArray[Any]]
-    gold_parents: NDArray[np.bool_]
-    gold_thread: NDArray[np.bool_]
+    def __init__(self, stretches: Sequence[Stretch], describer: Describer, config: Config) -> None:
+        self._stretches, self._describer, self._config = stretches, describer, config
+        self._threads = remix.threads_of(stretches)
+        self._trees = [thread for thread in self._threads if thread.is_whole_tree]
+        passes = config.passes_over(stretches[0].channel.community)
+        self.rows = passes * sum(len(stretch.span) for stretch in stretches)
 
+    def real(self, random: Generator) -> Iterator[Example]:
+        return (stretch.example(rows) for stretch, rows in self._windows(random))
 
-class Stretch:
-    """A labelled channel, or a part of one, described for the network."""
+    def varied(self, random: Generator) -> Iterator[Example]:
+        for stretch, rows in self._windows(random):
+            is_short = random.random() < _SHORT_CHATS
+            length = int(random.integers(*_SHORT)) if is_short else self._config.window
+            visibility = Visibility()
+            if len(self._threads) < _LEAST_THREADS or random.random() >= self._config.remix:
+                draft = variation.thinned(stretch, rows, length, random)
+                visibility = stretch.visibility
+            elif 2 * len(self._trees) > len(self._threads) and random.random() < _LONG_POSTS:
+                draft = remix.as_long_post(self._trees, self._config.window, random)
+            else:
+                draft = remix.as_channel(self._threads, length, random)
+            channel = variation.with_less_evidence(draft.channel, random)
+            transcript = self._describer.transcribe(channel.messages)
+            made = Stretch(channel, self._describer.describe(transcript, draft.sense), visibility)
+            yield made.example(transcript.rows, *variation.some_known(made.threads, random))
 
-    def __init__(self, channel: LabelledChannel, description: Description) -> None:
-        self.channel, self.description = channel, description
-        transcript = description.transcript
-        self.labelled = np.flatnonzero(np.isin(transcript.lines, channel.scored))
-        self._threads = channel.threads[transcript.lines]
-        parents = np.full((len(transcript), max(map(len, channel.parents)) + 1), NEVER)
-        for row, line in enumerate(transcript.lines):
-            parents[row, : len(channel.parents[line])] = channel.parents[line]
-        self._parents = transcript.rows_of(parents)
-        numbers, first_rows = np.unique(self._threads, return_index=True)
-        # Where only threads are labelled, a thread's first message is the one that starts it.
-        # That includes one whose thread lies out of reach, as any link would be wrong for it.
-        self._starts = np.isin(transcript.rows, first_rows[numbers != NEVER])
-        self._starts &= parents[:, 0] == NEVER
-        self._starts |= self._parents[:, 0] == transcript.rows
+    def _windows(self, random: Generator) -> Iterator[tuple[Stretch, Indices]]:
+        while True:
+            windows = [(each, rows) for each in self._stretches for rows in self._cut(each, random)]
+            yield from (windows[index] for index in random.permutation(len(windows)))
 
-    def example(self, rows: Indices, revealed: NDArray[np.bool_] | bool = False) -> Example:
-        """The links of the `revealed` rows are given to the network, as in an export."""
-        known_parents = np.where(revealed, self._parents[rows, 0], NEVER)
-        candidates = self.description.candidates(rows, known_parents)
-        unknown = np.full_like(self._threads, NEVER)
-        allowed = allowed_candidates(rows, candidates, known_parents, unknown)
-        usable = allowed & np.isin(rows, self.labelled)[:, None]
-        parents = (candidates[:, :, None] == self._parents[rows, None, :]).any(axis=2)
-        own = self._threads[rows, None]
-        thread = (self._threads[candidates] == own) & (own != NEVER)
-        thread &= (candidates == rows[:, None]) == self._starts[rows, None]
-        inputs = self.description.inputs(rows, candidates, allowed)
-        return Example(inputs, parents & usable, thread & usable)
+    def _cut(self, stretch: Stretch, random: Generator) -> list[Indices]:
+        rows = stretch.span
+        if len(rows) <= self._config.window:
+            return [np.arange(max(rows[0] - self._config.window + len(rows), 0), rows[-1] + 1)]
+        count = int(len(rows) / self._config.window + random.random())
+        cuts = (np.arange(1, count) + random.uniform(-0.3, 0.3, count - 1)) * len(rows) / count
+        return [window for window in np.split(rows, cuts.astype(int)) if len(window)]
 
 
 class Examples:
     """Every epoch has the same number of steps, so that the schedule can be laid out before."""
 
     def __init__(self, stretches: Sequence[Stretch], describer: Describer, config: Config) -> None:
-        self._describer, self._window = describer, config.window
-        self._stretches = [stretch for stretch in stretches if len(stretch.labelled)]
-        spans = np.array([np.ptp(stretch.labelled) + 1 for stretch in self._stretches])
-        self._varied_spans = config.variation * spans.sum()
-        self._shares = spans / spans.sum()
-        self.steps = max(round((spans.sum() + self._varied_spans) / config.window), _LEAST_STEPS)
-
-    def epoch(self, random: np.random.Generator) -> Iterator[list[Example]]:
-        """The examples of each step: about one window's worth of rows."""
-        plan: list[tuple[Stretch, Indices, bool]] = [
-            (stretch, rows, False)
-            for stretch in self._stretches
-            for rows in self._cut(stretch, random)
+        self._window = config.window
+        labelled = [stretch for stretch in stretches if len(stretch.labelled)]
+        labelled.sort(key=lambda stretch: stretch.channel.community)
+        self._communities = [
+            _Community(list(own), describer, config)
+            for _, own in groupby(labelled, lambda stretch: stretch.channel.community)
         ]
-        varied = 0
-        while varied < self._varied_spans:
-            stretch = self._stretches[random.choice(len(self._stretches), p=self._shares)]
-            windows = self._cut(stretch, random)
-            plan.append((stretch, windows[random.integers(len(windows))], True))
-            varied += len(plan[-1][1])
-        order = np.resize(random.permutation(len(plan)), max(len(plan), self.steps))
-        for step in np.array_split(order, self.steps):
-            yield [
-                self._varied(stretch, rows, random) if vary else stretch.example(rows)
-                for stretch, rows, vary in (plan[index] for index in step)
-            ]
+        self._rows = np.outer([each.rows for each in self._communities], [1, config.variation])
+        self.steps = max(round(self._rows.sum() / config.window), _LEAST_STEPS)
 
-    def _cut(self, stretch: Stretch, random: np.random.Generator) -> list[Indices]:
-        rows = np.arange(stretch.labelled[0], stretch.labelled[-1] + 1)
-        count = max(int(len(rows) / self._window + random.random()), 1)
-        cuts = (np.arange(1, count) + random.uniform(-0.3, 0.3, count - 1)) * len(rows) / count
-        return [window for window in np.split(rows, cuts.astype(int)) if len(window)]
-
-    def _varied(self, stretch: Stretch, rows: Indices, random: np.random.Generator) -> Example:
-        """The window as a quieter, poorer chat that has only just begun."""
-        original = stretch.description.transcript
-        rows = np.arange(rows[0], min(rows[-1] + len(rows), stretch.labelled[-1]) + 1)
-        rows = rows[some_threads(stretch.channel.threads[original.lines[rows]], random)]
-        transcript = Transcript(with_less_evidence(original, rows, random))
-        meaning = stretch.description.meaning
-        description = Description(
-            transcript,
-            self._describer.spec,
-            self._describer.vocabulary,
-            None if meaning is None else meaning[rows],
-        )
-        varied = Stretch(stretch.channel.select(original.lines[rows]), description)
-        return varied.example(transcript.rows, some_links(len(rows), random))
+    def epoch(self, random: Generator) -> Iterator[Example]:
+        """One for each step, of about a window's worth of rows."""
+        streams = [kind(random) for each in self._communities for kind in (each.real, each.varied)]
+        evenly = (np.arange(self.steps) + random.random()) / self.steps * self._rows.sum()
+        for index in random.permutation(np.searchsorted(np.cumsum(self._rows)[:-1], evenly)):
+            batch = [next(streams[index])]
+            while sum(len(each.gold_parents) for each in batch) < _FULL_ENOUGH * self._window:
+                batch.append(next(streams[index]))
+            yield packed(batch)

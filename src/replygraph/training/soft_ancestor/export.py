@@ -4,7 +4,6 @@ import numpy as np
 from torch import Tensor, nn
 
 from replygraph.features.events import NEVER
-from replygraph.features.transcript import Transcript
 from replygraph.messages import Message
 from replygraph.models.soft_ancestor import Describer
 from replygraph.training.export import to_onnx
@@ -29,7 +28,7 @@ def export_onnx(network: nn.Module, describer: Describer) -> bytes:
 
 
 def _sample_inputs(describer: Describer) -> dict[str, Tensor]:
-    transcript = Transcript([Message(text="")] * 300)
+    transcript = describer.transcribe([Message(text="")] * 300)
     rows = transcript.rows[-41:]
     description = describer.describe(transcript)
     candidates = description.candidates(rows, np.full_like(rows, NEVER))

@@ -7,15 +7,23 @@ from torch import Tensor
 
 
 def partial_label_loss(
-    rounds: Sequence[Tensor], gold_parents: Tensor, gold_thread: Tensor, thread_weight: float
+    rounds: Sequence[Tensor],
+    gold_parents: Tensor,
+    gold_thread: Tensor,
+    thread_weight: float,
+    visibility: Tensor | float = 0.0,
 ) -> Tensor:
     """-log P(a gold parent) - weight * log P(a candidate in the gold thread), summed over rows.
 
     All of shape (rows, candidates). A row with no True in a mask has no label of that kind, and
     adds nothing for it. The last round, which is the one in use, counts as much as the rest.
+
+    A parent's probability is that given that the link has a label, by Bayes' rule with the log
+    odds in `visibility`. So the network itself learns what holds for all messages.
     """
     losses = [
-        _surprise(each, gold_parents) + thread_weight * _surprise(each, gold_thread)
+        _surprise((each + visibility).log_softmax(1), gold_parents)
+        + thread_weight * _surprise(each, gold_thread)
         for each in rounds
     ]
     return losses[-1] + sum(losses[:-1]) / max(len(losses) - 1, 1)

@@ -16,8 +16,9 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, pad
 
 from replygraph.features.encoder import ENCODERS
-from replygraph.features.network_inputs import NEIGHBOURS, FeatureSpec
+from replygraph.features.network_inputs import NEIGHBOURS
 from replygraph.features.words import HEAD_WORDS, PADDING, UNKNOWN
+from replygraph.models.soft_ancestor import Describer
 from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.soft_ancestor.structure import EVIDENCE, TIES, Relations, Structure
 
@@ -29,8 +30,9 @@ _MATCH_WIDTH = 24
 class MessageEncoder(nn.Module):
     """A vector for each message, from its features, its words and its neighbours."""
 
-    def __init__(self, config: Config, features: int, vocabulary: int) -> None:
+    def __init__(self, config: Config, describer: Describer) -> None:
         super().__init__()
+        features, vocabulary = len(describer.spec.message_features), len(describer.vocabulary)
         self.word_dropout = config.word_dropout
         self.words = nn.Embedding(vocabulary, config.word_width, padding_idx=PADDING)
         with torch.no_grad():
@@ -40,6 +42,10 @@ class MessageEncoder(nn.Module):
         if config.encoder in ENCODERS:
             self.meaning = nn.Linear(ENCODERS[config.encoder].width, config.meaning_width)
             text_width += config.meaning_width
+        self.tokens = None
+        if describer.table:
+            self.tokens = nn.Linear(2 * describer.table.width, config.token_width)
+            text_width += config.token_width
         self.dropout = nn.Dropout(config.dropout)
         self.own = nn.Linear(features + text_width, config.width)
         self.for_neighbours = nn.Linear(config.width, config.width // 2)
@@ -52,6 +58,8 @@ class MessageEncoder(nn.Module):
         text = self._words(inputs["words"])
         if self.meaning is not None:
             text.append(4 * self.meaning(self.dropout(inputs["meaning"])))
+        if self.tokens is not None:
+            text.append(2 * self.tokens(self.dropout(inputs["tokens"].flatten(1))))
         own = torch.cat([inputs["message_features"], self.dropout(torch.cat(text, dim=1))], dim=1)
         own = torch.relu(self.own(own))
         around = embedding(inputs["neighbours"], _with_blank(self.for_neighbours(own))).flatten(1)
@@ -93,10 +101,9 @@ class PairMixer(nn.Module):
 class Round(nn.Module):
     """Messages gather their threads; then a transformer layer compares each one's shortlist."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, likenesses: int) -> None:
         super().__init__()
         width, self.heads = config.width, config.heads
-        likenesses = 1 + (config.encoder in ENCODERS)
         self.summary = nn.Linear(2 * width, width // 2)
         self.gather = nn.Linear(width + 5 * (width // 2), width)
         self.node_norm = nn.LayerNorm(width)
@@ -141,18 +148,19 @@ class Round(nn.Module):
 
 
 class SoftAncestorNetwork(nn.Module):
-    def __init__(self, config: Config, spec: FeatureSpec, vocabulary: int) -> None:
+    def __init__(self, config: Config, describer: Describer) -> None:
         super().__init__()
         self.shortlist = config.shortlist
-        self.encoder = MessageEncoder(config, len(spec.message_features), vocabulary)
-        self.mixer = PairMixer(config.width, len(spec.pair_features))
+        self.encoder = MessageEncoder(config, describer)
+        self.mixer = PairMixer(config.width, len(describer.spec.pair_features))
         self.score = nn.Sequential(
             nn.ReLU(),
             nn.Linear(config.width, config.width // 2),
             nn.ReLU(),
             nn.Linear(config.width // 2, 1),
         )
-        self.rounds = nn.ModuleList(Round(config) for _ in range(config.rounds))
+        likenesses = 1 + (config.encoder in ENCODERS) + (describer.table is not None)
+        self.rounds = nn.ModuleList(Round(config, likenesses) for _ in range(config.rounds))
 
     def forward(self, inputs: dict[str, Tensor]) -> list[Tensor]:
         """Log probabilities of shape (R, K): the first ones, then those of each round."""
@@ -172,6 +180,8 @@ class SoftAncestorNetwork(nn.Module):
         likeness = [inputs["word_overlap"]]
         if "meaning" in inputs:
             likeness.append(inputs["meaning"][:rows] @ inputs["meaning"][:rows].T)
+        if "gist" in inputs:
+            likeness.append(inputs["gist"] @ inputs["gist"].T)
 
         for step in cast(Iterable[Round], self.rounds):
             latest = outputs[-1].detach().clamp(min=-20)

@@ -34,7 +34,7 @@ def run(
     checkpoint = Checkpoint(destination.checkpoint, folder.checksum(identity.encode()))
 
     def build() -> SoftAncestorNetwork:
-        return SoftAncestorNetwork(config, describer.spec, len(describer.vocabulary))
+        return SoftAncestorNetwork(config, describer)
 
     with own_torch_state(threads=1):  # sums differ with the number of threads
         network = fit(build, task, Schedule.of(config), checkpoint, progress).network

@@ -36,15 +36,14 @@ class SoftAncestorTask:
     def losses(
         self, network: nn.Module, random: np.random.Generator, epoch: int
     ) -> Iterator[Tensor]:
-        for batch in self._examples.epoch(random):
-            total = torch.zeros((), requires_grad=True)
-            for example in batch:
-                total = total + partial_label_loss(
-                    network(to_tensors(example.inputs)),
-                    torch.from_numpy(example.gold_parents),
-                    torch.from_numpy(example.gold_thread),
-                    self._config.thread_loss,
-                )
+        for example in self._examples.epoch(random):
+            total = partial_label_loss(
+                network(to_tensors(example.inputs)),
+                torch.from_numpy(example.gold_parents),
+                torch.from_numpy(example.gold_thread),
+                self._config.thread_loss,
+                torch.from_numpy(example.visibility),
+            )
             yield total / self._config.window
 
     def validate(self, network: nn.Module) -> dict[str, float]:

@@ -1,46 +1,88 @@
 """Ways to make a labelled window look like another chat, without making its labels wrong."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.random import Generator
 
-from replygraph.features.events import NEVER, Indices
-from replygraph.features.transcript import Transcript
-from replygraph.messages import Message
+from replygraph.evaluation.labels import LabelledChannel
+from replygraph.features.events import NEVER, Floats, Indices
+from replygraph.features.network_inputs import Sense
+from replygraph.training.soft_ancestor.stretch import Mask, Stretch
 
 # The share of varied windows to which each change is made.
-_NO_TIMES, _NO_AUTHORS, _FEWER_NAMES, _SOME_LINKS = 0.25, 0.12, 0.6, 0.2
+_NO_TIMES, _WHOLE_MINUTES, _OTHER_PACE, _NO_AUTHORS = 0.15, 0.25, 0.5, 0.08
+_FEWER_NAMES, _SOME_LINKS, _SOME_THREADS = 0.6, 0.12, 0.06
 
 
-def some_threads(threads: Indices, random: np.random.Generator) -> NDArray[np.bool_]:
-    """Which messages stay when whole threads are taken out, to leave a quieter channel."""
+@dataclass(frozen=True)
+class Draft:
+    """A made-up channel with no system lines, whose times are seconds."""
+
+    channel: LabelledChannel
+    sense: Sense
+
+
+def log_uniform(random: Generator, least: float, most: float) -> float:
+    return float(np.exp(random.uniform(np.log(least), np.log(most))))
+
+
+def share_of_names_to_hide(random: Generator) -> float:
+    return random.uniform(0.3, 1) * (random.random() < _FEWER_NAMES)
+
+
+def gaps_between(stretch: Stretch, rows: Indices, random: Generator) -> Floats:
+    """The seconds before each row but the first, made up where the source is less exact."""
+    gaps = np.diff(stretch.description.transcript.seconds[rows]).clip(min=0)
+    if not np.any(gaps % 60):
+        gaps = np.abs(gaps + random.uniform(-30, 40, len(gaps)))
+    return np.where(np.isnan(gaps), random.lognormal(3.2, 1.2, len(gaps)), gaps)
+
+
+def thinned(stretch: Stretch, rows: Indices, length: int, random: Generator) -> Draft:
+    """From the first of the rows on, as a quieter chat that has only just begun."""
+    original = stretch.description.transcript
+    rows = np.arange(rows[0], min(rows[0] + 3 * length, stretch.labelled[-1] + 1))
+    rows = rows[_some_threads(stretch.threads[rows], random)][:length]
+    scale = log_uniform(random, 0.3, 6) if random.random() < _OTHER_PACE else 1
+    seconds = np.append(0, np.cumsum(scale * gaps_between(stretch, rows, random)))
+    hidden = share_of_names_to_hide(random)
+    messages = []
+    for row, time in zip(rows.tolist(), seconds.tolist(), strict=True):
+        message = replace(original.messages[row], time=time)
+        if original.addressees[row] != NEVER and random.random() < hidden:
+            message = replace(message, text=original.unaddressed_texts[row], mentions=None)
+        messages.append(message)
+    channel = replace(stretch.channel.select(original.lines[rows]), messages=messages)
+    return Draft(channel, stretch.description.sense.of(rows))
+
+
+def _some_threads(threads: Indices, random: Generator) -> Mask:
     numbers = np.unique(threads)
-    staying = numbers[random.random(len(numbers)) < random.uniform(0.1, 0.9)]
+    staying = numbers[random.random(len(numbers)) < random.uniform(0.1, 1.1)]
     return np.isin(threads, [*staying, NEVER, random.choice(threads)])
 
 
-def with_less_evidence(
-    transcript: Transcript, rows: Indices, random: np.random.Generator
-) -> list[Message]:
-    """The messages, perhaps without times, without authors, or with fewer names in their texts."""
+def with_less_evidence(channel: LabelledChannel, random: Generator) -> LabelledChannel:
+    """Perhaps without times, with times to the minute only, or without authors."""
     hidden: dict[str, Any] = {}
     if random.random() < _NO_TIMES:
         hidden.update(time=None)
     if random.random() < _NO_AUTHORS:
         hidden.update(author=None, author_id=None, mentions=None)
-    share = random.uniform(0.3, 1) * (random.random() < _FEWER_NAMES)
-    messages = []
-    for row in rows:
-        message = replace(transcript.messages[row], **hidden)
-        if transcript.addressees[row] != NEVER and random.random() < share:
-            message = replace(message, text=transcript.unaddressed_texts[row], mentions=None)
-        messages.append(message)
-    return messages
+    step = 60 if random.random() < _WHOLE_MINUTES else 1
+    messages = [
+        replace(message, **{"time": float(message.time or 0) // step * step} | hidden)
+        for message in channel.messages
+    ]
+    return replace(channel, messages=messages)
 
 
-def some_links(count: int, random: np.random.Generator) -> NDArray[np.bool_]:
-    """Which messages come with their link, as in an export with reply clicks."""
-    share = random.uniform(0, 0.6) * (random.random() < _SOME_LINKS)
-    return random.random(count) < share
+def some_known(threads: Indices, random: Generator) -> tuple[Mask, Mask]:
+    """Which messages come with their link, and which with their thread, as in an export."""
+    share = random.uniform(0, 0.6)
+    links = random.random(len(threads)) < share * (random.random() < _SOME_LINKS)
+    numbers = np.unique(threads)
+    given = random.random(len(numbers)) < share * (random.random() < _SOME_THREADS)
+    return links, np.isin(threads, numbers[given])

@@ -1,0 +1,110 @@
+"""Names as people write them anywhere: in part, in another alphabet, inflected or unspaced."""
+
+import re
+from functools import cached_property, lru_cache
+
+from anyascii import anyascii
+
+from replygraph.features.roster import PUNCTUATION, Naming, Roster
+from replygraph.features.scripts import UNSPACED, folded, tidied, unsegmented
+from replygraph.features.words import URL, URL_WORD
+from replygraph.messages import Message
+
+_PUNCTUATION = PUNCTUATION + "\u00a1\u00ab\u00bb\u00bf\u3002"
+_NAME_PART = re.compile(r"[^\s/|(),]{2,}")
+_IS_UNSPACED = re.compile(rf"[{UNSPACED}]+")
+_SCRIPT_CHANGE = re.compile(
+    rf"(?<=[{UNSPACED}])[,.!?\u3002]?(?=[@0-9A-Za-z])|(?<=[0-9A-Za-z])[,:]?(?=[{UNSPACED}])"
+)
+_HAN_NAME = re.compile("[\u4e00-\u9fff]{3,5}")
+_HANGUL_NAME = re.compile("[\uac00-\ud7a3]{3}")
+_CYRILLIC_OR_GREEK = re.compile("[\u0370-\u04ff]{4,}")
+_LONGEST_ENDING = 2
+
+
+@lru_cache(maxsize=1 << 12)
+def _key(word: str) -> str:
+    return folded(tidied(word)).strip(_PUNCTUATION)
+
+
+class AnyScriptRoster(Roster):
+    """A part of a name stands for whoever of that name wrote last."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._names: set[tuple[int, str]] = set()
+        self._parts: dict[int, list[str]] = {}
+        self._by_part: dict[str, int] = {}
+        self._unspaced_names: set[str] = set()
+
+    def enrol(self, message: Message, position: int) -> int:
+        author = super().enrol(message, position)
+        if message.author and (author, message.author) not in self._names:
+            self._names.add((author, message.author))
+            parts = _parts(tidied(message.author))
+            self._parts.setdefault(author, []).extend(map(_key, parts))
+            self._unspaced_names.update(filter(_IS_UNSPACED.fullmatch, parts))
+        return author
+
+    def note_activity(self, author: int, position: int) -> None:
+        super().note_activity(author, position)
+        for part in self._parts.get(author, ()):
+            self._by_part[part] = author
+
+    def resolve(self, text: str, position: int, author: int) -> tuple[dict[int, Naming], str]:
+        found, masked = super().resolve(tidied(text), position, author)
+        return found, unsegmented(masked)
+
+    @cached_property
+    def _unspaced_name(self) -> re.Pattern[str]:
+        names = sorted(self._unspaced_names, key=lambda name: (-len(name), name))
+        return re.compile(f"@?(?:{'|'.join(names)})[,:]?")
+
+    def _words(self, text: str) -> list[str]:
+        if not text.isascii():
+            text = _SCRIPT_CHANGE.sub(r"\g<0> ", URL.sub(f" {URL_WORD} ", text))
+            if self._unspaced_names:
+                text = self._unspaced_name.sub(r" \g<0> ", text)
+        return super()._words(text)
+
+    def _key(self, word: str) -> str:
+        return word.lower().strip(PUNCTUATION) if word.isascii() else _key(word)
+
+    def _plain(self, key: str) -> str:
+        # Han characters are left: they are read in many ways, and many are read alike.
+        keep = key.isascii() or _IS_UNSPACED.search(key)
+        return super()._plain(key if keep else anyascii(key).lower())
+
+    def _exact(self, words: list[str], keys: list[str], index: int) -> tuple[int | None, int]:
+        other, length = super()._exact(words, keys, index)
+        # "Will" may be a name where "will" is not.
+        if other is not None or words[index][0].islower():
+            return other, length
+        key = keys[index]
+        endings = 0 if key.isascii() else min(_LONGEST_ENDING, len(key) - 2)
+        for cut in range(endings + 1):
+            if (stem := key[: len(key) - cut]) in self._by_part and (not cut or _inflects(stem)):
+                return self._by_part[stem], 1
+        return None, 1
+
+
+def _parts(name: str) -> list[str]:
+    """What someone may be called, besides their whole name."""
+    words = _NAME_PART.findall(name)
+    parts = [word for at, word in enumerate(words) if at == 0 or not word.isascii()]
+    parts += [word for word in words[1:] if word.isascii() and not word.isalpha()]  # a handle
+    if _IS_UNSPACED.fullmatch(whole := "".join(words)):
+        parts.append(whole)
+    for word in words:
+        if _HAN_NAME.fullmatch(word):  # a Japanese family name, or a Chinese given name
+            parts.append(word[1:] if len(word) == 3 else word[:2])
+        elif _HANGUL_NAME.fullmatch(word):
+            parts.append(word[1:])
+        elif _CYRILLIC_OR_GREEK.fullmatch(word):  # the stem that its cases share
+            parts.append(word[:-1])
+    return list(dict.fromkeys(parts))
+
+
+def _inflects(stem: str) -> bool:
+    """Korean adds particles to a name, and Slavic languages and Greek its case."""
+    return "\uac00" <= stem[-1] <= "\ud7a3" or (len(stem) > 2 and "\u0370" <= stem[-1] <= "\u04ff")

@@ -1,0 +1,42 @@
+"""What kind of place a channel is, as far as its messages show. No model is told the platform."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replygraph.features.events import NEVER
+from replygraph.features.transcript import LOOK_AHEAD, Transcript
+
+_MESSAGES_BEFORE = 80
+_AT_SIGN = re.compile(r"(?<!\w)[@\uff20]\w")
+
+
+def custom_features(
+    transcript: Transcript, known: Mapping[str, NDArray[Any]]
+) -> Iterator[tuple[str, NDArray[Any]]]:
+    """The marks of chat beyond IRC, the channel's habits, and the opener's part in it."""
+    rows, authors = transcript.rows, transcript.authors
+    texts = [message.text for message in transcript.messages]
+    yield "quotes", np.array([bool(quoted) for quoted in transcript.quotations], bool)
+    yield "has_at_sign", np.array([_AT_SIGN.search(text) is not None for text in texts], bool)
+    yield "is_empty", np.array([not text.strip() for text in texts], bool)
+
+    start = np.maximum(rows - _MESSAGES_BEFORE, 0)
+    stop = np.minimum(rows + LOOK_AHEAD + 1, len(rows))
+
+    def around(trait: NDArray[Any]) -> NDArray[Any]:
+        totals = np.append(0, np.cumsum(trait, dtype=np.float64))
+        return np.asarray((totals[stop] - totals[start]) / (stop - start))
+
+    previous = transcript.own_previous
+    yield "channel_addresses", around(transcript.addressees != NEVER)
+    yield "channel_continues", around((previous != NEVER) & (previous == rows - 1))
+    yield "channel_newcomers", around((previous == NEVER) | (rows - previous > 30))
+    yield "channel_length", around(known["characters"])
+    yield "length_for_channel", known["characters"] - around(known["characters"])
+    yield "author_share", transcript.spoke.count(authors, start, stop) / (stop - start)
+    yield "is_opener", rows == 0
+    yield "by_opener", authors == authors[0]

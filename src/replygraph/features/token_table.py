@@ -1,0 +1,73 @@
+"""What a message is about, in about 50 languages, from a table with a vector for each token."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from replygraph.features.events import Floats
+from replygraph.features.subwords import Subwords
+
+_MOST_CHARACTERS, _MOST_TOKENS = 500, 128
+_OPENING_TOKENS = 3
+_MIDDLE = 7.5  # of the sixteen levels that half a byte holds
+
+
+def quantised(vectors: Floats, weights: Floats) -> dict[str, NDArray[Any]]:
+    """The arrays of a table's file: two numbers to a byte, each row with its own step."""
+    steps = vectors.std(axis=1) / 3
+    levels = np.rint(vectors / steps.clip(1e-9)[:, None] + _MIDDLE).clip(0, 15).astype(np.uint8)
+    left, right = np.hsplit(levels, 2)
+    return {
+        "levels": np.ascontiguousarray(left << 4 | right),
+        "steps": steps.astype(np.float16),
+        "weights": weights.astype(np.float16),
+    }
+
+
+class TokenTable:
+    """`tokenizer` and `table` are the contents of its two files."""
+
+    def __init__(self, tokenizer: bytes, table: bytes) -> None:
+        from safetensors.numpy import load
+
+        self.tokenizer, self.table = tokenizer, table
+        self._subwords = Subwords(tokenizer, _MOST_TOKENS)
+        arrays = load(table)
+        self._levels, self._steps = arrays["levels"], arrays["steps"].astype(np.float32)
+        self._weights = arrays["weights"].astype(np.float32)
+        self.width = 2 * self._levels.shape[1]
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """Shape (texts, 2, width), at unit length or 0: each text's gist, and its first tokens.
+
+        Frequent tokens count little in the gist. A greeting, thanks or "yes" shows in the opening.
+        """
+        ids = self._subwords.ids([text[:_MOST_CHARACTERS] for text in texts])
+        lengths = np.array([len(each) for each in ids], np.int64)
+        used, columns = np.unique(np.fromiter(chain(*ids), np.int64), return_inverse=True)
+        levels = self._levels[used]
+        vectors = np.hstack([levels >> 4, levels & 15]).astype(np.float32) - _MIDDLE
+        vectors *= self._steps[used, None]
+
+        rows = np.repeat(np.arange(len(ids)), lengths)
+        places = np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows]
+        shape = (len(ids), len(used))
+        counts = csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
+        opening = csr_array((places < _OPENING_TOKENS, (rows, columns)), shape, np.float32)
+        gist = counts.sqrt() @ (vectors * self._weights[used, None])
+        return unit_length(np.stack([gist, opening @ vectors], axis=1))
+
+
+def unit_length(vectors: Floats) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / lengths.clip(1e-6), np.float32)
+
+
+def against_channel(gists: Floats) -> Floats:
+    """Less what all the messages share, such as their language. A few are no sample of that."""
+    common = gists.sum(axis=0) / (len(gists) + 20)
+    return unit_length((gists - common) * gists.any(axis=1, keepdims=True))

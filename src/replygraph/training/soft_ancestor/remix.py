@@ -1,0 +1,170 @@
+"""New channels from labelled threads, with other people and at another pace.
+
+In a busy channel the author nearly gives the thread away, and threads last minutes. In a team's
+channel the same few people are in every thread, and an answer may come days later.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from replygraph.evaluation.labels import LabelledChannel
+from replygraph.features.events import NEVER, Floats, Indices
+from replygraph.features.network_inputs import Sense
+from replygraph.messages import Message
+from replygraph.times import DAY, HOUR
+from replygraph.training.soft_ancestor.stretch import Stretch
+from replygraph.training.soft_ancestor.variation import (
+    Draft,
+    gaps_between,
+    log_uniform,
+    share_of_names_to_hide,
+)
+
+_LONGEST_THREAD = 60
+
+
+@dataclass(frozen=True)
+class Thread:
+    stretch: Stretch
+    rows: Indices
+
+    @property
+    def authors(self) -> Indices:
+        return self.stretch.description.transcript.authors[self.rows]
+
+    @property
+    def is_whole_tree(self) -> bool:
+        """Whether it is all of its channel, with every link known, as under a forum's post."""
+        return (
+            len(self.rows) == len(self.stretch.threads) and NEVER not in self.stretch.parents[:, 0]
+        )
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """A thread in the new channel: its number there, its times, and who plays each author."""
+
+    thread: Thread
+    number: int
+    seconds: Floats
+    cast: dict[int, int]
+
+
+def threads_of(stretches: Sequence[Stretch]) -> list[Thread]:
+    threads = []
+    for stretch in stretches:
+        numbers = stretch.threads[stretch.labelled]
+        for number in dict.fromkeys(numbers[numbers != NEVER].tolist()):
+            threads.append(Thread(stretch, stretch.labelled[numbers == number][:_LONGEST_THREAD]))
+    return threads
+
+
+def as_channel(threads: Sequence[Thread], length: int, random: Generator) -> Draft:
+    """Neighbouring threads, which share a subject, one after another or several at a time."""
+    people = round(log_uniform(random, 2, 80))
+    chosen, total, first = [], 0, int(random.integers(len(threads)))
+    while total < length and len(chosen) < len(threads):
+        most = min(people, 2 + int(random.geometric(0.3)) - 1)
+        chosen.append(_among_few(threads[(first + len(chosen)) % len(threads)], most))
+        total += len(chosen[-1].rows)
+    chosen = [chosen[index] for index in random.permutation(len(chosen))]
+
+    times = _paced(chosen, random)
+    lasting = np.array([each[-1] for each in times if len(each) > 1] or [HOUR])
+    between = np.quantile(lasting, 0.6) / log_uniform(random, 0.08, 3)
+    starts = np.cumsum(between * random.gamma(0.8, 1.25, len(chosen)))
+    activity = np.arange(1, people + 1) ** -random.uniform(0.3, 1.5)
+    placed = [
+        _Placed(thread, number, starts[number] + times[number], _cast(thread, activity, random))
+        for number, thread in enumerate(chosen)
+    ]
+    return _assembled(placed, length, random)
+
+
+def as_long_post(trees: Sequence[Thread], length: int, random: Generator) -> Draft:
+    """The comments on several posts, all under the first, so that a post may be far up."""
+    placed: list[_Placed] = []
+    while sum(len(each.seconds) for each in placed) < length:
+        tree = trees[random.integers(len(trees))]
+        seconds = np.append(0, np.cumsum(gaps_between(tree.stretch, tree.rows, random)))
+        cast = {author: len(placed) * _LONGEST_THREAD + author for author in tree.authors.tolist()}
+        cast[int(tree.authors[0])] = 0
+        skipped = int(bool(placed))
+        comments = Thread(tree.stretch, tree.rows[skipped:])
+        placed.append(_Placed(comments, 0, seconds[skipped:], cast))
+    return _assembled(placed, length, random, orphans_answer_first=True)
+
+
+def _among_few(thread: Thread, most: int) -> Thread:
+    """With only its first authors, and without the replies to the others."""
+    staying = list(dict.fromkeys(thread.authors.tolist()))[:most]
+    gone: set[int] = set()
+    for row, author in zip(thread.rows.tolist(), thread.authors.tolist(), strict=True):
+        if author not in staying or thread.stretch.parents[row, 0] in gone:
+            gone.add(row)
+    return Thread(thread.stretch, thread.rows[~np.isin(thread.rows, list(gone))])
+
+
+def _paced(threads: Sequence[Thread], random: Generator) -> list[Floats]:
+    """Each thread's times from 0. People still type their own next line quickly in a slow place."""
+    gaps = [gaps_between(thread.stretch, thread.rows, random) for thread in threads]
+    usual = np.median(np.concatenate([*gaps, [60]])) + 1
+    scale = log_uniform(random, 20, HOUR) / usual
+    absences = random.uniform(0, 0.25) * (random.random() < 0.6)
+    times = []
+    for thread, own in zip(threads, gaps, strict=True):
+        is_new_turn = np.diff(thread.authors) != 0
+        paced = own * np.where(is_new_turn, scale, min(scale, scale**0.5))
+        is_late = random.random(len(own)) < absences * np.where(is_new_turn, 1, 0.5)
+        paced += is_late * random.lognormal(np.log(DAY / 2), 1.4, len(own))
+        times.append(np.append(0, np.cumsum(paced)))
+    return times
+
+
+def _cast(thread: Thread, activity: Floats, random: Generator) -> dict[int, int]:
+    """Anyone may open a thread; the regulars answer more."""
+    authors = list(dict.fromkeys(thread.authors.tolist()))
+    opener = random.choice(len(activity), p=activity**0.5 / np.sum(activity**0.5))
+    rest = np.where(np.arange(len(activity)) == opener, 0, activity)
+    others = random.choice(len(activity), len(authors) - 1, replace=False, p=rest / rest.sum())
+    return dict(zip(authors, [int(opener), *others.tolist()], strict=True))
+
+
+def _assembled(
+    placed: Sequence[_Placed], length: int, random: Generator, *, orphans_answer_first: bool = False
+) -> Draft:
+    slots = sorted(
+        (time, index, row)
+        for index, each in enumerate(placed)
+        for time, row in zip(each.seconds.tolist(), each.thread.rows.tolist(), strict=True)
+    )[:length]
+    position = {(index, row): at for at, (_, index, row) in enumerate(slots)}
+    hidden = share_of_names_to_hide(random)
+    messages, parents, senses = [], [], []
+    for time, index, row in slots:
+        stretch = placed[index].thread.stretch
+        messages.append(_recast(placed[index], row, time, keeps_name=random.random() >= hidden))
+        own = [position[index, p] for p in stretch.parents[row].tolist() if (index, p) in position]
+        parents.append(tuple(own) or (0,) * orphans_answer_first)
+        senses.append(stretch.description.sense.of(np.array([row])))
+    threads = np.array([placed[index].number for _, index, _ in slots])
+    channel = LabelledChannel(messages, parents, threads, np.arange(len(slots)))
+    return Draft(channel, Sense.joined(senses))
+
+
+def _recast(placed: _Placed, row: int, time: float, *, keeps_name: bool) -> Message:
+    original = placed.thread.stretch.description.transcript
+    message, addressee = original.messages[row], int(original.addressees[row])
+    text = message.text if addressee == NEVER else original.unaddressed_texts[row]
+    if keeps_name and addressee in placed.cast:
+        mark = "@" if "@" in message.text else ""
+        text = f"{mark}{_name(placed.cast[addressee])}{'' if mark else ':'} {text}"
+    author = _name(placed.cast[int(original.authors[row])])
+    return replace(message, author=author, author_id=None, mentions=None, time=time, text=text)
+
+
+def _name(person: int) -> str:
+    return f"{person}qx"  # like no word, and like no other name
