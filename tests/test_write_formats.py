@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 import replygraph
 from replygraph import Message, ReplyGraph, ReplyGraphError
 from replygraph.cells import unguard
-from replygraph.messages import FIELDS
 from replygraph.writers.formats import INSTANCES, MESSAGES, Output
 
 NASTY = "a\x00\x07\x1b[2J\x9b\x7f\rb\ud83d\uffff"
@@ -105,7 +104,8 @@ def test_csv_has_a_cell_for_each_field(tmp_path):
     )
     ReplyGraph([message, Message(kind="system", text="")]).write(tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes().decode().split("\r\n") == [
-        "\ufeff" + ",".join(FIELDS),
+        "\ufeffchannel,id,author,author_id,time,kind,text,mentions,reply_to,thread,confidence,"
+        "inferred,meta",
         'c,\'101.0,é,,0.00001,message,"\'=1+1\n""two""","[""u1""]",7,,0.5,[],"{""likes"": 2}"',
         ",,,,,system,,,,,,,",
         "",

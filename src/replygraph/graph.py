@@ -8,7 +8,8 @@ from typing import Any, Unpack
 
 from replygraph.errors import require_extra
 from replygraph.linking.channel import link_channel
-from replygraph.messages import FIELDS, Message, positions_by_channel, to_record, without_links
+from replygraph.linking.doubt import Doubt
+from replygraph.messages import Message, columns_for, positions_by_channel, to_record, without_links
 from replygraph.models.loading import ModelChoice, best_available_model, load_model
 from replygraph.progress import LONG_INPUT, Progress
 from replygraph.readers.channels import assemble
@@ -56,7 +57,7 @@ class ReplyGraph:
         import pandas
 
         records = [{"kind": message.kind, **to_record(message)} for message in self.messages]
-        return pandas.DataFrame(records, columns=FIELDS)
+        return pandas.DataFrame(records, columns=columns_for(self.messages))
 
     def to_networkx(self) -> Any:
         """A DiGraph whose nodes are (channel, id), with an edge from each reply to its parents."""
@@ -79,6 +80,8 @@ def link(
     *,
     model: ModelChoice | None = None,
     ignore_known: bool = False,
+    min_confidence: float | None = None,
+    alternatives: int | None = None,
     progress: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> ReplyGraph:
@@ -88,16 +91,23 @@ def link(
     Links and threads that the input states are kept, unless `ignore_known`. Messages outside
     `since` and `until` serve as context. With no `model`, `default` is used, or `fast` with a
     warning where the sentence encoder cannot be had.
+
+    An inferred link whose confidence is below `min_confidence` is left unknown. `alternatives`
+    lists up to that many runners-up for each link that was not given. A rule can do neither.
     """
+    doubt = Doubt(min_confidence=min_confidence, alternatives=alternatives)
     inputs, selection = open_input(source, **reading)
     loaded = None if model is None else load_model(model)
+    if loaded is not None:
+        doubt.check_model(loaded)
     given = (entry.message for entry in assemble(selection.in_channels(inputs.entries())))
     marked = list(selection.in_period(given))
     messages = [without_links(message) if ignore_known else message for message, _ in marked]
     with Progress(progress).task("Linking", len(messages), least=LONG_INPUT) as advance:
         for positions in positions_by_channel(messages).values():
             loaded = loaded or best_available_model()
-            linked = link_channel([messages[p] for p in positions], loaded, advance=advance)
+            channel = [messages[position] for position in positions]
+            linked = link_channel(channel, loaded, doubt=doubt, advance=advance)
             for position, message in zip(positions, linked, strict=True):
                 messages[position] = message
     chosen = (message for message, (_, wanted) in zip(messages, marked, strict=True) if wanted)

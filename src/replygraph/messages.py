@@ -4,7 +4,14 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, make_dataclass, replace
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+
+class Alternative(NamedTuple):
+    """A link that was not made. `reply_to` has one id, or none for the start of a thread."""
+
+    reply_to: tuple[str, ...]
+    confidence: float
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -24,6 +31,7 @@ class Message:
     confidence: float | None = None
     inferred: tuple[str, ...] | None = None
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    alternatives: tuple[Alternative, ...] | None = None
 
     def __post_init__(self) -> None:
         for name in _SEQUENCE_FIELDS:
@@ -32,8 +40,11 @@ class Message:
 
 
 FIELDS = tuple(each.name for each in fields(Message))
-_VALUES = attrgetter(*FIELDS)
-_SEQUENCE_FIELDS = ("mentions", "reply_to", "inferred")
+# Every table has these. Alternatives are rare, and get a column only where there are some.
+COLUMNS = tuple(name for name in FIELDS if name != "alternatives")
+_VALUES = attrgetter(*COLUMNS)
+_SEQUENCE_FIELDS = ("mentions", "reply_to", "inferred", "alternatives")
+_ALWAYS_LINKED = ("reply_to", "confidence")
 
 
 def _freeze(draft: Any) -> None:
@@ -73,19 +84,36 @@ def is_gap(value: object) -> bool:
 def to_record(message: Message) -> dict[str, Any]:
     """The message as a JSON object, less what is unknown or the default."""
     record = {}
-    for name, value in zip(FIELDS, _VALUES(message), strict=True):
-        # A linked message always states its confidence, also a rule's null.
-        if value is not None or (name == "confidence" and message.inferred is not None):
+    for name, value in zip(COLUMNS, _VALUES(message), strict=True):
+        # A linked message always states these: also a rule's null, and a link left unknown.
+        if value is not None or (message.inferred is not None and name in _ALWAYS_LINKED):
             record[name] = list(value) if type(value) is tuple else value
     if message.kind == "message":
         del record["kind"]
     if not message.meta:
         record.pop("meta", None)
+    if message.alternatives is not None:
+        record["alternatives"] = alternative_records(message.alternatives)
     return record
+
+
+def alternative_records(alternatives: Iterable[Alternative]) -> list[dict[str, Any]]:
+    return [{"reply_to": list(ids), "confidence": confidence} for ids, confidence in alternatives]
+
+
+def columns_for(messages: Iterable[Message]) -> tuple[str, ...]:
+    return FIELDS if any(message.alternatives is not None for message in messages) else COLUMNS
+
+
+def is_left_unknown(message: Message) -> bool:
+    """It went through `link`, which was not sure enough of any parent."""
+    return message.reply_to is None and message.inferred is not None
 
 
 def without_guesses(message: Message) -> Message:
     """Forget the fields that were inferred, so that a guess never becomes a label."""
+    if message.alternatives is not None:
+        message = replace(message, alternatives=None)
     if not message.inferred:
         return message
     return replace(

@@ -54,13 +54,28 @@ def link(
     ignore_known: Annotated[
         bool, Option("--ignore-known", help="Drop the links and threads that the input states.")
     ] = False,
+    min_confidence: Annotated[
+        float | None,
+        Option(metavar="P", help="Leave an inferred link unknown below this confidence, 0 to 1."),
+    ] = None,
+    alternatives: Annotated[
+        int | None,
+        Option(metavar="N", help="List up to N runners-up for each link that was not given."),
+    ] = None,
     **reading: Any,
 ) -> None:
     """Find each message's parent and thread."""
     checked_output(inputs, output, to, chunk_size=chunk_size)
-    replygraph.link(inputs, model=model, ignore_known=ignore_known, progress=True, **reading).write(
-        output, to=to, chunk_size=chunk_size
+    graph = replygraph.link(
+        inputs,
+        model=model,
+        ignore_known=ignore_known,
+        min_confidence=min_confidence,
+        alternatives=alternatives,
+        progress=True,
+        **reading,
     )
+    graph.write(output, to=to, chunk_size=chunk_size)
 
 
 @app.command()

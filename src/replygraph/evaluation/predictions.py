@@ -11,7 +11,7 @@ from replygraph.features.events import NEVER, Indices
 from replygraph.linking.channel import link_channel
 from replygraph.linking.decoding import Option
 from replygraph.linking.known import find_known
-from replygraph.messages import Message
+from replygraph.messages import Message, is_left_unknown
 from replygraph.models.base import Model
 
 
@@ -59,11 +59,17 @@ def from_file(gold: LabelledChannel, linked: Sequence[Message], file: str) -> Pr
     return _prediction(gold, [by_id.get(message.id, message) for message in gold.messages], None)
 
 
+def _predicts_links(linked: Sequence[Message]) -> bool:
+    """As opposed to threads alone."""
+    unknown = [message for message in linked if message.reply_to is None]
+    return not unknown or (len(unknown) < len(linked) and all(map(is_left_unknown, unknown)))
+
+
 def _prediction(
     gold: LabelledChannel, linked: Sequence[Message], ranks: Indices | None
 ) -> Prediction:
     parents = parent_positions(linked)
-    if gold.annotated and all(linked[position].reply_to is not None for position in gold.scored):
+    if gold.annotated and _predicts_links([linked[position] for position in gold.scored]):
         # The corpus's way: what was predicted for the lines of context joins nothing.
         scored = set(gold.scored.tolist())
         links = [own if position in scored else () for position, own in enumerate(parents)]

@@ -7,6 +7,7 @@ import numpy as np
 from replygraph.features.events import NEVER, Indices
 from replygraph.linking.blocks import blocks
 from replygraph.linking.decoding import Decoder, Option
+from replygraph.linking.doubt import Doubt, without_weak_links
 from replygraph.linking.known import find_known
 from replygraph.messages import Message, without_guesses
 from replygraph.models.base import Model, Scores
@@ -16,13 +17,15 @@ def link_channel(
     channel: Sequence[Message],
     model: Model,
     *,
+    doubt: Doubt | None = None,
     advance: Callable[[int], None] | None = None,
     observe: Callable[[int, Sequence[Option]], None] | None = None,
 ) -> list[Message]:
     """`advance` hears how many more messages are done; `observe`, each message's candidates."""
     channel = [without_guesses(message) for message in channel]
     known = find_known(channel)
-    decoder = Decoder(channel, known, by_rule=model.is_rule)
+    doubt = doubt or Doubt()
+    decoder = Decoder(channel, known, by_rule=model.is_rule, alternatives=doubt.alternatives or 0)
     reported = 0
     for block, positions in blocks(channel, known):
         targets = positions[block.targets].tolist()
@@ -38,6 +41,8 @@ def link_channel(
     decoder.link_up_to(len(channel))
     if advance:
         advance(len(channel) - reported)
+    if doubt.min_confidence:
+        return without_weak_links(decoder.linked, known, doubt)
     return decoder.linked
 
 

@@ -5,20 +5,25 @@ from dataclasses import replace
 
 from replygraph.features.events import NEVER
 from replygraph.linking.known import Known, new_thread_name
-from replygraph.messages import Message
+from replygraph.messages import Alternative, Message
 
 # A candidate's position in the channel, and its probability (None from a rule).
 Option = tuple[int, float | None]
+
+_DIGITS = 4
 
 
 class Decoder:
     """Links a channel in order. Given links stay, and given threads are never split or merged."""
 
-    def __init__(self, channel: Sequence[Message], known: Known, *, by_rule: bool) -> None:
+    def __init__(
+        self, channel: Sequence[Message], known: Known, *, by_rule: bool, alternatives: int = 0
+    ) -> None:
         self.linked: list[Message] = []
         self._channel = channel
         self._known = known
         self._certain = None if by_rule else 1.0
+        self._alternatives = alternatives
         self._given_names = set(known.thread_names)
         self._threads: list[str] = []
         self._members: dict[str, list[int]] = {}
@@ -35,11 +40,16 @@ class Decoder:
         number = self._known.threads[position]
         thread = None if number == NEVER else self._known.thread_names[number]
         inferred: tuple[str, ...] = ("thread",) if thread is None else ()
-        reply_to = message.reply_to
+        reply_to, alternatives = message.reply_to, None
         confidence: float | None
         if reply_to is None:
-            parent, confidence = self._choose(position, options, choice, thread)
-            reply_to = () if parent == position else (str(self._channel[parent].id),)
+            (parent, confidence), *others = self._choose(position, options, choice, thread)
+            reply_to = self._ids(position, parent)
+            if self._alternatives:
+                alternatives = tuple(
+                    Alternative(self._ids(position, other), round(probability or 0.0, _DIGITS))
+                    for other, probability in others
+                )
             inferred = ("reply_to", *inferred)
         else:
             parent, confidence = int(self._known.parents[position]), 1.0
@@ -47,12 +57,20 @@ class Decoder:
             thread = self._threads[parent] if parent != position else self._new_thread(message)
         self._threads.append(thread)
         self._members.setdefault(thread, []).append(position)
-        rounded = None if confidence is None else round(confidence, 4)
+        rounded = None if confidence is None else round(confidence, _DIGITS)
         self.linked.append(
             replace(
-                message, reply_to=reply_to, thread=thread, confidence=rounded, inferred=inferred
+                message,
+                reply_to=reply_to,
+                thread=thread,
+                confidence=rounded,
+                inferred=inferred,
+                alternatives=alternatives,
             )
         )
+
+    def _ids(self, position: int, parent: int) -> tuple[str, ...]:
+        return () if parent == position else (str(self._channel[parent].id),)
 
     def _new_thread(self, message: Message) -> str:
         if message.reply_to:  # the replies to one absent message belong together
@@ -61,23 +79,33 @@ class Decoder:
 
     def _choose(
         self, position: int, options: Sequence[Option], choice: int, thread: str | None
-    ) -> Option:
+    ) -> list[Option]:
+        """The link to make, and then the runners-up that were asked for."""
         if thread is not None:
             members = self._members.get(thread)
             if members is None:
-                return position, self._certain
+                return [(position, self._certain)]
             options = [o for o in options if o[0] != position and self._threads[o[0]] == thread]
             if not options:  # the thread is out of the model's reach
-                return members[-1], self._certain and 1 / len(members)
+                latest = reversed(members[-1 - self._alternatives :])
+                return [(member, self._certain and 1 / len(members)) for member in latest]
         if not options:
-            return position, self._certain
+            return [(position, self._certain)]
         weighted = [(parent, weight) for parent, weight in options if weight is not None]
         if not weighted:
-            return options[0]
+            return [options[0]]
         weights = dict(weighted)
         parent = choice if choice in weights else self._likeliest(position, weighted)
         total = sum(weight for _, weight in weighted)
-        return parent, weights[parent] / total if total else 1 / len(weighted)
+        listed = [parent, *self._runners_up(weights, parent)]
+        return [(each, weights[each] / total if total else 1 / len(weighted)) for each in listed]
+
+    def _runners_up(self, weights: dict[int, float], parent: int) -> list[int]:
+        if not self._alternatives:
+            return []
+        others = [(weight, other) for other, weight in weights.items() if other != parent]
+        best = sorted(others, reverse=True)[: self._alternatives]
+        return [other for weight, other in best if weight > 0]
 
     def _likeliest(self, position: int, options: Sequence[tuple[int, float]]) -> int:
         """The likeliest thread first, and then the likeliest parent in it."""

@@ -36,6 +36,7 @@ def cell_parsers(*, is_own: bool) -> Parsers:
         "inferred": lambda cell: _listed("inferred", cell),
         "confidence": lambda cell: PARSERS["confidence"](float(cell.replace(",", "."))),
         "meta": _meta,
+        "alternatives": _alternatives,
     }
     if is_own:
         return {**parsers, "channel": an_id, "author": unguard, "text": unguard}
@@ -72,6 +73,10 @@ def _listed(field: str, cell: str) -> tuple[str, ...] | None:
     items = _structure(cell) if cell.startswith("[") else [*map(str.strip, re.split("[,;|]", cell))]
     values: tuple[str, ...] | None = PARSERS[field](items)
     return values
+
+
+def _alternatives(cell: str) -> Any:
+    return PARSERS["alternatives"](_structure(cell) if cell.startswith("[") else cell)
 
 
 def _meta(cell: str) -> Any:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from replygraph.messages import FIELDS
+from replygraph.messages import COLUMNS
 
 # In order of preference, and without case, spaces, _ and -.
 _NAMES = {
@@ -45,7 +45,7 @@ def match_columns(
     for field, name in (named or {}).items():
         if name and (name in keys or plain_name(name) in by_name):
             found[field] = name if name in keys else by_name[plain_name(name)]
-    choices = [(field, field) for field in FIELDS if field in keys]
+    choices = [(field, field) for field in COLUMNS if field in keys]
     for table in (_NAMES, _LAST_RESORT) if loosely else (_NAMES,):
         for field, names in table.items():
             choices += [(field, by_name[name]) for name in names.split() if name in by_name]

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from replygraph.errors import ReplyGraphError
-from replygraph.messages import FIELDS
+from replygraph.messages import COLUMNS
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
-COLUMN_FIELDS = (*FIELDS, "date")
+COLUMN_FIELDS = (*COLUMNS, "date")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from replygraph.errors import logger
 from replygraph.instances import is_instance
-from replygraph.messages import FIELDS, Message, new_message
+from replygraph.messages import COLUMNS, FIELDS, Message, new_message
 from replygraph.readers.columns import match_columns, no_text
 from replygraph.readers.values import PARSERS, Parsers, as_text, identifier, is_unknown, plain
 
@@ -54,7 +54,8 @@ class RecordReader:
         """Raises ValueError with the field and the cause."""
         if type(record) is not dict:
             if isinstance(record, Message):
-                return from_record({name: getattr(record, name) for name in FIELDS})
+                names = COLUMNS if record.alternatives is None else FIELDS
+                return from_record({name: getattr(record, name) for name in names})
             if not isinstance(record, Mapping):
                 raise ValueError(_not_an_object(record))
         steps, other_keys, day = self._plan(tuple(record))
@@ -85,12 +86,26 @@ class RecordReader:
                     others[key] = value
                 elif not is_hint:
                     raise ValueError(self._fault(key, field, value, error)) from None
+        if "alternatives" in others:
+            values["alternatives"] = self._take_alternatives(others, is_linked="inferred" in record)
         if meta := values.get("meta"):
             if clashes := [name for name in others if name in meta]:
                 raise ValueError(f"'{clashes[0]}' stands both inside 'meta' and beside it")
             others = {**meta, **others}
         values["meta"] = others
         return new_message(**values)
+
+    def _take_alternatives(self, others: dict[Any, Any], *, is_linked: bool) -> Any:
+        """Other programs use the word too, so whatever is not plainly ours stays for `meta`."""
+        value = plain(others["alternatives"])
+        try:
+            found = None if is_unknown(value) else self._parsers["alternatives"](value)
+        except ValueError:
+            return None
+        if not (found or is_linked):
+            return None
+        del others["alternatives"]
+        return found
 
     def _hinted_id(
         self, value: object, record: Mapping[Any, Any], steps: list[_Step]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
-from replygraph.messages import is_gap
+from replygraph.messages import Alternative, is_gap
 from replygraph.readers.dates import parse_time
 
 Parsers = Mapping[str, Callable[[Any], Any]]
@@ -68,6 +68,22 @@ def _inferred(value: object) -> tuple[str, ...] | None:
     return names
 
 
+def _alternatives(value: object) -> tuple[Alternative, ...]:
+    if not isinstance(value, list | tuple):
+        raise ValueError(f"expected a list, found {value!r:.40}")
+    return tuple(map(_alternative, value))
+
+
+def _alternative(item: object) -> Alternative:
+    record = item._asdict() if isinstance(item, Alternative) else item
+    if isinstance(record, Mapping) and record.keys() == set(Alternative._fields):
+        ids = plain(record["reply_to"])
+        if isinstance(ids, list | tuple) and len(ids) <= 1:
+            confidence = _confidence(plain(record["confidence"]))
+            return Alternative(tuple(map(identifier, ids)), confidence)
+    raise ValueError(f"expected a 'reply_to' and its 'confidence', found {item!r:.40}")
+
+
 def _meta(value: object) -> Mapping[str, Any]:
     return value if isinstance(value, Mapping) else {"meta": value}
 
@@ -86,4 +102,5 @@ PARSERS: Parsers = {
     "confidence": _confidence,
     "inferred": _inferred,
     "meta": _meta,
+    "alternatives": _alternatives,
 }

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import TextIO
 
 from replygraph.cells import guard
-from replygraph.messages import FIELDS, Message
+from replygraph.messages import FIELDS, Message, alternative_records, columns_for
 from replygraph.printable import encodable, printable
 from replygraph.writers.jsonl import json_text
 
@@ -14,7 +14,7 @@ _ID_FIELDS = frozenset({"channel", "id", "author_id", "reply_to", "thread"})
 
 
 def write(messages: Sequence[Message], stream: TextIO) -> None:
-    write_rows(map(_row, messages), stream, columns=FIELDS, ids=_ID_FIELDS)
+    write_rows(map(_row, messages), stream, columns=columns_for(messages), ids=_ID_FIELDS)
 
 
 def write_rows(
@@ -35,6 +35,8 @@ def write_rows(
 def _row(message: Message) -> dict[str, object]:
     row = {name: getattr(message, name) for name in FIELDS}
     row["meta"] = message.meta or None
+    if message.alternatives:
+        row["alternatives"] = alternative_records(message.alternatives)
     match message.reply_to:
         case [parent] if parent and not parent.startswith("["):
             row["reply_to"] = parent

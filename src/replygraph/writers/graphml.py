@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TextIO
 
-from replygraph.messages import FIELDS, Message, to_record
+from replygraph.messages import Message, columns_for, to_record
 from replygraph.printable import printable
 from replygraph.writers.jsonl import json_text
 from replygraph.writers.outline import Outline, outlines
@@ -42,7 +42,7 @@ def write(messages: Sequence[Message], stream: TextIO) -> None:
 def _node_types(messages: Sequence[Message]) -> dict[str, str]:
     only_seconds = not any(isinstance(message.time, str) for message in messages)
     numbers = {"confidence", "time"} if only_seconds else {"confidence"}
-    return {name: "double" if name in numbers else "string" for name in FIELDS}
+    return {name: "double" if name in numbers else "string" for name in columns_for(messages)}
 
 
 def _edges(channel: Outline) -> Iterator[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from replygraph.messages import Message
+from replygraph.messages import Message, is_left_unknown
 from replygraph.printable import printable
 from replygraph.writers import captions
 from replygraph.writers.outline import Outline, outlines
@@ -61,6 +61,8 @@ def _byline(message: Message, answered: str) -> str:
 
 
 def _answered(channel: Outline, index: int, above: int | None) -> str:
+    if is_left_unknown(channel.messages[index]):
+        return "parent unknown"
     parents = channel.parents(index)
     if not channel.messages[index].reply_to or parents == [above]:
         return ""

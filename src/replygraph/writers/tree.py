@@ -2,22 +2,23 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple, TextIO
 
 from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
-from replygraph.messages import Message, positions_by_channel
+from replygraph.messages import Alternative, Message, is_left_unknown, positions_by_channel
 from replygraph.printable import printable
 from replygraph.threads import Thread, group_threads
-from replygraph.writers.captions import counted
+from replygraph.writers.captions import counted, excerpt, shortened
 from replygraph.writers.console import open_console
 
 _NARROWEST_TEXT = 24
 _DEEPEST = 8
 _DOUBTFUL = 0.5
+_QUOTED_LENGTH = 30
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 _CLOCK = re.compile(r"(?:^|T)(\d\d:\d\d)")
 
@@ -33,6 +34,7 @@ def write(messages: Sequence[Message], stream: TextIO) -> None:
     console.soft_wrap, width = True, console.width
     for channel, positions in positions_by_channel(messages).items():
         threads = group_threads(messages[position] for position in positions)
+        by_id = {message.id: message for thread in threads for message in thread}
         console.print(_heading(channel, threads))
         for notices, group in groupby(threads, _is_notice):
             if notices:
@@ -40,7 +42,8 @@ def write(messages: Sequence[Message], stream: TextIO) -> None:
                 continue
             for thread in group:
                 timed = any(message.time is not None for message in thread)
-                lines = (line for row in _rows(thread) for line in _lines(row, width, timed=timed))
+                rows = _rows(thread)
+                lines = (line for row in rows for line in _lines(row, by_id, width, timed=timed))
                 console.print(Text("\n").join([Text(), _title(thread), *lines]))
         console.print()
 
@@ -103,13 +106,14 @@ def _rows(thread: Thread) -> Iterator[_Row]:
             stack.extend((side, column + "├─", deeper) for side in below[::-1] if side != main)
 
 
-def _lines(row: _Row, width: int, *, timed: bool) -> Iterator[Text]:
+def _lines(
+    row: _Row, by_id: Mapping[str | None, Message], width: int, *, timed: bool
+) -> Iterator[Text]:
     message = row.message
     stamp = f"{_stamp(message):>5} " if timed else ""
     author = f"{printable(message.author)}: " if message.author and message.kind != "system" else ""
     text = author + message.text.replace("\r\n", "\n")
-    doubtful = message.confidence is not None and message.confidence < _DOUBTFUL
-    guide = row.guide.replace("●", "○") if doubtful else row.guide
+    guide = row.guide.replace("●", _mark(message))
     room = max(width - len(stamp) - len(guide), _NARROWEST_TEXT)
     pieces = [piece for line in text.split("\n") for piece in _wrap(printable(line), room)]
     for number, piece in enumerate(pieces):
@@ -119,6 +123,26 @@ def _lines(row: _Row, width: int, *, timed: bool) -> Iterator[Text]:
             body.stylize(f"bold {colour}", 0, len(author))
         margin = stamp + guide if number == 0 else " " * len(stamp) + row.rest
         yield Text.assemble((margin, "dim"), body)
+    for alternative in message.alternatives or ():
+        for piece in _wrap(printable(_described(alternative, by_id)), room):
+            yield Text(" " * len(stamp) + row.rest + piece, "dim")
+
+
+def _mark(message: Message) -> str:
+    if is_left_unknown(message):
+        return "?"
+    return "○" if message.confidence is not None and message.confidence < _DOUBTFUL else "●"
+
+
+def _described(alternative: Alternative, by_id: Mapping[str | None, Message]) -> str:
+    if not alternative.reply_to:
+        link = "starts a thread"
+    elif parent := by_id.get(alternative.reply_to[0]):
+        author = f"{shortened(parent.author, _QUOTED_LENGTH)}, " if parent.author else ""
+        link = f"answers {author}“{excerpt(parent, _QUOTED_LENGTH)}”"
+    else:
+        link = "answers a message that is not here"
+    return f"(or, {alternative.confidence:.2f}: {link})"
 
 
 def _stamp(message: Message) -> str:
