@@ -98,7 +98,10 @@ def convert(
 @reads_messages
 def evaluate(
     inputs: Annotated[
-        list[str], Argument(metavar="LABELLED...", help="Labelled files or folders.")
+        list[str],
+        Argument(
+            metavar="LABELLED...", help="An export with replies or threads, or labelled files."
+        ),
     ],
     model: ModelName = None,
     predictions: Annotated[
@@ -110,7 +113,7 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     **reading: Any,
 ) -> None:
-    """Score a model on labelled messages or instances, with the labels hidden from it."""
+    """Hide the known replies, and score how well a model and simple rules find them."""
     from replygraph.cli.score_table import print_report
 
     report = replygraph.evaluate(

@@ -20,6 +20,12 @@ from replygraph.readers.selection import Selection
 from replygraph.readers.source import Source
 
 _LINK = re.compile(r"\s*(\d+)\s+(\d+)(?:\s+-)?\s*")
+NO_LABEL = "none of its {:,} messages has a label"
+WHAT_A_LABEL_IS = (
+    "In an export, the labels are the replies and threads that people made in the app; some "
+    "exports, such as WhatsApp's, keep none. In other files, a label is a 'reply_to' or 'thread' "
+    f"that is not inferred, or NAME{ANNOTATION_SUFFIX} beside a log"
+)
 
 
 class ReadChannel(NamedTuple):
@@ -35,10 +41,7 @@ def read_labelled(inputs: Inputs, selection: Selection) -> list[LabelledChannel]
     channels = [each.labelled for each in read_channels(inputs, selection)]
     if not any(len(channel.scored) for channel in channels):
         count = sum(len(channel.messages) for channel in channels)
-        raise ReplyGraphError(
-            f"{inputs.name}: none of its {count:,} messages has a label. A label is a "
-            f"'reply_to' or 'thread' that is not inferred, or NAME{ANNOTATION_SUFFIX} beside a log"
-        )
+        raise ReplyGraphError(f"{inputs.name}: {NO_LABEL.format(count)}. {WHAT_A_LABEL_IS}")
     return channels
 
 
@@ -47,7 +50,11 @@ def read_channels(inputs: Inputs, selection: Selection) -> Iterator[ReadChannel]
     chosen = np.array([wanted for _, wanted in selection.in_period(e.message for e in entries)])
     for positions in positions_by_channel(entry.message for entry in entries).values():
         channel = _labelled([entries[position] for position in positions])
-        channel = replace(channel, scored=channel.scored[chosen[positions][channel.scored]])
+        channel = replace(
+            channel,
+            scored=channel.scored[chosen[positions][channel.scored]],
+            from_platform=entries[positions[0]].origin.platform,
+        )
         yield ReadChannel(channel, np.flatnonzero(chosen[positions]), entries[positions[0]].source)
 
 

@@ -28,6 +28,7 @@ class LabelledChannel:
     threads: Indices
     scored: Indices
     annotated: bool = False  # by a corpus, whose threads are the components of the scored links
+    from_platform: bool = False  # read from a chat service's export
 
     @property
     def name(self) -> str:
@@ -46,6 +47,7 @@ class LabelledChannel:
             self.threads[positions],
             np.flatnonzero(np.isin(positions, self.scored)),
             self.annotated,
+            self.from_platform,
         )
 
 

@@ -35,7 +35,9 @@ TITLES = {
     "hits_at_1": "Hits@1",
     "hits_at_2": "Hits@2",
     "mrr": "MRR",
+    "calibration_error": "Calibration error",
 }
+_BINS = 10
 
 
 def count(gold: LabelledChannel, prediction: Prediction) -> Counts:
@@ -59,6 +61,7 @@ def _link_counts(gold: LabelledChannel, prediction: Prediction) -> Iterator[tupl
     right = np.array([not set(guess[:1]).isdisjoint(true) for true, guess in pairs], bool)
     yield "replies", replies
     yield "right_replies", replies & right
+    yield from _calibration_counts(gold, prediction, right)
 
     # A tree is whole where each message after the first has its label.
     written = written_positions(gold.messages)
@@ -73,6 +76,21 @@ def _link_counts(gold: LabelledChannel, prediction: Prediction) -> Iterator[tupl
     yield "top_1", ranks == 1
     yield "top_2", (ranks == 1) | (ranks == 2)
     yield "reciprocal_ranks", (ranks > 0) / np.maximum(ranks, 1)
+
+
+def _calibration_counts(
+    gold: LabelledChannel, prediction: Prediction, right: NDArray[np.bool_]
+) -> Iterator[tuple[str, Any]]:
+    """For each bin of confidence, by how much it exceeds the number of right links."""
+    stated = np.full(len(right), np.nan)
+    if prediction.confidences is not None:
+        stated = prediction.confidences[gold.scored]
+    judged = [bool(gold.parents[p]) and gold.messages[p].kind != "system" for p in gold.scored]
+    counted = np.array(judged, bool) & ~np.isnan(stated)
+    yield "with_confidence", counted
+    bins = np.minimum(np.floor(stated * _BINS), _BINS - 1)
+    for number in range(_BINS):
+        yield f"overconfidence_{number}", np.where(counted & (bins == number), stated - right, 0)
 
 
 def _thread_counts(gold: LabelledChannel, prediction: Prediction) -> Iterator[tuple[str, Any]]:
@@ -123,6 +141,7 @@ def scores(totals: Mapping[str, Any]) -> dict[str, Values]:
         {name: np.asarray(total, np.float64) for name, total in totals.items()},
     )
     n = t["threaded"]
+    miscalibration = sum(np.abs(t[f"overconfidence_{number}"]) for number in range(_BINS))
     with np.errstate(divide="ignore", invalid="ignore"):
         chance = t["gold_pairs"] * t["predicted_pairs"] / (n * (n - 1) / 2)
         ceiling = (t["gold_pairs"] + t["predicted_pairs"]) / 2
@@ -138,6 +157,7 @@ def scores(totals: Mapping[str, Any]) -> dict[str, Values]:
             "hits_at_1": t["top_1"] / t["ranked"],
             "hits_at_2": t["top_2"] / t["ranked"],
             "mrr": t["reciprocal_ranks"] / t["ranked"],
+            "calibration_error": miscalibration / t["with_confidence"],
         }
     return {name: 100 * result[name] for name in TITLES}
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.labels import LabelledChannel, Parents, components, parent_positions
@@ -17,11 +18,15 @@ from replygraph.models.base import Model
 
 @dataclass(frozen=True)
 class Prediction:
-    """In the labelled channel's positions. `ranks` has the best rank of a gold parent, or 0."""
+    """In the labelled channel's positions. `ranks` has the best rank of a gold parent, or 0.
+
+    `confidences` are NaN where a message has none.
+    """
 
     parents: list[Parents]
     threads: Indices
     ranks: Indices | None
+    confidences: NDArray[np.float64] | None = None
 
 
 def predict(
@@ -70,10 +75,7 @@ def _prediction(
 ) -> Prediction:
     parents = parent_positions(linked)
     if gold.annotated and _predicts_links([linked[position] for position in gold.scored]):
-        # The corpus's way: what was predicted for the lines of context joins nothing.
-        scored = set(gold.scored.tolist())
-        links = [own if position in scored else () for position, own in enumerate(parents)]
-        threads = components(links)
+        threads = scored_components(gold, parents)
     else:
         stated = find_known(linked).threads
         threads = np.where(stated == NEVER, len(linked) + components(parents), stated)
@@ -82,4 +84,11 @@ def _prediction(
         max(len(m.reply_to or ()) - len(own), 0) for m, own in zip(linked, parents, strict=True)
     ]
     claimed = [own + (NEVER,) * count for own, count in zip(parents, absent, strict=True)]
-    return Prediction(claimed, threads, ranks)
+    confidences = np.array([None if m.reply_to is None else m.confidence for m in linked], float)
+    return Prediction(claimed, threads, ranks, confidences)
+
+
+def scored_components(gold: LabelledChannel, parents: Sequence[Parents]) -> Indices:
+    """Threads in a corpus's way: what was predicted for the lines of context joins nothing."""
+    scored = set(gold.scored.tolist())
+    return components([own if position in scored else () for position, own in enumerate(parents)])

@@ -6,14 +6,16 @@ from typing import Any, Unpack
 import numpy as np
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.evaluation.corpora import read_labelled
+from replygraph.evaluation.baselines import baseline_scores
+from replygraph.evaluation.corpora import read_channels
 from replygraph.evaluation.fingerprints import fingerprints
 from replygraph.evaluation.instance_report import evaluate_instances
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import count
 from replygraph.evaluation.predictions import from_file, predict
 from replygraph.evaluation.significance import Units
-from replygraph.evaluation.summary import comparison, summary
+from replygraph.evaluation.sufficiency import is_export, require_replies
+from replygraph.evaluation.summary import comparison, rule_summary, summary
 from replygraph.features.events import NEVER
 from replygraph.messages import positions_by_channel
 from replygraph.models.base import Model
@@ -23,7 +25,10 @@ from replygraph.readers.channels import assemble
 from replygraph.readers.entries import Input, Inputs
 from replygraph.readers.instances import separate
 from replygraph.readers.reading import ReadOptions, open_input
+from replygraph.readers.selection import Selection
 from replygraph.version import VERSION
+
+_LEAST_REPLIES = 20
 
 
 def evaluate(
@@ -39,6 +44,7 @@ def evaluate(
 
     The result is what `replygraph evaluate --json` prints. Scores run from 0 to 100, and those that
     the labels do not allow are left out. `against` adds a paired test with a second model.
+    `rules` has the scores of simple rules on the same labels, unless the model is itself one.
     Ranking instances are ranked, by `ranker` unless a model is named, and the test is Wilcoxon's.
     """
     if model is not None and predictions is not None:
@@ -53,12 +59,14 @@ def evaluate(
     if inputs is None:
         assert of_instances is not None
         return evaluate_instances(of_instances, model, predictions, against, Progress(progress))
-    channels = read_labelled(inputs, selection)
+    channels = _read_gold(inputs, selection, any_size=predictions is not None)
     gold = [each for each in channels if len(each.scored)]
     rival = None if against is None else load_model(against)
+    rules = None
     if predictions is None:
         loaded = load_model("default" if model is None else model)
         name, units = loaded.name, _score_model(gold, loaded, Progress(progress))
+        rules = None if loaded.is_rule else baseline_scores(gold)
     else:
         file = Inputs(predictions)
         name, units = file.name, _score_file(gold, file)
@@ -72,10 +80,20 @@ def evaluate(
         "with_known_thread": sum(int(np.sum(each.threads[each.scored] != NEVER)) for each in gold),
         **summary(name, units),
     }
+    if rules is not None:
+        report["rules"] = rule_summary(rules)
     if rival is not None:
         theirs = _score_model(gold, rival, Progress(progress))
         report["against"] = comparison(units, theirs, rival.name)
     return report
+
+
+def _read_gold(inputs: Inputs, selection: Selection, *, any_size: bool) -> list[LabelledChannel]:
+    read = list(read_channels(inputs, selection))
+    channels = [each.labelled for each in read]
+    if not any(len(each.scored) for each in channels) or (not any_size and is_export(read)):
+        require_replies(channels, inputs.name, least=_LEAST_REPLIES, purpose="an evaluation")
+    return channels
 
 
 def _score_model(gold: Sequence[LabelledChannel], model: Model, progress: Progress) -> Units:

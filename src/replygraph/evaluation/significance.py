@@ -82,4 +82,5 @@ def _batches() -> Iterator[int]:
 
 def _estimate(value: float, samples: Values) -> Estimate:
     low, high = np.percentile(np.append(samples[np.isfinite(samples)], value), [2.5, 97.5])
-    return Estimate(value, float(low), float(high))
+    # Resampling only adds to a small calibration error, so the samples can all lie above it.
+    return Estimate(value, min(float(low), value), max(float(high), value))

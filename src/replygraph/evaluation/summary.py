@@ -1,5 +1,6 @@
 """The parts of a report that hold scores."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from replygraph.evaluation.significance import Estimate, Units, intervals, paired_test
@@ -11,6 +12,13 @@ def summary(name: str, units: Units) -> dict[str, Any]:
         "model": name,
         "scores": {key: _rounded(estimate.value) for key, estimate in estimates.items()},
         "intervals": {key: _bounds(estimate) for key, estimate in estimates.items()},
+    }
+
+
+def rule_summary(rules: Mapping[str, Mapping[str, float]]) -> dict[str, dict[str, float]]:
+    return {
+        name: {key: _rounded(value) for key, value in scores.items()}
+        for name, scores in rules.items()
     }
 
 

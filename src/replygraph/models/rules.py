@@ -53,9 +53,12 @@ class Gap(_Rule):
 
     name = "gap"
 
+    def __init__(self, silence_seconds: float = _SILENCE_SECONDS) -> None:
+        self._silence_seconds = silence_seconds
+
     def score(self, block: Block) -> Scores:
         written = _written(block)
-        silence = after_silence([block.messages[position] for position in written])
+        silence = after_silence([block.messages[at] for at in written], self._silence_seconds)
         starts = silence[np.searchsorted(written, block.targets)]
         itself = [np.where(where, block.targets, NEVER) for where in (starts, ~starts)]
         return Scores(np.column_stack([itself[0], _latest_first(block), itself[1]]), None)
@@ -64,11 +67,13 @@ class Gap(_Rule):
 RULES: dict[str, type[Model]] = {rule.name: rule for rule in (Previous, First, Gap)}
 
 
-def after_silence(messages: Sequence[Message]) -> NDArray[np.bool_]:
+def after_silence(
+    messages: Sequence[Message], longer_than: float = _SILENCE_SECONDS
+) -> NDArray[np.bool_]:
     seconds = np.array(elapsed_seconds(message.time for message in messages))
     timed = ~np.isnan(seconds)  # a message with no time hides no silence from the next one
     silence = np.zeros(len(messages), bool)
-    silence[timed] = np.diff(seconds[timed], prepend=np.nan) > _SILENCE_SECONDS
+    silence[timed] = np.diff(seconds[timed], prepend=np.nan) > longer_than
     return silence
 
 

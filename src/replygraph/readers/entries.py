@@ -37,6 +37,7 @@ class Origin(NamedTuple):
     source: Source | None
     layout: Layout
     unit: str
+    platform: bool = False
 
 
 class Entry(NamedTuple):
@@ -109,7 +110,7 @@ class Inputs:
             if chosen is None:
                 logger.warning("%s: empty, so it has no messages", source.name)
                 continue
-            origin = Origin(source, chosen.layout, chosen.unit)
+            origin = Origin(source, chosen.layout, chosen.unit, chosen.platform)
             for number, message in read_content(content, chosen):
                 yield tuple.__new__(Entry, (message, origin, number))  # twice as quick
         _report(skipped, len(self.sources))

@@ -1,0 +1,62 @@
+"""What a report says of the model against the simple rules, in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from replygraph.evaluation.baselines import BASELINES
+from replygraph.printable import printable
+
+_CLICKS = (
+    "Few messages state a parent. If these labels are reply clicks, they are the hard cases: "
+    "people click mostly when the parent is far up."
+)
+_HEADLINES = {"one_to_one": "threads (one-to-one)", "parent_accuracy": "parents (parent accuracy)"}
+
+
+def best_rule(report: Mapping[str, Any], score: str) -> tuple[float, str] | None:
+    """Its score and its name. Of equals, the simplest."""
+    found = [
+        (scores[score], BASELINES[key][1])
+        for key, scores in report["rules"].items()
+        if score in scores
+    ]
+    return max(found, key=lambda each: each[0], default=None)
+
+
+def closing_lines(report: Mapping[str, Any]) -> list[str]:
+    lines = [_CLICKS] if _has_sparse_links(report) else []
+    if "rules" in report and (headline := _headline(report)):
+        lines.append(_verdict(report, headline))
+    return lines
+
+
+def _has_sparse_links(report: Mapping[str, Any]) -> bool:
+    if "parent_accuracy" not in report["scores"]:
+        return False
+    return bool(2 * report["labelled"] < report["messages"]) and not _has_threads(report)
+
+
+def _has_threads(report: Mapping[str, Any]) -> bool:
+    """A few threads among many reply clicks are not what the labels are about."""
+    return bool(2 * report["with_known_thread"] >= report["labelled"])
+
+
+def _headline(report: Mapping[str, Any]) -> str | None:
+    # Where each channel is one thread, as a forum's post is, there are no threads to tell apart.
+    is_telling = _has_threads(report) and report["rules"]["previous"]["one_to_one"] < 100
+    order = list(_HEADLINES) if is_telling else reversed(_HEADLINES)
+    return next((score for score in order if score in report["scores"]), None)
+
+
+def _verdict(report: Mapping[str, Any], score: str) -> str:
+    best = best_rule(report, score)
+    assert best is not None
+    (theirs, rule), ours = best, report["scores"][score]
+    low, high = report["intervals"][score]
+    ahead = round(ours, 1) > round(theirs, 1)
+    is_close = low <= theirs <= high and round(ours, 1) != round(theirs, 1)
+    return (
+        f"At finding {_HEADLINES[score]}, the model '{printable(report['model'])}' "
+        f"{'beats' if ahead else 'does not beat'} the best simple rule ({rule}): "
+        f"{ours:.1f} against {theirs:.1f}{', which is within its interval' * is_close}."
+    )
