@@ -28,6 +28,7 @@ class LabelledChannel:
     threads: Indices
     scored: Indices
     annotated: bool = False  # by a corpus, whose threads are the components of the scored links
+    from_platform: bool = False  # read from a chat service's export
     community: str = ""  # the input that it came from, as that was named
 
     @property
@@ -47,6 +48,7 @@ class LabelledChannel:
             self.threads[positions],
             np.flatnonzero(np.isin(positions, self.scored)),
             self.annotated,
+            self.from_platform,
             self.community,
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.labels import LabelledChannel, Parents, components, parent_positions
@@ -11,17 +12,21 @@ from replygraph.features.events import NEVER, Indices
 from replygraph.linking.channel import link_channel
 from replygraph.linking.decoding import Option
 from replygraph.linking.known import find_known
-from replygraph.messages import Message
+from replygraph.messages import Message, is_left_unknown
 from replygraph.models.base import Model
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """In the labelled channel's positions. `ranks` has the best rank of a gold parent, or 0."""
+    """In the labelled channel's positions. `ranks` has the best rank of a gold parent, or 0.
+
+    `confidences` are NaN where a message has none.
+    """
 
     parents: list[Parents]
     threads: Indices
     ranks: Indices | None
+    confidences: NDArray[np.float64] | None = None
 
 
 def predict(
@@ -59,15 +64,18 @@ def from_file(gold: LabelledChannel, linked: Sequence[Message], file: str) -> Pr
     return _prediction(gold, [by_id.get(message.id, message) for message in gold.messages], None)
 
 
+def _predicts_links(linked: Sequence[Message]) -> bool:
+    """As opposed to threads alone."""
+    unknown = [message for message in linked if message.reply_to is None]
+    return not unknown or (len(unknown) < len(linked) and all(map(is_left_unknown, unknown)))
+
+
 def _prediction(
     gold: LabelledChannel, linked: Sequence[Message], ranks: Indices | None
 ) -> Prediction:
     parents = parent_positions(linked)
-    if gold.annotated and all(linked[position].reply_to is not None for position in gold.scored):
-        # The corpus's way: what was predicted for the lines of context joins nothing.
-        scored = set(gold.scored.tolist())
-        links = [own if position in scored else () for position, own in enumerate(parents)]
-        threads = components(links)
+    if gold.annotated and _predicts_links([linked[position] for position in gold.scored]):
+        threads = scored_components(gold, parents)
     else:
         stated = find_known(linked).threads
         threads = np.where(stated == NEVER, len(linked) + components(parents), stated)
@@ -76,4 +84,11 @@ def _prediction(
         max(len(m.reply_to or ()) - len(own), 0) for m, own in zip(linked, parents, strict=True)
     ]
     claimed = [own + (NEVER,) * count for own, count in zip(parents, absent, strict=True)]
-    return Prediction(claimed, threads, ranks)
+    confidences = np.array([None if m.reply_to is None else m.confidence for m in linked], float)
+    return Prediction(claimed, threads, ranks, confidences)
+
+
+def scored_components(gold: LabelledChannel, parents: Sequence[Parents]) -> Indices:
+    """Threads in a corpus's way: what was predicted for the lines of context joins nothing."""
+    scored = set(gold.scored.tolist())
+    return components([own if position in scored else () for position, own in enumerate(parents)])
