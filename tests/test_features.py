@@ -9,18 +9,21 @@ from replygraph.features.candidates import choose_candidates
 from replygraph.features.events import NEVER, Events
 from replygraph.features.mentions import find_mentions
 from replygraph.features.message_features import message_features
+from replygraph.features.pace import Pace
 from replygraph.features.pair_features import Pairs, pair_features
 from replygraph.features.roster import Naming
 from replygraph.features.transcript import Transcript
 from replygraph.features.words import Vocabulary, split_words
 
 
-def describe_pairs(messages):
-    transcript = Transcript(list(read(messages)))
+def describe_pairs(messages, *, opener=False):
+    transcript = Transcript(list(read(messages)), any_script=True)
     rows = transcript.rows
-    candidates = choose_candidates(transcript, rows, np.full_like(rows, NEVER), count=8, recent=4)
+    unknown = np.full_like(rows, NEVER)
+    candidates = choose_candidates(transcript, rows, unknown, count=8, recent=4, opener=opener)
     vectors = transcript.overlap_vectors(Vocabulary([]))
-    return transcript, candidates, dict(pair_features(Pairs(transcript, rows, candidates), vectors))
+    pairs = Pairs(transcript, rows, candidates)
+    return transcript, candidates, dict(pair_features(pairs, vectors, Pace(transcript)))
 
 
 @pytest.mark.parametrize(
@@ -41,6 +44,12 @@ def describe_pairs(messages):
 def test_names_are_found_also_shortened_and_mistyped(author, text, naming):
     mentions = find_mentions([Message(author=author, text="?"), Message(author="bo", text=text)])
     assert mentions.named[1].get(0) == naming
+
+
+@pytest.mark.parametrize("any_script", [False, True])
+def test_a_name_of_punctuation_alone_is_still_an_author(any_script):
+    messages = [Message(author=name, text="hi") for name in ("* *", "¸", "* *")]
+    assert find_mentions(messages, any_script=any_script).authors == [0, 1, 0]
 
 
 def test_a_stated_mention_counts_as_an_address():
@@ -81,6 +90,38 @@ def test_an_addressed_person_is_a_candidate_however_busy_the_channel():
     assert candidates[-1].tolist() == [151, 150, 149, 148, 147, 146, 145, 0]
 
 
+def test_the_opening_post_is_a_candidate_however_far_up():
+    lines = ["op: which kettle is best?", *(f"user{n}: chatter" for n in range(400)), "bo: kettle"]
+    transcript, candidates, features = describe_pairs(chat(*lines), opener=True)
+    assert all(list(row).count(0) == 1 for row in candidates)
+    assert candidates[-1].tolist() == [401, 400, 399, 398, 397, 396, 395, 0]
+    late = Pairs(transcript, transcript.rows[-3:], candidates[-3:])
+    alone = dict(pair_features(late, transcript.overlap_vectors(Vocabulary([])), Pace(transcript)))
+    assert alone["words_match"][-1, -1] > 0.2
+    for name, values in alone.items():
+        np.testing.assert_allclose(values, features[name][-3:], atol=1e-5, err_msg=name)
+
+
+def test_a_silence_is_measured_against_the_channels_pace():
+    def after_an_hour(usual):
+        times = [*range(0, 30 * usual, usual), 29 * usual + 3600]
+        _, _, features = describe_pairs([{"text": "", "time": time} for time in times])
+        return features["gap_for_channel"][-1, 1], features["longest_silence"][-1, 1:3].tolist()
+
+    (quick, longest), (slow, longer) = after_an_hour(10), after_an_hour(86400)
+    assert quick > 0 > slow
+    assert longest == pytest.approx([np.log1p(3600) / 8] * 2)
+    assert longer == pytest.approx([np.log1p(3600) / 8, np.log1p(86400) / 8])
+
+
+def test_a_quotation_points_to_its_source_and_not_to_others_who_quote_it():
+    source = "the lease ends in March, so we need to decide"
+    texts = [source, f"> {source}\nagreed", "lunch?", "> the lease ends in March\nsure?"]
+    _, candidates, features = describe_pairs([{"text": text} for text in texts])
+    shares = dict(zip(candidates[3], features["quotes_candidate"][3], strict=True))
+    assert [shares[row] for row in range(4)] == [1, 0, 0, 0]
+
+
 def test_turn_features_agree_with_plain_counting():
     transcript, candidates, features = describe_pairs(interleaved(60))
     authors = [message.author for message in transcript.messages]
@@ -114,5 +155,5 @@ def test_shared_words_match_and_shared_names_do_not():
 )
 def test_every_feature_is_finite_and_small_for_any_messages(messages):
     transcript, _, features = describe_pairs(messages)
-    for name, values in (features | message_features(transcript)).items():
+    for name, values in (features | message_features(transcript, Pace(transcript))).items():
         assert np.all(np.abs(values) < 4), name

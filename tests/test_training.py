@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 import torch
@@ -9,14 +7,11 @@ from safetensors.torch import load_file
 import replygraph
 from replygraph import ReplyGraphError
 from replygraph.evaluation.labels import from_messages
-from replygraph.features.encoder import Encoder
 from replygraph.features.events import NEVER
 from replygraph.features.runtime import open_session
-from replygraph.features.transcript import Transcript
-from replygraph.features.words import Vocabulary
 from replygraph.models import loading
 from replygraph.models.folder import ModelFolder
-from replygraph.models.soft_ancestor import Describer, stored_specs
+from replygraph.models.soft_ancestor import stored_describer
 from replygraph.progress import Progress
 from replygraph.training.checkpoint import Checkpoint
 from replygraph.training.loop import Schedule, fit
@@ -69,13 +64,12 @@ def test_onnx_equals_torch(request, name, start, stop):
     request.getfixturevalue("trained" if name == "mine" else name)
     parent = request.getfixturevalue("workspace") if name == "mine" else loading._SHIPPED_FOLDER
     folder = ModelFolder(parent / name)
-    spec, encoder = stored_specs(folder)
-    vocabulary = Vocabulary(json.loads(folder.read("vocabulary.json")))
-    network = SoftAncestorNetwork(Config(**folder.config.settings), spec, len(vocabulary)).eval()
+    describer = stored_describer(folder)
+    network = SoftAncestorNetwork(Config(**folder.config.settings), describer).eval()
     network.load_state_dict(load_file(folder.path / "weights.safetensors"))
 
-    describer = Describer(spec, vocabulary, Encoder(encoder).encode if encoder else None)
-    description = describer.describe(Transcript(list(replygraph.read(interleaved(stop, seed=2)))))
+    messages = list(replygraph.read(interleaved(stop, seed=2)))
+    description = describer.describe(describer.transcribe(messages))
     rows = np.arange(start, stop)
     candidates = description.candidates(rows, np.full_like(rows, NEVER))
     inputs = description.inputs(rows, candidates, candidates != NEVER)
@@ -187,6 +181,8 @@ def test_without_dev_the_end_of_a_long_channel_and_whole_short_ones_are_held_bac
         ("dropout = 'high'", "'dropout' must be a number"),
         ("encoder = 'gpt'", "'encoder' must be one of none, minilm"),
         ("width = 30", "'width' must be a multiple of 'heads'"),
+        ("passes = 2", "'passes' must be a table of numbers"),
+        ("passes = {a = 0}", "'passes.a' must be a number"),
         ("width =", ".*line 1"),
     ],
 )
@@ -201,6 +197,12 @@ def test_a_bad_config_is_refused_before_training(tmp_path, setting, cause):
 def test_each_shipped_model_has_the_settings_of_its_recipe(name):
     stored = ModelFolder(loading._SHIPPED_FOLDER / name).config.settings
     assert read_config(Config, ROOT / "recipes" / f"{name}.toml", {}).stored() == stored
+
+
+def test_a_folder_with_no_token_table_is_refused(tmp_path):
+    (tmp_path / "bad.toml").write_text("tokens = 'nowhere'\n")
+    with pytest.raises(ReplyGraphError, match="'tokens' must be none, multilingual or a folder"):
+        replygraph.train(interleaved(20), output=tmp_path / "m", config=tmp_path / "bad.toml")
 
 
 def test_guesses_are_not_trained_on(tmp_path):

@@ -133,9 +133,13 @@ def train(
     architecture: Annotated[
         str, Option(metavar="NAME", help="soft-ancestor, masked-transformer or topic-discourse.")
     ] = "soft-ancestor",
+    from_model: Annotated[
+        str | None,
+        Option("--from", metavar="NAME|DIR", help="Adapt this model, such as default, in minutes."),
+    ] = None,
     dev: Annotated[
         list[str] | None,
-        Option(metavar="LABELLED", help="Chooses the epoch. Default: a tenth of the input."),
+        Option(metavar="LABELLED", help="Scores the training. Default: a part of the input."),
     ] = None,
     config: Annotated[str | None, Option(metavar="FILE.toml", help="Settings.")] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="At most this many epochs.")] = None,
@@ -151,6 +155,7 @@ def train(
         inputs,
         output=output,
         architecture=architecture,
+        from_model=from_model,
         dev=dev or None,
         config=config,
         epochs=epochs,

@@ -1,22 +1,21 @@
 """What kind of place a channel is, as far as its messages show. No model is told the platform."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from replygraph.features.events import NEVER
+from replygraph.features.scripts import length_in_letters
 from replygraph.features.transcript import LOOK_AHEAD, Transcript
 
 _MESSAGES_BEFORE = 80
 _AT_SIGN = re.compile(r"(?<!\w)[@\uff20]\w")
 
 
-def custom_features(
-    transcript: Transcript, known: Mapping[str, NDArray[Any]]
-) -> Iterator[tuple[str, NDArray[Any]]]:
+def custom_features(transcript: Transcript) -> Iterator[tuple[str, NDArray[Any]]]:
     """The marks of chat beyond IRC, the channel's habits, and the opener's part in it."""
     rows, authors = transcript.rows, transcript.authors
     texts = [message.text for message in transcript.messages]
@@ -35,8 +34,10 @@ def custom_features(
     yield "channel_addresses", around(transcript.addressees != NEVER)
     yield "channel_continues", around((previous != NEVER) & (previous == rows - 1))
     yield "channel_newcomers", around((previous == NEVER) | (rows - previous > 30))
-    yield "channel_length", around(known["characters"])
-    yield "length_for_channel", known["characters"] - around(known["characters"])
+    length = np.log1p([length_in_letters(text) for text in transcript.plain_texts]) / 5
+    yield "length", length
+    yield "channel_length", around(length)
+    yield "length_for_channel", length - around(length)
     yield "author_share", transcript.spoke.count(authors, start, stop) / (stop - start)
     yield "is_opener", rows == 0
     yield "by_opener", authors == authors[0]

@@ -40,7 +40,7 @@ def message_features(transcript: Transcript, pace: Pace) -> dict[str, NDArray[An
     features.update(_author(transcript))
     features.update(_habits(transcript, features))
     features.update(_channel(transcript))
-    features.update(custom_features(transcript, features))
+    features.update(custom_features(transcript))
     features.update(pace.message_features())
     return features
 

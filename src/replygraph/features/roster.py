@@ -43,7 +43,7 @@ class Roster:
             self._by_identity[identity] = len(self.plain_names)
             self.plain_names.append(self._plain(name))
         author = self._by_identity[identity]
-        if name:
+        if name.strip():
             self._by_name.setdefault(name, author)
             if " " in name:
                 self._starts_long_name.add(name.split()[0].strip(PUNCTUATION))

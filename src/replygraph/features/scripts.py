@@ -10,6 +10,7 @@ _HAN_AND_KANA = "\u3002\u3040-\u30ff\u3400-\u9fff"
 _SEGMENTED = re.compile(
     rf"(?<=[{_HAN_AND_KANA}]) (?=[{_HAN_AND_KANA},.?!])|(?<=,) (?=[^\0-\u2fff])"
 )
+_SYLLABLE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]")
 _UNSPACED_RUN = re.compile(rf"[{UNSPACED}]{{2,}}")
 _PUNCTUATION = str.maketrans(
     "\u3001\u060c\u061b\u061f\u2018\u2019\u201c\u201d",
@@ -46,6 +47,11 @@ def folded(text: str) -> str:
 @lru_cache(maxsize=1 << 14)
 def _bare(character: str) -> str:
     return "" if unicodedata.category(character)[0] == "M" else character.translate(_LIKE_LETTERS)
+
+
+def length_in_letters(text: str) -> float:
+    """A Han character, a kana or a Hangul syllable says as much as a few letters."""
+    return len(text) + (0 if text.isascii() else 1.5 * len(_SYLLABLE.findall(text)))
 
 
 def character_pairs(text: str) -> list[str]:

@@ -44,6 +44,10 @@ class Vocabulary:
                     weights[word] += (count / len(texts)) ** 0.5
         return cls(sorted(weights, key=weights.__getitem__, reverse=True)[:size])
 
+    def only_marks(self) -> "Vocabulary":
+        """The same ids for punctuation and emoticons, and no word: as in another language."""
+        return Vocabulary([" " if word[0].isalpha() else word for word in self.words])
+
     def __len__(self) -> int:
         return len(self.words) + UNKNOWN + 1
 

@@ -59,13 +59,24 @@ class Describer:
 
 
 class SoftAncestorModel(Model):
-    """`threads` windows are scored at a time, so one's features overlap another's network."""
+    """`threads` windows are scored at a time, so one's features overlap another's network.
 
-    def __init__(self, name: str, describer: Describer, network: Network, threads: int = 1) -> None:
+    A `temperature` above 1 tempers a network that is surer than it should be.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        describer: Describer,
+        network: Network,
+        threads: int = 1,
+        temperature: float = 1.0,
+    ) -> None:
         self.name = name
         self._describer = describer
         self._network = network
         self._threads = threads
+        self._temperature = temperature
 
     def score(self, block: Block) -> Scores:
         transcript = self._describer.transcribe(block.messages)
@@ -79,6 +90,9 @@ class SoftAncestorModel(Model):
             candidates = description.candidates(rows, known_parents[rows])
             allowed = allowed_candidates(rows, candidates, known_parents[rows], known_threads)
             probabilities = self._network(description.inputs(rows, candidates, allowed))
+            if self._temperature != 1:
+                probabilities = probabilities ** (1 / self._temperature)
+                probabilities /= probabilities.sum(axis=1, keepdims=True)
             lines = np.where(allowed, transcript.lines[candidates], NEVER)
             return lines[targets - start], probabilities[targets - start]
 
@@ -117,7 +131,7 @@ def load(name: str, folder: ModelFolder) -> Model:
     def run(inputs: dict[str, NDArray[Any]]) -> Floats:
         return np.asarray(session.run(None, {key: inputs[key] for key in shapes})[0])
 
-    return SoftAncestorModel(name, describer, run, usable_cores())
+    return SoftAncestorModel(name, describer, run, usable_cores(), stored_temperature(folder))
 
 
 def stored_describer(folder: ModelFolder) -> Describer:
@@ -128,6 +142,14 @@ def stored_describer(folder: ModelFolder) -> Describer:
         folder.require_features(wanted, known)
     vocabulary = Vocabulary(json.loads(folder.read(VOCABULARY)))
     return Describer(spec, vocabulary, Encoder(encoder).encode if encoder else None, table)
+
+
+def stored_temperature(folder: ModelFolder) -> float:
+    with folder.parsing():
+        temperature = float(folder.config.features.get("temperature", 1))
+        if not 0.1 <= temperature <= 10:
+            raise ValueError("its temperature is out of range")
+        return temperature
 
 
 def stored_table(folder: ModelFolder) -> TokenTable | None:

@@ -14,16 +14,18 @@ def write_card(
     keeps: str,
     data_notes: str,
     scores: Mapping[str, Mapping[str, float]],
+    verdict: str = "",
 ) -> str:
     """`sizes` are those of train and dev. `keeps` says what the folder holds of the text.
 
-    `scores` are by column, then title.
+    `scores` are by column, then title. A `verdict` on them takes the place of the usual caution.
     """
-    titles = next(iter(scores.values()))
+    titles = dict.fromkeys(title for column in scores.values() for title in column)
+    caution = "These chose the epoch, so expect a little less on new data."
     rows = [
         ["Score", *scores],
         ["---", *["---:"] * len(scores)],
-        *([title, *(f"{column[title]:.1f}" for column in scores.values())] for title in titles),
+        *([title, *(_cell(column.get(title)) for column in scores.values())] for title in titles),
     ]
     paragraphs = [
         "# Model card",
@@ -32,10 +34,14 @@ def write_card(
         f"Trained on {sizes[0]}. {keeps}",
         data_notes.strip() or "The sources and their licences were not stated.",
         "## Dev scores",
-        f"On {sizes[1]}. These chose the epoch, so expect a little less on new data.",
+        f"On {sizes[1]}. {verdict or caution}",
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
         "## Command",
         f"```sh\n{command}\n```",
         "`config.json` lists every setting.",
     ]
     return "\n\n".join(paragraphs) + "\n"
+
+
+def _cell(score: float | None) -> str:
+    return "" if score is None else f"{score:.1f}"

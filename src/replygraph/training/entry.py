@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Unpack
@@ -17,6 +18,7 @@ from replygraph.progress import Progress
 from replygraph.readers.entries import Input, Inputs
 from replygraph.readers.reading import ReadOptions, open_input
 from replygraph.readers.selection import Selection
+from replygraph.training.adapting import Start
 from replygraph.training.destination import Destination
 from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.settings import Settings, read_config
@@ -52,6 +54,7 @@ def train(
     *,
     output: str | os.PathLike[str],
     architecture: str = soft_ancestor.ARCHITECTURE,
+    from_model: str | os.PathLike[str] | None = None,
     dev: Input | None = None,
     config: str | os.PathLike[str] | None = None,
     epochs: int | None = None,
@@ -66,24 +69,33 @@ def train(
     file of settings. `freeze_encoder` leaves out the stage in which the encoder learns, where the
     architecture has one. Calling again with the same arguments resumes an interrupted run.
     `topic-discourse` also takes ranking instances, and messages with no labels.
+
+    `from_model`, a name or a folder, adapts that model instead. What is held back then chooses
+    nothing: it gives the scores before and after, which the card states, with a warning where the
+    result is no better.
     """
     if architecture not in _ARCHITECTURES:
         raise ReplyGraphError(
             f"unknown architecture '{architecture}'; choose from: {', '.join(_ARCHITECTURES)}"
         )
     chosen = _ARCHITECTURES[architecture]
-    for module in ("torch", "onnx", "onnxscript", "safetensors", *chosen.needs):
-        require_extra(module, extra="train")
+    for library in ("torch", "onnx", "onnxscript", *chosen.needs):
+        require_extra(library, extra="train")
     file = None if config is None else Path(config)
-    settings = read_config(chosen.config, file, {"epochs": epochs, "seed": seed})
+    start = None if from_model is None else Start.open(from_model, architecture, Path(output))
+    overrides = {"epochs": epochs, "seed": seed}
+    settings = (
+        start.settings(file, overrides) if start else read_config(chosen.config, file, overrides)
+    )
     settings = settings.with_encoder_epochs(0 if freeze_encoder else epochs)
     destination = Destination(Path(output))
     inputs, selection = open_input(source, **reading)
     dev_inputs = None if dev is None else Inputs(dev, inputs.options)
-    data = chosen.read(inputs, dev_inputs, selection, settings)
+    data = (start.read_split if start else chosen.read)(inputs, dev_inputs, selection, settings)
 
     options = [
         ("--architecture", None if architecture == soft_ancestor.ARCHITECTURE else architecture),
+        ("--from", from_model),
         *(("--dev", name) for name in (dev_inputs.given_names if dev_inputs else ())),
         *(("--channel", name) for name in selection.channels),
         *(("--config", config), ("--epochs", epochs), ("--seed", seed)),
@@ -95,7 +107,8 @@ def train(
     flags = ["--freeze-encoder"] if freeze_encoder else []
     command = shlex.join(["replygraph", "train", *inputs.given_names, *flags, *words])
 
-    run = import_module(f"replygraph.training.{chosen.package}.run").run
+    module = import_module(f"replygraph.training.{chosen.package}.run")
+    run = partial(module.adapt, start) if start else module.run
     run(data, settings, destination, command, Progress(progress))
     Progress(progress).say(f"Saved in {destination.path}.")
     return load_model(Path(output))

@@ -66,13 +66,18 @@ def _check(name: str, value: Any, kind: object, limits: Mapping[str, Any]) -> No
             raise ValueError(f"'{name}' must be {noun} {bounds}, not {value!r}")
 
 
-def read_config(kind: type[Chosen], file: Path | None, overrides: Mapping[str, Any]) -> Chosen:
+def read_config(
+    kind: type[Chosen],
+    file: Path | None,
+    overrides: Mapping[str, Any],
+    defaults: Mapping[str, Any] | None = None,
+) -> Chosen:
     """The defaults, under the file's settings, under the overrides that are not None."""
-    settings: dict[str, Any] = {}
+    settings = dict(defaults or {})
     keys = [each.name for each in fields(kind)]
     try:
         if file is not None:
-            settings = tomllib.loads(file.read_text("utf-8-sig"))
+            settings |= tomllib.loads(file.read_text("utf-8-sig"))
         if unknown := [key for key in settings if key not in keys]:
             raise ValueError(f"unknown key '{unknown[0]}'; the keys are: {', '.join(keys)}")
         kind(**settings)

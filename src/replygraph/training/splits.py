@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,10 +30,12 @@ class Split:
     train: list[LabelledChannel]
     dev: list[LabelledChannel]
     name: str
+    chooses_epoch: bool = True
 
     def summary(self) -> str:
-        labels = [sum(len(part.scored) for part in parts) for parts in (self.train, self.dev)]
-        return "Training on {:,} labelled messages; {:,} more choose the epoch.".format(*labels)
+        train, dev = (sum(len(part.scored) for part in parts) for parts in (self.train, self.dev))
+        use = "choose the epoch" if self.chooses_epoch else "are held back to judge the result"
+        return f"Training on {train:,} labelled messages; {dev:,} more {use}."
 
     def sizes(self) -> tuple[str, str]:
         return _size(self.train), _size(self.dev)
@@ -66,15 +69,24 @@ def make_split(
     if labels < _FEW_LABELS:
         logger.warning("%s: only %d messages have a label, so expect a weak model", name, labels)
     if dev is None:
-        channels, dev = _hold_back([each for each in channels if len(_written_labels(each))])
-    train = list(labelled_parts(channels))
+        channels, dev = hold_back(channels, _HELD_BACK)
+    return usable_split(list(labelled_parts(channels)), dev, name)
+
+
+def usable_split(
+    train: list[LabelledChannel],
+    dev: Sequence[LabelledChannel],
+    name: str,
+    *,
+    chooses_epoch: bool = True,
+) -> Split:
     for parts, what in ((train, name), (labelled_parts(dev), "the dev data")):
         if not any(map(_has_usable_label, parts)):
             raise ReplyGraphError(
                 f"{what}: no label is usable: each is on a system line, "
                 f"or names a parent more than {LOOK_BACK} messages back"
             )
-    return Split(train, [each for each in dev if len(each.scored)], name)
+    return Split(train, [each for each in dev if len(each.scored)], name, chooses_epoch)
 
 
 def _size(parts: Sequence[LabelledChannel]) -> str:
@@ -91,22 +103,42 @@ def _has_usable_label(part: LabelledChannel) -> bool:
     return any(part.parents[p] or part.threads[p] != NEVER for p in _written_labels(part))
 
 
-def _hold_back(
-    channels: Sequence[LabelledChannel],
+def hold_back(
+    channels: Sequence[LabelledChannel], one_in: int
 ) -> tuple[list[LabelledChannel], list[LabelledChannel]]:
     """The end of each long channel, and some of the short ones whole."""
+    channels = [each for each in channels if len(_written_labels(each))]
     train, dev, short = [], [], 0
     total = sum(len(_written_labels(channel)) for channel in channels)
     for channel in channels:
         labels = _written_labels(channel)
         if len(labels) >= min(_LONG_CHANNEL, max(2 * total / _HELD_BACK, _LEAST_LABELS)):
-            cut = labels[-max(len(labels) // _HELD_BACK, 2)]
+            cut = labels[-max(len(labels) // one_in, 2)]
             train.append(channel.select(np.arange(cut)))
             dev.append(channel.scoring(cut, len(channel.messages)))
         else:
-            (dev if short % _HELD_BACK == 1 else train).append(channel)
+            (dev if short % one_in == 1 else train).append(channel)
             short += 1
     return train, dev
+
+
+def by_community(channels: Iterable[LabelledChannel]) -> dict[str, list[LabelledChannel]]:
+    groups: dict[str, list[LabelledChannel]] = {}
+    for channel in channels:
+        groups.setdefault(channel.community, []).append(channel)
+    return groups
+
+
+def latest(parts: Sequence[LabelledChannel], most: int) -> list[LabelledChannel]:
+    """Parts that hold about `most` messages: each channel's last one, then the one before."""
+    later: Counter[str] = Counter()
+    ages = []
+    for part in reversed(parts):
+        ages.append(later[part.name])
+        later[part.name] += 1
+    order = np.argsort(ages[::-1], kind="stable")
+    sizes = np.array([len(parts[index].messages) for index in order], np.int64)
+    return [parts[index] for index in sorted(order[np.cumsum(sizes) - sizes < most])]
 
 
 def labelled_parts(channels: Sequence[LabelledChannel]) -> Iterator[LabelledChannel]:

@@ -7,6 +7,12 @@ from replygraph.features.encoder import ENCODERS
 from replygraph.features.transcript import LOOK_BACK
 from replygraph.training.settings import Settings, choice, number
 
+# The settings that a trained network's weights depend on.
+SHAPE = (
+    *("encoder", "tokens", "vocabulary", "candidates", "recent_candidates", "width", "word_width"),
+    *("meaning_width", "token_width", "heads", "rounds", "shortlist"),
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Settings):
@@ -38,9 +44,11 @@ class Config(Settings):
     averaging: float = number(0.995, 0, 0.99999)
     variation: float = number(0.5, 0, 10)
     remix: float = number(0.5, 0, 1)
+    foreign: float = number(0.3, 0, 1)
     click_visibility: float = number(0.5, 0.01, 1)
     start_visibility: float = number(0.2, 0.01, 1)
     not_clicks: list[str] = field(default_factory=list)
+    single_threads: list[str] = field(default_factory=list)
     passes: dict[str, float] = field(default_factory=dict, metadata={"range": (0.001, 100)})
 
     def passes_over(self, community: str) -> float:
@@ -48,6 +56,9 @@ class Config(Settings):
 
     def has_clicks(self, community: str) -> bool:
         return not any(fnmatchcase(community, name) for name in self.not_clicks)
+
+    def has_single_threads(self, community: str) -> bool:
+        return any(fnmatchcase(community, name) for name in self.single_threads)
 
     def __post_init__(self) -> None:
         super().__post_init__()

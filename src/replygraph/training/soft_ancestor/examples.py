@@ -1,7 +1,8 @@
 """Training examples: windows of labelled channels, cut and varied anew for each epoch."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -15,7 +16,7 @@ from replygraph.training.soft_ancestor.stretch import Example, Stretch, Visibili
 
 _LEAST_STEPS = 24  # an epoch goes round a small set several times
 _FULL_ENOUGH = 0.7  # of a window, for a step
-_SHORT_CHATS, _SHORT = 0.4, (3, 30)  # their share of the varied channels, and their lengths
+_SHORT_CHATS, _SHORT = 0.6, (3, 36)  # their share of the varied channels, and their lengths
 _LONG_POSTS = 0.15
 _LEAST_THREADS = 8
 
@@ -25,8 +26,10 @@ class _Community:
 
     def __init__(self, stretches: Sequence[Stretch], describer: Describer, config: Config) -> None:
         self._stretches, self._describer, self._config = stretches, describer, config
+        self._wordless = replace(describer, vocabulary=describer.vocabulary.only_marks())
         self._threads = remix.threads_of(stretches)
         self._trees = [thread for thread in self._threads if thread.is_whole_tree]
+        self._is_forum = 2 * len(self._trees) > len(self._threads)
         passes = config.passes_over(stretches[0].channel.community)
         self.rows = passes * sum(len(stretch.span) for stretch in stretches)
 
@@ -41,13 +44,16 @@ class _Community:
             if len(self._threads) < _LEAST_THREADS or random.random() >= self._config.remix:
                 draft = variation.thinned(stretch, rows, length, random)
                 visibility = stretch.visibility
-            elif 2 * len(self._trees) > len(self._threads) and random.random() < _LONG_POSTS:
+            elif self._is_forum and random.random() < _LONG_POSTS:
                 draft = remix.as_long_post(self._trees, self._config.window, random)
             else:
                 draft = remix.as_channel(self._threads, length, random)
-            channel = variation.with_less_evidence(draft.channel, random)
-            transcript = self._describer.transcribe(channel.messages)
-            made = Stretch(channel, self._describer.describe(transcript, draft.sense), visibility)
+            describer = self._describer
+            if random.random() < self._config.foreign:
+                draft, describer = variation.in_unknown_language(draft, random), self._wordless
+            channel = variation.with_less_evidence(draft.channel, random, is_forum=self._is_forum)
+            transcript = describer.transcribe(channel.messages)
+            made = Stretch(channel, describer.describe(transcript, draft.sense), visibility)
             yield made.example(transcript.rows, *variation.some_known(made.threads, random))
 
     def _windows(self, random: Generator) -> Iterator[tuple[Stretch, Indices]]:
@@ -69,12 +75,11 @@ class Examples:
 
     def __init__(self, stretches: Sequence[Stretch], describer: Describer, config: Config) -> None:
         self._window = config.window
-        labelled = [stretch for stretch in stretches if len(stretch.labelled)]
-        labelled.sort(key=lambda stretch: stretch.channel.community)
-        self._communities = [
-            _Community(list(own), describer, config)
-            for _, own in groupby(labelled, lambda stretch: stretch.channel.community)
-        ]
+        groups = defaultdict(list)
+        for stretch in stretches:
+            if len(stretch.labelled):
+                groups[stretch.channel.community].append(stretch)
+        self._communities = [_Community(own, describer, config) for own in groups.values()]
         self._rows = np.outer([each.rows for each in self._communities], [1, config.variation])
         self.steps = max(round(self._rows.sum() / config.window), _LEAST_STEPS)
 

@@ -38,9 +38,8 @@ class Thread:
     @property
     def is_whole_tree(self) -> bool:
         """Whether it is all of its channel, with every link known, as under a forum's post."""
-        return (
-            len(self.rows) == len(self.stretch.threads) and NEVER not in self.stretch.parents[:, 0]
-        )
+        parents = self.stretch.parents[:, 0]
+        return len(self.rows) == len(parents) and NEVER not in parents
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,16 @@ from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import TITLES, count, pooled_scores
 from replygraph.evaluation.predictions import predict
 from replygraph.features.events import Floats
+from replygraph.models.base import Model
 from replygraph.models.soft_ancestor import Describer, SoftAncestorModel
 from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.soft_ancestor.examples import Examples
 from replygraph.training.soft_ancestor.loss import partial_label_loss
-from replygraph.training.splits import labelled_parts
+from replygraph.training.splits import by_community, labelled_parts, latest
 
 _CHOOSING_SCORES = ("link_f", "one_to_one")
+_CHOOSING_MESSAGES = 5000  # of each community, since they are linked after every epoch
+_MOST_COMMUNITIES = 12  # more inputs than these are the files of one collection
 
 
 class SoftAncestorTask:
@@ -29,9 +32,13 @@ class SoftAncestorTask:
         describer: Describer,
         config: Config,
     ) -> None:
-        self.steps = examples.steps
-        self._examples, self._describer, self._config = examples, describer, config
-        self._dev_parts = list(labelled_parts(dev))  # less to link at every epoch
+        self.steps, self.describer = examples.steps, describer
+        self._examples, self._config = examples, config
+        self._dev_parts = [
+            part
+            for channels in by_community(dev).values()
+            for part in latest(list(labelled_parts(channels)), _CHOOSING_MESSAGES)
+        ]
 
     def losses(
         self, network: nn.Module, random: np.random.Generator, epoch: int
@@ -47,16 +54,29 @@ class SoftAncestorTask:
             yield total / self._config.window
 
     def validate(self, network: nn.Module) -> dict[str, float]:
-        scores = self.scores(network, self._dev_parts)
-        return {TITLES[name]: scores[name] for name in _CHOOSING_SCORES if name in scores}
+        """Each community counts the same."""
+        scores = self.scores(self.model(network), self._dev_parts).values()
+        found = {name: [own[name] for own in scores if name in own] for name in _CHOOSING_SCORES}
+        return {TITLES[name]: float(np.mean(values)) for name, values in found.items() if values}
 
-    def scores(self, network: nn.Module, channels: Sequence[LabelledChannel]) -> dict[str, float]:
+    def scores(
+        self, model: Model, channels: Sequence[LabelledChannel]
+    ) -> dict[str, dict[str, float]]:
+        """By community, or under "" where there is no use in telling them apart."""
+        groups = by_community(channels)
+        if not 1 < len(groups) <= _MOST_COMMUNITIES:
+            groups = {"": list(channels)}
+        return {
+            name: pooled_scores(count(channel, predict(channel, model)) for channel in own)
+            for name, own in groups.items()
+        }
+
+    def model(self, network: nn.Module, temperature: float = 1.0) -> Model:
         @torch.no_grad()
         def run(inputs: dict[str, NDArray[Any]]) -> Floats:
             return np.asarray(network(to_tensors(inputs))[-1].exp().numpy())
 
-        model = SoftAncestorModel("training", self._describer, run)
-        return pooled_scores(count(channel, predict(channel, model)) for channel in channels)
+        return SoftAncestorModel("training", self.describer, run, temperature=temperature)
 
 
 def to_tensors(inputs: dict[str, NDArray[Any]]) -> dict[str, Tensor]:

@@ -12,8 +12,8 @@ from replygraph.features.network_inputs import Sense
 from replygraph.training.soft_ancestor.stretch import Mask, Stretch
 
 # The share of varied windows to which each change is made.
-_NO_TIMES, _WHOLE_MINUTES, _OTHER_PACE, _NO_AUTHORS = 0.15, 0.25, 0.5, 0.08
-_FEWER_NAMES, _SOME_LINKS, _SOME_THREADS = 0.6, 0.12, 0.06
+_NO_TIMES, _WHOLE_MINUTES, _OTHER_PACE, _NO_AUTHORS = 0.15, 0.25, 0.5, 0.15
+_FEWER_NAMES, _SOME_LINKS, _SOME_THREADS, _NO_CAPITALS = 0.6, 0.12, 0.06, 0.4
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,17 @@ def _some_threads(threads: Indices, random: Generator) -> Mask:
     return np.isin(threads, [*staying, NEVER, random.choice(threads)])
 
 
-def with_less_evidence(channel: LabelledChannel, random: Generator) -> LabelledChannel:
-    """Perhaps without times, with times to the minute only, or without authors."""
+def with_less_evidence(
+    channel: LabelledChannel, random: Generator, *, is_forum: bool
+) -> LabelledChannel:
+    """Perhaps without times, with times to the minute only, or without authors.
+
+    Bare lines are far more often a dialogue than comments on a post, so a forum seldom loses them.
+    """
     hidden: dict[str, Any] = {}
     if random.random() < _NO_TIMES:
         hidden.update(time=None)
-    if random.random() < _NO_AUTHORS:
+    if random.random() < _NO_AUTHORS / (5 if is_forum else 1):
         hidden.update(author=None, author_id=None, mentions=None)
     step = 60 if random.random() < _WHOLE_MINUTES else 1
     messages = [
@@ -77,6 +82,15 @@ def with_less_evidence(channel: LabelledChannel, random: Generator) -> LabelledC
         for message in channel.messages
     ]
     return replace(channel, messages=messages)
+
+
+def in_unknown_language(draft: Draft, random: Generator) -> Draft:
+    """With nothing that an English encoder can tell, and perhaps no capitals."""
+    meaning, messages = draft.sense.meaning, draft.channel.messages
+    if random.random() < _NO_CAPITALS:
+        messages = [replace(message, text=message.text.lower()) for message in messages]
+    sense = replace(draft.sense, meaning=None if meaning is None else random.permutation(meaning))
+    return Draft(replace(draft.channel, messages=messages), sense)
 
 
 def some_known(threads: Indices, random: Generator) -> tuple[Mask, Mask]:

@@ -1,0 +1,124 @@
+"""How `default` and `fast` do in each community, also in one that was left out of training.
+
+    python -m experiments.communities shipped data
+
+`data` holds the labelled sets that docs/training.md lists. Models and scores are kept under runs/,
+and an interrupted run resumes.
+"""
+
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+import replygraph
+from experiments.common import ROOT, Results, markdown, print_result, stamp
+from replygraph.evaluation.baselines import BASELINES
+from replygraph.evaluation.metrics import TITLES
+from replygraph.models.folder import CONFIG
+from replygraph.models.loading import model_path
+
+RECIPE = ROOT / "recipes" / "default.toml"
+
+
+class Community(NamedTuple):
+    """`path` has a place for the name of a split."""
+
+    path: str
+    score: str
+    splits: tuple[str, ...] = ("train", "test")
+
+
+WITH_DEV = ("train", "dev", "test")
+COMMUNITIES = {
+    "Ubuntu IRC": Community("irc/ubuntu/{}", "link_f", WITH_DEV),
+    "Discord": Community("chat/discord.{}.jsonl.gz", "parent_accuracy"),
+    "Gitter": Community("chat/gitter.{}.jsonl.gz", "one_to_one"),
+    "Slack": Community("chat/slack-japanese.{}.jsonl.gz", "one_to_one"),
+    "Zulip": Community("chat/zulip.{}.jsonl.gz", "one_to_one"),
+    "Meetings": Community("meetings/ami.{}.jsonl.gz", "parent_accuracy"),
+    "Reddit": Community("reddit/college.{}.jsonl.gz", "parent_accuracy", WITH_DEV),
+    "Consultations": Community("chinese/consultations.{}.jsonl.gz", "parent_accuracy", WITH_DEV),
+    "#linux IRC": Community("irc/linux/{}", "link_f", ("test",)),
+}
+LEFT_OUT = ("Discord", "Zulip", "Gitter", "Slack")
+
+
+class Runs(Results):
+    def files(self, split: str, without: str = "") -> list[Path]:
+        chosen = (each for name, each in COMMUNITIES.items() if name != without)
+        return [self.data / each.path.format(split) for each in chosen if split in each.splits]
+
+    def model_without(self, name: str) -> Path:
+        folder = self.folder / f"without-{name.lower()}-{stamp(RECIPE.read_text('utf-8'))}"
+        if not (folder / CONFIG).exists():
+            train, dev = self.files("train", name), self.files("dev", name)
+            replygraph.train(train, dev=dev, config=RECIPE, output=folder, progress=True)
+        return folder
+
+    def adapted_to(self, name: str) -> Path:
+        start = self.model_without(name)
+        folder = start.with_name(f"{start.name}-adapted")
+        if not (folder / CONFIG).exists():
+            own = self.data / COMMUNITIES[name].path.format("train")
+            replygraph.train(own, from_model=start, output=folder, progress=True)
+        return folder
+
+    def report(self, name: str, split: str, model: str | Path) -> dict:
+        file = self.data / COMMUNITIES[name].path.format(split)
+        weights = stamp((model_path(model) / CONFIG).read_text("utf-8"))
+        return self.kept(
+            f"{name}-{split}-{weights}", lambda: replygraph.evaluate(file, model=model)
+        )
+
+
+def best_rule(report: dict, score: str) -> tuple[float, str]:
+    key = max(report["rules"], key=lambda each: report["rules"][each][score])
+    return report["rules"][key][score], BASELINES[key][1]
+
+
+def with_interval(report: dict, score: str) -> str:
+    return "{:.1f} ({:.1f} to {:.1f})".format(report["scores"][score], *report["intervals"][score])
+
+
+def shipped(runs: Runs) -> str:
+    rows = []
+    for name, (_, score, _) in COMMUNITIES.items():
+        default, fast = (runs.report(name, "test", model) for model in ("default", "fast"))
+        cells = [with_interval(default, score), f"{fast['scores'][score]:.1f}"]
+        rows.append([name, TITLES[score], *cells, "{:.1f} ({})".format(*best_rule(default, score))])
+    return markdown(["Test set", "Score", "`default`", "`fast`", "Best rule"], rows)
+
+
+def calibration(runs: Runs) -> str:
+    rows = []
+    for name, community in COMMUNITIES.items():
+        if community.score != "one_to_one":
+            reports = (runs.report(name, "test", model) for model in ("default", "fast"))
+            rows.append([name, *(f"{r['scores']['calibration_error'] / 100:.3f}" for r in reports)])
+    return markdown(["Test set", "`default`", "`fast`"], rows)
+
+
+def left_out(runs: Runs) -> str:
+    table = {}
+    for name in LEFT_OUT:
+        score, model = COMMUNITIES[name].score, runs.model_without(name)
+        reports = (runs.report(name, split, model) for split in ("test", "train"))
+        table[name] = [x for r in reports for x in (r["scores"][score], best_rule(r, score)[0])]
+    table["Mean"] = [mean(column) for column in zip(*table.values(), strict=True)]
+    rows = ([name, *(f"{value:.1f}" for value in row)] for name, row in table.items())
+    return markdown(["Left out", "Test", "Best rule", "Training part", "Best rule"], rows)
+
+
+def adapted(runs: Runs) -> str:
+    rows = []
+    for name in LEFT_OUT:
+        score = COMMUNITIES[name].score
+        models = (runs.model_without(name), runs.adapted_to(name), "default")
+        rows.append(
+            [name, *(f"{runs.report(name, 'test', m)['scores'][score]:.1f}" for m in models)]
+        )
+    return markdown(["Test set", "Never saw it", "Adapted", "`default`"], rows)
+
+
+if __name__ == "__main__":
+    print_result((shipped, calibration, left_out, adapted), Runs, "runs/communities", __doc__)

@@ -1,0 +1,144 @@
+import json
+import random
+import shutil
+
+import numpy as np
+import pytest
+from helpers import ROOT, interleaved, run, unlabelled, write_jsonl
+
+import replygraph
+from replygraph import ReplyGraphError
+from replygraph.evaluation.labels import from_messages
+from replygraph.evaluation.metrics import count
+from replygraph.evaluation.predictions import Prediction
+from replygraph.evaluation.significance import Units
+from replygraph.readers.entries import Inputs
+from replygraph.readers.selection import Selection
+from replygraph.training import adapting
+from replygraph.training.adapting import Start, judge
+
+STORED = ROOT / "tests" / "stored"
+
+
+def relay(length, seed=0):
+    """A custom that no shipped model knows: each message answers the third before it."""
+    draw = random.Random(seed)
+    return [
+        {
+            "id": f"m{n}",
+            "author": draw.choice(["ada", "ben", "cleo", "dev"]),
+            "text": f"reading {draw.randrange(999)} from station {draw.randrange(99)}",
+            "time": 30 * n,
+            "reply_to": [f"m{n - 3}"] if n >= 3 and draw.random() < 0.6 else None,
+        }
+        for n in range(length)
+    ]
+
+
+def test_a_shipped_model_learns_a_communitys_custom_and_says_so(tmp_path):
+    write_jsonl(tmp_path / "club.jsonl", relay(500))
+    result = run("train", "club.jsonl", "--from", "fast", "--epochs", 2, "-o", "mine", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "Parent accuracy: " in result.stderr
+    assert "The new model is better than 'fast'" in result.stderr
+    card = (tmp_path / "mine" / "README.md").read_text()
+    assert "| Score | Before | After |" in card
+    assert "replygraph train club.jsonl --from fast --epochs 2 -o mine" in card
+    report = replygraph.evaluate(relay(200, seed=1), model=tmp_path / "mine", against="fast")
+    assert report["scores"]["parent_accuracy"] > 80
+    assert report["against"]["scores"]["parent_accuracy"] < 40
+
+
+def test_a_folder_of_an_earlier_release_adapts_and_a_useless_run_is_called_so(tmp_path, caplog):
+    (tmp_path / "still.toml").write_text("learning_rate = 1e-9\nepochs = 1\nwindow = 20\n")
+    model = replygraph.train(
+        relay(200),
+        from_model=STORED / "model-v1",
+        config=tmp_path / "still.toml",
+        output=tmp_path / "mine",
+    )
+    assert "The new model is no better than" in caplog.text
+    assert "no better" in (tmp_path / "mine" / "README.md").read_text()
+    chat = unlabelled(interleaved(40))
+    old, new = (replygraph.link(chat, model=each) for each in (STORED / "model-v1", model))
+    assert [m.reply_to for m in old] == [m.reply_to for m in new]
+
+
+def split_of(messages, tmp_path):
+    start = Start.open("fast", "soft-ancestor", tmp_path / "mine")
+    return start.read_split(Inputs(messages), None, Selection(), None)
+
+
+def ids(parts):
+    return [int(part.messages[position].id[1:]) for part in parts for position in part.scored]
+
+
+def test_corrections_are_learned_from_and_the_guesses_around_them_are_not(tmp_path):
+    linked = replygraph.link(relay(200), model="previous")
+    split = split_of(linked, tmp_path)
+    given = [n for n, message in enumerate(relay(200)) if message["reply_to"]]
+    assert ids(split.train) + ids(split.dev) == given
+    assert len(ids(split.dev)) == len(given) // 5
+
+
+def test_a_large_export_is_cut_to_its_latest_messages(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(adapting, "_MOST_MESSAGES", 1000)
+    split = split_of(relay(9000), tmp_path)
+    assert 3000 < min(ids(split.train)) < max(ids(split.train)) < min(ids(split.dev))
+    assert "learning from the latest" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("right", "words"),
+    [(90, "is better than"), (52, "may be chance"), (50, "Keep using"), (20, "Keep using")],
+)
+def test_only_a_gain_beyond_chance_is_called_better(tmp_path, right, words):
+    lines = [{"text": "", "reply_to": [0] if n else None} for n in range(101)]
+    held = from_messages(list(replygraph.read(lines)))
+
+    def units(hits):
+        parents = [(0,) if n <= hits else (n,) for n in range(101)]
+        return Units([count(held, Prediction(parents, np.arange(101), None))])
+
+    start = Start.open("fast", "soft-ancestor", tmp_path / "mine")
+    outcome = judge(start, [held], units(50), units(right))
+    assert outcome.lines == [f"Parent accuracy: 50.0 before, {right}.0 after."]
+    assert words in outcome.verdict
+    assert outcome.is_better == (right == 90)
+
+
+@pytest.mark.parametrize("known", [0, 7])
+def test_too_few_known_replies_are_refused_with_both_counts(tmp_path, known):
+    lines = [{"text": "hm", "reply_to": [0] if 0 < n <= known else None} for n in range(90)]
+    with pytest.raises(ReplyGraphError, match=f"has {known} known replies.* at least 50"):
+        replygraph.train(lines, from_model="fast", output=tmp_path / "mine")
+    assert not (tmp_path / "mine").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"from_model": "gap"}, "'gap' is a rule"),
+        ({"from_model": "ranker"}, "not with topic-discourse"),
+        ({"from_model": "fast", "architecture": "masked-transformer"}, "not with masked"),
+        ({"from_model": "nowhere"}, "no such model folder"),
+        ({"from_model": 3}, "a name or a folder"),
+        ({"from_model": "fast", "config": "wide.toml"}, "'width' cannot change with --from"),
+        ({"from_model": "./mine"}, "it holds the model to start from"),
+    ],
+)
+def test_what_cannot_be_adapted_is_refused(tmp_path, monkeypatch, options, cause):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(STORED / "model-v1", "mine")
+    (tmp_path / "wide.toml").write_text("width = 128\n")
+    with pytest.raises(ReplyGraphError, match=cause):
+        replygraph.train(relay(200), output="mine", **options)
+
+
+def test_settings_that_do_not_fit_the_weights_are_called_damage(tmp_path):
+    shutil.copytree(STORED / "model-v1", tmp_path / "old")
+    config = json.loads((tmp_path / "old" / "config.json").read_text())
+    config["settings"]["width"] *= 2
+    (tmp_path / "old" / "config.json").write_text(json.dumps(config))
+    with pytest.raises(ReplyGraphError, match="damaged: its settings are not those of"):
+        replygraph.train(relay(200), from_model=tmp_path / "old", output=tmp_path / "mine")

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from replygraph import Message
+from replygraph.features.mentions import find_mentions
+from replygraph.features.roster import Naming
+from replygraph.features.scripts import folded
+from replygraph.features.token_table import against_channel, quantised
+from replygraph.features.transcript import Transcript
+from replygraph.features.words import Vocabulary
+from replygraph.models.folder import ModelFolder
+from replygraph.models.loading import model_path
+from replygraph.models.soft_ancestor import stored_table
+
+
+def named(author, text, others=()):
+    messages = [Message(author=name, text="?") for name in (author, *others)]
+    return find_mentions([*messages, Message(author="bo", text=text)], any_script=True).named[-1]
+
+
+@pytest.mark.parametrize(
+    ("author", "text", "naming"),
+    [
+        ("José", "jose: mira esto", Naming.ADDRESS),
+        ("Jose", "¿José, vienes hoy?", Naming.ADDRESS),
+        ("Jose\u0301", "@José hola", Naming.ADDRESS),
+        ("Łukasz", "lukasz, zobacz", Naming.ADDRESS),
+        ("İpek", "ipek: bak", Naming.ADDRESS),
+        ("Nora Quist", "I think Nora has the key", Naming.IN_TEXT),
+        ("Nora Quist", "@\u2068Nora Quist\u2069 do you have it", Naming.ADDRESS),
+        ("Will Amos", "I think it will rain all day", None),
+        ("Артём", "артем, привет", Naming.ADDRESS),
+        ("Маша Орлова", "надо спросить у Маши про это", Naming.IN_TEXT),
+        ("Маша Орлова", "надо купить новую машину для этого", None),
+        ("Ivan Petrov", "Иван, посмотри", Naming.ROUGH_ADDRESS),
+        ("Γιώργος", "Γιώργο, έλα", Naming.ADDRESS),
+        ("أحمد سالم", "احمد، هل وصلت؟", Naming.ADDRESS),
+        ("أحمد سالم", "شكرا يا أَحْمَد على المساعدة", Naming.IN_TEXT),
+        ("张伟", "@张伟你明天来吗", Naming.ADDRESS),
+        ("王小明", "我觉得小明说得对", Naming.IN_TEXT),
+        ("田中 花子", "田中さん、ありがとう", Naming.ADDRESS),
+        ("山本太郎", "それは山本さんが知っています", Naming.IN_TEXT),
+        ("kenji", "それはkenjiさんの案です", Naming.IN_TEXT),
+        ("kenji", "＠ｋｅｎｊｉ　どうですか", Naming.ADDRESS),
+        ("김민수", "민수야 내일 와?", Naming.ADDRESS),
+        ("สมชาย", "ขอบคุณสมชายมากครับ", Naming.IN_TEXT),
+        ("राहुल", "राहुल, कल मिलते हैं", Naming.ADDRESS),
+        ("张伟", "明天天气很好", None),
+    ],
+)
+def test_names_are_found_in_any_script(author, text, naming):
+    assert named(author, text).get(0) == naming
+
+
+def test_a_first_name_is_whoever_of_that_name_wrote_last():
+    assert named("Nora Quist", "Nora, look", others=["Nora Berg"]) == {1: Naming.ADDRESS}
+    assert named("Nora Quist", "@Nora Quist look", others=["Nora Berg"]) == {0: Naming.ADDRESS}
+
+
+@pytest.mark.parametrize(
+    ("text", "related", "unrelated"),
+    [
+        ("la réunion est annulée", "quelle REUNION", "le train est en retard"),
+        ("принтер опять сломался", "какой принтер", "пойдем обедать"),
+        ("الطابعة لا تعمل", "أي الطَّابعه", "نذهب للغداء"),
+        ("打印机又坏了", "哪台打印机", "我们去吃饭了"),
+        ("プリンターが壊れました", "どのプリンター", "昼ご飯に行こう"),
+        ("เครื่องพิมพ์เสียอีกแล้ว", "เครื่องพิมพ์ไหน", "ไปกินข้าวกัน"),
+        ("प्रिंटर खराब है", "कौन सा प्रिंटर", "खाना खाने चलें"),
+    ],
+)
+def test_shared_words_and_subjects_show_in_any_script(text, related, unrelated, table):
+    texts = (text, related, unrelated)
+    transcript = Transcript([Message(text=each) for each in texts], any_script=True)
+    overlap = [each.toarray() for each in transcript.overlap_vectors(Vocabulary([])).values()]
+    for vectors in (overlap[0], overlap[2], table.encode(texts)[:, 0]):
+        assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2]
+
+
+def test_segmented_chinese_reads_as_it_is_typed():
+    texts = ["明天 可以 吃 药 吗 ? 好 , 谢谢", "明天可以吃药吗？ 好，谢谢"]
+    first, second = Transcript([Message(text=t) for t in texts], any_script=True).masked_texts
+    assert first == second
+
+
+def test_folding_keeps_syllables_whole():
+    assert folded("Ça Va 한국") == "ca va 한국"
+
+
+@given(st.lists(st.tuples(st.text(max_size=6), st.text(max_size=20)), min_size=1, max_size=4))
+def test_any_names_and_texts_can_be_read(lines):
+    messages = [Message(author=author, text=f"{author}{text}") for author, text in lines]
+    assert len(Transcript(messages, any_script=True).words) == len(lines)
+
+
+@pytest.fixture(scope="module")
+def table():
+    return stored_table(ModelFolder(model_path("fast")))
+
+
+@pytest.mark.parametrize(
+    "translation", ["mi perro está enfermo", "моя собака заболела", "كلبي مريض", "我的狗生病了"]
+)
+def test_a_translation_is_nearer_than_another_subject(table, translation):
+    gists = table.encode([translation, "my dog is sick", "the train leaves at noon"])[:, 0]
+    assert gists[0] @ gists[1] > gists[0] @ gists[2] + 0.2
+
+
+def test_an_empty_text_is_like_nothing(table):
+    gists = against_channel(table.encode(["", "lunch at noon", " "])[:, 0])
+    assert not gists[[0, 2]].any()
+    assert np.linalg.norm(gists[1]) == pytest.approx(1)
+
+
+def test_half_a_byte_keeps_a_vectors_direction():
+    vectors = np.random.default_rng(0).normal(size=(20, 96))
+    levels = quantised(vectors, np.ones(20))["levels"]
+    restored = np.hstack([levels >> 4, levels & 15]) - 7.5
+    assert min(np.corrcoef(*pair)[0, 1] for pair in zip(vectors, restored, strict=True)) > 0.98

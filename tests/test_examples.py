@@ -1,0 +1,131 @@
+"""What the soft-ancestor network is shown in training."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from helpers import forum, interleaved
+
+from replygraph import read
+from replygraph.evaluation.labels import from_messages
+from replygraph.features.words import Vocabulary
+from replygraph.messages import positions_by_channel
+from replygraph.models.base import Model, Scores
+from replygraph.progress import Progress
+from replygraph.training.soft_ancestor import remix
+from replygraph.training.soft_ancestor.calibration import fit_temperature
+from replygraph.training.soft_ancestor.config import Config
+from replygraph.training.soft_ancestor.data import prepare
+from replygraph.training.soft_ancestor.examples import Examples
+from replygraph.training.soft_ancestor.loss import partial_label_loss
+from replygraph.training.soft_ancestor.network import SoftAncestorNetwork
+from replygraph.training.soft_ancestor.packing import packed
+from replygraph.training.soft_ancestor.stretch import Visibility
+from replygraph.training.soft_ancestor.task import to_tensors
+
+
+def labelled(messages, community=""):
+    messages = list(read(messages))
+    channels = ([messages[p] for p in own] for own in positions_by_channel(messages).values())
+    return [replace(from_messages(channel), community=community) for channel in channels]
+
+
+def prepared(channels, **settings):
+    return prepare(channels, Config(**{"tokens": "none"} | settings), Progress(False))
+
+
+def test_packed_examples_score_as_they_do_alone():
+    channels = labelled(interleaved(90)) + labelled(forum(1))
+    describer, (chat, post) = prepared(channels, tokens="multilingual")
+    parts = [chat.example(np.arange(50, 70)), post.example(post.span), chat.example(np.arange(9))]
+    torch.manual_seed(0)
+    network = SoftAncestorNetwork(Config(), describer).eval()
+    with torch.no_grad():
+        together, *alone = (
+            network(to_tensors(e.inputs))[-1].exp() for e in (packed(parts), *parts)
+        )
+    torch.testing.assert_close(together, torch.cat(alone), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_remixed_channel_keeps_each_reply_with_its_parent(seed):
+    _, stretches = prepared(labelled(interleaved(150)))
+    made = remix.as_channel(remix.threads_of(stretches), 60, np.random.default_rng(seed)).channel
+    times = [message.time for message in made.messages]
+    assert times == sorted(times)
+    assert len(set(made.threads)) > 3
+    for at, (message, (parent,)) in enumerate(zip(made.messages, made.parents, strict=True)):
+        assert made.threads[parent] == made.threads[at]
+        assert message.text.split()[-1] in made.messages[parent].text + "?"
+        assert (made.messages[parent].author == message.author) == (parent == at)
+
+
+def test_a_long_post_is_one_tree_under_one_opener():
+    _, stretches = prepared(labelled(forum(10)))
+    made = remix.as_long_post(remix.threads_of(stretches), 40, np.random.default_rng(0)).channel
+    assert len(made.messages) == 40
+    assert made.parents[0] == (0,)
+    assert all(parent < at for at, (parent,) in enumerate(made.parents) if at)
+    assert made.parents[20:].count((0,)) > 0
+
+
+def test_passes_set_each_inputs_share_of_an_epoch():
+    timeless = [{**message, "time": None} for message in interleaved(800, channel="other")]
+    channels = labelled(interleaved(800), "big.jsonl") + labelled(timeless, "small.jsonl")
+    settings = {"tokens": "none", "variation": 0.0, "window": 40, "passes": {"big*": 0.25}}
+    describer, stretches = prepared(channels, **settings)
+    column = describer.spec.message_features.index("has_time")
+    examples = Examples(stretches, describer, Config(**settings)).epoch(np.random.default_rng(0))
+    timed = [example.inputs["message_features"][0, column] for example in examples]
+    assert (len(timed), sum(timed)) == (25, 5)
+
+
+def test_the_vocabulary_prefers_words_that_communities_share():
+    kernel = [["kernel", "thanks"]] * 20 + [["kernel"]] * 30
+    essays = [["essay", "thanks"]] * 2 + [["essay"]] * 3
+    assert Vocabulary.from_communities([kernel, essays], 1).words == ["thanks"]
+
+
+def test_clicks_that_favour_far_parents_teach_the_true_share_of_near_ones():
+    # Two in three answer the previous message, but only a quarter as many of those click.
+    gold = torch.tensor([[0, 1, 0], [0, 0, 1], [0, 0, 1]], dtype=torch.bool)
+    visibility = torch.from_numpy(Visibility(previous=0.25).of(np.array([0, 1, 30])))
+    logits = torch.zeros(3, requires_grad=True)
+    optimiser = torch.optim.Adam([logits], 0.1)
+    for _ in range(200):
+        optimiser.zero_grad()
+        rounds = [logits.log_softmax(0).expand(3, 3)]
+        partial_label_loss(rounds, gold, torch.zeros_like(gold), 1, visibility).backward()
+        optimiser.step()
+    assert logits.softmax(0)[1].item() == pytest.approx(2 / 3, abs=0.02)
+
+
+def test_only_sparse_links_count_as_clicks_unless_the_settings_say_otherwise():
+    full = interleaved(100)
+    sparse = [
+        {**m, "reply_to": None if n % 4 else m["reply_to"] or None} for n, m in enumerate(full)
+    ]
+    channels = labelled(full) + labelled(sparse) + labelled(sparse, "meeting.jsonl")
+    config = Config(not_clicks=["meeting*"])
+    _, stretches = prepared(channels, not_clicks=config.not_clicks)
+    assert [stretch.visibility for stretch in stretches] == [
+        Visibility(),
+        Visibility(config.start_visibility, config.click_visibility),
+        Visibility(config.start_visibility),
+    ]
+
+
+class NineInTen(Model):
+    name = "sure"
+
+    def score(self, block):
+        candidates = np.column_stack([block.targets - 1, block.targets])
+        return Scores(candidates, np.tile(np.float32([0.9, 0.1]), (len(candidates), 1)))
+
+
+@pytest.mark.parametrize(("one_wrong_in", "temperature"), [(5, 1.58), (10, 1), (20, 0.75)])
+def test_the_temperature_makes_confidence_match_accuracy(one_wrong_in, temperature):
+    lines = [{"text": "", "reply_to": [n - 1] if n % one_wrong_in else []} for n in range(1000)]
+    assert fit_temperature(NineInTen(), labelled(lines)) == pytest.approx(temperature, abs=0.02)
+    assert fit_temperature(NineInTen(), labelled(lines[:100])) is None
