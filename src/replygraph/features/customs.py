@@ -33,11 +33,11 @@ def custom_features(transcript: Transcript) -> Iterator[tuple[str, NDArray[Any]]
     previous = transcript.own_previous
     yield "channel_addresses", around(transcript.addressees != NEVER)
     yield "channel_continues", around((previous != NEVER) & (previous == rows - 1))
-    yield "channel_newcomers", around((previous == NEVER) | (rows - previous > 30))
+    is_newcomer = transcript.has_author & ((previous == NEVER) | (rows - previous > 30))
+    yield "channel_newcomers", around(is_newcomer)
     length = np.log1p([length_in_letters(text) for text in transcript.plain_texts]) / 5
     yield "length", length
     yield "channel_length", around(length)
     yield "length_for_channel", length - around(length)
     yield "author_share", transcript.spoke.count(authors, start, stop) / (stop - start)
-    yield "is_opener", rows == 0
-    yield "by_opener", authors == authors[0]
+    yield "by_opener", transcript.has_author & (authors == authors[0])

@@ -67,7 +67,7 @@ def _naming(transcript: Transcript) -> Iterator[Feature]:
 def _author(transcript: Transcript) -> Iterator[Feature]:
     rows, authors = transcript.rows, transcript.authors
     previous, following = transcript.own_previous, transcript.own_next
-    yield "has_author", np.array([bool(m.author or m.author_id) for m in transcript.messages], bool)
+    yield "has_author", transcript.has_author
     yield "author_is_new", previous == NEVER
     yield "author_spoke_lately", nearness(previous, rows, LOOK_BACK)
     yield "author_silence", transcript.log_minutes(previous, rows) * (previous != NEVER)

@@ -144,7 +144,8 @@ def _standing(pairs: Pairs) -> Iterator[Feature]:
     yield "in_same_turn", between == 0
     yield "in_turn_before", between == 1
     yield "turns_between", np.log1p(between) / 4
-    yield "candidate_is_opener", pairs.candidate == 0
+    # Lines without authors would look like a post's comments, each by someone new.
+    yield "candidate_is_opener", (pairs.candidate == 0) & pairs.transcript.has_author[0]
 
 
 def _quoted_share(pairs: Pairs) -> Floats:

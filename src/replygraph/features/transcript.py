@@ -40,6 +40,7 @@ class Transcript:
         self.masked_texts = [mentions.masked_texts[position] for position in written]
         self.words = [split_words(self._comparable(text)) for text in self.masked_texts]
         self.seconds = np.array(elapsed_seconds(message.time for message in self.messages))
+        self.has_author = np.array([bool(m.author or m.author_id) for m in self.messages], bool)
         self.author_names = mentions.author_names
 
         line_authors = np.array(mentions.authors, np.int64)

@@ -48,7 +48,6 @@ class Config(Settings):
     click_visibility: float = number(0.5, 0.01, 1)
     start_visibility: float = number(0.2, 0.01, 1)
     not_clicks: list[str] = field(default_factory=list)
-    single_threads: list[str] = field(default_factory=list)
     passes: dict[str, float] = field(default_factory=dict, metadata={"range": (0.001, 100)})
 
     def passes_over(self, community: str) -> float:
@@ -56,9 +55,6 @@ class Config(Settings):
 
     def has_clicks(self, community: str) -> bool:
         return not any(fnmatchcase(community, name) for name in self.not_clicks)
-
-    def has_single_threads(self, community: str) -> bool:
-        return any(fnmatchcase(community, name) for name in self.single_threads)
 
     def __post_init__(self) -> None:
         super().__post_init__()

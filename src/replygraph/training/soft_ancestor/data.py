@@ -2,10 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from replygraph.errors import ReplyGraphError
 from replygraph.evaluation.labels import LabelledChannel
@@ -37,15 +34,9 @@ def prepare(
     with progress.task("Describing messages", sum(map(len, transcripts))) as advance:
         for part, transcript in zip(parts, transcripts, strict=True):
             description = describer.describe(transcript)
-            labels = _as_one_thread(part) if config.has_single_threads(part.community) else part
-            stretches.append(Stretch(labels, description, _visibility(part, config)))
+            stretches.append(Stretch(part, description, _visibility(part, config)))
             advance(len(transcript))
     return describer, stretches
-
-
-def _as_one_thread(part: LabelledChannel) -> LabelledChannel:
-    positions = np.arange(len(part.messages))
-    return replace(part, threads=np.zeros_like(positions), scored=positions)
 
 
 def _visibility(part: LabelledChannel, config: Config) -> Visibility:
