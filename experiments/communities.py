@@ -6,6 +6,7 @@
 and an interrupted run resumes.
 """
 
+import json
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from replygraph.evaluation.baselines import BASELINES
 from replygraph.evaluation.metrics import TITLES
 from replygraph.models.folder import CONFIG
 from replygraph.models.loading import model_path
+from replygraph.training.settings import read_config
+from replygraph.training.soft_ancestor.config import Config
 
 RECIPE = ROOT / "recipes" / "default.toml"
 
@@ -49,7 +52,8 @@ class Runs(Results):
         return [self.data / each.path.format(split) for each in chosen if split in each.splits]
 
     def model_without(self, name: str) -> Path:
-        folder = self.folder / f"without-{name.lower()}-{stamp(RECIPE.read_text('utf-8'))}"
+        settings = json.dumps(read_config(Config, RECIPE, {}).stored())
+        folder = self.folder / f"without-{name.lower()}-{stamp(settings)}"
         if not (folder / CONFIG).exists():
             train, dev = self.files("train", name), self.files("dev", name)
             replygraph.train(train, dev=dev, config=RECIPE, output=folder, progress=True)

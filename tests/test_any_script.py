@@ -31,6 +31,11 @@ def named(author, text, others=()):
         ("Nora Quist", "I think Nora has the key", Naming.IN_TEXT),
         ("Nora Quist", "@\u2068Nora Quist\u2069 do you have it", Naming.ADDRESS),
         ("Will Amos", "I think it will rain all day", None),
+        ("Will Amos", "Will this work on a Mac?", Naming.ROUGHLY),
+        ("Will Amos", "Will, does this work?", Naming.ADDRESS),
+        ("Nan Ito", "it gives NaN in every cell", None),
+        ("Speaker 10", "it takes 10 minutes at least", None),
+        ("Anna :: dev", "is it down ? really ... again", None),
         ("Артём", "артем, привет", Naming.ADDRESS),
         ("Маша Орлова", "надо спросить у Маши про это", Naming.IN_TEXT),
         ("Маша Орлова", "надо купить новую машину для этого", None),
@@ -52,6 +57,20 @@ def named(author, text, others=()):
 )
 def test_names_are_found_in_any_script(author, text, naming):
     assert named(author, text).get(0) == naming
+
+
+def test_a_stated_mention_finds_a_name_with_an_accent():
+    messages = [Message(author="José", text="?"), Message(author="bo", text="", mentions=["José"])]
+    assert find_mentions(messages, any_script=True).named[1] == {0: Naming.ADDRESS}
+
+
+def test_hiding_a_name_leaves_a_quotation_on_its_line():
+    texts = ["it is down", "> it is down\nann: it works", "ann: it works"]
+    authors = ["ann", "bo", "bo"]
+    transcript = Transcript(
+        [Message(author=a, text=t) for a, t in zip(authors, texts, strict=True)]
+    )
+    assert [transcript.without_names(row).strip() for row in (1, 2)] == [texts[1], "it works"]
 
 
 def test_a_first_name_is_whoever_of_that_name_wrote_last():

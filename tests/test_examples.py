@@ -70,6 +70,13 @@ def test_a_long_post_is_one_tree_under_one_opener():
     assert made.parents[20:].count((0,)) > 0
 
 
+def test_posts_without_comments_can_be_trained_on():
+    posts = [{"channel": f"c{n}", "text": "hello", "reply_to": []} for n in range(10)]
+    describer, stretches = prepared(labelled(posts))
+    examples = Examples(stretches, describer, Config(window=8, variation=5.0, remix=1.0))
+    assert len(list(examples.epoch(np.random.default_rng(0)))) == examples.steps
+
+
 def test_passes_set_each_inputs_share_of_an_epoch():
     timeless = [{**message, "time": None} for message in interleaved(800, channel="other")]
     channels = labelled(interleaved(800), "big.jsonl") + labelled(timeless, "small.jsonl")

@@ -46,6 +46,9 @@ class AnyScriptRoster(Roster):
             self._unspaced_names.update(filter(_IS_UNSPACED.fullmatch, parts))
         return author
 
+    def find(self, identity: str) -> int | None:
+        return self._by_identity.get(identity, self._by_name.get(self._key(identity)))
+
     def note_activity(self, author: int, position: int) -> None:
         super().note_activity(author, position)
         for part in self._parts.get(author, ()):
@@ -77,14 +80,13 @@ class AnyScriptRoster(Roster):
 
     def _exact(self, words: list[str], keys: list[str], index: int) -> tuple[int | None, int]:
         other, length = super()._exact(words, keys, index)
-        # "Will" may be a name where "will" is not.
-        if other is not None or words[index][0].islower():
+        if other is not None or not self._by_part:
             return other, length
         key = keys[index]
         endings = 0 if key.isascii() else min(_LONGEST_ENDING, len(key) - 2)
         for cut in range(endings + 1):
             if (stem := key[: len(key) - cut]) in self._by_part and (not cut or _inflects(stem)):
-                return self._by_part[stem], 1
+                return self._by_part[stem] if _reads_as_name(words, index) else None, 1
         return None, 1
 
 
@@ -102,7 +104,16 @@ def _parts(name: str) -> list[str]:
             parts.append(word[1:])
         elif _CYRILLIC_OR_GREEK.fullmatch(word):  # the stem that its cases share
             parts.append(word[:-1])
-    return list(dict.fromkeys(parts))
+    return [part for part in dict.fromkeys(parts) if any(map(str.isalpha, part))]
+
+
+def _reads_as_name(words: list[str], index: int) -> bool:
+    """As "Will" does in "ask Will" and "Will, look", but not in "it will" or "Will it work"."""
+    word = words[index]
+    if word[0] == "@" or word.lower() == word.upper():
+        return True
+    opens_sentence = index == 0 or words[index - 1][-1] in ".!?"
+    return word.split("'")[0].istitle() and (word[-1] in ",:" or not opens_sentence)
 
 
 def _inflects(stem: str) -> bool:

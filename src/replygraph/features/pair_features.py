@@ -29,7 +29,8 @@ class Pairs:
         self.since = np.maximum(self.candidate, self.target - LOOK_BACK)
         # Every message that a feature of these pairs may look at.
         stop = min(int(rows[-1]) + LOOK_AHEAD + 1, len(transcript))
-        self.span = np.append(0, np.arange(max(int(rows[0]) - LOOK_BACK, 1), stop))
+        reach = np.arange(max(int(rows[0]) - LOOK_BACK, 0), stop)
+        self.span = np.append(0, reach) if self.candidate.min() < reach[0] else reach
         self.places = np.full(len(transcript) + 1, NEVER)
         self.places[self.span] = np.arange(len(self.span))
 

@@ -106,6 +106,11 @@ class Transcript:
         texts = (message.text[:MAX_CHARACTERS] for message in self.messages)
         return [" ".join(_QUOTED.findall(text)) if ">" in text else "" for text in texts]
 
+    def without_names(self, row: int) -> str:
+        """A message's text with no name in it, unless that would spoil a quotation's lines."""
+        is_kept = self.addressees[row] == NEVER or self.quotations[row]
+        return self.messages[row].text if is_kept else self.unaddressed_texts[row]
+
     def overlap_vectors(self, vocabulary: Vocabulary) -> dict[str, csr_array]:
         texts = [self._comparable(text) for text in self.unaddressed_texts]
         words = [split_words(text) for text in texts]

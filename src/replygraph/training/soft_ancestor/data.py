@@ -19,6 +19,8 @@ from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.soft_ancestor.stretch import Stretch, Visibility, has_few_links
 from replygraph.training.soft_ancestor.vector_cache import CachedEncoder
 
+_SOME_STARTS = 0.05  # with this share of starts among the links, starts get labels too
+
 
 def prepare(
     parts: Sequence[LabelledChannel],
@@ -42,7 +44,8 @@ def prepare(
 def _visibility(part: LabelledChannel, config: Config) -> Visibility:
     if not has_few_links(part):
         return Visibility()
-    states_starts = any(part.parents[position] == (position,) for position in part.scored)
+    starts = sum(part.parents[position] == (position,) for position in part.scored)
+    states_starts = starts >= _SOME_STARTS * sum(map(bool, part.parents))
     return Visibility(
         start=1 if states_starts else config.start_visibility,
         previous=config.click_visibility if config.has_clicks(part.community) else 1,

@@ -17,7 +17,7 @@ from replygraph.training.soft_ancestor.stretch import Example, Stretch, Visibili
 _LEAST_STEPS = 24  # an epoch goes round a small set several times
 _FULL_ENOUGH = 0.7  # of a window, for a step
 _SHORT_CHATS, _SHORT = 0.6, (3, 36)  # their share of the varied channels, and their lengths
-_LONG_POSTS = 0.15
+_LONG_POSTS, _POST_WINDOWS = 0.12, (0.5, 2.5)  # the post may lie before the window, or far before
 _LEAST_THREADS = 8
 
 
@@ -45,7 +45,8 @@ class _Community:
                 draft = variation.thinned(stretch, rows, length, random)
                 visibility = stretch.visibility
             elif self._is_forum and random.random() < _LONG_POSTS:
-                draft = remix.as_long_post(self._trees, self._config.window, random)
+                comments = int(random.uniform(*_POST_WINDOWS) * self._config.window)
+                draft = remix.as_long_post(self._trees, comments, random)
             else:
                 draft = remix.as_channel(self._threads, length, random)
             describer = self._describer
@@ -54,7 +55,9 @@ class _Community:
             channel = variation.with_less_evidence(draft.channel, random, is_forum=self._is_forum)
             transcript = describer.transcribe(channel.messages)
             made = Stretch(channel, describer.describe(transcript, draft.sense), visibility)
-            yield made.example(transcript.rows, *variation.some_known(made.threads, random))
+            links, threads = variation.some_known(made.threads, random)
+            last = transcript.rows[-max(length, self._config.window) :]
+            yield made.example(last, links[last], threads)
 
     def _windows(self, random: Generator) -> Iterator[tuple[Stretch, Indices]]:
         while True:

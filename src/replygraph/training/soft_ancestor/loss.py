@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy
 
 
 def partial_label_loss(
@@ -27,6 +28,14 @@ def partial_label_loss(
         for each in rounds
     ]
     return losses[-1] + sum(losses[:-1]) / max(len(losses) - 1, 1)
+
+
+def start_drift(log_probabilities: Tensor, reference: Tensor) -> Tensor:
+    """The cross-entropy of "starts a thread" against a reference's, summed over rows."""
+    ours, theirs = (
+        each[:, 0].exp().clamp(1e-6, 1 - 1e-6) for each in (log_probabilities, reference)
+    )
+    return binary_cross_entropy(ours, theirs, reduction="sum")
 
 
 def _surprise(log_probabilities: Tensor, gold: Tensor) -> Tensor:

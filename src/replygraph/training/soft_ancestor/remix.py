@@ -39,7 +39,7 @@ class Thread:
     def is_whole_tree(self) -> bool:
         """Whether it is all of its channel, with every link known, as under a forum's post."""
         parents = self.stretch.parents[:, 0]
-        return len(self.rows) == len(parents) and NEVER not in parents
+        return 1 < len(self.rows) == len(parents) and NEVER not in parents
 
 
 @dataclass(frozen=True)
@@ -157,10 +157,10 @@ def _assembled(
 def _recast(placed: _Placed, row: int, time: float, *, keeps_name: bool) -> Message:
     original = placed.thread.stretch.description.transcript
     message, addressee = original.messages[row], int(original.addressees[row])
-    text = message.text if addressee == NEVER else original.unaddressed_texts[row]
+    text = original.without_names(row)
     if keeps_name and addressee in placed.cast:
         mark = "@" if "@" in message.text else ""
-        text = f"{mark}{_name(placed.cast[addressee])}{'' if mark else ':'} {text}"
+        text = f"{mark}{_name(placed.cast[addressee])}{'' if mark else ':'}\n{text}"
     author = _name(placed.cast[int(original.authors[row])])
     return replace(message, author=author, author_id=None, mentions=None, time=time, text=text)
 

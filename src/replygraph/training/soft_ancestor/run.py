@@ -95,7 +95,6 @@ class _Job:
         given = stored_describer(start.folder) if start else None
         describer, stretches = prepare(split.train, config, self.progress, given)
         examples = Examples(stretches, describer, config)
-        task = SoftAncestorTask(examples, split.dev, describer, config)
         identity = [VERSION, config.stored(), asdict(describer.spec), split.digest()]
         identity += [start.folder.config.files] if start else []
         run_name = folder.checksum(json.dumps(identity).encode())
@@ -113,6 +112,8 @@ class _Job:
                     raise start.folder.damaged(folder.CONFIG, cause) from None
             return network
 
+        teacher = build().eval() if start else None
+        task = SoftAncestorTask(examples, split.dev, describer, config, teacher)
         checkpoint = Checkpoint(self.destination.checkpoint, run_name)
         return task, fit(build, task, schedule, checkpoint, self.progress).network
 

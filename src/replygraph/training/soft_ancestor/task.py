@@ -16,7 +16,7 @@ from replygraph.models.base import Model
 from replygraph.models.soft_ancestor import Describer, SoftAncestorModel
 from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.soft_ancestor.examples import Examples
-from replygraph.training.soft_ancestor.loss import partial_label_loss
+from replygraph.training.soft_ancestor.loss import partial_label_loss, start_drift
 from replygraph.training.splits import by_community, labelled_parts, latest
 
 _CHOOSING_SCORES = ("link_f", "one_to_one")
@@ -25,15 +25,20 @@ _MOST_COMMUNITIES = 12  # more inputs than these are the files of one collection
 
 
 class SoftAncestorTask:
+    """No reply click starts a thread, so clicks alone would teach that nothing does. On the
+    messages between them, the network is held to the starts of the `teacher` that it began as.
+    """
+
     def __init__(
         self,
         examples: Examples,
         dev: Sequence[LabelledChannel],
         describer: Describer,
         config: Config,
+        teacher: nn.Module | None = None,
     ) -> None:
         self.steps, self.describer = examples.steps, describer
-        self._examples, self._config = examples, config
+        self._examples, self._config, self._teacher = examples, config, teacher
         self._dev_parts = [
             part
             for channels in by_community(dev).values()
@@ -44,13 +49,21 @@ class SoftAncestorTask:
         self, network: nn.Module, random: np.random.Generator, epoch: int
     ) -> Iterator[Tensor]:
         for example in self._examples.epoch(random):
+            inputs = to_tensors(example.inputs)
+            rounds = network(inputs)
             total = partial_label_loss(
-                network(to_tensors(example.inputs)),
+                rounds,
                 torch.from_numpy(example.gold_parents),
                 torch.from_numpy(example.gold_thread),
                 self._config.thread_loss,
                 torch.from_numpy(example.visibility),
             )
+            unlabelled = ~(example.gold_parents | example.gold_thread).any(axis=1)
+            between = torch.from_numpy(unlabelled & (example.visibility[:, 0] < 0))
+            if self._teacher and between.any():
+                with torch.no_grad():
+                    reference = self._teacher(inputs)[-1]
+                total = total + start_drift(rounds[-1][between], reference[between])
             yield total / self._config.window
 
     def validate(self, network: nn.Module) -> dict[str, float]:

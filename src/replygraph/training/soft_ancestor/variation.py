@@ -52,7 +52,7 @@ def thinned(stretch: Stretch, rows: Indices, length: int, random: Generator) -> 
     for row, time in zip(rows.tolist(), seconds.tolist(), strict=True):
         message = replace(original.messages[row], time=time)
         if original.addressees[row] != NEVER and random.random() < hidden:
-            message = replace(message, text=original.unaddressed_texts[row], mentions=None)
+            message = replace(message, text=original.without_names(row), mentions=None)
         messages.append(message)
     channel = replace(stretch.channel.select(original.lines[rows]), messages=messages)
     return Draft(channel, stretch.description.sense.of(rows))
