@@ -12,10 +12,13 @@ from replygraph.evaluation.labels import from_messages
 from replygraph.evaluation.metrics import count
 from replygraph.evaluation.predictions import Prediction
 from replygraph.evaluation.significance import Units
+from replygraph.progress import Progress
 from replygraph.readers.entries import Inputs
 from replygraph.readers.selection import Selection
 from replygraph.training import adapting
 from replygraph.training.adapting import Start, judge
+from replygraph.training.destination import Destination
+from replygraph.training.soft_ancestor.run import _Job
 
 STORED = ROOT / "tests" / "stored"
 
@@ -37,13 +40,13 @@ def relay(length, seed=0):
 
 def test_a_shipped_model_learns_a_communitys_custom_and_says_so(tmp_path):
     write_jsonl(tmp_path / "club.jsonl", relay(500))
-    result = run("train", "club.jsonl", "--from", "fast", "--epochs", 2, "-o", "mine", cwd=tmp_path)
+    result = run("train", "club.jsonl", "--from", "fast", "-o", "mine", cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert "Parent accuracy: " in result.stderr
     assert "The new model is better than 'fast'" in result.stderr
     card = (tmp_path / "mine" / "README.md").read_text()
     assert "| Score | Before | After |" in card
-    assert "replygraph train club.jsonl --from fast --epochs 2 -o mine" in card
+    assert "replygraph train club.jsonl --from fast -o mine" in card
     report = replygraph.evaluate(relay(200, seed=1), model=tmp_path / "mine", against="fast")
     assert report["scores"]["parent_accuracy"] > 80
     assert report["against"]["scores"]["parent_accuracy"] < 40
@@ -142,3 +145,20 @@ def test_settings_that_do_not_fit_the_weights_are_called_damage(tmp_path):
     (tmp_path / "old" / "config.json").write_text(json.dumps(config))
     with pytest.raises(ReplyGraphError, match="damaged: its settings are not those of"):
         replygraph.train(relay(200), from_model=tmp_path / "old", output=tmp_path / "mine")
+
+
+def test_clicks_alone_do_not_teach_that_no_message_starts_a_thread(tmp_path):
+    def network_after(messages):
+        start = Start.open("fast", "soft-ancestor", tmp_path / "mine")
+        split, config = split_of(messages, tmp_path), start.settings(None, {"epochs": 2})
+        job = _Job(split, config, Destination(tmp_path / "mine"), "", Progress(False), start)
+        task, network = job.fit()
+        return task.model(network)
+
+    clicks = [
+        {**m, "reply_to": (n % 2 and m["reply_to"]) or None} for n, m in enumerate(interleaved(400))
+    ]
+    chat = unlabelled(interleaved(100, seed=1))
+    models = ("fast", network_after(clicks))
+    before, after = (len(replygraph.link(chat, model=each).threads) for each in models)
+    assert after >= 0.8 * before > 8

@@ -146,7 +146,12 @@ def _standing(pairs: Pairs) -> Iterator[Feature]:
     yield "in_turn_before", between == 1
     yield "turns_between", np.log1p(between) / 4
     # Lines without authors would look like a post's comments, each by someone new.
-    yield "candidate_is_opener", (pairs.candidate == 0) & pairs.transcript.has_author[0]
+    has_author, distance = pairs.transcript.has_author, pairs.target - pairs.since
+    yield "candidate_is_opener", (pairs.candidate == 0) & has_author[0]
+    anonymous = ~has_author[pairs.target]
+    yield "anonymous", np.broadcast_to(anonymous, distance.shape)
+    yield "anonymous_is_previous", anonymous & (distance == 1)
+    yield "anonymous_distance", anonymous * np.log1p(distance.astype(np.float32)) / 2
 
 
 def _quoted_share(pairs: Pairs) -> Floats:

@@ -1,5 +1,6 @@
 """What a message is about, in about 50 languages, from a table with a vector for each token."""
 
+import re
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -13,6 +14,8 @@ from replygraph.features.subwords import Subwords
 
 _MOST_CHARACTERS, _MOST_TOKENS = 500, 128
 _OPENING_TOKENS = 3
+# Arabic and Hebrew are mostly written without these, and so are the tokens.
+_VOWEL_MARKS = re.compile("[\u064b-\u0652\u05b0-\u05bc]")
 _MIDDLE = 7.5  # of the sixteen levels that half a byte holds
 
 
@@ -46,7 +49,7 @@ class TokenTable:
 
         Frequent tokens count little in the gist. A greeting, thanks or "yes" shows in the opening.
         """
-        ids = self._subwords.ids([text[:_MOST_CHARACTERS] for text in texts])
+        ids = self._subwords.ids([_VOWEL_MARKS.sub("", text[:_MOST_CHARACTERS]) for text in texts])
         lengths = np.array([len(each) for each in ids], np.int64)
         used, columns = np.unique(np.fromiter(chain(*ids), np.int64), return_inverse=True)
         levels = self._levels[used]
