@@ -8,11 +8,11 @@ and an interrupted run resumes.
 
 import json
 from pathlib import Path
-from statistics import mean
+from statistics import mean, stdev
 from typing import NamedTuple
 
 import replygraph
-from experiments.common import ROOT, Results, markdown, print_result, stamp
+from experiments.common import ROOT, Results, beside, markdown, print_result, stamp
 from replygraph.evaluation.baselines import BASELINES
 from replygraph.evaluation.metrics import TITLES
 from replygraph.models.folder import CONFIG
@@ -93,6 +93,20 @@ def shipped(runs: Runs) -> str:
     return markdown(["Test set", "Score", "`default`", "`fast`", "Best rule"], rows)
 
 
+def ubuntu(runs: Runs) -> str:
+    names = ("link_f", "vi", "one_to_one", "conversation_f")
+    default, fast = (runs.report("Ubuntu IRC", "test", model) for model in ("default", "fast"))
+    others = [runs.report("Ubuntu IRC", "test", runs.model_without(name)) for name in LEFT_OUT]
+    spread = ([report["scores"][name] for report in others] for name in names)
+    rows = [
+        ["`default`", *(with_interval(default, name) for name in names)],
+        ["Its four left-out runs", *(f"{mean(own):.1f} ± {stdev(own):.1f}" for own in spread)],
+        ["`fast`", *beside(fast["scores"], names)],
+        ["`previous`", *beside(default["rules"]["previous"], names)],
+    ]
+    return markdown(["Model", *(TITLES[name] for name in names)], rows)
+
+
 def calibration(runs: Runs) -> str:
     rows = []
     for name, community in COMMUNITIES.items():
@@ -125,4 +139,5 @@ def adapted(runs: Runs) -> str:
 
 
 if __name__ == "__main__":
-    print_result((shipped, calibration, left_out, adapted), Runs, "runs/communities", __doc__)
+    results = (shipped, ubuntu, calibration, left_out, adapted)
+    print_result(results, Runs, "runs/communities", __doc__)

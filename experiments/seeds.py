@@ -1,9 +1,10 @@
 """Train a recipe with three seeds, and print their scores with the mean and the deviation.
 
-    python experiments/seeds.py recipes/fast.toml data --split dev
+    python -m experiments.seeds recipes/fast.toml data --split dev
 
-`data` holds the Ubuntu corpus's train/, dev/ and test/. Finished runs under runs/ are kept, and
-an interrupted one resumes. Choose a seed on dev; `--split test` is for the report.
+`data` holds the sets that docs/training.md lists; the scores are those on Ubuntu IRC. Finished runs
+under runs/ are kept, and an interrupted one resumes. Choose a seed on dev; `--split test` is
+for the report.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import statistics
 from pathlib import Path
 
 import replygraph
+from experiments.communities import Runs
 from replygraph.evaluation.metrics import TITLES
 
 SEEDS = (0, 1, 2)
@@ -20,10 +22,9 @@ SCORES = ("link_f", "vi", "one_to_one", "conversation_f")
 def scores_of(recipe: Path, data: Path, seed: int, split: str) -> list[float]:
     folder = Path("runs") / f"{recipe.stem}-{seed}"
     if not (folder / "config.json").exists():
-        replygraph.train(
-            data / "train", dev=data / "dev", config=recipe, seed=seed, output=folder, progress=True
-        )
-    scores = replygraph.evaluate(data / split, model=folder)["scores"]
+        train, dev = (Runs(data, folder).files(part) for part in ("train", "dev"))
+        replygraph.train(train, dev=dev, config=recipe, seed=seed, output=folder, progress=True)
+    scores = replygraph.evaluate(data / "irc" / "ubuntu" / split, model=folder)["scores"]
     return [scores[name] for name in SCORES]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from replygraph.features.events import NEVER
+from replygraph.features.events import NEVER, Feature
 from replygraph.features.scripts import length_in_letters
 from replygraph.features.transcript import LOOK_AHEAD, Transcript
 
@@ -15,7 +15,7 @@ _MESSAGES_BEFORE = 80
 _AT_SIGN = re.compile(r"(?<!\w)[@\uff20]\w")
 
 
-def custom_features(transcript: Transcript) -> Iterator[tuple[str, NDArray[Any]]]:
+def custom_features(transcript: Transcript) -> Iterator[Feature]:
     """The marks of chat beyond IRC, the channel's habits, and the opener's part in it."""
     rows, authors = transcript.rows, transcript.authors
     texts = [message.text for message in transcript.messages]

@@ -1,10 +1,13 @@
 """Asking, for whole arrays at once, when something last happened and when it next will."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float32]
+Feature = tuple[str, NDArray[Any]]  # its name, and its values
 
 NEVER = -1
 _STRIDE = 1 << 24  # more than any position; key and position share one sortable integer

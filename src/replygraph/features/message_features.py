@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replygraph.features.customs import custom_features
-from replygraph.features.events import NEVER, Events, nearness
+from replygraph.features.events import NEVER, Events, Feature, nearness
 from replygraph.features.pace import Pace
 from replygraph.features.roster import Naming
 from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript
 from replygraph.features.words import URL_WORD
-
-Feature = tuple[str, NDArray[Any]]
 
 _FORMS = {
     name: re.compile(pattern)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from replygraph.features.events import NEVER, Floats, Indices
+from replygraph.features.events import NEVER, Feature, Floats, Indices
 from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript
 
 _GAPS_BEFORE = 60  # the pace at a message is that of these gaps, and of those ahead
@@ -33,7 +33,7 @@ class Pace:
         total = (values * self._counted).sum(axis=1, dtype=np.float32)
         return np.asarray(total / np.maximum(self._counted.sum(axis=1), 1), np.float32)
 
-    def message_features(self) -> Iterator[tuple[str, Floats]]:
+    def message_features(self) -> Iterator[Feature]:
         transcript, around = self._transcript, self._around
         rows, previous = transcript.rows, transcript.own_previous
         yield "usual_gap", self.usual / 8
@@ -45,7 +45,7 @@ class Pace:
             yield f"gap_{side}_rank", self._mean(around < gaps[:, None])
         yield "author_gap", self.gaps(previous, rows) * (previous != NEVER) / 8
 
-    def pair_features(self, target: Indices, candidate: Indices) -> Iterator[tuple[str, Floats]]:
+    def pair_features(self, target: Indices, candidate: Indices) -> Iterator[Feature]:
         """`target` has the shape (rows, 1), and `candidate` (rows, count)."""
         gap, usual = self.gaps(candidate, target), self.usual[target]
         yield "gap", gap / 8

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from scipy.sparse import csr_array
 
-from replygraph.features.events import NEVER, Floats, Indices, nearness
+from replygraph.features.events import NEVER, Feature, Floats, Indices, nearness
 from replygraph.features.mentions import MAX_CHARACTERS
-from replygraph.features.message_features import Feature
 from replygraph.features.pace import Pace
 from replygraph.features.roster import Naming
 from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript

@@ -109,11 +109,14 @@ class Roster:
         if len(word) < 3:
             return None
         typos = (len(word) >= (4 if marked else 5)) + (marked and len(word) >= 7)
+        inside = marked and len(word) >= 4
+        lengths = range(len(word) - typos, len(word) + typos + 1) if typos else ()
         for other in islice(reversed(self._last_active), _FUZZY_AUTHORS):
             name = self.plain_names[other]
-            if other == author or len(name) < 3:
-                continue
-            shortened = name.startswith(word) or (len(word) >= 4 and marked and word in name)
-            if shortened or (typos and OSA.distance(word, name, score_cutoff=typos) <= typos):
+            shortened = word in name and (inside or name.startswith(word))
+            if other != author and (
+                shortened
+                or (len(name) in lengths and OSA.distance(word, name, score_cutoff=typos) <= typos)
+            ):
                 return other
         return None

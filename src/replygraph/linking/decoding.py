@@ -95,8 +95,10 @@ class Decoder:
         if not weighted:
             return [options[0]]
         weights = dict(weighted)
-        parent = choice if choice in weights else self._likeliest(position, weighted)
-        total = sum(weight for _, weight in weighted)
+        total = sum(weights.values())
+        parent = choice if choice in weights else max(weights, key=weights.__getitem__)
+        if parent != choice and 2 * weights[parent] <= total:  # or no other thread can outweigh it
+            parent = self._likeliest(position, weighted)
         listed = [parent, *self._runners_up(weights, parent)]
         return [(each, weights[each] / total if total else 1 / len(weighted)) for each in listed]
 

@@ -140,8 +140,7 @@ def judge(start: Start, held: Sequence[LabelledChannel], before: Units, after: U
 def _telling_scores(held: Sequence[LabelledChannel]) -> list[str]:
     """Threads tell nothing where each channel has one, as under a forum's post."""
     threads = [each.threads[each.scored] for each in held]
-    if all(len(np.unique(own[own != NEVER])) < 2 for own in threads):
-        return ["parent_accuracy", "one_to_one"]
+    has_several = any(len(np.unique(own[own != NEVER])) > 1 for own in threads)
     links = sum(each.parents[p] not in ((), (p,)) for each in held for p in each.scored)
     order = ["parent_accuracy", "one_to_one"]
-    return order if 2 * links >= known_replies(held) else order[::-1]
+    return order if 2 * links >= known_replies(held) or (links and not has_several) else order[::-1]

@@ -70,7 +70,7 @@ def _new_describer(
         opener_is_candidate=True,
         any_script=True,
     )
-    texts = defaultdict(list)
+    texts: defaultdict[str, list[list[str]]] = defaultdict(list)
     for part, transcript in zip(parts, transcripts, strict=True):
         texts[part.community] += transcript.words
     vocabulary = Vocabulary.from_communities(texts.values(), config.vocabulary)

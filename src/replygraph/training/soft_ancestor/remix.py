@@ -64,9 +64,10 @@ def threads_of(stretches: Sequence[Stretch]) -> list[Thread]:
 def as_channel(threads: Sequence[Thread], length: int, random: Generator) -> Draft:
     """Neighbouring threads, which share a subject, one after another or several at a time."""
     people = round(log_uniform(random, 2, 80))
-    chosen, total, first = [], 0, int(random.integers(len(threads)))
+    chosen: list[Thread] = []
+    total, first = 0, int(random.integers(len(threads)))
     while total < length and len(chosen) < len(threads):
-        most = min(people, 2 + int(random.geometric(0.3)) - 1)
+        most = min(people, 1 + int(random.geometric(0.3)))
         chosen.append(_among_few(threads[(first + len(chosen)) % len(threads)], most))
         total += len(chosen[-1].rows)
     chosen = [chosen[index] for index in random.permutation(len(chosen))]
@@ -87,7 +88,7 @@ def as_long_post(trees: Sequence[Thread], length: int, random: Generator) -> Dra
     """The comments on several posts, all under the first, so that a post may be far up."""
     placed: list[_Placed] = []
     while sum(len(each.seconds) for each in placed) < length:
-        tree = trees[random.integers(len(trees))]
+        tree = trees[int(random.integers(len(trees)))]
         seconds = np.append(0, np.cumsum(gaps_between(tree.stretch, tree.rows, random)))
         cast = {author: len(placed) * _LONGEST_THREAD + author for author in tree.authors.tolist()}
         cast[int(tree.authors[0])] = 0

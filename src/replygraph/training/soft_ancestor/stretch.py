@@ -38,7 +38,7 @@ class Visibility:
 
     def of(self, distances: Indices) -> Floats:
         near = np.log(self.previous) / np.maximum(distances, 1) ** 2
-        return np.where(distances == 0, np.log(self.start), near).astype(np.float32)
+        return np.asarray(np.where(distances == 0, np.log(self.start), near), np.float32)
 
 
 class Stretch:

@@ -78,7 +78,7 @@ def with_less_evidence(
         hidden.update(author=None, author_id=None, mentions=None)
     step = 60 if random.random() < _WHOLE_MINUTES else 1
     messages = [
-        replace(message, **{"time": float(message.time or 0) // step * step} | hidden)
+        replace(replace(message, time=float(message.time or 0) // step * step), **hidden)
         for message in channel.messages
     ]
     return replace(channel, messages=messages)
