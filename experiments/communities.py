@@ -75,9 +75,8 @@ class Runs(Results):
         )
 
 
-def best_rule(report: dict, score: str) -> tuple[float, str]:
-    key = max(report["rules"], key=lambda each: report["rules"][each][score])
-    return report["rules"][key][score], BASELINES[key][1]
+def best_rule(report: dict, score: str) -> str:
+    return max(report["rules"], key=lambda each: report["rules"][each][score])
 
 
 def with_interval(report: dict, score: str) -> str:
@@ -89,7 +88,9 @@ def shipped(runs: Runs) -> str:
     for name, (_, score, _) in COMMUNITIES.items():
         default, fast = (runs.report(name, "test", model) for model in ("default", "fast"))
         cells = [with_interval(default, score), f"{fast['scores'][score]:.1f}"]
-        rows.append([name, TITLES[score], *cells, "{:.1f} ({})".format(*best_rule(default, score))])
+        rule = best_rule(default, score)
+        cells.append(f"{default['rules'][rule][score]:.1f} ({BASELINES[rule][1]})")
+        rows.append([name, TITLES[score], *cells])
     return markdown(["Test set", "Score", "`default`", "`fast`", "Best rule"], rows)
 
 
@@ -120,11 +121,13 @@ def left_out(runs: Runs) -> str:
     table = {}
     for name in LEFT_OUT:
         score, model = COMMUNITIES[name].score, runs.model_without(name)
-        reports = (runs.report(name, split, model) for split in ("test", "train"))
-        table[name] = [x for r in reports for x in (r["scores"][score], best_rule(r, score)[0])]
+        test, train = (runs.report(name, split, model) for split in ("test", "train"))
+        rule = best_rule(train, score)
+        both = ((each["scores"][score], each["rules"][rule][score]) for each in (test, train))
+        table[name] = [value for pair in both for value in pair]
     table["Mean"] = [mean(column) for column in zip(*table.values(), strict=True)]
     rows = ([name, *(f"{value:.1f}" for value in row)] for name, row in table.items())
-    return markdown(["Left out", "Test", "Best rule", "Training part", "Best rule"], rows)
+    return markdown(["Left out", "Test", "Its rule", "Training part", "Its rule"], rows)
 
 
 def adapted(runs: Runs) -> str:

@@ -13,6 +13,8 @@ from sklearn.metrics.cluster import contingency_matrix
 
 import replygraph
 from replygraph import ReplyGraphError, evaluate
+from replygraph.evaluation.fingerprints import recognised, sample_fingerprints
+from replygraph.evaluation.labels import from_messages
 
 
 def linked(*parents):
@@ -166,3 +168,14 @@ def test_a_shipped_model_knows_its_training_data(corpus, fast, caplog):
     assert not caplog.text
     evaluate(next((corpus / "irc" / "ubuntu" / "train").glob("*.raw.txt")), model=fast)
     assert "was trained on 1 of these 1 channels" in caplog.text
+
+
+def test_a_stock_opening_post_does_not_make_a_forum_look_like_training_data():
+    def post(number):
+        texts = [f"Week {number}: tell us about something that went well for you", "I passed"]
+        lines = [{"text": texts[0], "reply_to": []}, {"text": texts[1], "reply_to": [0]}]
+        return from_messages(list(replygraph.read(lines)))
+
+    posts = [post(number) for number in range(100)]
+    assert not recognised(posts, set(sample_fingerprints(posts[:1])))
+    assert len(recognised(posts, set(sample_fingerprints(posts[:30])))) == 30

@@ -1,7 +1,7 @@
 """Recognising a model's training data under any name or format, without keeping its text."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence, Set
 
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.instances import Instance
@@ -9,6 +9,7 @@ from replygraph.instances import Instance
 _RUN = 3  # messages in a row
 _LEAST_CHARACTERS = 40  # shorter runs recur by chance
 _ONE_IN = 100
+_STOCK_SHARE = 0.02
 
 
 def fingerprints(channel: LabelledChannel) -> list[str]:
@@ -20,6 +21,14 @@ def fingerprints(channel: LabelledChannel) -> list[str]:
         if len(text) >= _LEAST_CHARACTERS:
             hashes.append(_hash(text))
     return hashes
+
+
+def recognised(channels: Sequence[LabelledChannel], known: Set[str]) -> list[LabelledChannel]:
+    """Those that were trained on. A few that only open with a stock text, as a bot's, were not."""
+    found = [(each, known & set(fingerprints(each))) for each in channels]
+    seen = [each for each, hashes in found if hashes]
+    only_openers = all(hashes <= {_hash(each.messages[0].text)} for each, hashes in found)
+    return [] if only_openers and len(seen) < _STOCK_SHARE * len(channels) else seen
 
 
 def instance_fingerprints(instances: Iterable[Instance]) -> list[str]:

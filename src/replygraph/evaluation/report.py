@@ -8,7 +8,7 @@ import numpy as np
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.baselines import baseline_scores
 from replygraph.evaluation.corpora import read_channels
-from replygraph.evaluation.fingerprints import fingerprints
+from replygraph.evaluation.fingerprints import recognised
 from replygraph.evaluation.instance_report import evaluate_instances
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import count
@@ -97,7 +97,7 @@ def _read_gold(inputs: Inputs, selection: Selection, *, any_size: bool) -> list[
 
 
 def _score_model(gold: Sequence[LabelledChannel], model: Model, progress: Progress) -> Units:
-    seen = [each.name for each in gold if not model.fingerprints.isdisjoint(fingerprints(each))]
+    seen = [each.name for each in recognised(gold, model.fingerprints)]
     if seen:
         logger.warning(
             "the model '%s' was trained on %d of these %d channels, such as %r, "

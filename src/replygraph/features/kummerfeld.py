@@ -14,9 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from replygraph.features.events import NEVER, Events, Indices
+from replygraph.features.events import NEVER, Events, Feature, Indices
 from replygraph.features.mentions import MAX_CHARACTERS
-from replygraph.features.message_features import Feature
 from replygraph.features.overlap import word_vectors
 from replygraph.features.roster import Naming
 from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript

@@ -9,7 +9,7 @@ import numpy as np
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.corpora import read_channels, read_labelled
-from replygraph.evaluation.fingerprints import fingerprints
+from replygraph.evaluation.fingerprints import recognised
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import TITLES
 from replygraph.evaluation.significance import Units, paired_test
@@ -90,7 +90,7 @@ class Start:
             train, held = hold_back(channels, 10 if known_replies(channels) >= _PLENTY else 5)
         else:
             train, held = channels, read_labelled(dev, Selection())
-        if any(not self.model.fingerprints.isdisjoint(fingerprints(each)) for each in held):
+        if recognised(channels, self.model.fingerprints):
             logger.warning(
                 "'%s' was trained on these messages already, so both scores are too good", self.name
             )
