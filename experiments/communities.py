@@ -44,6 +44,7 @@ COMMUNITIES = {
     "#linux IRC": Community("irc/linux/{}", "link_f", ("test",)),
 }
 LEFT_OUT = ("Discord", "Zulip", "Gitter", "Slack")
+ADAPTED = ("Zulip", "Discord")
 
 
 class Runs(Results):
@@ -132,7 +133,7 @@ def left_out(runs: Runs) -> str:
 
 def adapted(runs: Runs) -> str:
     rows = []
-    for name in LEFT_OUT:
+    for name in ADAPTED:
         score = COMMUNITIES[name].score
         models = (runs.model_without(name), runs.adapted_to(name), "default")
         rows.append(

@@ -25,9 +25,11 @@ def test_a_chat_without_times_or_authors_is_still_a_dialogue(model, missing):
     assert scores(labelled(FAMILY, missing), model)["parent_accuracy"] >= 75
 
 
-def test_a_new_subject_on_another_day_starts_a_thread(model):
-    graph = replygraph.link(labelled(FAMILY), model=model, ignore_known=True)
-    assert [thread.id for thread in graph.threads] == ["0", "6", "13"]
+@pytest.mark.parametrize("language", ["en", "es", "ru", "ar"])
+def test_a_new_subject_on_another_day_starts_a_thread(model, language):
+    graph = replygraph.link(labelled(CHATS[language]), model=model, ignore_known=True)
+    starts = [str(number) for number, line in enumerate(CHATS[language]) if not line[-1]]
+    assert [thread.id for thread in graph.threads] == starts
 
 
 def test_an_answer_after_days_finds_its_question_past_another_thread(model):
@@ -52,3 +54,10 @@ def test_comments_find_their_post_hundreds_of_messages_up(model):
         messages.append({"author": f"{n}reader", "time": 600 * n, "text": text, "reply_to": [0]})
     late = replygraph.link(messages, model=model, ignore_known=True).messages[220:]
     assert sum(message.reply_to == ("0",) for message in late) > 0.8 * len(late)
+
+
+@pytest.mark.parametrize("language", CHATS)
+def test_the_english_encoder_reads_only_english(default, language):
+    describer = default._describer
+    transcript = describer.transcribe(list(replygraph.read(labelled(CHATS[language]))))
+    assert describer.describe(transcript).sense.meaning.any() == (language == "en")

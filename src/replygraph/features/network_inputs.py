@@ -34,6 +34,7 @@ class FeatureSpec:
     recent_candidates: int
     opener_is_candidate: bool = False
     any_script: bool = False
+    encodes_only_english: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < self.recent_candidates < self.candidates <= LOOK_BACK:

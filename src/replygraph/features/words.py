@@ -17,11 +17,27 @@ _LETTER = rf"[^\W{_UNSPACED}]"
 _WORD = re.compile(
     rf"{NAME_WORD}|{URL_WORD}|[:;=]-?[()dp/](?!\w)|{_LETTER}+(?:'{_LETTER}+)?|\.\.+|\?\?+|\S"
 )
+_ENGLISH = frozenset(
+    re.findall(
+        r"\S+",
+        "the and you your that this with what how it it's i'm don't not have are can but if my "
+        "there they from about would should does just thanks anyone know be yeah",
+    )
+)
+_ENGLISH_SHARE, _ENOUGH_WORDS = 0.05, 30  # English chat has about 0.2
 
 
 def split_words(text: str) -> list[str]:
     """Lower-case words, emoticons and punctuation marks."""
     return _WORD.findall(text.lower())
+
+
+def is_english(texts: Iterable[Sequence[str]]) -> bool:
+    """By the share of small words that other languages lack; a short text, by its letters."""
+    words = [word for own in texts for word in own if word[0].isalpha()]
+    if len(words) < _ENOUGH_WORDS:
+        return all(word.isascii() for word in words)
+    return sum(word in _ENGLISH for word in words) >= _ENGLISH_SHARE * len(words)
 
 
 class Vocabulary:

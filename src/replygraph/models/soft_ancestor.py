@@ -16,7 +16,7 @@ from replygraph.features.network_inputs import Description, FeatureSpec, Sense, 
 from replygraph.features.runtime import usable_cores
 from replygraph.features.token_table import TokenTable
 from replygraph.features.transcript import Transcript
-from replygraph.features.words import Vocabulary
+from replygraph.features.words import Vocabulary, is_english
 from replygraph.messages import Message
 from replygraph.models.base import Block, Encode, Model, Scores
 from replygraph.models.folder import (
@@ -53,7 +53,12 @@ class Describer:
         """`sense` spares the work where these texts have been described before."""
         if sense is None:
             texts = transcript.encoder_texts()
-            meaning = self.encode(texts) if self.encode else None
+            meaning = None
+            if self.encode and self.spec.encodes_only_english and not is_english(transcript.words):
+                # To an English encoder all other texts are alike, which would merge threads.
+                meaning = np.zeros((len(texts), self.encode([""]).shape[1]), np.float32)
+            elif self.encode:
+                meaning = self.encode(texts)
             sense = Sense(meaning, self.table.encode(texts) if self.table else None)
         return Description(transcript, self.spec, self.vocabulary, sense)
 
@@ -168,5 +173,6 @@ def stored_specs(folder: ModelFolder) -> tuple[FeatureSpec, EncoderSpec | None]:
             recent_candidates=int(features["recent_candidates"]),
             opener_is_candidate=bool(features.get("opener_is_candidate")),
             any_script=bool(features.get("any_script")),
+            encodes_only_english=bool(features.get("encodes_only_english")),
         )
         return spec, EncoderSpec(**encoder) if encoder else None

@@ -128,8 +128,8 @@ def judge(start: Start, held: Sequence[LabelledChannel], before: Units, after: U
         verdict = f"The new model is better than '{start.name}' {on}."
     elif round(gain.value, 1) > 0:
         verdict = (
-            f"The new model is no better than '{start.name}' for certain: {on}, "
-            f"a gain of {gain.value:.1f} may be chance (p = {p:.2f}). More replies would settle it."
+            f"The new model is no better than '{start.name}', as far as can be told {on}: "
+            f"a gain this small may be chance (p = {p:.2f})."
         )
     else:
         verdict = f"The new model is no better than '{start.name}' {on}. Keep using '{start.name}'."

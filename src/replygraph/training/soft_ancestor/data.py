@@ -69,6 +69,7 @@ def _new_describer(
         recent_candidates=config.recent_candidates,
         opener_is_candidate=True,
         any_script=True,
+        encodes_only_english=True,
     )
     texts: defaultdict[str, list[list[str]]] = defaultdict(list)
     for part, transcript in zip(parts, transcripts, strict=True):
