@@ -8,6 +8,7 @@ from replygraph.evaluation.labels import LabelledChannel, Parents, components
 from replygraph.evaluation.metrics import Counts, count, pooled_scores
 from replygraph.evaluation.predictions import Prediction, scored_components
 from replygraph.features.events import NEVER, Indices
+from replygraph.features.roster import author_identity
 from replygraph.linking.blocks import blocks
 from replygraph.linking.known import find_known
 from replygraph.messages import Message
@@ -31,7 +32,7 @@ class _OtherAuthor(Previous):
 
 def _people(messages: Sequence[Message]) -> Indices:
     numbers: dict[str | int, int] = {}
-    names = (m.author_id or (m.author or "").casefold() or at for at, m in enumerate(messages))
+    names = (author_identity(message, at) for at, message in enumerate(messages))
     return np.array([numbers.setdefault(name, len(numbers)) for name in names])
 
 

@@ -26,6 +26,11 @@ class Naming(IntEnum):
     ADDRESS = 4
 
 
+def author_identity(message: Message, position: int) -> str | int:
+    """What tells authors apart. Each message with no author is by someone else."""
+    return message.author_id or (message.author or "").casefold() or position
+
+
 class Roster:
     """Compares names letter by letter, and parts words at spaces."""
 
@@ -38,7 +43,7 @@ class Roster:
 
     def enrol(self, message: Message, position: int) -> int:
         name = self._key(" ".join((message.author or "").split()))
-        identity = message.author_id or (message.author or "").casefold() or position
+        identity = author_identity(message, position)
         if identity not in self._by_identity:
             self._by_identity[identity] = len(self.plain_names)
             self.plain_names.append(self._plain(name))
