@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, fields, make_dataclass, replace
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+DOUBTFUL = 0.5  # a link of less confidence is shown as such
+
 
 class Alternative(NamedTuple):
     """A link that was not made. `reply_to` has one id, or none for the start of a thread."""

@@ -1,25 +1,22 @@
 """`topics`: a model's topics and roles, and those of each message and word."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Unpack
 
 from replygraph.errors import logger
 from replygraph.evaluation.corpora import read_channels
 from replygraph.features.bags import Bags
-from replygraph.features.lexicon import find_words
 from replygraph.features.related import related_contexts
 from replygraph.messages import written_positions
 from replygraph.models.loading import ModelChoice, load_model, shipped_ranker
-from replygraph.models.topic_discourse.model import TopicDiscourseModel
+from replygraph.models.topic_discourse.readings import Reading, readings
 from replygraph.progress import LONG_INPUT, Progress
 from replygraph.ranking import with_topics
 from replygraph.readers.entries import Input, Inputs
 from replygraph.readers.instances import read_instances, separate
 from replygraph.readers.reading import ReadOptions, open_input
 from replygraph.readers.selection import Selection
-
-_BATCH = 128
 
 
 class _Text(NamedTuple):
@@ -50,10 +47,10 @@ def topics(
         texts += _texts(*open_input(source, **reading), loaded.bags)
     messages: list[dict[str, Any]] = []
     with Progress(progress).task("Reading", len(texts), least=LONG_INPUT) as advance:
-        for start in range(0, len(texts), _BATCH):
-            batch = texts[start : start + _BATCH]
-            messages += _described(batch, loaded)
-            advance(len(batch))
+        read = readings(((each.text, each.context) for each in texts), loaded)
+        for text, own in zip(texts, read, strict=True):
+            messages.append(_described(text, own))
+            advance(1)
     lists = loaded.word_lists
     report: dict[str, Any] = {
         "model": loaded.name,
@@ -85,19 +82,14 @@ def _texts(inputs: Inputs, selection: Selection, bags: Bags) -> Iterator[_Text]:
                 yield _Text(names, message.text, context)
 
 
-def _described(texts: Sequence[_Text], model: TopicDiscourseModel) -> Iterator[dict[str, Any]]:
-    latent = model.describe([(each.text, each.context) for each in texts])
-    for each, theta, roles in zip(texts, latent.theta, latent.d, strict=True):
-        spans = list(find_words(each.text, model.lexicon.ids))
-        words, role = [span.word for span in spans], int(roles.argmax())
-        leanings = model.word_lists.leanings(words, theta, role)
-        yield {
-            **each.names,
-            "text": each.text,
-            "topic": model.word_lists.topic_of(words, theta),
-            "role": role,
-            "words": [
-                {"word": word, "start": start, "end": stop, "leaning": own and round(own, 3) + 0.0}
-                for (word, start, stop), own in zip(spans, leanings, strict=True)
-            ],
-        }
+def _described(text: _Text, reading: Reading) -> dict[str, Any]:
+    return {
+        **text.names,
+        "text": text.text,
+        "topic": reading.topic,
+        "role": reading.role,
+        "words": [
+            {"word": word, "start": start, "end": stop, "leaning": own and round(own, 3) + 0.0}
+            for (word, start, stop), own in reading.words
+        ],
+    }

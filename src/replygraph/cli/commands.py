@@ -10,6 +10,7 @@ import replygraph
 from replygraph.cli import ranking_commands
 from replygraph.cli.options import (
     ChunkSize,
+    IgnoreKnown,
     Inputs,
     ModelName,
     Out,
@@ -51,9 +52,7 @@ def link(
     to: To = None,
     chunk_size: ChunkSize = None,
     model: ModelName = None,
-    ignore_known: Annotated[
-        bool, Option("--ignore-known", help="Drop the links and threads that the input states.")
-    ] = False,
+    ignore_known: IgnoreKnown = False,
     min_confidence: Annotated[
         float | None,
         Option(metavar="P", help="Leave an inferred link unknown below this confidence, 0 to 1."),
@@ -65,17 +64,38 @@ def link(
     **reading: Any,
 ) -> None:
     """Find each message's parent and thread."""
-    checked_output(inputs, output, to, chunk_size=chunk_size)
-    graph = replygraph.link(
-        inputs,
-        model=model,
-        ignore_known=ignore_known,
-        min_confidence=min_confidence,
-        alternatives=alternatives,
-        progress=True,
-        **reading,
-    )
+    from replygraph.graph import Linking
+    from replygraph.linking.doubt import Doubt
+
+    destination = checked_output(inputs, output, to, chunk_size=chunk_size)
+    doubt = Doubt(min_confidence=min_confidence, alternatives=alternatives)
+    linking = Linking(model=model, ignore_known=ignore_known, doubt=doubt, progress=True)
+    graph = linking.for_output(inputs, destination, **reading)
     graph.write(output, to=to, chunk_size=chunk_size)
+
+
+@app.command()
+@reads_messages
+def view(
+    inputs: Inputs,
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", metavar="OUT", help="Default: NAME.threads.html, after INPUT."),
+    ] = None,
+    model: ModelName = None,
+    ignore_known: IgnoreKnown = False,
+    no_open: Annotated[bool, Option("--no-open", help="Only write the page.")] = False,
+    **reading: Any,
+) -> None:
+    """Link if needed, and open a page on which to see the threads and correct them."""
+    from replygraph.cli.viewing import page_path, show
+    from replygraph.graph import Linking
+
+    page = page_path(inputs, output)
+    checked_output(inputs, page, "html")
+    linking = Linking(model=model, ignore_known=ignore_known, progress=True)
+    linking.for_viewing(inputs, **reading).write(page, to="html")
+    show(page, in_browser=not no_open)
 
 
 @app.command()

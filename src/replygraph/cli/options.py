@@ -20,15 +20,16 @@ Out = Annotated[
         "-o",
         metavar="OUT",
         show_default=False,
-        help="A file to write: .jsonl, .csv, .md, .graphml, or .txt for the tree; .gz packs it.",
+        help="A file to write: .jsonl, .csv, .md, .html, .graphml, or .txt for the tree; "
+        ".gz packs it.",
     ),
 ]
 To = Annotated[
     str | None,
     Option(
         metavar="FORMAT",
-        help="jsonl, tree, csv, markdown, graphml, convokit (OUT is a folder), irc-links, "
-        "threads (a row for each) or chunks (for retrieval). "
+        help="jsonl, tree, csv, markdown, html, graphml, convokit (OUT is a folder), "
+        "irc-links, threads (a row for each) or chunks (for retrieval). "
         "Default: by OUT's suffix; on a terminal, tree.",
     ),
 ]
@@ -36,6 +37,9 @@ ChunkSize = Annotated[
     int | None, Option(metavar="N", help="The most characters in a chunk. Default: 2000.")
 ]
 ModelName = Annotated[str | None, Option(metavar="NAME|DIR", help=_MODELS)]
+IgnoreKnown = Annotated[
+    bool, Option("--ignore-known", help="Drop the links and threads that the input states.")
+]
 
 
 def checked_output(

@@ -9,6 +9,7 @@ from replygraph.linking.blocks import blocks
 from replygraph.linking.decoding import Decoder, Option
 from replygraph.linking.doubt import Doubt, without_weak_links
 from replygraph.linking.known import find_known
+from replygraph.linking.notes import Notes
 from replygraph.messages import Message, without_guesses
 from replygraph.models.base import Model, Scores
 
@@ -18,6 +19,7 @@ def link_channel(
     model: Model,
     *,
     doubt: Doubt | None = None,
+    notes: Notes | None = None,
     advance: Callable[[int], None] | None = None,
     observe: Callable[[int, Sequence[Option]], None] | None = None,
 ) -> list[Message]:
@@ -25,7 +27,9 @@ def link_channel(
     channel = [without_guesses(message) for message in channel]
     known = find_known(channel)
     doubt = doubt or Doubt()
-    decoder = Decoder(channel, known, by_rule=model.is_rule, alternatives=doubt.alternatives or 0)
+    decoder = Decoder(
+        channel, known, by_rule=model.is_rule, alternatives=doubt.alternatives or 0, notes=notes
+    )
     reported = 0
     for block, positions in blocks(channel, known):
         targets = positions[block.targets].tolist()
@@ -39,6 +43,8 @@ def link_channel(
             advance(len(decoder.linked) - reported)
             reported = len(decoder.linked)
     decoder.link_up_to(len(channel))
+    if notes:
+        notes.note_words(channel, model)
     if advance:
         advance(len(channel) - reported)
     if doubt.min_confidence:

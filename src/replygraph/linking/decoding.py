@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from replygraph.features.events import NEVER
 from replygraph.linking.known import Known, new_thread_name
+from replygraph.linking.notes import RUNNERS_UP, Notes
 from replygraph.messages import Alternative, Message
 
 # A candidate's position in the channel, and its probability (None from a rule).
@@ -17,13 +18,21 @@ class Decoder:
     """Links a channel in order. Given links stay, and given threads are never split or merged."""
 
     def __init__(
-        self, channel: Sequence[Message], known: Known, *, by_rule: bool, alternatives: int = 0
+        self,
+        channel: Sequence[Message],
+        known: Known,
+        *,
+        by_rule: bool,
+        alternatives: int = 0,
+        notes: Notes | None = None,
     ) -> None:
         self.linked: list[Message] = []
         self._channel = channel
         self._known = known
         self._certain = None if by_rule else 1.0
         self._alternatives = alternatives
+        self._notes = None if by_rule else notes
+        self._listed = max(alternatives, RUNNERS_UP if self._notes else 0)
         self._given_names = set(known.thread_names)
         self._threads: list[str] = []
         self._members: dict[str, list[int]] = {}
@@ -43,13 +52,11 @@ class Decoder:
         reply_to, alternatives = message.reply_to, None
         confidence: float | None
         if reply_to is None:
-            (parent, confidence), *others = self._choose(position, options, choice, thread)
+            chosen = self._choose(position, options, choice, thread)
+            parent, confidence = chosen[0]
             reply_to = self._ids(position, parent)
-            if self._alternatives:
-                alternatives = tuple(
-                    Alternative(self._ids(position, other), round(probability or 0.0, _DIGITS))
-                    for other, probability in others
-                )
+            if self._listed:
+                alternatives = self._note(position, chosen)
             inferred = ("reply_to", *inferred)
         else:
             parent, confidence = int(self._known.parents[position]), 1.0
@@ -69,6 +76,16 @@ class Decoder:
             )
         )
 
+    def _note(self, position: int, chosen: Sequence[Option]) -> tuple[Alternative, ...] | None:
+        """The notes get all of these, and the message as many runners-up as were asked for."""
+        choices = tuple(
+            Alternative(self._ids(position, parent), round(probability or 0.0, _DIGITS))
+            for parent, probability in chosen
+        )
+        if self._notes:
+            self._notes.note_choices(self._channel[position], choices)
+        return choices[1 : 1 + self._alternatives] if self._alternatives else None
+
     def _ids(self, position: int, parent: int) -> tuple[str, ...]:
         return () if parent == position else (str(self._channel[parent].id),)
 
@@ -87,7 +104,7 @@ class Decoder:
                 return [(position, self._certain)]
             options = [o for o in options if o[0] != position and self._threads[o[0]] == thread]
             if not options:  # the thread is out of the model's reach
-                latest = reversed(members[-1 - self._alternatives :])
+                latest = reversed(members[-1 - self._listed :])
                 return [(member, self._certain and 1 / len(members)) for member in latest]
         if not options:
             return [(position, self._certain)]
@@ -103,10 +120,10 @@ class Decoder:
         return [(each, weights[each] / total if total else 1 / len(weighted)) for each in listed]
 
     def _runners_up(self, weights: dict[int, float], parent: int) -> list[int]:
-        if not self._alternatives:
+        if not self._listed:
             return []
         others = [(weight, other) for other, weight in weights.items() if other != parent]
-        best = sorted(others, reverse=True)[: self._alternatives]
+        best = sorted(others, reverse=True)[: self._listed]
         return [other for weight, other in best if weight > 0]
 
     def _likeliest(self, position: int, options: Sequence[tuple[int, float]]) -> int:

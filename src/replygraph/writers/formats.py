@@ -22,6 +22,7 @@ from replygraph.writers import (
     irc_links,
     jsonl,
     markdown,
+    page,
     rankings,
     thread_rows,
     topics,
@@ -29,6 +30,7 @@ from replygraph.writers import (
 )
 
 Writer = Callable[[Any, TextIO], None]
+PAGE = "html"
 _CORPUS = "convokit"  # the one format that is a folder
 
 
@@ -51,6 +53,7 @@ MESSAGES = Formats(
         "csv": csv.write,
         "markdown": markdown.write,
         "graphml": graphml.write,
+        PAGE: page.write,
         "irc-links": irc_links.write,
         "threads": thread_rows.write,
         "chunks": chunks.write,
@@ -64,6 +67,8 @@ MESSAGES = Formats(
         ".md": "markdown",
         ".markdown": "markdown",
         ".graphml": "graphml",
+        ".html": PAGE,
+        ".htm": PAGE,
     },
     has_corpus=True,
 )
@@ -117,7 +122,10 @@ class Output:
         if inside or _any_is_input([self._path / name for name in convokit.FILES], paths):
             raise ReplyGraphError(f"{self._path}: this holds an input; write to another folder")
 
-    def write(self, result: Any) -> None:
+    def write(self, result: Any, **for_page: Any) -> None:
+        """`for_page` is what the page shows beside the messages."""
+        if self.format == PAGE:
+            self._writers = {PAGE: partial(page.write, **for_page)}
         if self._path is None:
             self._write_standard_output(result)
         elif self.format == _CORPUS:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from replygraph.features.events import NEVER
+from replygraph.linking.known import find_known, new_thread_name
 from replygraph.messages import Message, positions_by_channel
 
 
@@ -48,9 +50,6 @@ class Outline:
         """What `link` takes as known. Of the rest, a message goes with its parent or alone."""
         if all(message.thread for message in self.messages):
             return [str(message.thread) for message in self.messages]
-        from replygraph.features.events import NEVER  # these bring in NumPy
-        from replygraph.linking.known import find_known, new_thread_name
-
         known = find_known(self.messages)
         taken = set(known.thread_names)
         names: list[str] = []

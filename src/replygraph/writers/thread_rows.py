@@ -59,7 +59,7 @@ def _rows(messages: Sequence[Message]) -> Iterator[Row]:
 
 def _row(channel: Outline, name: str, members: Sequence[int], elapsed: Sequence[float]) -> Row:
     thread = [channel.messages[index] for index in members]
-    missing = _opener_is_missing(channel, name)
+    missing = opener_is_missing(channel, name)
     replies = range(len(thread)) if missing else _from_others(thread)
     opening = [message.text for message in thread[: replies[0] if replies else None]]
     opening.append(captions.stated_title(channel, name, members) or "")
@@ -95,7 +95,7 @@ def _comparable(one: Time | None, other: Time | None) -> bool:
     return one is not None and other is not None and to_seconds(one)[0] == to_seconds(other)[0]
 
 
-def _opener_is_missing(channel: Outline, name: str) -> bool:
+def opener_is_missing(channel: Outline, name: str) -> bool:
     index = channel.threads[name][0]
     first = channel.messages[index]
     if first.reply_to:

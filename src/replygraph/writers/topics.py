@@ -6,11 +6,11 @@ from typing import Any, TextIO
 from rich.table import Table
 from rich.text import Text
 
+from replygraph.models.topic_discourse.readings import LEANS, SURE
 from replygraph.printable import printable
 from replygraph.writers.console import open_console, print_table
 
 _TOPIC, _ROLE = "red", "blue"
-_LEANS, _SURE = 0.2, 0.8
 
 
 def write(report: Mapping[str, Any], stream: TextIO) -> None:
@@ -62,6 +62,6 @@ def _coloured(message: Mapping[str, Any]) -> Text:
 def _style(leaning: float | None) -> str:
     if leaning is None:
         return "dim"
-    if abs(leaning) < _LEANS:
+    if abs(leaning) < LEANS:
         return ""
-    return "bold " * (abs(leaning) >= _SURE) + (_TOPIC if leaning > 0 else _ROLE)
+    return "bold " * (abs(leaning) >= SURE) + (_TOPIC if leaning > 0 else _ROLE)

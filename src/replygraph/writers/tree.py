@@ -9,7 +9,13 @@ from typing import NamedTuple, TextIO
 from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
-from replygraph.messages import Alternative, Message, is_left_unknown, positions_by_channel
+from replygraph.messages import (
+    DOUBTFUL,
+    Alternative,
+    Message,
+    is_left_unknown,
+    positions_by_channel,
+)
 from replygraph.printable import printable
 from replygraph.threads import Thread, group_threads
 from replygraph.writers.captions import counted, excerpt, shortened
@@ -17,7 +23,6 @@ from replygraph.writers.console import open_console
 
 _NARROWEST_TEXT = 24
 _DEEPEST = 8
-_DOUBTFUL = 0.5
 _QUOTED_LENGTH = 30
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 _CLOCK = re.compile(r"(?:^|T)(\d\d:\d\d)")
@@ -131,7 +136,7 @@ def _lines(
 def _mark(message: Message) -> str:
     if is_left_unknown(message):
         return "?"
-    return "○" if message.confidence is not None and message.confidence < _DOUBTFUL else "●"
+    return "○" if message.confidence is not None and message.confidence < DOUBTFUL else "●"
 
 
 def _described(alternative: Alternative, by_id: Mapping[str | None, Message]) -> str:

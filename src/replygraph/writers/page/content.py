@@ -1,0 +1,145 @@
+"""What the page is told: the messages as JSON Lines, and facts about them by position."""
+
+import hashlib
+import io
+import json
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from replygraph.features.events import NEVER
+from replygraph.features.mentions import find_mentions
+from replygraph.features.roster import Naming
+from replygraph.linking.known import find_known
+from replygraph.linking.notes import Colouring, Notes
+from replygraph.messages import DOUBTFUL, Message, without_guesses
+from replygraph.times import elapsed_seconds
+from replygraph.writers import captions, jsonl
+from replygraph.writers.outline import Outline, outlines
+from replygraph.writers.people import display_name, identify
+from replygraph.writers.questions import asks
+from replygraph.writers.thread_rows import opener_is_missing
+
+# In place of a parent's position. script/data.js has the same.
+_START, _ABSENT, _UNKNOWN = -1, -2, -3
+_NOBODY = -1
+_LEAST_CHOICE = 0.005  # anything less would be shown as 0%
+
+
+def describe(
+    messages: Sequence[Message], notes: Notes | None, title: str | None
+) -> tuple[str, str]:
+    """The lines are those of `link`, so that a download can keep them as they are."""
+    notes, channels = notes or Notes(), outlines(messages)
+    numbers, people = _people(messages)
+    with_ids = list(messages)
+    rows: list[dict[str, Any]] = [{}] * len(messages)
+    threads: list[dict[str, Any]] = []
+    for number, channel in enumerate(channels):
+        own = list(_message_facts(channel, notes, [numbers[at] for at in channel.positions]))
+        for name, members in channel.threads.items():
+            for index in members:
+                own[index] |= {"channel": number, "thread": len(threads)}
+            threads.append(_thread_facts(channel, name, members))
+        for position, message, row in zip(channel.positions, channel.messages, own, strict=True):
+            with_ids[position], rows[position] = message, row
+    facts = {
+        "title": channels[0].name if len(channels) == 1 else title,
+        # A page gets mailed, and the path of a model's folder should not go with it.
+        "model": notes.model and PurePath(notes.model).name,
+        "fingerprint": _fingerprint(with_ids),
+        "doubtful": DOUBTFUL,
+        "channels": [channel.name for channel in channels],
+        "people": people,
+        "topics": notes.topics,
+        "roles": notes.roles,
+        "threads": _columns(threads),
+        "messages": _columns(rows),
+    }
+    lines = io.StringIO()
+    jsonl.write(with_ids, lines)
+    return lines.getvalue(), json.dumps(facts, separators=(",", ":"))
+
+
+def _people(messages: Sequence[Message]) -> tuple[list[int], list[str]]:
+    """Each message's person by number, and the persons' names."""
+    known: dict[object, int] = {}
+    numbers: list[int] = []
+    names: list[str] = []
+    for person, message in zip(identify(messages), messages, strict=True):
+        if person and person not in known:
+            known[person] = len(names)
+            names.append(str(display_name(message)))
+        numbers.append(known.get(person, _NOBODY))
+    return numbers, names
+
+
+def _message_facts(channel: Outline, notes: Notes, people: list[int]) -> Iterator[dict[str, Any]]:
+    known = find_known([without_guesses(message) for message in channel.messages]).threads
+    elapsed = elapsed_seconds(message.time for message in channel.messages)
+    mentions = find_mentions(channel.messages, any_script=True)
+    person_of = dict(zip(mentions.authors, people, strict=True))
+    for index, message in enumerate(channel.messages):
+        key, named = (message.channel, message.id), mentions.named[index]
+        choices = notes.choices.get(key) or message.alternatives
+        colouring = notes.colourings.get(key)
+        yield {
+            "person": people[index],
+            "parent": _position(channel, index, message.reply_to),
+            "others": [_position(channel, index, [n]) for n in (message.reply_to or ())[1:]]
+            or None,
+            "known": int(known[index] != NEVER),
+            "elapsed": None if math.isnan(elapsed[index]) else round(elapsed[index]),
+            "asks": int(asks(message.text)),
+            "names": [person_of[who] for who in named if named[who] > Naming.ROUGHLY] or None,
+            "attached": captions.attachments_note(message),
+            "choices": choices
+            and [(_position(channel, index, ids), p) for ids, p in choices if p >= _LEAST_CHOICE],
+            "colouring": colouring and _in_code_units(colouring, message.text),
+        }
+
+
+def _position(channel: Outline, index: int, reply_to: Sequence[str] | None) -> int:
+    if not reply_to:
+        return _UNKNOWN if reply_to is None else _START
+    parent = channel.index_of.get(reply_to[0], index)
+    return channel.positions[parent] if parent < index else _ABSENT
+
+
+def _in_code_units(colouring: Colouring, text: str) -> Colouring:
+    """JavaScript counts an emoji as two."""
+    if text.isascii():
+        return colouring
+    offsets = [0]
+    for character in text:
+        offsets.append(offsets[-1] + 1 + (character > "\uffff"))
+    words = [(offsets[start], offsets[stop], shade) for start, stop, shade in colouring.words]
+    return colouring._replace(words=words)
+
+
+def _thread_facts(channel: Outline, name: str, members: Sequence[int]) -> dict[str, Any]:
+    written = [index for index in members if channel.messages[index].kind != "system"]
+    title = captions.stated_title(channel, name, written) if written else None
+    return {
+        "name": name,
+        "title": title,
+        "asks": title and int(asks(title)),
+        "headless": int(opener_is_missing(channel, name)),
+    }
+
+
+def _columns(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    """Less those that are empty throughout."""
+    columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
+    return {name: own for name, own in columns.items() if any(v is not None for v in own)}
+
+
+def _fingerprint(messages: Sequence[Message]) -> str:
+    """Corrections are stored under it. No guess counts, so they outlast a change of model."""
+    digest = hashlib.sha256()
+    for message in messages:
+        given = None if "reply_to" in (message.inferred or ()) else message.reply_to
+        given = None if message.kind == "system" else given
+        digest.update(json.dumps([message.channel, message.id, message.text, given]).encode())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,88 @@
+// The messages as JSON Lines, with the corrections. Lines that did not change stay as they were.
+import { about, aboutThread, facts, isGuess, readLines, records } from "./data.js";
+import { el } from "./dom.js";
+import { graph } from "./graph.js";
+
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},]/g;
+const LINK_FIELDS = ["reply_to", "thread", "confidence", "inferred"];
+const LAST_FIELDS = ["meta", "alternatives"];
+
+/** A line's fields as their JSON text. Parsing `meta` would round its large numbers. */
+function rawFields(line) {
+  const fields = new Map();
+  let [depth, start] = [0, 1];
+  for (const { 0: token, index } of line.matchAll(TOKEN)) {
+    if (token === "{" || token === "[") depth += 1;
+    if (token === "}" || token === "]") depth -= 1;
+    if (depth === 0 || (depth === 1 && token === ",")) {
+      const [, name, value] = /^\s*"(\w+)":\s*(.*)$/s.exec(line.slice(start, index));
+      fields.set(name, value);
+      start = index + 1;
+    }
+  }
+  return fields;
+}
+
+/** An opener's id, unless a thread of its channel has that name already. */
+function threadNamer() {
+  const key = (position, name) => `${about.channel[position]} ${name}`;
+  const taken = new Set(about.thread.map((own, at) => key(at, aboutThread.name[own])));
+  const made = new Map();
+  return ({ name }) => {
+    if (name >= 0) return aboutThread.name[name];
+    if (!made.has(name)) {
+      let id = records[~name].id;
+      while (taken.has(key(~name, id))) id += "~";
+      taken.add(key(~name, id));
+      made.set(name, id);
+    }
+    return made.get(name);
+  };
+}
+
+function hasChanged(position) {
+  if (graph.decisions.has(position) || graph.dropped.has(position)) return true;
+  const moved = graph.threadOf[position].name !== about.thread[position];
+  const firmness = graph.isThreadFirm(position) !== Boolean(about.known[position]);
+  return records[position].thread != null && (moved || firmness);
+}
+
+function linkFields(position, thread) {
+  const decision = graph.decisions.get(position);
+  const inferred = graph.isThreadFirm(position) ? [] : ["thread"];
+  if (decision) return [decision.replyTo, thread, 1, inferred];
+  if (graph.dropped.has(position)) return [null, thread, null, inferred];
+  const { reply_to: replyTo = null, confidence = null } = records[position];
+  return [replyTo, thread, confidence, isGuess(position) ? ["reply_to", ...inferred] : inferred];
+}
+
+function rewritten(line, position, thread) {
+  const fields = rawFields(line);
+  if (graph.decisions.has(position)) fields.delete("alternatives");
+  const values = linkFields(position, thread);
+  const ordered = [
+    ...[...fields].filter(([name]) => ![...LINK_FIELDS, ...LAST_FIELDS].includes(name)),
+    ...LINK_FIELDS.map((name, index) => [name, JSON.stringify(values[index])]),
+    ...[...fields].filter(([name]) => LAST_FIELDS.includes(name)),
+  ];
+  return `{${ordered.map(([name, value]) => `"${name}": ${value}`).join(", ")}}`;
+}
+
+function correctedLines() {
+  const nameOf = threadNamer();
+  return readLines().map((escaped, position) => {
+    const line = escaped.replace(/\\(?:u003c|.)/g, (code) => (code === "\\u003c" ? "<" : code));
+    if (!hasChanged(position)) return `${line}\n`;
+    return `${rewritten(line, position, nameOf(graph.threadOf[position]))}\n`;
+  });
+}
+
+/** Gives the name that it offers for the file. */
+export function download() {
+  const stem = (facts.title ?? "").replace(/[^\p{L}\p{M}\p{N}_]+/gu, "-").replace(/^-|-$/g, "");
+  const name = `${[...stem].slice(0, 60).join("") || "threads"}.corrected.jsonl`;
+  const href = URL.createObjectURL(new Blob(correctedLines(), { type: "application/jsonl" }));
+  el("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  return name;
+}

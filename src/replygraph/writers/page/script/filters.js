@@ -1,0 +1,69 @@
+// Which messages the filter lets through.
+import { about, isSystem, order, records } from "./data.js";
+import { patternsFor } from "./search.js";
+import { NO_FILTER, state } from "./state.js";
+import { clock, dayOf } from "./wording.js";
+
+function findScale() {
+  const times = records.map(({ time }) => time).filter((time) => time != null);
+  const days = [...new Set(times.map(dayOf))].filter(Boolean).sort();
+  if (days.length > 1) return { type: "date", of: dayOf, min: days[0], max: days.at(-1) };
+  if (times.some((time) => typeof time === "string")) {
+    return { type: "time", of: (time) => (typeof time === "string" ? clock(time) : "") };
+  }
+  return times.length ? { type: "number", of: (time) => Math.floor(time / 60), min: 0 } : null;
+}
+
+/** What a period is given in: days, times of one day, or minutes into a recording. */
+export const scale = findScale();
+
+function inPeriod({ time }, { since, until }) {
+  const own = time == null ? "" : scale.of(time);
+  if (own === "") return false;
+  const [late, early] = [!since || own >= since, !until || own <= until];
+  const passesMidnight = scale.type === "time" && since && until && since > until;
+  return passesMidnight ? late || early : late && early;
+}
+
+function hasTerm(position, pattern) {
+  const { text, author } = records[position];
+  const has = (value) => value != null && value.search(pattern) >= 0;
+  return has(text) || has(author) || has(about.attached[position]);
+}
+
+export function passing(filter) {
+  const { channel, person, since, until } = filter;
+  const patterns = patternsFor(filter.query);
+  return order.filter(
+    (position) =>
+      (channel === null || about.channel[position] === channel) &&
+      (person === null || about.person[position] === person) &&
+      (!(since || until) || inPeriod(records[position], filter)) &&
+      patterns.every((pattern) => hasTerm(position, pattern)),
+  );
+}
+
+/** Whether the filter hides messages from within a channel. */
+export const hidesContext = ({ query, person, since, until }) =>
+  Boolean(query.trim() || person !== null || since || until);
+
+let cache = {};
+
+/** What the filter finds: { positions, has(position), patterns }. */
+export function found() {
+  if (cache.filter !== state.filter) {
+    const positions = passing(state.filter);
+    const flags = new Uint8Array(records.length);
+    for (const position of positions) flags[position] = 1;
+    const patterns = patternsFor(state.filter.query);
+    cache = { filter: state.filter, positions, patterns, has: (at) => flags[at] === 1 };
+  }
+  return cache;
+}
+
+/** The rows of the log. */
+export function shownPositions() {
+  const { channel } = state.filter;
+  const positions = state.inContext ? passing({ ...NO_FILTER, channel }) : found().positions;
+  return state.notices ? positions : positions.filter((position) => !isSystem(position));
+}

@@ -1,0 +1,74 @@
+// The links and threads as they stand, with the corrections.
+import { currentDecisions } from "./corrections.js";
+import { UNKNOWN, about, facts, isGuess, records } from "./data.js";
+import { markThreads } from "./thread_marks.js";
+import { rethread } from "./threading.js";
+
+export const graph = {};
+
+function apply(decisions) {
+  const { threads, ...rest } = rethread(decisions);
+  const listed = markThreads(threads, rest.threadOf);
+  Object.assign(graph, rest, { decisions, threads: listed, replies: null });
+}
+
+export const rebuild = () => apply(currentDecisions());
+
+export function parentOf(position) {
+  if (graph.dropped.has(position)) return UNKNOWN;
+  return graph.decisions.get(position)?.parent ?? about.parent[position];
+}
+
+/** Those that are on the page. A given link can name several. */
+export function parentsOf(position) {
+  const others = (!graph.decisions.has(position) && about.others[position]) || [];
+  return [parentOf(position), ...others].filter((parent) => parent >= 0);
+}
+
+export function repliesTo(parent) {
+  if (!graph.replies) {
+    graph.replies = new Array(records.length);
+    for (const position of records.keys()) {
+      for (const own of parentsOf(position)) (graph.replies[own] ??= []).push(position);
+    }
+  }
+  return graph.replies[parent] ?? [];
+}
+
+/** One of given, inferred, doubtful, unknown, confirmed and corrected. */
+export function kindOf(position) {
+  const decision = graph.decisions.get(position);
+  const { reply_to: replyTo, confidence } = records[position];
+  if (decision) return replyTo && replyTo[0] === decision.replyTo[0] ? "confirmed" : "corrected";
+  if (parentOf(position) === UNKNOWN) return "unknown";
+  if (!isGuess(position)) return "given";
+  return confidence != null && confidence < facts.doubtful ? "doubtful" : "inferred";
+}
+
+export const isOpen = (position) => ["inferred", "doubtful", "unknown"].includes(kindOf(position));
+
+function reach(position, next) {
+  const reached = new Set([position]);
+  for (const each of reached) for (const other of next(each)) reached.add(other);
+  return reached;
+}
+
+/** The message, its ancestors, and all that hang from it. */
+export function lineage(position) {
+  const all = reach(position, repliesTo);
+  for (const ancestor of reach(position, parentsOf)) all.add(ancestor);
+  return all;
+}
+
+/** The model's choices other than the link that stands, as [parent, probability]. */
+export function runnersUp(position) {
+  const choices = [...(about.choices[position] ?? [])];
+  const first = about.parent[position];
+  if (isGuess(position) && !choices.some(([parent]) => parent === first)) {
+    choices.unshift([first, records[position].confidence]);
+  }
+  return choices.filter(([parent]) => parent !== parentOf(position));
+}
+
+apply(new Map()); // so that the threads have the same numbers and colours after a reload
+if (currentDecisions().size > 0) rebuild();

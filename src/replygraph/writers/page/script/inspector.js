@@ -1,0 +1,158 @@
+// The selected message: its link, the evidence, the runners-up, and the ways to correct it.
+import {
+  canConfirm,
+  canCorrect,
+  canPick,
+  confirm,
+  pickParent,
+  reset,
+  setParent,
+  startThread,
+} from "./correcting.js";
+import { ABSENT, START, UNKNOWN, about, channelOf, facts, records } from "./data.js";
+import { byId, el, fill } from "./dom.js";
+import { evidence } from "./evidence.js";
+import { hidesContext } from "./filters.js";
+import { graph, isOpen, parentOf, parentsOf, repliesTo, runnersUp } from "./graph.js";
+import { icon } from "./icons.js";
+import { pillOf } from "./link_label.js";
+import { avatar, hueOf } from "./message_row.js";
+import { deselect, select, showInContext } from "./navigation.js";
+import { overview } from "./overview.js";
+import { state, watch } from "./state.js";
+import { author, excerpt, isolated, messageText } from "./text.js";
+import { threadChip } from "./thread_summary.js";
+import { clock, counted, fullTime, percent } from "./wording.js";
+
+const LONGEST_TEXT = 5000;
+const MOST_REPLIES = 12;
+const NUMBERED = 9;
+
+const section = (title, ...content) => el("section", {}, el("h2", {}, title), content);
+
+function action(label, key, click, attributes = {}) {
+  const hint = key && el("kbd", { "aria-hidden": "true" }, key);
+  return el("button", { click, "aria-keyshortcuts": key, ...attributes }, label, hint);
+}
+
+function quote(position) {
+  const thread = graph.threadOf[position];
+  const time = el("time", {}, clock(records[position].time));
+  return el(
+    "button",
+    { class: "quote", title: "Go to this message", click: () => select(position) },
+    el("span", { class: "by" }, author(position), time, thread.number && threadChip(thread)),
+    el("span", { class: "said", dir: "auto" }, excerpt(position)),
+  );
+}
+
+function noParent(position, parent) {
+  if (parent === START) return [icon("start"), "Starts a thread"];
+  if (parent === ABSENT) return [icon("reply"), "A message that is not on this page"];
+  return graph.dropped.has(position)
+    ? "Unknown: a correction put the inferred parent in another thread."
+    : "Unknown: no link was made.";
+}
+
+function card(position, parent, ...aside) {
+  const content =
+    parent >= 0
+      ? [quote(parent), evidence(position, parent)]
+      : el("p", { class: "no-parent" }, noParent(position, parent));
+  const attributes = { class: "card", "data-hue": parent >= 0 ? hueOf(parent) : "none" };
+  return el("div", attributes, el("div", {}, content), aside);
+}
+
+function runnerUp(position, [parent, probability], index) {
+  const key = index < NUMBERED && String(index + 1);
+  const take = action("Use", key, () => setParent(parent), { disabled: parent === ABSENT && "" });
+  const chance = probability != null && el("b", {}, percent(probability));
+  return card(position, parent, el("div", { class: "odds" }, chance, take));
+}
+
+function actions(position) {
+  const unless = (isPossible) => ({ disabled: !isPossible && "" });
+  const isSettledStart = parentOf(position) === START && !isOpen(position);
+  return el(
+    "div",
+    { class: "actions" },
+    graph.decisions.has(position)
+      ? action("Reset", "X", reset)
+      : action("Confirm", "C", confirm, { class: "primary", ...unless(canConfirm()) }),
+    action("Other parent", "P", pickParent, unless(canPick())),
+    action("New thread", "N", startThread, unless(!isSettledStart)),
+  );
+}
+
+function link(position) {
+  const first = parentOf(position);
+  const parents = [first, ...parentsOf(position).filter((parent) => parent !== first)];
+  const others = runnersUp(position);
+  return [
+    section(
+      [first === START || first === UNKNOWN ? "Link" : "Answers", pillOf(position)],
+      parents.map((parent) => card(position, parent)),
+    ),
+    others.length > 0 &&
+      section(
+        "Runners-up",
+        others.map((choice, index) => runnerUp(position, choice, index)),
+      ),
+  ];
+}
+
+function replies(position) {
+  const all = repliesTo(position);
+  const cards = all
+    .slice(0, MOST_REPLIES)
+    .map((reply) => el("div", { class: "card", "data-hue": hueOf(reply) }, quote(reply)));
+  const rest = all.length > MOST_REPLIES && el("p", { class: "hint" }, "The tree shows them all.");
+  return all.length > 0 && section(counted(all.length, "reply", "replies"), cards, rest);
+}
+
+function topicAndRole(position) {
+  const [topic, role] = about.colouring[position] ?? [];
+  const row = (name, index, lists) =>
+    index != null && [
+      el("dt", { class: name.toLowerCase() }, `${name} ${index}`),
+      el("dd", {}, isolated(lists[index].join(", "))),
+    ];
+  const rows = [row("Topic", topic, facts.topics), row("Role", role, facts.roles)];
+  return role != null && el("dl", { class: "latent" }, rows);
+}
+
+function subject(position) {
+  const { id, time } = records[position];
+  const place = [facts.channels.length > 1 && [isolated(channelOf(position)), " · "], "id "];
+  const isAlone = hidesContext(state.filter) && !state.inContext && state.view === "log";
+  return el(
+    "div",
+    { class: "subject", "data-hue": hueOf(position) },
+    el(
+      "header",
+      {},
+      avatar(position),
+      el("div", {}, author(position), el("small", {}, fullTime(time))),
+      el("button", { class: "quiet", "aria-label": "Close", click: deselect }, icon("close")),
+    ),
+    el("div", { class: "full" }, messageText(position, LONGEST_TEXT)),
+    el("small", { class: "place" }, place, isolated(id)),
+    topicAndRole(position),
+    isAlone && action("Show in context", null, showInContext),
+  );
+}
+
+function details(position) {
+  const content = [subject(position), canCorrect() && link(position), replies(position)];
+  return [el("div", { class: "details" }, content), canCorrect() && actions(position)];
+}
+
+export function startInspector() {
+  const inspector = byId("inspector");
+  watch(["selected", "links", "filter", "inContext", "colours", "view"], () => {
+    const hadFocus = inspector.contains(document.activeElement);
+    fill(inspector, state.selected === null ? overview() : details(state.selected));
+    // The button that had the focus is gone, and the keys should go on working from the log.
+    if (hadFocus) byId(state.view === "tree" ? "tree" : "log").focus({ preventScroll: true });
+  });
+}

@@ -1,0 +1,37 @@
+// What the lines and the word colours mean.
+import { facts } from "./data.js";
+import { el, svg } from "./dom.js";
+import { pill } from "./link_label.js";
+import { percent } from "./wording.js";
+
+const LINKS = [
+  ["given", 1, "Stated by the input"],
+  ["inferred", 0.9, "Inferred, with its probability"],
+  ["doubtful", 0.4, `Inferred, under ${percent(facts.doubtful)}`],
+  ["confirmed", 1, "Confirmed by you"],
+  ["corrected", 1, "Changed by you"],
+];
+
+function line(kind) {
+  const path = svg("path", { d: "M2 6h28", "data-kind": kind, "data-hue": 0 });
+  return svg("svg", { class: "lines sample", viewBox: "0 0 32 12", "aria-hidden": "true" }, path);
+}
+
+const wordColours = () =>
+  el(
+    "p",
+    { class: "hint" },
+    "A word leans to the message's ",
+    el("span", { class: "topic" }, "topic"),
+    " or to its ",
+    el("span", { class: "role" }, "role"),
+    " in the conversation. Darker and bold means surer.",
+  );
+
+export function legend() {
+  const rows = LINKS.map(([kind, confidence, meaning]) => [
+    el("dt", {}, line(kind), pill(kind, confidence)),
+    el("dd", {}, meaning),
+  ]);
+  return [el("dl", { class: "legend" }, rows), facts.topics.length > 0 && wordColours()];
+}

@@ -1,0 +1,29 @@
+import { guardCorrections } from "./correcting.js";
+import { records } from "./data.js";
+import { byId } from "./dom.js";
+import { startFilterBar } from "./filter_bar.js";
+import { startHeader } from "./header.js";
+import { startInspector } from "./inspector.js";
+import { startKeys } from "./keys.js";
+import { startLog } from "./log.js";
+import { startModeBar } from "./mode_bar.js";
+import { startPeople } from "./people.js";
+import { startThreadList } from "./thread_list.js";
+import { startTree } from "./tree.js";
+
+byId("loading").remove();
+byId(records.length > 0 ? "app" : "empty").hidden = false;
+
+if (records.length > 0) {
+  // Parts hear of a change in this order: first those that decide how much room the lists have.
+  startHeader();
+  startFilterBar();
+  startModeBar();
+  startInspector();
+  startLog();
+  startTree();
+  startThreadList();
+  startPeople();
+  startKeys();
+  guardCorrections();
+}

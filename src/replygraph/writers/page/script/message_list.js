@@ -1,0 +1,142 @@
+// What the log and the tree share: rows of messages, the lines between them, and the selection.
+import { setParent } from "./correcting.js";
+import { canAnswer, isSystem, records } from "./data.js";
+import { fill, svg } from "./dom.js";
+import { kindOf, lineage } from "./graph.js";
+import { hueOf, messageRow } from "./message_row.js";
+import { select } from "./navigation.js";
+import { state, update } from "./state.js";
+import { VirtualList } from "./virtual_list.js";
+
+const BEYOND = 400; // how far past the rows that exist a line runs
+let lit = {};
+
+/** The selected message's lineage, or null while nothing is to stand out. */
+export function litMessages() {
+  const { selected, links, pick } = state;
+  if (selected === null || pick) return null;
+  if (lit.selected !== selected || lit.links !== links) {
+    lit = { selected, links, positions: lineage(selected) };
+  }
+  return lit.positions;
+}
+
+export class MessageList {
+  #indices = [];
+
+  /** `wrap(row, index)` finishes a row. `lines()` gives { position, parent, path } for each. */
+  constructor(scroller, { wrap, lines }) {
+    this.lines = lines;
+    this.canvas = svg("svg", { class: "lines", "aria-hidden": "true" });
+    this.list = new VirtualList(scroller, {
+      rowHeight: 58,
+      render: (position, index) => wrap(this.#row(position), index),
+      drawn: () => this.#draw(),
+    });
+    this.list.block.prepend(this.canvas);
+    scroller.addEventListener("click", (event) => this.#onClick(event));
+  }
+
+  indexOf(position) {
+    return this.#indices[position] >= 0 ? this.#indices[position] : undefined;
+  }
+
+  /** The selected message keeps its place on the screen, or else the topmost that is left. */
+  setPositions(positions, { fromTop = false } = {}) {
+    const { items, anchor } = this.list;
+    const held = this.list.offsetOf(this.indexOf(state.selected));
+    if (positions !== items) {
+      this.#indices = new Int32Array(records.length).fill(-1);
+      positions.forEach((position, index) => (this.#indices[position] = index));
+    }
+    const places = [
+      { index: held === undefined ? undefined : this.indexOf(state.selected), offset: held },
+      { index: this.indexOf(items[anchor.index]), offset: anchor.offset },
+    ];
+    const place = places.find(({ index }) => index !== undefined);
+    this.list.setItems(positions, fromTop ? undefined : place);
+  }
+
+  /** The centre and radius of a row's node. A row that does not exist is far off. */
+  node(index) {
+    const node = this.list.rowAt(index)?.querySelector(".node");
+    if (!node)
+      return { y: index < this.list.first ? -BEYOND : this.list.rows.offsetHeight + BEYOND };
+    const radius = node.offsetWidth / 2;
+    return { x: node.offsetLeft + radius, y: node.offsetTop + radius, radius };
+  }
+
+  /** The message that the keys act on. */
+  get cursor() {
+    return state.pick?.cursor ?? state.selected;
+  }
+
+  reveal(options) {
+    const index = this.indexOf(this.cursor);
+    if (index !== undefined) this.list.reveal(index, options);
+  }
+
+  /** Moves the cursor up (-1) or down (1), past system lines. */
+  step(direction) {
+    const { items, anchor } = this.list;
+    const own = this.indexOf(this.cursor);
+    let index = own === undefined ? anchor.index : own + direction;
+    while (index in items && isSystem(items[index])) index += direction;
+    if (!state.pick) select(items[index]);
+    else if (index in items && canAnswer(state.selected, items[index])) {
+      update({ pick: { ...state.pick, cursor: items[index] } });
+    }
+  }
+
+  showSelection() {
+    this.list.forEachRow((row) => this.#mark(row.querySelector(".message") ?? row));
+    this.#draw();
+  }
+
+  #row(position) {
+    const row = messageRow(position, () => this.list.redraw());
+    row.id = `${this.list.scroller.id}-${position}`;
+    this.#mark(row);
+    return row;
+  }
+
+  #mark(row) {
+    const position = Number(row.dataset.position);
+    const { selected, pick } = state;
+    const isLit = litMessages()?.has(position);
+    const isBarred = pick !== null && position !== selected && !canAnswer(selected, position);
+    row.setAttribute("aria-selected", position === selected);
+    row.classList.toggle("lit", isLit === true);
+    row.classList.toggle("dim", isLit === false);
+    row.classList.toggle("barred", isBarred);
+    row.classList.toggle("cursor", position === pick?.cursor);
+  }
+
+  #draw() {
+    const positions = litMessages();
+    const paths = this.lines().map(({ position, parent, path }) => {
+      const isLit = positions?.has(position) && positions.has(parent);
+      return svg("path", {
+        d: path,
+        class: positions && (isLit ? "lit" : "dim"),
+        "data-from": position,
+        "data-to": parent,
+        "data-kind": kindOf(position),
+        "data-hue": hueOf(position),
+      });
+    });
+    fill(this.canvas, paths);
+    const { scroller } = this.list;
+    const exists = this.list.rowAt(this.indexOf(this.cursor));
+    if (exists) scroller.setAttribute("aria-activedescendant", `${scroller.id}-${this.cursor}`);
+    else scroller.removeAttribute("aria-activedescendant");
+  }
+
+  #onClick({ target }) {
+    const row = target.closest(".message");
+    if (!row) return;
+    const position = Number(row.dataset.position);
+    if (!state.pick) update({ selected: position });
+    else if (position !== state.selected) setParent(position);
+  }
+}

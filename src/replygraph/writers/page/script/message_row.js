@@ -1,0 +1,56 @@
+// A message as a row of the log or the tree.
+import { authorOf, isSystem, records } from "./data.js";
+import { el, fill } from "./dom.js";
+import { graph } from "./graph.js";
+import { linkLabel } from "./link_label.js";
+import { author, messageText } from "./text.js";
+import { threadChip } from "./thread_summary.js";
+import { clock, fullTime } from "./wording.js";
+
+const FOLDED_CHARACTERS = 700;
+const FOLDED_LINES = 10;
+
+const unfolded = new Set();
+
+export const hueOf = (position) => graph.threadOf[position].hue ?? "none";
+
+function foldedLength(text) {
+  const lines = text.slice(0, FOLDED_CHARACTERS).split("\n").slice(0, FOLDED_LINES);
+  const length = lines.join("\n").length;
+  return text.trimEnd().length - length > 60 ? length : Infinity;
+}
+
+function body(position, onUnfold) {
+  const length = unfolded.has(position) ? Infinity : foldedLength(records[position].text);
+  const click = (event) => {
+    event.stopPropagation();
+    unfolded.add(position);
+    onUnfold();
+  };
+  const more =
+    length < Infinity && el("button", { class: "more", tabindex: -1, click }, "Show all");
+  return [messageText(position, length), more];
+}
+
+function time(position) {
+  const own = records[position].time;
+  return own != null && el("time", { title: fullTime(own) }, clock(own));
+}
+
+export function avatar(position) {
+  const initial = /[\p{L}\p{N}]/u.exec(authorOf(position))?.[0].toUpperCase() ?? "·";
+  return el("span", { class: "node", "aria-hidden": "true" }, isSystem(position) ? "" : initial);
+}
+
+export function messageRow(position, onUnfold) {
+  const row = el("div", { "data-position": position, "data-hue": hueOf(position) });
+  const text = body(position, onUnfold);
+  if (isSystem(position)) {
+    row.className = "message system";
+    return fill(row, avatar(position), el("div", { class: "bubble" }, text, time(position)));
+  }
+  const chip = threadChip(graph.threadOf[position]);
+  const head = el("header", {}, author(position), time(position), chip, linkLabel(position));
+  row.className = "message";
+  return fill(row, avatar(position), el("div", { class: "bubble" }, head, text));
+}

@@ -1,0 +1,81 @@
+// Who answers whom, among the replies that the filter finds.
+import { NOBODY, about, facts, isSystem } from "./data.js";
+import { byId, el, fill } from "./dom.js";
+import { passing } from "./filters.js";
+import { parentsOf } from "./graph.js";
+import { setFilter } from "./navigation.js";
+import { peoplePicture } from "./people_picture.js";
+import { state, watch } from "./state.js";
+import { isolated } from "./text.js";
+import { counted, number } from "./wording.js";
+
+const MOST_PEOPLE = 18;
+const MOST_ROWS = 50;
+
+/** As { from, to, count }, largest first. A chosen person counts at either end. */
+function countPairs() {
+  const { person } = state.filter;
+  const pairs = new Map();
+  for (const position of passing({ ...state.filter, person: null })) {
+    for (const parent of parentsOf(position)) {
+      const [from, to] = [about.person[position], about.person[parent]];
+      if (from === to || from === NOBODY || to === NOBODY || isSystem(position)) continue;
+      if (person !== null && from !== person && to !== person) continue;
+      const key = from * facts.people.length + to;
+      if (!pairs.has(key)) pairs.set(key, { from, to, count: 0 });
+      pairs.get(key).count += 1;
+    }
+  }
+  return [...pairs.values()].sort((a, b) => b.count - a.count);
+}
+
+/** Each person's replies, given and received, the busiest first. */
+function countPeople(pairs) {
+  const totals = new Map();
+  for (const { from, to, count } of pairs) {
+    for (const person of [from, to]) totals.set(person, (totals.get(person) ?? 0) + count);
+  }
+  return [...totals].sort((a, b) => b[1] - a[1]);
+}
+
+const choose = (person) => setFilter({ person: person === state.filter.person ? null : person });
+
+function table(pairs) {
+  const name = (person) =>
+    el("td", {}, el("button", { click: () => choose(person) }, isolated(facts.people[person])));
+  const rows = pairs.slice(0, MOST_ROWS).map(({ from, to, count }) => {
+    const bar = el("span", { class: "share" });
+    bar.style.width = `${(75 * count) / pairs[0].count}%`;
+    return el("tr", {}, name(from), name(to), el("td", {}, bar, number(count)));
+  });
+  const headings = ["Who", "answers whom", "Replies"].map((text) => el("th", {}, text));
+  const more =
+    pairs.length > MOST_ROWS && `The first ${MOST_ROWS} of ${number(pairs.length)} pairs`;
+  const head = el("thead", {}, el("tr", {}, headings));
+  return el("table", {}, more && el("caption", {}, more), head, el("tbody", {}, rows));
+}
+
+function content() {
+  const pairs = countPairs();
+  if (pairs.length === 0) {
+    const cause = facts.people.length ? "Nobody answers anybody else here." : "No author is known.";
+    return el("p", { class: "nothing" }, cause);
+  }
+  const people = countPeople(pairs);
+  const totals = new Map(people.slice(0, MOST_PEOPLE));
+  const drawn = pairs.filter(({ from, to }) => totals.has(from) && totals.has(to));
+  const everyone = counted(people.length, "person", "people");
+  const who = people.length > MOST_PEOPLE ? `The busiest ${MOST_PEOPLE} of ${everyone}` : everyone;
+  return [
+    el("h2", {}, "Who answers whom"),
+    el("p", { class: "hint" }, `${who}. An arrow points at the one who is answered.`),
+    peoplePicture(totals, drawn, choose),
+    table(pairs),
+  ];
+}
+
+export function startPeople() {
+  watch(["view", "filter", "links"], () => {
+    if (state.view === "people") fill(byId("people-view"), content());
+  });
+}

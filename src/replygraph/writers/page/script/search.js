@@ -1,0 +1,38 @@
+// A query as patterns: one for each word or "quoted phrase", blind to case and accents.
+
+const MARKS = "\\u0300-\\u036f\\u0591-\\u05c7\\u064b-\\u0652";
+const ACCENTS = new RegExp(`[${MARKS}]`, "gu");
+const bare = (text) => text.normalize("NFD").replace(ACCENTS, "").normalize("NFC").toLowerCase();
+
+let variants;
+
+/** For each letter of Latin, Greek and Cyrillic, the same with every accent. */
+function findVariants() {
+  const found = new Map();
+  for (const [first, last] of [
+    [0xc0, 0x4ff],
+    [0x1e00, 0x1fff],
+  ]) {
+    for (let code = first; code <= last; code++) {
+      const letter = String.fromCharCode(code);
+      const base = bare(letter);
+      if (/^\p{L}$/u.test(base)) found.set(base, (found.get(base) ?? base) + letter);
+    }
+  }
+  return found;
+}
+
+function pattern(character) {
+  if (/\s/.test(character)) return "\\s+";
+  variants ??= findVariants();
+  const own = variants.get(character) ?? `\\u{${character.codePointAt(0).toString(16)}}`;
+  return `[${own}][${MARKS}]*`;
+}
+
+export function patternsFor(query) {
+  const terms = [...query.matchAll(/"([^"]+)"?|\S+/g)].map((term) => bare(term[1] ?? term[0]));
+  return terms
+    .map((term) => term.trim().replace(/\s+/g, " "))
+    .filter(Boolean)
+    .map((term) => new RegExp([...term].map(pattern).join(""), "giu"));
+}

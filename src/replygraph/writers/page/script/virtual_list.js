@@ -1,0 +1,180 @@
+// A list that keeps only the rows near the screen in the document. Rows have any height: those
+// that exist stand together in one block, and each of the others counts as one `unit`.
+import { el } from "./dom.js";
+
+const MARGIN = 500; // pixels of rows beyond each edge of the screen
+const BATCH = 4;
+const FEW = 150; // so few rows all exist, for the browser's own search and for printing
+const TALLEST = 8e6; // browsers cannot scroll much further
+const SETTLE_MS = 150;
+
+export class VirtualList {
+  items = [];
+  first = 0;
+  #top = 0;
+  #unit = 0;
+  #anchor = { index: 0, offset: 0 };
+  #settling;
+
+  /** `render(item, index)` makes a row. `drawn` runs whenever rows came, went or moved. */
+  constructor(scroller, { rowHeight, render, drawn = () => {} }) {
+    Object.assign(this, { scroller, rowHeight, render, drawn });
+    this.rows = el("div", { class: "rows", role: "presentation" });
+    this.block = el("div", { class: "block", role: "presentation" }, this.rows);
+    this.space = el("div", { class: "space", role: "presentation" }, this.block);
+    scroller.classList.add("scroller");
+    scroller.append(this.space);
+    scroller.addEventListener("scroll", () => this.#onScroll(), { passive: true });
+    new ResizeObserver(() => this.#onResize()).observe(scroller);
+  }
+
+  /** The index after the last row that exists. */
+  get stop() {
+    return this.first + this.rows.childElementCount;
+  }
+
+  /** The first row on the screen, and how far below the screen's top it starts. */
+  get anchor() {
+    return this.#anchor;
+  }
+
+  rowAt(index) {
+    return this.rows.children[index - this.first];
+  }
+
+  /** Where a row starts on the screen, if any of it shows. */
+  offsetOf(index) {
+    const row = this.rowAt(index);
+    const offset = row && this.#top + row.offsetTop - this.scroller.scrollTop;
+    return row && offset > -row.offsetHeight && offset < this.#height ? offset : undefined;
+  }
+
+  forEachRow(visit) {
+    let index = this.first;
+    for (const row of this.rows.children) visit(row, this.items[index], index++);
+  }
+
+  setItems(items, { index, offset } = { index: 0, offset: 0 }) {
+    this.items = items;
+    this.#unit = Math.min(this.rowHeight, TALLEST / Math.max(items.length, 1));
+    this.#place(Math.max(Math.min(index, items.length - 1), 0), offset);
+  }
+
+  redraw() {
+    this.setItems(this.items, this.#anchor);
+  }
+
+  /** Scrolls as little as shows the row with some room. From afar, it lands at `share` down. */
+  reveal(index, { share = 0.4, always = false } = {}) {
+    const offset = this.offsetOf(index);
+    if (offset === undefined || always) this.#place(index, this.#height * share);
+    const row = this.rowAt(index);
+    if (!row) return;
+    const room = Math.min(this.rowHeight, this.#height / 6);
+    const top = this.#top + row.offsetTop - this.scroller.scrollTop;
+    const below = top + row.offsetHeight + room - this.#height;
+    this.scroller.scrollTop += Math.min(top - room, Math.max(below, 0));
+    this.#extend();
+  }
+
+  get #height() {
+    return this.scroller.clientHeight;
+  }
+
+  #make(from, to) {
+    return this.items.slice(from, to).map((item, at) => this.render(item, from + at));
+  }
+
+  #place(index, offset) {
+    this.#anchor = { index, offset };
+    this.first = index;
+    this.rows.replaceChildren();
+    if (this.#height === 0) return; // hidden: the anchor waits for the next resize
+    this.#top = index * this.#unit;
+    this.#cover(this.#top - offset, { settle: true });
+  }
+
+  #extend(options) {
+    if (this.#height > 0) this.#cover(this.scroller.scrollTop, options);
+  }
+
+  /** Makes the rows around a scroll position exist, and goes there. */
+  #cover(scrollTop, { settle = false } = {}) {
+    const margin = this.items.length <= FEW ? Infinity : MARGIN;
+    const wanted = this.#grow(scrollTop, margin);
+    this.#trim(wanted - 2 * margin, wanted + this.#height + 2 * margin);
+    // Rows above were not as tall as reckoned. Mending that ends a flick, so it waits if it can.
+    const isCramped = this.first === 0 || this.#top < 0;
+    const shift = settle || isCramped ? this.first * this.#unit - this.#top : 0;
+    this.#top += shift;
+    const below = (this.items.length - this.stop) * this.#unit;
+    this.block.style.top = `${this.#top}px`;
+    this.space.style.height = `${this.#top + this.rows.offsetHeight + below}px`;
+    if (Math.abs(wanted + shift - this.scroller.scrollTop) >= 1) {
+      this.scroller.scrollTop = wanted + shift;
+    }
+    this.#noteAnchor();
+    this.drawn();
+  }
+
+  /** Gives the scroll position, moved inside the list if it lay beyond an end. */
+  #grow(scrollTop, margin) {
+    const bottom = () => this.#top + this.rows.offsetHeight;
+    const growDown = (edge) => {
+      while (this.stop < this.items.length && bottom() < edge + this.#height + margin) {
+        this.rows.append(...this.#make(this.stop, this.stop + BATCH));
+      }
+    };
+    growDown(scrollTop);
+    const wanted = Math.min(scrollTop, bottom() - this.#height);
+    while (this.first > 0 && this.#top > wanted - margin) {
+      const [from, before] = [Math.max(this.first - BATCH, 0), this.rows.offsetHeight];
+      this.rows.prepend(...this.#make(from, this.first));
+      this.first = from;
+      this.#top -= this.rows.offsetHeight - before;
+    }
+    growDown(Math.max(wanted, this.#top));
+    return Math.max(wanted, this.#top);
+  }
+
+  #trim(from, to) {
+    const rows = [...this.rows.children];
+    const above = rows.filter((row) => this.#top + row.offsetTop + row.offsetHeight < from);
+    const below = rows.filter((row) => this.#top + row.offsetTop > to);
+    this.#top += rows[above.length]?.offsetTop ?? 0;
+    this.first += above.length;
+    for (const row of [...above, ...below]) row.remove();
+  }
+
+  #noteAnchor() {
+    const edge = this.scroller.scrollTop - this.#top;
+    const at = [...this.rows.children].findIndex((row) => row.offsetTop + row.offsetHeight > edge);
+    if (at < 0) return;
+    this.#anchor = { index: this.first + at, offset: this.rows.children[at].offsetTop - edge };
+  }
+
+  #onScroll() {
+    const { scrollTop, scrollHeight } = this.scroller;
+    if (this.#height === 0) return;
+    const isFar =
+      scrollTop < this.#top - 2 * this.#height ||
+      scrollTop > this.#top + this.rows.offsetHeight + this.#height;
+    const last = this.items.length - 1;
+    if (scrollTop <= 0 && this.first > 0) this.#place(0, 0);
+    else if (scrollTop + this.#height >= scrollHeight - 1 && this.stop <= last) {
+      this.#place(last, -TALLEST);
+    } else if (isFar) {
+      const index = Math.min(Math.floor(scrollTop / this.#unit), last);
+      this.#place(index, index * this.#unit - scrollTop);
+    } else this.#extend();
+    clearTimeout(this.#settling);
+    this.#settling = setTimeout(() => this.#extend({ settle: true }), SETTLE_MS);
+  }
+
+  #onResize() {
+    const { index, offset } = this.#anchor;
+    const row = this.rowAt(index);
+    if (!row) this.#place(index, offset);
+    else if (this.#height > 0) this.#cover(this.#top + row.offsetTop - offset, { settle: true });
+  }
+}

@@ -1,0 +1,37 @@
+// Numbers and times in words. A time is shown as the input states it, in its own zone.
+
+const DIGITS = new Intl.NumberFormat("en");
+const DAY_NAME = new Intl.DateTimeFormat("en-GB", { dateStyle: "full", timeZone: "UTC" });
+const UNITS = [
+  ["days", 2 * 86400, 86400],
+  ["h", 2 * 3600, 3600],
+  ["min", 60, 60],
+];
+
+export const number = (value) => DIGITS.format(value);
+export const counted = (count, one, many = `${one}s`) =>
+  `${number(count)} ${count === 1 ? one : many}`;
+
+/** Rounded down, so that no guess reads as 100%, nor a doubtful one as 50%. */
+export const percent = (share) => `${Math.min(Math.floor(share * 100 + 1e-6), 99)}%`;
+
+export function duration(seconds) {
+  const [unit, , length] = UNITS.find(([, least]) => seconds >= least) ?? ["s", 0, 1];
+  return `${number(Math.round(seconds / length))} ${unit}`;
+}
+
+export const dayOf = (time) =>
+  typeof time === "string" && time[10] === "T" ? time.slice(0, 10) : "";
+export const dayName = (day) => DAY_NAME.format(new Date(day));
+
+export function clock(time) {
+  if (typeof time !== "number") return time ? time.slice(dayOf(time) ? 11 : 0).slice(0, 5) : "";
+  const seconds = Math.max(Math.floor(time), 0);
+  const pair = (value) => String(Math.floor(value) % 60).padStart(2, "0");
+  return `${Math.floor(seconds / 3600)}:${pair(seconds / 60)}:${pair(seconds)}`;
+}
+
+export function fullTime(time) {
+  if (typeof time !== "string") return clock(time);
+  return time.replace("T", " ").replace(/\.\d+/, "").replace("Z", " UTC");
+}
