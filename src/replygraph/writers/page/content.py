@@ -13,7 +13,7 @@ from replygraph.features.mentions import find_mentions
 from replygraph.features.roster import Naming
 from replygraph.linking.known import find_known
 from replygraph.linking.notes import Colouring, Notes
-from replygraph.messages import DOUBTFUL, Message, without_guesses
+from replygraph.messages import DOUBTFUL, Alternative, Message, without_guesses
 from replygraph.times import elapsed_seconds
 from replygraph.writers import captions, jsonl
 from replygraph.writers.outline import Outline, outlines
@@ -24,7 +24,7 @@ from replygraph.writers.thread_rows import opener_is_missing
 # In place of a parent's position. script/data.js has the same.
 _START, _ABSENT, _UNKNOWN = -1, -2, -3
 _NOBODY = -1
-_LEAST_CHOICE = 0.005  # anything less would be shown as 0%
+_LEAST_CHOICE = 0.01
 
 
 def describe(
@@ -94,10 +94,17 @@ def _message_facts(channel: Outline, notes: Notes, people: list[int]) -> Iterato
             "asks": int(asks(message.text)),
             "names": [person_of[who] for who in named if named[who] > Naming.ROUGHLY] or None,
             "attached": captions.attachments_note(message),
-            "choices": choices
-            and [(_position(channel, index, ids), p) for ids, p in choices if p >= _LEAST_CHOICE],
+            "choices": choices and _choices(channel, index, choices),
             "colouring": colouring and _in_code_units(colouring, message.text),
         }
+
+
+def _choices(
+    channel: Outline, index: int, choices: Sequence[Alternative]
+) -> list[tuple[int, float]]:
+    """The first two, and of the rest those that have a chance."""
+    kept = [*choices[:2], *(each for each in choices[2:] if each.confidence >= _LEAST_CHOICE)]
+    return [(_position(channel, index, ids), confidence) for ids, confidence in kept]
 
 
 def _position(channel: Outline, index: int, reply_to: Sequence[str] | None) -> int:

@@ -45,6 +45,9 @@ export function kindOf(position) {
   return confidence != null && confidence < facts.doubtful ? "doubtful" : "inferred";
 }
 
+export const isThreadGiven = (position) =>
+  about.known[position] === 1 && graph.threadOf[position].name === about.thread[position];
+
 export const isOpen = (position) => ["inferred", "doubtful", "unknown"].includes(kindOf(position));
 
 function reach(position, next) {

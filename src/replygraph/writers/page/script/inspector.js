@@ -9,11 +9,19 @@ import {
   setParent,
   startThread,
 } from "./correcting.js";
-import { ABSENT, START, UNKNOWN, about, channelOf, facts, records } from "./data.js";
+import { ABSENT, START, UNKNOWN, about, channelOf, facts, isGuess, records } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { evidence } from "./evidence.js";
 import { hidesContext } from "./filters.js";
-import { graph, isOpen, parentOf, parentsOf, repliesTo, runnersUp } from "./graph.js";
+import {
+  graph,
+  isOpen,
+  isThreadGiven,
+  parentOf,
+  parentsOf,
+  repliesTo,
+  runnersUp,
+} from "./graph.js";
 import { icon } from "./icons.js";
 import { pillOf } from "./link_label.js";
 import { avatar, hueOf } from "./message_row.js";
@@ -27,6 +35,7 @@ import { clock, counted, fullTime, percent } from "./wording.js";
 const LONGEST_TEXT = 5000;
 const MOST_REPLIES = 12;
 const NUMBERED = 9;
+const GIVEN_THREAD = "The input states the thread, so the model chose within it.";
 
 const section = (title, ...content) => el("section", {}, el("h2", {}, title), content);
 
@@ -92,6 +101,10 @@ function link(position) {
     section(
       [first === START || first === UNKNOWN ? "Link" : "Answers", pillOf(position)],
       parents.map((parent) => card(position, parent)),
+      isThreadGiven(position) &&
+        isGuess(position) &&
+        isOpen(position) &&
+        el("p", { class: "hint" }, GIVEN_THREAD),
     ),
     others.length > 0 &&
       section(

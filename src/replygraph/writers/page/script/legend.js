@@ -2,6 +2,7 @@
 import { facts } from "./data.js";
 import { el, svg } from "./dom.js";
 import { pill } from "./link_label.js";
+import { threadChip } from "./thread_summary.js";
 import { percent } from "./wording.js";
 
 const LINKS = [
@@ -33,5 +34,7 @@ export function legend() {
     el("dt", {}, line(kind), pill(kind, confidence)),
     el("dd", {}, meaning),
   ]);
+  const chip = threadChip({ number: 1 }, { isGiven: true });
+  rows.push([el("dt", { "data-hue": 0 }, chip), el("dd", {}, "Thread stated by the input")]);
   return [el("dl", { class: "legend" }, rows), facts.topics.length > 0 && wordColours()];
 }

@@ -136,7 +136,9 @@ export class MessageList {
     const row = target.closest(".message");
     if (!row) return;
     const position = Number(row.dataset.position);
+    const height = this.list.scroller.clientHeight;
     if (!state.pick) update({ selected: position });
     else if (position !== state.selected) setParent(position);
+    if (this.list.scroller.clientHeight < height) this.reveal(); // the inspector's sheet came up
   }
 }

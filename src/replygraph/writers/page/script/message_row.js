@@ -1,7 +1,7 @@
 // A message as a row of the log or the tree.
 import { authorOf, isSystem, records } from "./data.js";
 import { el, fill } from "./dom.js";
-import { graph } from "./graph.js";
+import { graph, isThreadGiven } from "./graph.js";
 import { linkLabel } from "./link_label.js";
 import { author, messageText } from "./text.js";
 import { threadChip } from "./thread_summary.js";
@@ -9,6 +9,7 @@ import { clock, fullTime } from "./wording.js";
 
 const FOLDED_CHARACTERS = 700;
 const FOLDED_LINES = 10;
+const WIDE = /[^\0-\u052f]/; // two letters of other scripts join, or do not fit
 
 const unfolded = new Set();
 
@@ -37,8 +38,15 @@ function time(position) {
   return own != null && el("time", { title: fullTime(own) }, clock(own));
 }
 
+/** Of the first word and the last, which tells Speaker A from Speaker B, and 01 from 02. */
+function initials(name) {
+  const words = name.match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu) ?? ["·"];
+  const [first, last] = [words[0], words.at(-1).replace(/^0+(?=.)/, "")].map(([own]) => own);
+  return (words.length > 1 && !WIDE.test(first + last) ? first + last : first).toUpperCase();
+}
+
 export function avatar(position) {
-  const initial = /[\p{L}\p{N}]/u.exec(authorOf(position))?.[0].toUpperCase() ?? "·";
+  const initial = initials(authorOf(position));
   return el("span", { class: "node", "aria-hidden": "true" }, isSystem(position) ? "" : initial);
 }
 
@@ -49,7 +57,7 @@ export function messageRow(position, onUnfold) {
     row.className = "message system";
     return fill(row, avatar(position), el("div", { class: "bubble" }, text, time(position)));
   }
-  const chip = threadChip(graph.threadOf[position]);
+  const chip = threadChip(graph.threadOf[position], { isGiven: isThreadGiven(position) });
   const head = el("header", {}, author(position), time(position), chip, linkLabel(position));
   row.className = "message";
   return fill(row, avatar(position), el("div", { class: "bubble" }, head, text));

@@ -12,15 +12,20 @@ const KINDS = ["given", "inferred", "doubtful", "unknown", "confirmed", "correct
 function countKinds() {
   const counts = Object.fromEntries(KINDS.map((kind) => [kind, 0]));
   for (const position of order) if (!isSystem(position)) counts[kindOf(position)] += 1;
-  return counts;
+  return { ...counts, inferred: counts.inferred + counts.doubtful };
 }
 
 export function overview() {
   const counts = countKinds();
   const tiles = KINDS.filter((kind) => counts[kind] > 0).map((kind) =>
-    el("li", {}, el("b", {}, number(counts[kind])), kind),
+    el(
+      "li",
+      {},
+      el("b", {}, number(counts[kind])),
+      kind === "doubtful" ? "of them doubtful" : kind,
+    ),
   );
-  const hasOpen = counts.inferred + counts.doubtful + counts.unknown > 0;
+  const hasOpen = counts.inferred + counts.unknown > 0;
   return el(
     "div",
     { class: "overview" },

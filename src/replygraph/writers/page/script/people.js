@@ -9,7 +9,7 @@ import { state, watch } from "./state.js";
 import { isolated } from "./text.js";
 import { counted, number } from "./wording.js";
 
-const MOST_PEOPLE = 18;
+const MOST_PEOPLE = 16;
 const MOST_ROWS = 50;
 
 /** As { from, to, count }, largest first. A chosen person counts at either end. */
@@ -38,6 +38,17 @@ function countPeople(pairs) {
   return [...totals].sort((a, b) => b[1] - a[1]);
 }
 
+/** Those of the largest pairs, so that everyone in the picture has an arrow. */
+function closestPeople(pairs) {
+  let people = new Set();
+  for (const { from, to } of pairs) {
+    if (people.size === MOST_PEOPLE) break;
+    const more = new Set([...people, from, to]);
+    if (more.size <= MOST_PEOPLE) people = more;
+  }
+  return people;
+}
+
 const choose = (person) => setFilter({ person: person === state.filter.person ? null : person });
 
 function table(pairs) {
@@ -62,10 +73,14 @@ function content() {
     return el("p", { class: "nothing" }, cause);
   }
   const people = countPeople(pairs);
-  const totals = new Map(people.slice(0, MOST_PEOPLE));
-  const drawn = pairs.filter(({ from, to }) => totals.has(from) && totals.has(to));
+  const seated = closestPeople(pairs);
+  const totals = new Map(people.filter(([person]) => seated.has(person)));
+  const drawn = pairs.filter(({ from, to }) => seated.has(from) && seated.has(to));
   const everyone = counted(people.length, "person", "people");
-  const who = people.length > MOST_PEOPLE ? `The busiest ${MOST_PEOPLE} of ${everyone}` : everyone;
+  const who =
+    people.length > seated.size
+      ? `The ${seated.size} in the largest pairs, of ${everyone}`
+      : everyone;
   return [
     el("h2", {}, "Who answers whom"),
     el("p", { class: "hint" }, `${who}. An arrow points at the one who is answered.`),

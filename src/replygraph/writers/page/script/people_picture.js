@@ -4,7 +4,7 @@ import { svg } from "./dom.js";
 import { cut, plain } from "./text.js";
 import { counted } from "./wording.js";
 
-const RING = 190;
+const RING = 205;
 const LONGEST_NAME = 14;
 const HUES = 8;
 
@@ -18,7 +18,12 @@ function toward(from, to, length) {
 /** Bent to its right, so that the two arrows between two people stay apart. */
 function arrow(from, to, width, title) {
   const [across, down] = [to.x - from.x, to.y - from.y];
-  const bend = { x: (from.x + to.x) * 0.3 - down * 0.14, y: (from.y + to.y) * 0.3 + across * 0.14 };
+  const length = Math.hypot(across, down);
+  const [inward, aside] = [length < RING / 2 ? 0.5 : 0.38, 0.06 + 16 / length];
+  const bend = {
+    x: (from.x + to.x) * inward - down * aside,
+    y: (from.y + to.y) * inward + across * aside,
+  };
   const tip = toward(to, bend, to.radius + 3);
   const base = toward(tip, bend, 8 + width * 1.2);
   const wing = (side) => ({
@@ -85,7 +90,7 @@ export function peoplePicture(totals, pairs, choose) {
   const seats = seating(totals, pairs);
   const arrows = pairs.toReversed().map(({ from, to, count }) => {
     const [giver, taker] = [from, to].map((person) => plain(facts.people[person]));
-    const width = 1.2 + (7 * count) / Math.max(pairs[0].count, 4);
+    const width = 1.2 + (5 * count) / Math.max(pairs[0].count, 4);
     const title = `${giver} answers ${taker}: ${counted(count, "time")}`;
     return arrow(seats.get(from), seats.get(to), width, title);
   });
@@ -97,7 +102,7 @@ export function peoplePicture(totals, pairs, choose) {
   };
   return svg(
     "svg",
-    { class: "ring", viewBox: "-340 -245 680 490", role: "img", "aria-label": "Who answers whom" },
+    { class: "ring", viewBox: "-350 -255 700 510", role: "img", "aria-label": "Who answers whom" },
     arrows,
     [...seats.values()].map((each) => seat(each, choose, highlight)),
   );

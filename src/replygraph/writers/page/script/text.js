@@ -14,6 +14,8 @@ const CONTROL = new RegExp(
   "g",
 );
 const CODE = /```[^]*?```|`[^`\n]+`/g;
+const LONG_ADDRESS = /\bhttps?:\/\/([\w.-]+)\/[!-~]{16,}/g;
+const KANA = /[\u3041-\u30ff]/;
 const SHADES = { "-2": "role sure", "-1": "role", 1: "topic", 2: "topic sure" };
 const EXCERPT = 200;
 
@@ -32,8 +34,13 @@ export const cut = (text, length) =>
 
 const inPlaceOfText = (position) => about.attached[position] ?? "(no text)";
 
-export const excerpt = (position) =>
-  plain(cut(records[position].text.trim() || inPlaceOfText(position), EXCERPT));
+export function excerpt(position) {
+  const text = records[position].text
+    .trim()
+    .slice(0, 4 * EXCERPT)
+    .replace(LONG_ADDRESS, "$1/…");
+  return plain(cut(text || inPlaceOfText(position), EXCERPT));
+}
 
 /** What to mark in the text, as [start, stop, class]. */
 function marks(position, text) {
@@ -74,8 +81,9 @@ function marked(text, ranges) {
 export function messageText(position, length = Infinity) {
   const text = cut(records[position].text.trimEnd(), length);
   const note = text ? about.attached[position] : inPlaceOfText(position);
+  const lang = KANA.test(text) && "ja"; // or a browser may draw the Chinese forms of its letters
   return [
-    text && el("div", { class: "text", dir: "auto" }, marked(text, marks(position, text))),
+    text && el("div", { class: "text", dir: "auto", lang }, marked(text, marks(position, text))),
     note && el("div", { class: "attached" }, isolated(cut(note, length))),
   ];
 }

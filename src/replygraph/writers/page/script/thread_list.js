@@ -5,13 +5,14 @@ import { found } from "./filters.js";
 import { graph } from "./graph.js";
 import { selectThread } from "./navigation.js";
 import { state, watch } from "./state.js";
-import { excerpt, isolated } from "./text.js";
+import { isolated } from "./text.js";
 import {
   answerBadge,
   isUnanswered,
   participants,
   sizeAndDuration,
   threadChip,
+  threadExcerpt,
   threadTitle,
 } from "./thread_summary.js";
 import { VirtualList } from "./virtual_list.js";
@@ -37,6 +38,7 @@ function lastTime(thread) {
 function render(thread, index) {
   const [first] = thread.written;
   const channel = state.filter.channel === null && facts.channels.length > 1 && channelOf(first);
+  const [title, opener] = [threadTitle(thread), threadExcerpt(thread)];
   const attributes = {
     id: `thread-${thread.number}`,
     class: "thread",
@@ -50,8 +52,8 @@ function render(thread, index) {
   return el(
     "div",
     attributes,
-    el("h3", {}, threadChip(thread), isolated(threadTitle(thread))),
-    el("p", { class: "opener", dir: "auto" }, excerpt(first)),
+    el("h3", {}, threadChip(thread), isolated(title)),
+    opener !== title && el("p", { class: "opener", dir: "auto" }, opener),
     el(
       "p",
       { class: "people" },

@@ -4,16 +4,22 @@ import { el } from "./dom.js";
 import { graph } from "./graph.js";
 import { excerpt, isolated, plain } from "./text.js";
 import { counted, duration, number } from "./wording.js";
-import { tellingPhrases } from "./words.js";
+import { saysSomething, tellingPhrases } from "./words.js";
 
-export const threadChip = (thread) =>
-  el("span", { class: "chip", title: `Thread ${thread.number}` }, `#${thread.number}`);
+export function threadChip(thread, { isGiven = false } = {}) {
+  const title = `Thread ${thread.number}${isGiven ? ", as the input states" : ""}`;
+  return el("span", { class: isGiven ? "chip given" : "chip", title }, `#${thread.number}`);
+}
 
 export function threadTitle(thread) {
   thread.title ??=
     aboutThread.title[thread.name] || tellingPhrases(thread.written).join(" · ") || null;
-  return thread.title ? plain(thread.title) : excerpt(thread.written[0]);
+  return thread.title ? plain(thread.title) : threadExcerpt(thread);
 }
+
+/** Its first message that is more than a greeting. */
+export const threadExcerpt = ({ written }) =>
+  excerpt(written.slice(0, 4).find(saysSomething) ?? written[0]);
 
 function isHeadless({ members: [first] }) {
   const decision = graph.decisions.get(first);

@@ -12,8 +12,8 @@ export const number = (value) => DIGITS.format(value);
 export const counted = (count, one, many = `${one}s`) =>
   `${number(count)} ${count === 1 ? one : many}`;
 
-/** Rounded down, so that no guess reads as 100%, nor a doubtful one as 50%. */
-export const percent = (share) => `${Math.min(Math.floor(share * 100 + 1e-6), 99)}%`;
+/** Rounded down, so that a doubtful link never reads as 50%. */
+export const percent = (share) => (share < 0.01 ? "<1%" : `${Math.floor(share * 100 + 1e-6)}%`);
 
 export function duration(seconds) {
   const [unit, , length] = UNITS.find(([, least]) => seconds >= least) ?? ["s", 0, 1];

@@ -4,7 +4,7 @@ import { STOP_WORDS } from "./stop_words.js";
 
 const READ_CHARACTERS = 600;
 const SAMPLE = 3000;
-const TITLE_MESSAGES = 40;
+const TITLE_MESSAGES = 80;
 const TITLE_WORDS = 4;
 const LONGEST_WORD = 24;
 
@@ -36,6 +36,8 @@ function wordsOf(position) {
   }
   return words;
 }
+
+export const saysSomething = (position) => wordsOf(position).length > 0;
 
 let sample;
 
@@ -103,7 +105,8 @@ const adjoins = (one, next) =>
 
 /** The most telling words of these messages, as phrases in the order of their first use. */
 export function tellingPhrases(positions) {
-  const words = weighedWords(positions.slice(0, TITLE_MESSAGES));
+  const stride = Math.ceil(positions.length / TITLE_MESSAGES);
+  const words = weighedWords(positions.filter((_, at) => at < 5 || at % stride === 0));
   const best = new Set(words.toSorted((a, b) => b.weight - a.weight).slice(0, TITLE_WORDS));
   const chosen = words.filter((word) => best.has(word));
   const phrases = [];
