@@ -55,6 +55,7 @@ def read_channels(inputs: Inputs, selection: Selection) -> Iterator[ReadChannel]
             channel,
             scored=channel.scored[chosen[positions][channel.scored]],
             from_platform=first.origin.platform,
+            corrected=any(entries[position].message.inferred for position in positions),
             community=first.source.given if first.source else "",
         )
         yield ReadChannel(channel, np.flatnonzero(chosen[positions]), first.source)

@@ -29,6 +29,7 @@ class LabelledChannel:
     scored: Indices
     annotated: bool = False  # by a corpus, whose threads are the components of the scored links
     from_platform: bool = False  # read from a chat service's export
+    corrected: bool = False  # `link` wrote it, so a label among its guesses may be a correction
     community: str = ""  # the input that it came from, as that was named
 
     @property
@@ -42,14 +43,12 @@ class LabelledChannel:
     def select(self, positions: Indices) -> "LabelledChannel":
         """Some of the messages, in order. Links to the others become unknown."""
         place = {position: index for index, position in enumerate(positions.tolist())}
-        return LabelledChannel(
-            [self.messages[position] for position in place],
-            [tuple(place[p] for p in self.parents[position] if p in place) for position in place],
-            self.threads[positions],
-            np.flatnonzero(np.isin(positions, self.scored)),
-            self.annotated,
-            self.from_platform,
-            self.community,
+        return replace(
+            self,
+            messages=[self.messages[position] for position in place],
+            parents=[tuple(place[p] for p in self.parents[at] if p in place) for at in place],
+            threads=self.threads[positions],
+            scored=np.flatnonzero(np.isin(positions, self.scored)),
         )
 
 

@@ -92,7 +92,9 @@ def _read_gold(inputs: Inputs, selection: Selection, *, any_size: bool) -> list[
     read = list(read_channels(inputs, selection))
     channels = [each.labelled for each in read]
     if not any(len(each.scored) for each in channels) or (not any_size and is_export(read)):
-        require_replies(channels, inputs.name, least=_LEAST_REPLIES, purpose="an evaluation")
+        require_replies(
+            channels, inputs.name, least=_LEAST_REPLIES, purpose="an evaluation", corrections=1
+        )
     return channels
 
 

@@ -4,18 +4,23 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from replygraph.errors import ReplyGraphError
+from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.corpora import NO_LABEL, WHAT_A_LABEL_IS, ReadChannel
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.features.events import NEVER, Indices
 from replygraph.messages import written_positions
 
 _SPARSE = 0.25
+_CORRECT = "Confirm or correct links on the page of `replygraph view`, and download them"
 
 
 def known_replies(channels: Iterable[LabelledChannel]) -> int:
     """The labelled messages, less system lines and those that only start a thread."""
     return sum(sum(_are_replies(channel)) for channel in channels)
+
+
+def describe_replies(count: int) -> str:
+    return f"{count:,} known {'reply' if count == 1 else 'replies'}"
 
 
 def _are_replies(channel: LabelledChannel) -> Iterator[bool]:
@@ -29,20 +34,28 @@ def _are_replies(channel: LabelledChannel) -> Iterator[bool]:
 
 
 def require_replies(
-    channels: Sequence[LabelledChannel], name: str, *, least: int, purpose: str
+    channels: Sequence[LabelledChannel], name: str, *, least: int, purpose: str, corrections: int
 ) -> None:
-    """`name` is the input's. `purpose` is a noun, as in "an evaluation needs at least 20"."""
+    """`name` is the input's. `purpose` is a noun, as in "an evaluation needs at least 20".
+
+    Who has corrected some links wants to try them, so from `corrections` on that is only a warning.
+    """
     if (found := known_replies(channels)) >= least:
         return
-    has = f"it has {found:,} known {'reply' if found == 1 else 'replies'}"
-    shortfall = f"{has}, and {purpose} needs at least {least:,}"
-    if any(len(channel.scored) for channel in channels):
+    shortfall = f"it has {describe_replies(found)}, and {purpose} needs at least {least:,}"
+    is_corrected = any(channel.corrected for channel in channels)
+    if not any(len(channel.scored) for channel in channels):
+        cause = NO_LABEL.format(sum(len(channel.messages) for channel in channels))
+        remedy = f"Its links are guesses. {_CORRECT}" if is_corrected else WHAT_A_LABEL_IS
+        raise ReplyGraphError(f"{name}: {cause}, so {shortfall}. {remedy}")
+    if not is_corrected:
         raise ReplyGraphError(
             f"{name}: {shortfall}. Use a longer period or more channels, in which people "
             "answered with the reply button or in threads"
         )
-    messages = sum(len(channel.messages) for channel in channels)
-    raise ReplyGraphError(f"{name}: {NO_LABEL.format(messages)}, so {shortfall}. {WHAT_A_LABEL_IS}")
+    if sum(_written(channel, channel.scored) for channel in channels) < corrections:
+        raise ReplyGraphError(f"{name}: {shortfall}. Its other links are guesses. {_CORRECT}")
+    logger.warning("%s: %s to be reliable. %s", name, shortfall, _CORRECT)
 
 
 def is_export(channels: Sequence[ReadChannel]) -> bool:

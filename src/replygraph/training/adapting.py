@@ -13,7 +13,7 @@ from replygraph.evaluation.fingerprints import recognised
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import TITLES
 from replygraph.evaluation.significance import Units, paired_test
-from replygraph.evaluation.sufficiency import known_replies, require_replies
+from replygraph.evaluation.sufficiency import describe_replies, known_replies, require_replies
 from replygraph.features.events import NEVER
 from replygraph.models.base import Model
 from replygraph.models.folder import ModelFolder
@@ -27,6 +27,7 @@ from replygraph.training.soft_ancestor.config import SHAPE, Config
 from replygraph.training.splits import Split, hold_back, labelled_parts, latest, usable_split
 
 LEAST_REPLIES = 50
+_LEAST_CORRECTIONS = 2  # one to learn from, and one to judge by
 _PLENTY = 1500  # with fewer known replies, a tenth is too little to judge by
 _MOST_MESSAGES = 30_000  # so that a large export also takes minutes
 _BY_CHANCE = 0.05
@@ -85,7 +86,13 @@ class Start:
         self, inputs: Inputs, dev: Inputs | None, selection: Selection, _: object
     ) -> Split:
         channels = [each.labelled for each in read_channels(inputs, selection)]
-        require_replies(channels, inputs.name, least=LEAST_REPLIES, purpose="adapting a model")
+        require_replies(
+            channels,
+            inputs.name,
+            least=LEAST_REPLIES,
+            purpose="adapting a model",
+            corrections=_LEAST_CORRECTIONS,
+        )
         if dev is None:
             train, held = hold_back(channels, 10 if known_replies(channels) >= _PLENTY else 5)
         else:
@@ -122,7 +129,7 @@ def judge(start: Start, held: Sequence[LabelledChannel], before: Units, after: U
     shown = [name for name in _telling_scores(held) if name in test] or list(test)[:1]
     lines = [f"{TITLES[name]}: {old[name]:.1f} before, {new[name]:.1f} after." for name in shown]
     gain, p = test[shown[0]]
-    on = f"on the {known_replies(held):,} known replies that were held back"
+    on = f"on the {describe_replies(known_replies(held))} held back"
     is_better = gain.value > 0 and p < _BY_CHANCE
     if is_better:
         verdict = f"The new model is better than '{start.name}' {on}."

@@ -112,8 +112,9 @@ def hold_back(
     total = sum(len(_written_labels(channel)) for channel in channels)
     for channel in channels:
         labels = _written_labels(channel)
-        if len(labels) >= min(_LONG_CHANNEL, max(2 * total / _HELD_BACK, _LEAST_LABELS)):
-            cut = labels[-max(len(labels) // one_in, 2)]
+        is_long = len(labels) >= min(_LONG_CHANNEL, max(2 * total / _HELD_BACK, _LEAST_LABELS))
+        if is_long or len(labels) == total:
+            cut = labels[-max(len(labels) // one_in, 2 if is_long else 1)]
             train.append(channel.select(np.arange(cut)))
             dev.append(channel.scoring(cut, len(channel.messages)))
         else:
