@@ -4,6 +4,7 @@ import re
 
 from replygraph.readers.columns import no_text
 from replygraph.readers.content import Content
+from replygraph.readers.source import Source
 
 DISCORD_PACKAGE = (
     "Discord's own data package, which has only your side of each chat; "
@@ -23,7 +24,9 @@ _BY_BYTES = {
     rb"SQLite format 3": "a database; export the messages from it as CSV",
 }
 _HTML = r"\s*(?i:<!DOCTYPE html|<html[ >]|<(?:head|meta|div)[ >](?=.*</))"
+_OWN_PAGE = rf'{_HTML}.{{0,200}}<meta name="generator" content="replygraph"'
 _BY_TEXT = {
+    _OWN_PAGE: "a page that replygraph wrote; open it, choose Download, and name that file",
     rf"{_HTML}.*(?:<title>Exported Data|class=\"(?:page_wrap|message default|message service))": (
         "Telegram's HTML export; in Telegram Desktop, export again and choose the format JSON "
         "(Machine-readable JSON)"
@@ -63,6 +66,12 @@ _MAY_MATCH = re.compile(
     r"\s*(?:<[!a-zA-Z]+[ >]|={20}|[A-Z][a-z]{2}, "
     r'|"?ID\b|\[\s*(?:$|\{\s*(?:$|"ID))|\{\s*(?:$|"zerver))'
 )
+
+
+def is_own_page(source: Source) -> bool:
+    if source.place.suffix.lower() not in (".html", ".htm"):
+        return False
+    return bool(re.match(_OWN_PAGE, Content(source, again=True).peek(_START), re.DOTALL))
 
 
 def is_binary(content: Content) -> bool:

@@ -10,6 +10,7 @@ from replygraph.errors import ReplyGraphError, logger
 from replygraph.readers.archives import Archive, is_zip
 from replygraph.readers.companions import without_companions
 from replygraph.readers.default_channels import name_channels
+from replygraph.readers.near_misses import is_own_page
 from replygraph.readers.source import Source, first_bytes
 
 ANNOTATION_SUFFIX = ".annotation.txt"
@@ -44,7 +45,8 @@ def _expand(name: str) -> Iterator[Source]:
         raise ReplyGraphError(f"{name:.200}: no such file or folder")
     elif path.is_dir():
         found = [Source(path=file, found_in_folder=True) for file in sorted(_files_in(path))]
-        yield from _logs(found, name, "folder")
+        # `view .` leaves its page in the folder, and may write it anew.
+        yield from _logs([each for each in found if not is_own_page(each)], name, "folder")
     elif path.name.endswith(ANNOTATION_SUFFIX):
         logger.warning("%s: skipped: it holds a log's labels, not messages", name)
     else:
