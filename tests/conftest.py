@@ -1,8 +1,11 @@
 import os
+import shutil
 
 import pytest
 from helpers import SHARED, save
 from hypothesis import settings
+from pages import Browser
+from playwright.sync_api import sync_playwright
 
 import replygraph
 from replygraph.features.encoder import EncoderUnavailableError
@@ -42,3 +45,21 @@ def load(tmp_path):
         return list(convert(save(tmp_path / name, content), **options))
 
     return load
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    path = shutil.which("chromium")
+    if path is None:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("no browser: the page's tests need `chromium` on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def browser(chromium, tmp_path):
+    """Each test that uses it also shows that the page makes no request and raises no error."""
+    browser = Browser(chromium, tmp_path)
+    yield browser
+    assert browser.close() == []

@@ -44,7 +44,7 @@ class Scores:
 class Model(ABC):
     """Scores candidate parents. Get one from `load_model`, to load it once for many calls."""
 
-    name: str
+    name = ""
     is_rule = False
     fingerprints: frozenset[str] = frozenset()  # of its training data
 

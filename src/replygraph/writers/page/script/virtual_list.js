@@ -101,8 +101,10 @@ export class VirtualList {
   /** Makes the rows around a scroll position exist, and goes there. */
   #cover(scrollTop, { settle = false } = {}) {
     const margin = this.items.length <= FEW ? Infinity : MARGIN;
+    const before = [this.rows.firstChild, this.rows.lastChild];
     const wanted = this.#grow(scrollTop, margin);
-    this.#trim(wanted - 2 * margin, wanted + this.#height + 2 * margin);
+    const hasGrown = this.rows.firstChild !== before[0] || this.rows.lastChild !== before[1];
+    if (hasGrown) this.#trim(wanted - margin, wanted + this.#height + margin);
     // Rows above were not as tall as reckoned. Mending that ends a flick, so it waits if it can.
     const isCramped = this.first === 0 || this.#top < 0;
     const shift = settle || isCramped ? this.first * this.#unit - this.#top : 0;
@@ -114,7 +116,7 @@ export class VirtualList {
       this.scroller.scrollTop = wanted + shift;
     }
     this.#noteAnchor();
-    this.drawn();
+    if (hasGrown || settle) this.drawn();
   }
 
   /** Gives the scroll position, moved inside the list if it lay beyond an end. */

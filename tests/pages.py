@@ -1,0 +1,132 @@
+"""The page in a browser, as its tests use it."""
+
+import replygraph
+from replygraph.graph import convert
+
+DESKTOP = {"width": 1440, "height": 900}
+PHONE = {"width": 360, "height": 740}
+PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+
+
+def guess(parent, thread, confidence, *runners_up):
+    """The fields that `link` writes for an inferred link. A parent of None starts a thread."""
+    return {
+        "reply_to": [parent] if parent else [],
+        "thread": thread,
+        "confidence": confidence,
+        "inferred": ["reply_to", "thread"],
+        "alternatives": [{"reply_to": [p] if p else [], "confidence": c} for p, c in runners_up],
+    }
+
+
+def given(parent, thread):
+    return {"reply_to": [parent], "thread": thread, "confidence": 1.0, "inferred": ["thread"]}
+
+
+def garden():
+    """Three threads: slugs (0, 2, 4, 6), the shed (1, 3, 5) and the hose (7). The model is wrong
+    about 5, which thanks for the advice on slugs."""
+    rows = [
+        ("a", "ann", "how do I keep slugs off the lettuce?", guess(None, "a", 0.97)),
+        ("b", "bob", "who has the shed key?", guess(None, "b", 0.95)),
+        ("c", "cyd", "ann: copper tape stops slugs", guess("a", "a", 0.9, (None, 0.06))),
+        ("d", "dee", "the shed key is at the café", given("b", "b")),
+        ("e", "eli", "beer traps also catch slugs", guess("a", "a", 0.6, ("c", 0.3))),
+        ("f", "ann", "thanks, copper tape it is", guess("d", "b", 0.4, ("c", 0.35), (None, 0.2))),
+        ("g", "cyd", "wrap it around each pot", guess("c", "a", 0.8, ("f", 0.1))),
+        ("h", "bob", "has anyone seen the hose?", guess(None, "h", 0.7, ("d", 0.2))),
+    ]
+    return [
+        {"id": id, "channel": "garden", "author": author, "text": text, **link}
+        | {"time": f"2026-05-04T10:{2 * index:02}:00Z"}
+        for index, (id, author, text, link) in enumerate(rows)
+    ]
+
+
+class Browser:
+    """Its tabs share their storage. `close` lists what no page may do."""
+
+    def __init__(self, chromium, folder):
+        self.folder, self.faults = folder, []
+        self.context = chromium.new_context(viewport=DESKTOP, offline=True)
+        self.context.set_default_timeout(20_000)
+
+    def open(self, file):
+        page = self.context.new_page()
+        address = file.as_uri()
+        page.on("request", lambda sent: sent.url == address or self.faults.append(sent.url))
+        page.on("pageerror", lambda error: self.faults.append(error.stack))
+        page.on("console", lambda said: said.type != "error" or self.faults.append(said.text))
+        page.on("dialog", self._on_dialog)
+        page.goto(address)
+        return page
+
+    def show(self, messages, name="page.html"):
+        """The messages as they are, with nothing inferred."""
+        graph = messages if isinstance(messages, replygraph.ReplyGraph) else convert(messages)
+        graph.write(self.folder / name)
+        return self.open(self.folder / name)
+
+    def download(self, page):
+        with page.expect_download() as event:
+            page.click("#download")
+        file = self.folder / event.value.suggested_filename
+        event.value.save_as(file)
+        return file
+
+    def close(self):
+        self.context.close()
+        return self.faults
+
+    def _on_dialog(self, dialog):
+        if dialog.type != "beforeunload":
+            self.faults.append(f"{dialog.type}: {dialog.message}")
+        dialog.accept()
+
+
+def positions(page, selector="#log .message"):
+    return page.locator(selector).evaluate_all("(all) => all.map((e) => +e.dataset.position)")
+
+
+def selected(page):
+    (position,) = positions(page, "#log [aria-selected=true]")
+    return position
+
+
+def arcs(page, view="#log"):
+    """Each reply's parent and the kind of the link."""
+    drawn = page.locator(f"{view} .lines path").evaluate_all(
+        "(all) => all.map((e) => [+e.dataset.from, +e.dataset.to, e.dataset.kind])"
+    )
+    return {reply: (parent, kind) for reply, parent, kind in drawn}
+
+
+def kind(page, position):
+    return page.get_attribute(f"#log-{position} .pill", "data-kind")
+
+
+def partition(names):
+    """The positions that share each name."""
+    groups = {}
+    for position, name in enumerate(names):
+        groups.setdefault(name, []).append(position)
+    return list(groups.values())
+
+
+def threads(page):
+    """By the number in each row of the log."""
+    return partition(page.locator("#log .chip").all_text_contents())
+
+
+def search(page, query):
+    page.fill("#search", query)
+    page.keyboard.press("Enter")
+
+
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def style(page, selector, name):
+    return page.locator(selector).first.evaluate("(e, name) => getComputedStyle(e)[name]", name)

@@ -1,0 +1,237 @@
+import json
+import random
+import shutil
+
+import pytest
+from helpers import EXAMPLE, interleaved, records, run
+from pages import (
+    arcs,
+    garden,
+    guess,
+    kind,
+    partition,
+    positions,
+    press,
+    search,
+    selected,
+    threads,
+)
+from playwright.sync_api import expect
+
+import replygraph
+from replygraph.graph import convert
+
+AT_FIRST = [[0, 2, 4, 6], [1, 3, 5], [7]]
+MENDED = [[0, 2, 4, 5, 6], [1, 3], [7]]
+
+
+@pytest.fixture
+def page(browser):
+    return browser.show(garden())
+
+
+def click(page, name):
+    page.locator("#inspector").get_by_role("button", name=name).first.click()
+
+
+def test_from_a_log_to_the_page_and_back_to_the_command_line(browser, tmp_path):
+    shutil.copy(EXAMPLE, tmp_path)
+    assert run("view", "workshop.log", "--model", "fast", "--no-open", cwd=tmp_path).returncode == 0
+    page = browser.open(tmp_path / "workshop.threads.html")
+    search(page, "soldering")
+    assert positions(page) == [15]
+    press(page, "c")
+    page.click("#clear")
+    page.click("#log-16")
+    click(page, "Other parent")
+    page.click("#log-1")
+    page.click("#log-3")
+    click(page, "Confirm")
+
+    page.reload()
+    assert [kind(page, n) for n in (3, 15, 16)] == ["confirmed", "confirmed", "corrected"]
+    file = browser.download(page)
+    assert file.name == "workshop.corrected.jsonl"
+    labels = {m["id"]: m["reply_to"] for m in records(file.read_text()) if is_label(m)}
+    assert labels == {"3": ["0"], "15": [], "16": ["1"]}
+
+    linked = records(run("link", file, "--model", "fast").stdout)
+    assert {m["id"]: m["reply_to"] for m in linked if is_label(m)} == labels
+    assert linked[16]["thread"] == linked[1]["thread"]
+    report = json.loads(run("evaluate", file, "--model", "fast", "--json").stdout)
+    assert report["scores"]["parent_accuracy"] == 50
+    trained = run("train", file, "--from", "fast", "-o", tmp_path / "mine")
+    assert trained.returncode == 0, trained.stderr
+    assert len(replygraph.link(EXAMPLE, model=tmp_path / "mine")) == 18
+
+
+def is_label(record):
+    return record["reply_to"] is not None and "reply_to" not in record["inferred"]
+
+
+@pytest.mark.parametrize("keys", ["1", "p ArrowUp Enter"])
+def test_another_parent_by_keyboard_moves_the_message_at_once(page, keys):
+    press(page, "j " * 6 + keys)
+    assert arcs(page)[5] == (2, "corrected")
+    assert threads(page) == MENDED
+    assert "5 messages" in page.inner_text("#thread-1 footer")
+
+
+def test_a_new_thread_takes_the_replies_along_and_undo_brings_them_back(page):
+    page.click("#log-2")
+    click(page, "New thread")
+    assert threads(page) == [[0, 4], [1, 3, 5], [2, 6], [7]]
+    assert page.inner_text("#totals") == "8 messages · 4 threads"
+    page.click("#undo")
+    assert (threads(page), kind(page, 2)) == (AT_FIRST, "inferred")
+    page.click("#redo")
+    assert len(threads(page)) == 4
+    click(page, "Reset")
+    assert threads(page) == AT_FIRST
+
+
+def test_a_later_message_cannot_be_a_parent(page):
+    page.click("#log-5")
+    press(page, "p")
+    page.click("#log-7")
+    expect(page.locator("#toast")).to_contain_text("earlier message")
+    press(page, "Escape")
+    assert arcs(page)[5] == (3, "doubtful")
+
+
+def test_a_review_takes_the_least_sure_first_and_passes_given_links_by(page):
+    page.click("#review")
+    seen = []
+    for key in "1cscccc":
+        seen.append(selected(page))
+        press(page, key)
+    assert seen == [5, 4, 7, 6, 2, 1, 0]
+    expect(page.locator("#mode")).to_be_hidden()
+    assert threads(page) == MENDED
+    press(page, "r")
+    assert selected(page) == 7
+    assert "Link 1 of 1" in page.inner_text("#mode")
+
+
+def test_corrections_and_their_undo_outlast_a_reload_and_reach_other_tabs(browser, page):
+    other = browser.open(browser.folder / "page.html")
+    press(page, "r 1")
+    expect(other.locator("#log-5 .pill")).to_have_text("corrected")
+    page.reload()
+    assert threads(page) == MENDED
+    press(page, "u")
+    page.reload()
+    assert threads(page) == AT_FIRST
+
+
+def test_corrections_follow_the_messages_not_the_file_or_the_model(browser, page):
+    press(page, "r 1")
+    anew = browser.show(replygraph.link(garden(), model="previous"), "anew.html")
+    assert arcs(anew)[5] == (2, "corrected")
+    assert kind(browser.show(garden()[:7], "other.html"), 5) == "doubtful"
+
+
+# Format 1, under the key that its release gave these messages. Never change it.
+STORED_KEY = "replygraph:edeed6580037216cd6a2c80f9af0f35c"
+STORED = """{"version": 1, "steps": [
+    {"channel": "garden", "id": "g", "reply_to": []},
+    {"channel": "garden", "id": "f", "reply_to": ["c"]},
+    {"channel": "garden", "id": "g", "reply_to": null}]}"""
+
+
+def store(page, text):
+    page.evaluate("([key, text]) => localStorage.setItem(key, text)", [STORED_KEY, text])
+    page.reload()
+
+
+def test_stored_corrections_of_format_1_open(page):
+    store(page, STORED)
+    assert threads(page) == MENDED
+
+
+@pytest.mark.parametrize("text", ['{"version": 2, "steps": []}', '{"version": 1, "st'])
+def test_stored_corrections_that_cannot_be_read_are_never_overwritten(page, text):
+    store(page, text)
+    expect(page.locator("#toast")).to_contain_text("left alone")
+    press(page, "r 1")
+    assert threads(page) == MENDED
+    assert page.evaluate("(key) => localStorage.getItem(key)", STORED_KEY) == text
+
+
+def test_a_download_changes_the_corrected_links_and_nothing_else(browser, tmp_path):
+    messages = garden()
+    for message in messages:
+        message["meta"] = {"snowflake": 2**63 + 1, "ratio": 1.0, "note": '<b> \\u003c "}, 🙂'}
+    page = browser.show(messages)
+    convert(messages).write(tmp_path / "before.jsonl")
+    before = (tmp_path / "before.jsonl").read_bytes()
+    assert browser.download(page).read_bytes() == before
+    press(page, "r 1")
+    expected = records(before.decode())
+    del expected[5]["alternatives"]
+    expected[5] |= {"reply_to": ["c"], "thread": "a", "confidence": 1, "inferred": ["thread"]}
+    assert records(browser.download(page).read_text("utf-8")) == expected
+
+
+def test_a_message_leaves_a_given_thread_for_the_one_of_its_new_parent(browser):
+    page = browser.show(
+        [
+            {"id": "a", "text": "lunch?", "thread": "food", "reply_to": []},
+            {"id": "b", "text": "the build is red", "thread": "work", "reply_to": []},
+            {"id": "c", "text": "on it", **guess("a", "food", 0.5), "inferred": ["reply_to"]},
+        ]
+    )
+    page.click("#log-2")
+    press(page, "p ArrowDown Enter")
+    linked = replygraph.link(browser.download(page), model="previous")
+    assert [m.thread for m in linked] == ["food", "work", "work"]
+    assert linked.messages[2].reply_to == ("b",)
+
+
+def partly_known(draw):
+    """Some links, starts and threads are given, as in an export."""
+    messages = interleaved(30, seed=draw.randrange(99))
+    threads = [m.thread for m in replygraph.link(messages, model="previous")]
+    for message, thread in zip(messages, threads, strict=True):
+        if draw.random() < 0.75:
+            del message["reply_to"]
+        if draw.random() < 0.2:
+            message["thread"] = thread
+    return messages
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_after_any_corrections_the_download_has_the_threads_on_the_screen(browser, fast, seed):
+    draw = random.Random(seed)
+    doubt = {"min_confidence": 0.6} if seed % 2 else {}
+    page = browser.show(replygraph.link(partly_known(draw), model=fast, **doubt))
+    for _ in range(12):
+        page.dispatch_event(f"#log-{draw.randrange(1, 30)}", "click")
+        press(page, draw.choice(["c", "n", "1", "2", "p k k Enter", "u"]))
+    file = browser.download(page)
+    saved = list(convert(file))
+    assert partition(m.thread for m in saved) == threads(page)
+    assert {index: int(m.reply_to[0][1:]) for index, m in enumerate(saved) if m.reply_to} == {
+        reply: parent for reply, (parent, _) in arcs(page).items()
+    }
+    by_id = {m.id: m for m in saved}
+    assert all(by_id[m.reply_to[0]].thread == m.thread for m in saved if m.reply_to)
+    for old, new in zip(saved, replygraph.link(file, model=fast), strict=True):
+        if old.reply_to is not None and "reply_to" not in old.inferred:
+            assert new.reply_to == old.reply_to
+        if "thread" not in old.inferred:
+            assert new.thread == old.thread
+
+
+def test_a_graph_shows_itself_in_a_notebook_and_corrections_download_from_there(browser, tmp_path):
+    cell = convert(garden())._repr_html_()
+    (tmp_path / "notebook.html").write_text(f"<meta charset=utf-8>{cell}", "utf-8")
+    notebook = browser.open(tmp_path / "notebook.html")
+    frame = notebook.frames[1]
+    frame.click("#log-5")
+    click(frame, "Use")
+    assert threads(frame) == MENDED
+    expect(frame.locator("#toast")).to_contain_text("Download them before you leave")
+    with notebook.expect_download() as event:
+        frame.click("#download")
+    assert records(event.value.path().read_text("utf-8"))[5]["reply_to"] == ["c"]

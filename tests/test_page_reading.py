@@ -1,0 +1,240 @@
+import pytest
+from helpers import ROOT, interleaved
+from pages import (
+    PAINTED,
+    PHONE,
+    arcs,
+    garden,
+    guess,
+    positions,
+    press,
+    search,
+    selected,
+    style,
+    threads,
+)
+from playwright.sync_api import expect
+
+import replygraph
+
+
+@pytest.fixture
+def page(browser):
+    return browser.show(garden())
+
+
+def test_the_log_keeps_its_order_with_an_arc_for_each_reply(page):
+    assert page.locator("#log .text").all_text_contents() == [m["text"] for m in garden()]
+    assert arcs(page) == {
+        2: (0, "inferred"),
+        3: (1, "given"),
+        4: (0, "inferred"),
+        5: (3, "doubtful"),
+        6: (2, "inferred"),
+    }
+    assert page.inner_text("#totals") == "8 messages · 3 threads"
+
+
+def test_a_thread_has_a_colour_and_a_number_of_its_own(page):
+    colours = [style(page, f"#log-{position} .node", "backgroundColor") for position in (0, 2, 1)]
+    assert colours[0] == colours[1] != colours[2]
+    assert threads(page) == [[0, 2, 4, 6], [1, 3, 5], [7]]
+
+
+def test_kinds_of_link_differ_in_their_words_and_lines_not_in_colour_alone(page):
+    assert [page.inner_text(f"#log-{n} .pill") for n in (3, 2, 5)] == ["given", "90%", "40% ?"]
+    lines = {
+        tuple(style(page, f"#log [data-from='{n}']", s) for s in ("strokeWidth", "strokeDasharray"))
+        for n in (3, 2, 5)
+    }
+    assert len(lines) == 3
+
+
+def test_choosing_a_message_lights_its_ancestors_and_replies(page):
+    page.click("#log-2")
+    assert positions(page, "#log .message.lit") == [0, 2, 6]
+    press(page, "ArrowLeft")
+    assert positions(page, "#log .message.lit") == [0, 2, 4, 6]
+    press(page, "Escape")
+    assert positions(page, "#log .lit, #log .dim") == []
+
+
+def test_the_tree_shows_one_thread_with_each_reply_below_its_parent(page):
+    page.click("#log-4")
+    page.click("[data-view=tree]")
+    assert positions(page, "#tree .message") == [0, 2, 6, 4]
+    assert [page.get_attribute(f"#tree-{n}", "aria-level") for n in (0, 2, 6, 4)] == list("1232")
+    assert arcs(page, "#tree").keys() == {2, 4, 6}
+    page.click("#thread-2")
+    assert positions(page, "#tree .message") == [1, 3, 5]
+
+
+def test_an_inferred_link_has_its_evidence_and_runners_up(page):
+    page.click("#log-2")
+    assert page.locator("#inspector .evidence").first.locator("li").all_inner_texts() == [
+        "Reply mentions ann",
+        "Shared: slugs",
+        "2 messages up, 4 min earlier",
+    ]
+    page.click("#log-5")
+    expect(page.locator("#inspector .card:has(.odds)")).to_contain_text(
+        ["copper tape stops slugs", "Starts a thread"]
+    )
+    assert page.locator("#inspector .odds b").all_inner_texts() == ["35%", "20%"]
+
+
+def test_the_list_tells_what_a_thread_is_about_and_whether_it_was_answered(page):
+    assert "slugs" in page.inner_text("#thread-1 h3")
+    assert "shed key" in page.inner_text("#thread-2 h3")
+    assert page.inner_text("#thread-1 .people") == "ann, cyd, eli"
+    assert page.text_content("#thread-1 footer") == "4 messages · 12 minAnswered"
+    page.select_option("#thread-kind", "unanswered")
+    expect(page.locator("#thread-list .thread")).to_contain_text(["hose"])
+    expect(page.locator("#thread-list .badge")).to_have_text(["Unanswered"])
+
+
+def test_an_askers_own_follow_up_is_no_answer(browser):
+    page = browser.show(
+        [
+            {"id": "q", "author": "ann", "text": "is the gate locked?", "reply_to": []},
+            {"author": "Ann", "text": "anyone?", "reply_to": ["q"]},
+        ]
+    )
+    assert page.inner_text("#thread-1 .badge") == "Unanswered"
+
+
+def test_search_is_blind_to_case_and_accents_and_takes_phrases(page):
+    for query, found in {
+        "SLUGS": [0, 2, 4],
+        "cafe": [3],
+        "tape copper": [2, 5],
+        '"tape it"': [5],
+        "eli": [4],
+        ".*": [],
+    }.items():
+        search(page, query)
+        assert positions(page) == found, query
+    expect(page.locator("#no-matches")).to_be_visible()
+
+
+def test_a_match_is_marked_and_can_be_seen_in_its_context(page):
+    search(page, "beer")
+    assert page.locator("#log mark").all_inner_texts() == ["beer"]
+    assert page.locator("#thread-list .thread").count() == 1
+    page.get_by_role("button", name="Show in context").click()
+    assert (positions(page), selected(page)) == (list(range(8)), 4)
+    press(page, "Escape")
+    assert positions(page) == [4]
+
+
+def test_filters_by_channel_person_and_date_add_up(browser):
+    page = browser.show(
+        [
+            {"channel": channel, "author": author, "text": "hi", "time": f"2026-05-0{day}T09:00"}
+            for channel in ("north", "south")
+            for day in (1, 2, 3)
+            for author in ("ann", "bob")
+        ]
+    )
+    page.select_option("#channel", label="south")
+    assert positions(page) == [6, 7, 8, 9, 10, 11]
+    page.select_option("#person", label="bob")
+    assert positions(page) == [7, 9, 11]
+    page.fill("#since", "2026-05-02")
+    assert positions(page) == [9, 11]
+    page.fill("#until", "2026-05-02")
+    assert positions(page) == [9]
+    page.click("#clear")
+    assert len(positions(page)) == 12
+
+
+def test_a_meeting_is_filtered_by_its_minutes(browser):
+    page = browser.show([{"text": "yes", "time": seconds} for seconds in (5, 130, 190, 700)])
+    page.fill("#since", "2")
+    page.fill("#until", "10")
+    press(page, "Enter")
+    assert positions(page) == [1, 2]
+
+
+def test_who_answers_whom_is_a_picture_and_a_table(page):
+    page.click("[data-view=people]")
+    rows = page.locator("#people-view tbody tr").all_inner_texts()
+    assert sorted(map(str.split, rows)) == [
+        ["ann", "dee", "1"],
+        ["cyd", "ann", "1"],
+        ["dee", "bob", "1"],
+        ["eli", "ann", "1"],
+    ]
+    assert page.locator("#people-view .arrow").count() == 4
+    page.locator("#people-view td button", has_text="bob").click()
+    assert page.locator("#people-view .arrow").count() == 1
+
+
+def test_a_topic_model_colours_words_by_topic_and_role(browser, monkeypatch):
+    model = replygraph.load_model(ROOT / "tests/stored/model-v1-topics")
+    leanings = {"butter": 0.9, "should": -0.5, "try": 0.1}  # that model is too small to have topics
+    monkeypatch.setattr(
+        type(model.word_lists), "leanings", lambda _, words, *__: list(map(leanings.get, words))
+    )
+    chat = [{"text": "what is the oven for garlic sauce ?"}, {"text": "🙂 you should try butter ."}]
+    page = browser.show(replygraph.link(chat, model=model))
+    topic, role = (page.locator(f"#log-1 .{name}").all_inner_texts() for name in ("topic", "role"))
+    assert (topic, role) == (["butter"], ["should"])
+    lines = {style(page, f"#log .{name}", "textDecorationStyle") for name in ("topic", "role")}
+    assert lines == {"solid", "dotted"}
+    page.uncheck("#colours")
+    assert page.locator("#log .topic, #log .role").count() == 0
+
+
+def test_the_theme_follows_the_system_until_it_is_chosen(page):
+    light = style(page, "#log", "backgroundColor")
+    page.emulate_media(color_scheme="dark")
+    assert style(page, "#log", "backgroundColor") != light
+    page.click("#theme")
+    page.reload()
+    assert style(page, "#log", "backgroundColor") == light
+
+
+def test_every_view_fits_a_phone_and_a_link_can_be_corrected_there(browser):
+    page = browser.show([*garden(), {"channel": "garden", "author": "w" * 90, "text": "x" * 500}])
+    page.set_viewport_size(PHONE)
+    for view in ("threads", "people", "tree", "log"):
+        page.click(f"[data-view={view}]")
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+        assert page.locator("button:visible").evaluate_all(
+            "(all) => all.every((e) => e.getBoundingClientRect().right <= innerWidth)"
+        )
+    page.click("#log-5")
+    page.get_by_role("button", name="Other parent").click()
+    page.click("#log-2")
+    assert arcs(page)[5] == (2, "corrected")
+
+
+def test_each_message_runs_in_its_own_direction(browser):
+    page = browser.show([{"author": "נועה", "text": "איפה המפתח?"}, {"text": "in the shed"}])
+    assert [style(page, f"#log-{n} .text", "direction") for n in (0, 1)] == ["rtl", "ltr"]
+
+
+def test_a_long_log_keeps_few_rows_and_reaches_each_without_a_gap(browser):
+    messages = interleaved(3000)
+    messages[2900] |= guess("m2890", None, 0.1)
+    page = browser.show(messages)
+    reached = set()
+    for move in ("= 1e9", "-= 700", "-= 700", "= 50000", "+= 700", "= 0"):
+        page.evaluate(f"document.getElementById('log').scrollTop {move}")
+        page.evaluate(PAINTED)
+        shown = positions(page)
+        assert shown == list(range(shown[0], shown[-1] + 1))
+        assert len(shown) < 100
+        log, rows = (page.locator(each).bounding_box() for each in ("#log", "#log .rows"))
+        assert rows["y"] <= log["y"] + 1
+        assert rows["y"] + rows["height"] >= log["y"] + log["height"] - 1
+        reached.update(shown)
+    assert {0, 2999} <= reached
+    press(page, "r")
+    expect(page.locator("#log-2900")).to_be_in_viewport()
+
+
+def test_an_empty_result_says_so(browser):
+    page = browser.show(replygraph.link(garden(), model="previous", since="2030-01-01"))
+    expect(page.get_by_role("heading")).to_have_text(["No messages"])
