@@ -7,6 +7,7 @@ import replygraph
 MARKUP = [
     "</script><script>alert(1)</script>",
     "<!--<script>",
+    "--><img src=missing.png> --!><img src=missing.png> \\u003e --",
     '"><img src=missing.png onerror=alert(1)>',
     "<a href='javascript:alert(1)'>here</a> [here](javascript:alert(1))",
     "</style></title><link rel=stylesheet href=missing.css>",

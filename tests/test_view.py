@@ -19,7 +19,7 @@ from replygraph.writers.page import notebook
 
 
 def embedded(file, name):
-    (text,) = re.findall(f'<script id="{name}"[^>]*>(.*?)</script>', file.read_text("utf-8"), re.S)
+    (text,) = re.findall(f'id="{name}" hidden><!--(.*?)-->', file.read_text("utf-8"), re.S)
     return records(text)
 
 
@@ -45,7 +45,7 @@ def test_the_page_has_runners_up_that_nobody_asked_for(tmp_path, fast):
     replygraph.link(EXAMPLE, model=fast).write(tmp_path / "page.html")
     (facts,) = embedded(tmp_path / "page.html", "facts")
     asked = replygraph.link(EXAMPLE, model=fast, alternatives=1).messages[16]
-    assert facts["messages"]["choices"][16][:2] == [
+    assert records(facts["messages"]["choices"][16])[0][:2] == [
         [int(each.reply_to[0]) if each.reply_to else -1, each.confidence]
         for each in (asked, *asked.alternatives)
     ]

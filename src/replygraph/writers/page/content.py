@@ -50,6 +50,7 @@ def describe(
         "model": notes.model and PurePath(notes.model).name,
         "fingerprint": _fingerprint(with_ids),
         "doubtful": DOUBTFUL,
+        "scale": _scale(messages),
         "channels": [channel.name for channel in channels],
         "people": people,
         "topics": notes.topics,
@@ -59,7 +60,23 @@ def describe(
     }
     lines = io.StringIO()
     jsonl.write(with_ids, lines)
-    return lines.getvalue(), json.dumps(facts, separators=(",", ":"))
+    return lines.getvalue(), _compact(facts)
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _scale(messages: Sequence[Message]) -> dict[str, Any] | None:
+    """The type and bounds of the inputs that choose a period."""
+    times = {message.time for message in messages} - {None}
+    texts = [time for time in times if isinstance(time, str)]
+    days = {time[:10] for time in texts if time[10:11] == "T"}
+    if len(days) > 1:
+        return {"type": "date", "min": min(days), "max": max(days)}
+    if texts:
+        return {"type": "time"}
+    return {"type": "number", "min": 0} if times else None
 
 
 def _people(messages: Sequence[Message]) -> tuple[list[int], list[str]]:
@@ -86,6 +103,9 @@ def _message_facts(channel: Outline, notes: Notes, people: list[int]) -> Iterato
         colouring = notes.colourings.get(key)
         yield {
             "person": people[index],
+            "system": int(message.kind == "system"),
+            "guess": int("reply_to" in (message.inferred or ())),
+            "doubtful": int(message.confidence is not None and message.confidence < DOUBTFUL),
             "parent": _position(channel, index, message.reply_to),
             "others": [_position(channel, index, [n]) for n in (message.reply_to or ())[1:]]
             or None,
@@ -94,8 +114,9 @@ def _message_facts(channel: Outline, notes: Notes, people: list[int]) -> Iterato
             "asks": int(asks(message.text)),
             "names": [person_of[who] for who in named if named[who] > Naming.ROUGHLY] or None,
             "attached": captions.attachments_note(message),
-            "choices": choices and _choices(channel, index, choices),
-            "colouring": colouring and _in_code_units(colouring, message.text),
+            # As text, which the page parses when it shows the message.
+            "choices": _compact(_choices(channel, index, choices)) if choices else None,
+            "colouring": colouring and _compact(_in_code_units(colouring, message.text)),
         }
 
 

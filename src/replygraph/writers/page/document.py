@@ -14,10 +14,14 @@ _SLOT = re.compile(r"\{\{(\w+)\}\}")
 
 
 def assemble(lines: str, facts: str) -> str:
-    """Both are JSON. Users' text is nowhere else in the page, and with no `<` it cannot get out."""
-    slots = {"lines": lines.replace("<", r"\u003c"), "facts": facts.replace("<", r"\u003c")}
-    slots |= _code()
+    """Both are JSON. They go in comments, which Chromium reads twice as fast as scripts."""
+    slots = {"lines": _inert(lines), "facts": _inert(facts)} | _code()
     return _SLOT.sub(lambda slot: slots[slot[1]], _read("page.html"))
+
+
+def _inert(json: str) -> str:
+    """Users' text is nowhere else in the page, and with no angle bracket it cannot get out."""
+    return json.replace("<", r"\u003c").replace(">", r"\u003e")
 
 
 @cache

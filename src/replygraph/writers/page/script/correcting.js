@@ -9,7 +9,7 @@ import {
   redoStep,
   undoStep,
 } from "./corrections.js";
-import { ABSENT, START, canAnswer, isGiven, isSystem, order, records } from "./data.js";
+import { ABSENT, START, canAnswer, isGiven, isSystem, order, record } from "./data.js";
 import { download } from "./download.js";
 import { graph, kindOf, parentOf, rebuild, runnersUp } from "./graph.js";
 import { showing } from "./navigation.js";
@@ -51,7 +51,7 @@ function outcome(position) {
 
 function decide(replyTo) {
   const { selected, review, pick } = state;
-  const isAsGiven = isGiven(selected) && replyTo?.[0] === records[selected].reply_to[0];
+  const isAsGiven = isGiven(selected) && replyTo?.[0] === record(selected).reply_to[0];
   const step = isAsGiven ? null : replyTo;
   const standing = graph.decisions.get(selected)?.replyTo ?? null;
   if (JSON.stringify(step) !== JSON.stringify(standing)) addStep(selected, step);
@@ -65,14 +65,14 @@ function decide(replyTo) {
 }
 
 export function confirm() {
-  if (canConfirm()) decide(records[state.selected].reply_to);
+  if (canConfirm()) decide(record(state.selected).reply_to);
 }
 
 /** `parent` is a position, or START. */
 export function setParent(parent) {
   if (!canCorrect() || parent === undefined || parent === ABSENT) return;
   if (parent === START) decide([]);
-  else if (canAnswer(state.selected, parent)) decide([records[parent].id]);
+  else if (canAnswer(state.selected, parent)) decide([record(parent).id]);
   else toast("A parent has to be an earlier message of the same channel.");
 }
 

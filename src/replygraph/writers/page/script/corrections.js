@@ -1,5 +1,5 @@
 // The user's corrections, as a list of steps that outlasts a reload.
-import { ABSENT, START, canAnswer, channelOf, facts, positionOf, records } from "./data.js";
+import { ABSENT, START, canAnswer, channelOf, facts, positionOf, record } from "./data.js";
 import { recall, remember } from "./storage.js";
 
 // Stored as { version, steps: [{ channel, id, reply_to }] }. A null `reply_to` takes a
@@ -39,7 +39,7 @@ function load() {
 function store() {
   const named = steps.map(({ position, replyTo }) => ({
     channel: channelOf(position),
-    id: records[position].id,
+    id: record(position).id,
     reply_to: replyTo,
   }));
   stored = !unreadable && remember(KEY, JSON.stringify({ version: VERSION, steps: named }));

@@ -7,9 +7,24 @@ export const ABSENT = -2;
 export const UNKNOWN = -3;
 export const NOBODY = -1;
 
-export const facts = JSON.parse(byId("facts").textContent);
-export const readLines = () => byId("lines").textContent.split("\n").slice(0, -1);
-export const records = readLines().map((line) => JSON.parse(line));
+const embedded = (id) => byId(id).firstChild.data;
+
+export const facts = JSON.parse(embedded("facts"));
+export const lines = embedded("lines").split("\n").slice(0, -1);
+export const messageCount = lines.length;
+
+const records = new Array(messageCount);
+
+/** A message's fields. Parsing all lines at the start would double the time to open. */
+export const record = (position) => (records[position] ??= JSON.parse(lines[position]));
+
+/** Parses the lines while the browser has nothing to do, so that the first search need not. */
+export function readAhead(position = 0) {
+  window.requestIdleCallback?.((idle) => {
+    while (position < messageCount && idle.timeRemaining() > 2) record(position++);
+    if (position < messageCount) readAhead(position);
+  });
+}
 
 // A column that is empty throughout was left out.
 const columns = (table, names) => Object.fromEntries(names.map((n) => [n, table[n] ?? []]));
@@ -20,27 +35,32 @@ export const about = columns(facts.messages, [
   "channel",
   "choices",
   "colouring",
+  "doubtful",
   "elapsed",
+  "guess",
   "known",
   "names",
   "others",
   "parent",
   "person",
+  "system",
   "thread",
 ]);
 export const aboutThread = columns(facts.threads, ["asks", "headless", "name", "title"]);
 
-export const isSystem = (position) => records[position].kind === "system";
-export const isGuess = (position) => records[position].inferred?.includes("reply_to") ?? false;
+export const choicesOf = (position) => JSON.parse(about.choices[position] ?? "[]");
+export const colouringOf = (position) => JSON.parse(about.colouring[position] ?? "[]");
+export const isSystem = (position) => about.system[position] === 1;
+export const isGuess = (position) => about.guess[position] === 1;
 export const isGiven = (position) => about.parent[position] !== UNKNOWN && !isGuess(position);
 export const channelOf = (position) => facts.channels[about.channel[position]];
 export const authorOf = (position) =>
-  records[position].author || records[position].author_id || "Someone";
+  record(position).author || record(position).author_id || "Someone";
 
 /** The log's order: that of the input, but with each channel in one piece. */
-export const order = Array.from(records.keys()).sort((a, b) => about.channel[a] - about.channel[b]);
+export const order = lines.map((_, at) => at).sort((a, b) => about.channel[a] - about.channel[b]);
 
-const writtenBefore = new Int32Array(records.length);
+const writtenBefore = new Int32Array(messageCount);
 let written = 0;
 for (const position of order) {
   writtenBefore[position] = written;
@@ -57,7 +77,7 @@ let positions;
 export function positionOf(channel, id) {
   if (!positions) {
     positions = new Map(facts.channels.map((name) => [name, new Map()]));
-    records.forEach((record, at) => positions.get(channelOf(at)).set(record.id, at));
+    for (const at of order) positions.get(channelOf(at)).set(record(at).id, at);
   }
   return positions.get(channel)?.get(id);
 }

@@ -1,9 +1,10 @@
 // The messages as JSON Lines, with the corrections. Lines that did not change stay as they were.
-import { about, aboutThread, facts, isGuess, readLines, records } from "./data.js";
+import { about, aboutThread, facts, isGuess, lines, record } from "./data.js";
 import { el } from "./dom.js";
 import { graph } from "./graph.js";
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},]/g;
+const BRACKETS = { "\\u003c": "<", "\\u003e": ">" }; // as document.py escapes them
 const LINK_FIELDS = ["reply_to", "thread", "confidence", "inferred"];
 const LAST_FIELDS = ["meta", "alternatives"];
 
@@ -31,7 +32,7 @@ function threadNamer() {
   return ({ name }) => {
     if (name >= 0) return aboutThread.name[name];
     if (!made.has(name)) {
-      let id = records[~name].id;
+      let id = record(~name).id;
       while (taken.has(key(~name, id))) id += "~";
       taken.add(key(~name, id));
       made.set(name, id);
@@ -44,7 +45,7 @@ function hasChanged(position) {
   if (graph.decisions.has(position) || graph.dropped.has(position)) return true;
   const moved = graph.threadOf[position].name !== about.thread[position];
   const firmness = graph.isThreadFirm(position) !== Boolean(about.known[position]);
-  return records[position].thread != null && (moved || firmness);
+  return record(position).thread != null && (moved || firmness);
 }
 
 function linkFields(position, thread) {
@@ -52,7 +53,7 @@ function linkFields(position, thread) {
   const inferred = graph.isThreadFirm(position) ? [] : ["thread"];
   if (decision) return [decision.replyTo, thread, 1, inferred];
   if (graph.dropped.has(position)) return [null, thread, null, inferred];
-  const { reply_to: replyTo = null, confidence = null } = records[position];
+  const { reply_to: replyTo = null, confidence = null } = record(position);
   return [replyTo, thread, confidence, isGuess(position) ? ["reply_to", ...inferred] : inferred];
 }
 
@@ -70,8 +71,8 @@ function rewritten(line, position, thread) {
 
 function correctedLines() {
   const nameOf = threadNamer();
-  return readLines().map((escaped, position) => {
-    const line = escaped.replace(/\\(?:u003c|.)/g, (code) => (code === "\\u003c" ? "<" : code));
+  return lines.map((escaped, position) => {
+    const line = escaped.replace(/\\(?:u003[ce]|.)/g, (code) => BRACKETS[code] ?? code);
     if (!hasChanged(position)) return `${line}\n`;
     return `${rewritten(line, position, nameOf(graph.threadOf[position]))}\n`;
   });

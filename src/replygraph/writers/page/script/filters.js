@@ -1,21 +1,17 @@
 // Which messages the filter lets through.
-import { about, isSystem, order, records } from "./data.js";
+import { about, facts, isSystem, messageCount, order, record } from "./data.js";
 import { patternsFor } from "./search.js";
 import { NO_FILTER, state } from "./state.js";
 import { clock, dayOf } from "./wording.js";
 
-function findScale() {
-  const times = records.map(({ time }) => time).filter((time) => time != null);
-  const days = [...new Set(times.map(dayOf))].filter(Boolean).sort();
-  if (days.length > 1) return { type: "date", of: dayOf, min: days[0], max: days.at(-1) };
-  if (times.some((time) => typeof time === "string")) {
-    return { type: "time", of: (time) => (typeof time === "string" ? clock(time) : "") };
-  }
-  return times.length ? { type: "number", of: (time) => Math.floor(time / 60), min: 0 } : null;
-}
+const PLACES = {
+  date: dayOf,
+  time: (time) => (typeof time === "string" ? clock(time) : ""),
+  number: (time) => Math.floor(time / 60),
+};
 
 /** What a period is given in: days, times of one day, or minutes into a recording. */
-export const scale = findScale();
+export const scale = facts.scale && { ...facts.scale, of: PLACES[facts.scale.type] };
 
 function inPeriod({ time }, { since, until }) {
   const own = time == null ? "" : scale.of(time);
@@ -26,7 +22,7 @@ function inPeriod({ time }, { since, until }) {
 }
 
 function hasTerm(position, pattern) {
-  const { text, author } = records[position];
+  const { text, author } = record(position);
   const has = (value) => value != null && value.search(pattern) >= 0;
   return has(text) || has(author) || has(about.attached[position]);
 }
@@ -38,7 +34,7 @@ export function passing(filter) {
     (position) =>
       (channel === null || about.channel[position] === channel) &&
       (person === null || about.person[position] === person) &&
-      (!(since || until) || inPeriod(records[position], filter)) &&
+      (!(since || until) || inPeriod(record(position), filter)) &&
       patterns.every((pattern) => hasTerm(position, pattern)),
   );
 }
@@ -53,7 +49,7 @@ let cache = {};
 export function found() {
   if (cache.filter !== state.filter) {
     const positions = passing(state.filter);
-    const flags = new Uint8Array(records.length);
+    const flags = new Uint8Array(messageCount);
     for (const position of positions) flags[position] = 1;
     const patterns = patternsFor(state.filter.query);
     cache = { filter: state.filter, positions, patterns, has: (at) => flags[at] === 1 };

@@ -1,6 +1,6 @@
 // The links and threads as they stand, with the corrections.
 import { currentDecisions } from "./corrections.js";
-import { UNKNOWN, about, facts, isGuess, records } from "./data.js";
+import { UNKNOWN, about, choicesOf, isGuess, messageCount, record } from "./data.js";
 import { markThreads } from "./thread_marks.js";
 import { rethread } from "./threading.js";
 
@@ -27,8 +27,8 @@ export function parentsOf(position) {
 
 export function repliesTo(parent) {
   if (!graph.replies) {
-    graph.replies = new Array(records.length);
-    for (const position of records.keys()) {
+    graph.replies = new Array(messageCount);
+    for (let position = 0; position < messageCount; position++) {
       for (const own of parentsOf(position)) (graph.replies[own] ??= []).push(position);
     }
   }
@@ -38,11 +38,13 @@ export function repliesTo(parent) {
 /** One of given, inferred, doubtful, unknown, confirmed and corrected. */
 export function kindOf(position) {
   const decision = graph.decisions.get(position);
-  const { reply_to: replyTo, confidence } = records[position];
-  if (decision) return replyTo && replyTo[0] === decision.replyTo[0] ? "confirmed" : "corrected";
+  if (decision) {
+    const { reply_to: replyTo } = record(position);
+    return replyTo && replyTo[0] === decision.replyTo[0] ? "confirmed" : "corrected";
+  }
   if (parentOf(position) === UNKNOWN) return "unknown";
   if (!isGuess(position)) return "given";
-  return confidence != null && confidence < facts.doubtful ? "doubtful" : "inferred";
+  return about.doubtful[position] ? "doubtful" : "inferred";
 }
 
 export const isThreadGiven = (position) =>
@@ -65,10 +67,10 @@ export function lineage(position) {
 
 /** The model's choices other than the link that stands, as [parent, probability]. */
 export function runnersUp(position) {
-  const choices = [...(about.choices[position] ?? [])];
+  const choices = choicesOf(position);
   const first = about.parent[position];
   if (isGuess(position) && !choices.some(([parent]) => parent === first)) {
-    choices.unshift([first, records[position].confidence]);
+    choices.unshift([first, record(position).confidence]);
   }
   return choices.filter(([parent]) => parent !== parentOf(position));
 }

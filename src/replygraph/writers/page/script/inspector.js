@@ -9,7 +9,7 @@ import {
   setParent,
   startThread,
 } from "./correcting.js";
-import { ABSENT, START, UNKNOWN, about, channelOf, facts, isGuess, records } from "./data.js";
+import { ABSENT, START, UNKNOWN, channelOf, colouringOf, facts, isGuess, record } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { evidence } from "./evidence.js";
 import { hidesContext } from "./filters.js";
@@ -46,7 +46,7 @@ function action(label, key, click, attributes = {}) {
 
 function quote(position) {
   const thread = graph.threadOf[position];
-  const time = el("time", {}, clock(records[position].time));
+  const time = el("time", {}, clock(record(position).time));
   return el(
     "button",
     { class: "quote", title: "Go to this message", click: () => select(position) },
@@ -124,7 +124,7 @@ function replies(position) {
 }
 
 function topicAndRole(position) {
-  const [topic, role] = about.colouring[position] ?? [];
+  const [topic, role] = colouringOf(position);
   const row = (name, index, lists) =>
     index != null && [
       el("dt", { class: name.toLowerCase() }, `${name} ${index}`),
@@ -135,7 +135,7 @@ function topicAndRole(position) {
 }
 
 function subject(position) {
-  const { id, time } = records[position];
+  const { id, time } = record(position);
   const place = [facts.channels.length > 1 && [isolated(channelOf(position)), " · "], "id "];
   const isAlone = hidesContext(state.filter) && !state.inContext && state.view === "log";
   return el(

@@ -1,5 +1,5 @@
 // A link in a few words, so that its line and colour are never the only sign of it.
-import { ABSENT, START, records } from "./data.js";
+import { ABSENT, START, record } from "./data.js";
 import { el } from "./dom.js";
 import { kindOf, parentOf } from "./graph.js";
 import { icon } from "./icons.js";
@@ -18,7 +18,7 @@ export function pill(kind, confidence) {
   return el("span", attributes, ICONS[kind] && icon(ICONS[kind]), words[kind] ?? kind);
 }
 
-export const pillOf = (position) => pill(kindOf(position), records[position].confidence);
+export const pillOf = (position) => pill(kindOf(position), record(position).confidence);
 
 export function linkLabel(position) {
   const parent = parentOf(position);

@@ -1,6 +1,6 @@
 // The log: the messages in their own order.
 import { arcs } from "./arcs.js";
-import { about, channelOf, facts, records } from "./data.js";
+import { about, channelOf, facts, record } from "./data.js";
 import { byId, el } from "./dom.js";
 import { hidesContext, shownPositions } from "./filters.js";
 import { parentOf } from "./graph.js";
@@ -10,9 +10,9 @@ import { isolated } from "./text.js";
 import { dayName, dayOf } from "./wording.js";
 
 function divider(position, before) {
-  const day = dayOf(records[position].time);
+  const day = dayOf(record(position).time);
   const isNewChannel = about.channel[position] !== about.channel[before];
-  const isNewDay = day && (isNewChannel || day !== dayOf(records[before].time));
+  const isNewDay = day && (isNewChannel || day !== dayOf(record(before).time));
   const name = facts.channels.length > 1 && (isNewChannel || isNewDay) && channelOf(position);
   if (!name && !isNewDay) return null;
   const parts = [name && isolated(name), day && el("span", {}, dayName(day))];

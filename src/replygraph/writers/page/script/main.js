@@ -1,5 +1,5 @@
 import { guardCorrections } from "./correcting.js";
-import { records } from "./data.js";
+import { messageCount, readAhead } from "./data.js";
 import { byId } from "./dom.js";
 import { startFilterBar } from "./filter_bar.js";
 import { startHeader } from "./header.js";
@@ -12,9 +12,9 @@ import { startThreadList } from "./thread_list.js";
 import { startTree } from "./tree.js";
 
 byId("loading").remove();
-byId(records.length > 0 ? "app" : "empty").hidden = false;
+byId(messageCount > 0 ? "app" : "empty").hidden = false;
 
-if (records.length > 0) {
+if (messageCount > 0) {
   // Parts hear of a change in this order: first those that decide how much room the lists have.
   startHeader();
   startFilterBar();
@@ -26,4 +26,5 @@ if (records.length > 0) {
   startPeople();
   startKeys();
   guardCorrections();
+  readAhead();
 }

@@ -1,7 +1,7 @@
 // What the log and the tree share: rows of messages, the lines between them, and the selection.
 import { setParent } from "./correcting.js";
-import { canAnswer, isSystem, records } from "./data.js";
-import { fill, svg } from "./dom.js";
+import { canAnswer, isSystem, messageCount } from "./data.js";
+import { svg } from "./dom.js";
 import { kindOf, lineage } from "./graph.js";
 import { hueOf, messageRow } from "./message_row.js";
 import { select } from "./navigation.js";
@@ -23,6 +23,7 @@ export function litMessages() {
 
 export class MessageList {
   #indices = [];
+  #paths = new Map();
 
   /** `wrap(row, index)` finishes a row. `lines()` gives { position, parent, path } for each. */
   constructor(scroller, { wrap, lines }) {
@@ -46,7 +47,7 @@ export class MessageList {
     const { items, anchor } = this.list;
     const held = this.list.offsetOf(this.indexOf(state.selected));
     if (positions !== items) {
-      this.#indices = new Int32Array(records.length).fill(-1);
+      this.#indices = new Int32Array(messageCount).fill(-1);
       positions.forEach((position, index) => (this.#indices[position] = index));
     }
     const places = [
@@ -112,20 +113,33 @@ export class MessageList {
     row.classList.toggle("cursor", position === pick?.cursor);
   }
 
+  /** A line that is as it was keeps its element, and is not painted again. */
+  #show(lines) {
+    const wanted = new Map(lines.map((line) => [Object.values(line).join(), line]));
+    for (const [key, path] of this.#paths) {
+      if (wanted.delete(key)) continue;
+      this.#paths.delete(key);
+      path.remove();
+    }
+    for (const [key, line] of wanted) {
+      this.#paths.set(key, this.canvas.appendChild(svg("path", line)));
+    }
+  }
+
   #draw() {
     const positions = litMessages();
-    const paths = this.lines().map(({ position, parent, path }) => {
+    const lines = this.lines().map(({ position, parent, path }) => {
       const isLit = positions?.has(position) && positions.has(parent);
-      return svg("path", {
+      return {
         d: path,
         class: positions && (isLit ? "lit" : "dim"),
         "data-from": position,
         "data-to": parent,
         "data-kind": kindOf(position),
         "data-hue": hueOf(position),
-      });
+      };
     });
-    fill(this.canvas, paths);
+    this.#show(lines);
     const { scroller } = this.list;
     const exists = this.list.rowAt(this.indexOf(this.cursor));
     if (exists) scroller.setAttribute("aria-activedescendant", `${scroller.id}-${this.cursor}`);

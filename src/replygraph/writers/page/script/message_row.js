@@ -1,5 +1,5 @@
 // A message as a row of the log or the tree.
-import { authorOf, isSystem, records } from "./data.js";
+import { authorOf, isSystem, record } from "./data.js";
 import { el, fill } from "./dom.js";
 import { graph, isThreadGiven } from "./graph.js";
 import { linkLabel } from "./link_label.js";
@@ -22,7 +22,7 @@ function foldedLength(text) {
 }
 
 function body(position, onUnfold) {
-  const length = unfolded.has(position) ? Infinity : foldedLength(records[position].text);
+  const length = unfolded.has(position) ? Infinity : foldedLength(record(position).text);
   const click = (event) => {
     event.stopPropagation();
     unfolded.add(position);
@@ -34,7 +34,7 @@ function body(position, onUnfold) {
 }
 
 function time(position) {
-  const own = records[position].time;
+  const own = record(position).time;
   return own != null && el("time", { title: fullTime(own) }, clock(own));
 }
 

@@ -1,5 +1,5 @@
 // Going through the open links that the filter finds, the least sure first.
-import { isSystem, records } from "./data.js";
+import { isSystem, record } from "./data.js";
 import { found } from "./filters.js";
 import { isOpen, kindOf } from "./graph.js";
 import { showing } from "./navigation.js";
@@ -7,7 +7,7 @@ import { state, update } from "./state.js";
 import { toast } from "./toast.js";
 
 const sureness = (position) =>
-  kindOf(position) === "unknown" ? -1 : (records[position].confidence ?? 0);
+  kindOf(position) === "unknown" ? -1 : (record(position).confidence ?? 0);
 
 export function openLinks() {
   const open = found().positions.filter((position) => !isSystem(position) && isOpen(position));

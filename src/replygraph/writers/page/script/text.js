@@ -1,5 +1,5 @@
 // Users' text on the page. It never becomes markup or a link, and cannot reorder what is near it.
-import { about, authorOf, records } from "./data.js";
+import { about, authorOf, colouringOf, record } from "./data.js";
 import { el } from "./dom.js";
 import { found } from "./filters.js";
 import { state } from "./state.js";
@@ -35,8 +35,8 @@ export const cut = (text, length) =>
 const inPlaceOfText = (position) => about.attached[position] ?? "(no text)";
 
 export function excerpt(position) {
-  const text = records[position].text
-    .trim()
+  const text = record(position)
+    .text.trim()
     .slice(0, 4 * EXCERPT)
     .replace(LONG_ADDRESS, "$1/…");
   return plain(cut(text || inPlaceOfText(position), EXCERPT));
@@ -46,7 +46,7 @@ export function excerpt(position) {
 function marks(position, text) {
   const ranges = (pattern, name, isWanted = () => true) =>
     [...text.matchAll(pattern)].filter(isWanted).map((m) => [m.index, m.index + m[0].length, name]);
-  const words = (state.colours && about.colouring[position]?.[2]) || [];
+  const words = (state.colours && colouringOf(position)[2]) || [];
   return [
     ...ranges(CODE, "code"),
     ...ranges(CONTROL, "control", (match) => match[1]),
@@ -79,7 +79,7 @@ function marked(text, ranges) {
 
 /** The text of a message, up to a length, and then what was attached to it. */
 export function messageText(position, length = Infinity) {
-  const text = cut(records[position].text.trimEnd(), length);
+  const text = cut(record(position).text.trimEnd(), length);
   const note = text ? about.attached[position] : inPlaceOfText(position);
   const lang = KANA.test(text) && "ja"; // or a browser may draw the Chinese forms of its letters
   return [

@@ -1,5 +1,5 @@
 // The list of the threads that have a message which the filter finds.
-import { channelOf, facts, records } from "./data.js";
+import { channelOf, facts, record } from "./data.js";
 import { byId, el } from "./dom.js";
 import { found } from "./filters.js";
 import { graph } from "./graph.js";
@@ -31,7 +31,7 @@ const ORDERS = {
 
 // 0 where there is no date; the input's order then decides.
 function lastTime(thread) {
-  const { time } = records[thread.written.at(-1)];
+  const { time } = record(thread.written.at(-1));
   return (thread.lastTime ??= dayOf(time) ? Date.parse(time) : 0);
 }
 

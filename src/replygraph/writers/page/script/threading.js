@@ -1,8 +1,6 @@
 // The threads after the user's decisions, by the rules of `link`: what is given or decided holds,
 // and a guess gives way to it. With no decision, they are the threads that the page was given.
-import { ABSENT, START, about, aboutThread, isGiven, records } from "./data.js";
-
-const count = records.length;
+import { ABSENT, START, about, aboutThread, isGiven, messageCount, record } from "./data.js";
 
 // A thread's name is the number of a thread of the input, or ~position for the id of an opener.
 const firstKnown = new Map();
@@ -18,15 +16,15 @@ function parentInThread(position) {
 
 function nameAtStart(position) {
   const own = about.thread[position];
-  const isOpener = aboutThread.name[own].replace(/~+$/, "") === records[position].id;
+  const isOpener = aboutThread.name[own].replace(/~+$/, "") === record(position).id;
   return isOpener || firstKnown.get(own) === position ? own : ~position;
 }
 
 /** The groups that no guess holds together, each by its first message, and their names. */
 function firmGroups(decided) {
-  const groups = new Int32Array(count);
+  const groups = new Int32Array(messageCount);
   const names = new Map();
-  for (let position = 0; position < count; position++) {
+  for (let position = 0; position < messageCount; position++) {
     const parent = decided(position) ?? (isGiven(position) ? parentInThread(position) : undefined);
     groups[position] = parent >= 0 ? groups[parent] : position;
     if (parent === START) names.set(position, nameAtStart(position));
@@ -39,7 +37,7 @@ function firmGroups(decided) {
 
 /** Guesses join the groups into threads, but never two that have a name each. */
 function joinGroups({ groups, names }, decided) {
-  const threadOf = new Array(count);
+  const threadOf = new Array(messageCount);
   const threads = [];
   const byName = new Map();
   const open = (name) => {
@@ -57,7 +55,7 @@ function joinGroups({ groups, names }, decided) {
     byName.set(name, thread);
     return Object.assign(thread, { name, isFirm: true });
   };
-  for (let position = 0; position < count; position++) {
+  for (let position = 0; position < messageCount; position++) {
     const group = groups[position];
     threadOf[position] = group === position ? place(position) : threadOf[group];
     threadOf[position].members.push(position);

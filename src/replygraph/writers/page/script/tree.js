@@ -1,5 +1,5 @@
 // The tree: the thread of the selected message.
-import { channelOf, facts, records } from "./data.js";
+import { channelOf, facts, record } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { graph } from "./graph.js";
 import { MessageList } from "./message_list.js";
@@ -52,7 +52,7 @@ export const tree = new MessageList(byId("tree"), { wrap, lines: branches });
 function heading(thread) {
   if (!thread?.number) return el("p", { class: "nothing" }, "Choose a thread or a message.");
   const [first] = thread.written;
-  const day = dayOf(records[first].time);
+  const day = dayOf(record(first).time);
   const details = [
     facts.channels.length > 1 && isolated(channelOf(first)),
     day && dayName(day),

@@ -3,6 +3,7 @@
 import { el } from "./dom.js";
 
 const MARGIN = 500; // pixels of rows beyond each edge of the screen
+const SLACK = 1200; // more pixels of rows, since removing any moves all the others
 const BATCH = 4;
 const FEW = 150; // so few rows all exist, for the browser's own search and for printing
 const TALLEST = 8e6; // browsers cannot scroll much further
@@ -104,7 +105,8 @@ export class VirtualList {
     const before = [this.rows.firstChild, this.rows.lastChild];
     const wanted = this.#grow(scrollTop, margin);
     const hasGrown = this.rows.firstChild !== before[0] || this.rows.lastChild !== before[1];
-    if (hasGrown) this.#trim(wanted - margin, wanted + this.#height + margin);
+    const isLong = this.rows.offsetHeight > this.#height + 2 * margin + SLACK;
+    if (hasGrown && isLong) this.#trim(wanted - margin, wanted + this.#height + margin);
     // Rows above were not as tall as reckoned. Mending that ends a flick, so it waits if it can.
     const isCramped = this.first === 0 || this.#top < 0;
     const shift = settle || isCramped ? this.first * this.#unit - this.#top : 0;

@@ -1,5 +1,5 @@
 // The words that tell: a thread's title, and what two messages share.
-import { NOBODY, about, facts, isSystem, records } from "./data.js";
+import { NOBODY, about, facts, isSystem, messageCount, record } from "./data.js";
 import { STOP_WORDS } from "./stop_words.js";
 
 const READ_CHARACTERS = 600;
@@ -25,7 +25,7 @@ function* tokens(text) {
 
 /** The words of a message, but for the commonest, as { key, word, start, stop }. */
 function wordsOf(position) {
-  const text = records[position].text.slice(0, READ_CHARACTERS).replace(NO_PROSE, " | ");
+  const text = record(position).text.slice(0, READ_CHARACTERS).replace(NO_PROSE, " | ");
   const words = [];
   for (const [word, start] of tokens(text)) {
     const plain = word.toLowerCase().replace(ENDING, "");
@@ -42,15 +42,15 @@ export const saysSomething = (position) => wordsOf(position).length > 0;
 let sample;
 
 function takeSample() {
-  const stride = Math.ceil(records.length / SAMPLE);
+  const stride = Math.ceil(messageCount / SAMPLE);
   const counts = new Map();
-  for (let position = 0; position < records.length; position += stride) {
+  for (let position = 0; position < messageCount; position += stride) {
     if (isSystem(position)) continue;
     for (const key of new Set(wordsOf(position).map((each) => each.key))) {
       counts.set(key, (counts.get(key) ?? 0) + 1);
     }
   }
-  return { counts, size: records.length / stride };
+  return { counts, size: messageCount / stride };
 }
 
 /** Smoothed, or slips of the finger would be the most telling words. */
