@@ -7,7 +7,7 @@ example: .venv/base
 	@$(BIN)/replygraph link examples/workshop.log --to tree
 
 test: .venv/dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -24,8 +24,9 @@ format: .venv/dev
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# Compiling all of torch would take a minute, and the tests import little of it.
 # ConvoKit's dependencies are huge, and loading a corpus takes only those in the dev extra.
 .venv/dev: .venv/base
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	$(BIN)/pip install --quiet --no-deps convokit==5.0.0
 	touch $@
