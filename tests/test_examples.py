@@ -77,6 +77,12 @@ def test_posts_without_comments_can_be_trained_on():
     assert len(list(examples.epoch(np.random.default_rng(0)))) == examples.steps
 
 
+def test_a_step_of_a_tiny_set_holds_it_once():
+    describer, stretches = prepared(labelled(interleaved(12)))
+    examples = Examples(stretches, describer, Config(variation=0.0))
+    assert {len(each.gold_parents) for each in examples.epoch(np.random.default_rng(0))} == {12}
+
+
 def test_passes_set_each_inputs_share_of_an_epoch():
     timeless = [{**message, "time": None} for message in interleaved(800, channel="other")]
     channels = labelled(interleaved(800), "big.jsonl") + labelled(timeless, "small.jsonl")

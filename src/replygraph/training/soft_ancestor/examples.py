@@ -77,7 +77,6 @@ class Examples:
     """Every epoch has the same number of steps, so that the schedule can be laid out before."""
 
     def __init__(self, stretches: Sequence[Stretch], describer: Describer, config: Config) -> None:
-        self._window = config.window
         groups = defaultdict(list)
         for stretch in stretches:
             if len(stretch.labelled):
@@ -85,6 +84,8 @@ class Examples:
         self._communities = [_Community(own, describer, config) for own in groups.values()]
         self._rows = np.outer([each.rows for each in self._communities], [1, config.variation])
         self.steps = max(round(self._rows.sum() / config.window), _LEAST_STEPS)
+        # A step of a tiny set would otherwise be dozens of copies of it.
+        self._least_rows = min(_FULL_ENOUGH * config.window, self._rows[:, 0].sum())
 
     def epoch(self, random: Generator) -> Iterator[Example]:
         """One for each step, of about a window's worth of rows."""
@@ -92,6 +93,6 @@ class Examples:
         evenly = (np.arange(self.steps) + random.random()) / self.steps * self._rows.sum()
         for index in random.permutation(np.searchsorted(np.cumsum(self._rows)[:-1], evenly)):
             batch = [next(streams[index])]
-            while sum(len(each.gold_parents) for each in batch) < _FULL_ENOUGH * self._window:
+            while sum(len(each.gold_parents) for each in batch) < self._least_rows:
                 batch.append(next(streams[index]))
             yield packed(batch)
