@@ -93,7 +93,8 @@ def test_a_new_thread_takes_the_replies_along_and_undo_brings_them_back(page):
 def test_a_later_message_cannot_be_a_parent(page):
     page.click("#log-5")
     press(page, "p")
-    page.click("#log-7")
+    expect(page.locator("#log-7")).to_be_disabled()
+    page.click("#log-7", force=True)
     expect(page.locator("#toast")).to_contain_text("earlier message")
     press(page, "Escape")
     assert arcs(page)[5] == (3, "doubtful")

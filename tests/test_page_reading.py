@@ -148,6 +148,19 @@ def test_filters_by_channel_person_and_date_add_up(browser):
     assert len(positions(page)) == 12
 
 
+@pytest.mark.parametrize(
+    ("times", "kind", "last"),
+    [
+        (["2026-05-04T23:00:00+02:00", "2026-05-06T01:00:00+02:00"], "date", "2026-05-06"),
+        (["2026-05-04T09:00:00", "2026-05-04T10:00:00"], "time", ""),
+        (["09:00", None], "time", ""),
+    ],
+)
+def test_a_period_is_in_days_only_where_there_are_several(browser, times, kind, last):
+    until = browser.show([{"text": "hi", "time": time} for time in times]).locator("#until")
+    assert (until.get_attribute("type"), until.get_attribute("max")) == (kind, last)
+
+
 def test_a_meeting_is_filtered_by_its_minutes(browser):
     page = browser.show([{"text": "yes", "time": seconds} for seconds in (5, 130, 190, 700)])
     page.fill("#since", "2")
@@ -213,6 +226,20 @@ def test_every_view_fits_a_phone_and_a_link_can_be_corrected_there(browser):
 def test_each_message_runs_in_its_own_direction(browser):
     page = browser.show([{"author": "נועה", "text": "איפה המפתח?"}, {"text": "in the shed"}])
     assert [style(page, f"#log-{n} .text", "direction") for n in (0, 1)] == ["rtl", "ltr"]
+
+
+def test_a_long_message_is_folded_with_its_code_still_code_and_unfolds_by_a_key(browser):
+    text = "it fails:\n```" + "at line 1\n" * 40 + "the end```"
+    page = browser.show([{"text": text}])
+    assert page.inner_text("#log .code").endswith("at line 1…")
+    press(page, "j a")
+    assert page.text_content("#log .text") == text
+
+
+def test_a_system_line_names_who_caused_it_once(browser):
+    texts = ["ann joined", "set the topic"]
+    page = browser.show([{"text": text, "author": "ann", "kind": "system"} for text in texts])
+    assert [each.count("ann") for each in page.locator("#log .bubble").all_inner_texts()] == [1, 1]
 
 
 def test_a_long_log_keeps_few_rows_and_reaches_each_without_a_gap(browser):

@@ -23,6 +23,8 @@ import { tree } from "./tree.js";
 
 const showHelp = () => byId("help").showModal();
 
+const unfold = () => byId(`${state.view}-${state.selected}`)?.querySelector(".more")?.click();
+
 function step(direction) {
   const inThreads = document.activeElement === byId("thread-list") && !state.pick;
   if (inThreads) stepThread(direction);
@@ -46,6 +48,7 @@ const BINDINGS = [
     { ArrowLeft: () => follow(parentsOf), ArrowRight: () => follow(repliesTo) },
   ],
   ["] [", "Next or previous thread", { "]": () => stepThread(1), "[": () => stepThread(-1) }],
+  ["A", "Show all of a long message", { a: unfold }],
   ["C", "Confirm the link", { c: confirm }],
   ["P", "Choose another parent", { p: pickParent }],
   ["1 2 3", "Use a runner-up", DIGITS],

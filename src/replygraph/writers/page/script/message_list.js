@@ -107,9 +107,9 @@ export class MessageList {
     const isLit = litMessages()?.has(position);
     const isBarred = pick !== null && position !== selected && !canAnswer(selected, position);
     row.setAttribute("aria-selected", position === selected);
+    row.setAttribute("aria-disabled", isBarred);
     row.classList.toggle("lit", isLit === true);
     row.classList.toggle("dim", isLit === false);
-    row.classList.toggle("barred", isBarred);
     row.classList.toggle("cursor", position === pick?.cursor);
   }
 

@@ -45,6 +45,12 @@ function initials(name) {
   return (words.length > 1 && !WIDE.test(first + last) ? first + last : first).toUpperCase();
 }
 
+/** Who caused a system line, unless its text says so. */
+function actor(position) {
+  const { author: name, text } = record(position);
+  return name && !text.includes(name) && author(position);
+}
+
 export function avatar(position) {
   const initial = initials(authorOf(position));
   return el("span", { class: "node", "aria-hidden": "true" }, isSystem(position) ? "" : initial);
@@ -55,7 +61,8 @@ export function messageRow(position, onUnfold) {
   const text = body(position, onUnfold);
   if (isSystem(position)) {
     row.className = "message system";
-    return fill(row, avatar(position), el("div", { class: "bubble" }, text, time(position)));
+    const bubble = el("div", { class: "bubble" }, actor(position), text, time(position));
+    return fill(row, avatar(position), bubble);
   }
   const chip = threadChip(graph.threadOf[position], { isGiven: isThreadGiven(position) });
   const head = el("header", {}, author(position), time(position), chip, linkLabel(position));

@@ -13,7 +13,7 @@ const CONTROL = new RegExp(
     `([\\0-\\x08\\x0b\\x0c\\x0e-\\x1f\\x7f-\\x9f\\u2028\\u2029${DIRECTIONS}])`,
   "g",
 );
-const CODE = /```[^]*?```|`[^`\n]+`/g;
+const CODE = /```[^]*?(?:```|…$)|`[^`\n]+`/g; // a block may be cut short
 const LONG_ADDRESS = /\bhttps?:\/\/([\w.-]+)\/[!-~]{16,}/g;
 const KANA = /[\u3041-\u30ff]/;
 const SHADES = { "-2": "role sure", "-1": "role", 1: "topic", 2: "topic sure" };
