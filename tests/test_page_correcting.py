@@ -100,6 +100,50 @@ def test_a_later_message_cannot_be_a_parent(page):
     assert arcs(page)[5] == (3, "doubtful")
 
 
+def test_enter_chooses_the_parent_whatever_was_clicked_last(page):
+    page.click("#review")
+    press(page, "p ArrowUp Enter")
+    assert arcs(page)[5] == (2, "corrected")
+
+
+def test_a_search_finds_a_parent_and_the_review_goes_on(page):
+    press(page, "r p")
+    search(page, "nowhere")
+    press(page, "Enter")
+    expect(page.locator("#undo")).to_be_disabled()
+    search(page, "lettuce")
+    press(page, "Enter")
+    assert (arcs(page)[5], selected(page)) == ((0, "corrected"), 4)
+
+
+@pytest.mark.parametrize(("name", "result"), [("Confirm", "confirmed"), ("Use", "corrected")])
+def test_a_double_click_decides_once(page, name, result):
+    page.click("#log-5")
+    page.locator("#inspector").get_by_role("button", name=name).first.dblclick()
+    assert kind(page, 5) == result
+
+
+def test_choosing_one_of_two_given_parents_drops_the_other(browser):
+    page = browser.show([{"text": "a"}, {"text": "b"}, {"text": "c", "reply_to": ["0", "1"]}])
+    page.click("#log-2")
+    press(page, "p Enter")
+    assert kind(page, 2) == "corrected"
+    assert records(browser.download(page).read_text())[2]["reply_to"] == ["0"]
+
+
+def test_a_new_thread_leaves_the_one_whose_opener_is_missing(browser):
+    page = browser.show(
+        [
+            {"id": "a", "text": "me too", **guess("gone", "gone", 0.6)},
+            {"id": "b", "text": "lunch?", "thread": "gone"},
+        ]
+    )
+    page.click("#log-1")
+    press(page, "n")
+    assert threads(page) == [[0], [1]]
+    assert [m["thread"] for m in records(browser.download(page).read_text())] == ["gone", "b"]
+
+
 def test_a_review_takes_the_least_sure_first_and_passes_given_links_by(page):
     page.click("#review")
     seen = []

@@ -117,6 +117,22 @@ def test_search_is_blind_to_case_and_accents_and_takes_phrases(page):
     expect(page.locator("#no-matches")).to_be_visible()
 
 
+def test_search_takes_what_people_can_type(browser):
+    texts = ["it\u2019s fine", "Łódź", "smørrebrød", "Straße", "ΟΔΟΣ"]
+    page = browser.show([*({"text": text} for text in texts), {"text": "", "author_id": "U77"}])
+    queries = ["“it's fine”", "lodz", "smorrebrod", "STRASSE", "οδος", "u77"]
+    for position, query in enumerate(queries):
+        search(page, query)
+        assert positions(page) == [position], query
+
+
+def test_a_guess_that_came_without_runners_up_says_how_to_get_them(page):
+    page.click("#log-1")
+    expect(page.locator("#inspector")).to_contain_text("--model")
+    page.click("#log-2")
+    expect(page.locator("#inspector")).not_to_contain_text("--model")
+
+
 def test_a_match_is_marked_and_can_be_seen_in_its_context(page):
     search(page, "beer")
     assert page.locator("#log mark").all_inner_texts() == ["beer"]

@@ -9,7 +9,18 @@ import {
   redoStep,
   undoStep,
 } from "./corrections.js";
-import { ABSENT, START, canAnswer, isGiven, isSystem, order, record } from "./data.js";
+import {
+  ABSENT,
+  START,
+  canAnswer,
+  isGiven,
+  isSameLink,
+  isSystem,
+  nearestCandidate,
+  order,
+  record,
+} from "./data.js";
+import { byId } from "./dom.js";
 import { download } from "./download.js";
 import { graph, kindOf, parentOf, rebuild, runnersUp } from "./graph.js";
 import { showing } from "./navigation.js";
@@ -28,12 +39,7 @@ export const canCorrect = () => state.selected !== null && !isSystem(state.selec
 export const canConfirm = () =>
   canCorrect() && ["inferred", "doubtful"].includes(kindOf(state.selected));
 
-function nearestCandidate(position) {
-  const isCandidate = (other) => canAnswer(position, other) && !isSystem(other);
-  return order.findLast(isCandidate);
-}
-
-export const canPick = () => canCorrect() && nearestCandidate(state.selected) !== undefined;
+export const canPick = () => canCorrect() && nearestCandidate(state.selected, order) !== undefined;
 
 function report(words) {
   if (isStored() || hasWarned) toast(words);
@@ -51,10 +57,10 @@ function outcome(position) {
 
 function decide(replyTo) {
   const { selected, review, pick } = state;
-  const isAsGiven = isGiven(selected) && replyTo?.[0] === record(selected).reply_to[0];
+  const isAsGiven = isGiven(selected) && isSameLink(replyTo, record(selected).reply_to);
   const step = isAsGiven ? null : replyTo;
   const standing = graph.decisions.get(selected)?.replyTo ?? null;
-  if (JSON.stringify(step) !== JSON.stringify(standing)) addStep(selected, step);
+  if (!isSameLink(step, standing)) addStep(selected, step);
   rebuild();
   const advances = replyTo !== null && review?.queue[review.index] === selected;
   const next = advances
@@ -89,8 +95,10 @@ export function reset() {
 export function pickParent() {
   if (state.pick || !canPick()) return;
   const parent = parentOf(state.selected);
-  const cursor = parent >= 0 && !isSystem(parent) ? parent : nearestCandidate(state.selected);
+  const cursor =
+    parent >= 0 && !isSystem(parent) ? parent : nearestCandidate(state.selected, order);
   update({ pick: { cursor, wasInContext: state.inContext }, inContext: true, view: "log" });
+  byId("log").focus({ preventScroll: true }); // or Enter would press the button last clicked
 }
 
 function travel(position, words) {

@@ -72,6 +72,12 @@ export const distance = (from, to) => writtenBefore[to] - writtenBefore[from];
 export const canAnswer = (position, parent) =>
   parent < position && about.channel[parent] === about.channel[position];
 
+/** The last of some positions at which someone wrote what the message can answer. */
+export const nearestCandidate = (position, among) =>
+  among.findLast((other) => canAnswer(position, other) && !isSystem(other));
+
+export const isSameLink = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
 let positions;
 
 export function positionOf(channel, id) {

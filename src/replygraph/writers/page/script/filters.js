@@ -22,9 +22,9 @@ function inPeriod({ time }, { since, until }) {
 }
 
 function hasTerm(position, pattern) {
-  const { text, author } = record(position);
+  const { text, author, author_id: authorId } = record(position);
   const has = (value) => value != null && value.search(pattern) >= 0;
-  return has(text) || has(author) || has(about.attached[position]);
+  return has(text) || has(author || authorId) || has(about.attached[position]);
 }
 
 export function passing(filter) {

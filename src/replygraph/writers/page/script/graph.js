@@ -1,6 +1,6 @@
 // The links and threads as they stand, with the corrections.
 import { currentDecisions } from "./corrections.js";
-import { UNKNOWN, about, choicesOf, isGuess, messageCount, record } from "./data.js";
+import { UNKNOWN, about, choicesOf, isGuess, isSameLink, messageCount, record } from "./data.js";
 import { markThreads } from "./thread_marks.js";
 import { rethread } from "./threading.js";
 
@@ -39,8 +39,7 @@ export function repliesTo(parent) {
 export function kindOf(position) {
   const decision = graph.decisions.get(position);
   if (decision) {
-    const { reply_to: replyTo } = record(position);
-    return replyTo && replyTo[0] === decision.replyTo[0] ? "confirmed" : "corrected";
+    return isSameLink(record(position).reply_to, decision.replyTo) ? "confirmed" : "corrected";
   }
   if (parentOf(position) === UNKNOWN) return "unknown";
   if (!isGuess(position)) return "given";
@@ -75,5 +74,5 @@ export function runnersUp(position) {
   return choices.filter(([parent]) => parent !== parentOf(position));
 }
 
-apply(new Map()); // so that the threads have the same numbers and colours after a reload
+apply(new Map()); // first, so that no correction changes the input's numbers and colours
 if (currentDecisions().size > 0) rebuild();

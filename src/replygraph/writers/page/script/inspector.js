@@ -9,7 +9,17 @@ import {
   setParent,
   startThread,
 } from "./correcting.js";
-import { ABSENT, START, UNKNOWN, channelOf, colouringOf, facts, isGuess, record } from "./data.js";
+import {
+  ABSENT,
+  START,
+  UNKNOWN,
+  about,
+  channelOf,
+  colouringOf,
+  facts,
+  isGuess,
+  record,
+} from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { evidence } from "./evidence.js";
 import { hidesContext } from "./filters.js";
@@ -35,6 +45,7 @@ import { clock, counted, fullTime, percent } from "./wording.js";
 const LONGEST_TEXT = 5000;
 const MOST_REPLIES = 12;
 const NUMBERED = 9;
+const NO_CHOICES = "These links came without runners-up. For those, run view with --model default.";
 const GIVEN_THREAD = "The input states the thread, so the model chose within it.";
 
 const section = (title, ...content) => el("section", {}, el("h2", {}, title), content);
@@ -106,6 +117,7 @@ function link(position) {
         isOpen(position) &&
         el("p", { class: "hint" }, GIVEN_THREAD),
     ),
+    isGuess(position) && !about.choices[position] && el("p", { class: "hint" }, NO_CHOICES),
     others.length > 0 &&
       section(
         "Runners-up",
@@ -162,6 +174,9 @@ function details(position) {
 
 export function startInspector() {
   const inspector = byId("inspector");
+  // The second half of a double click would land on whatever has taken the button's place.
+  const once = (event) => event.detail > 1 && event.stopPropagation();
+  inspector.addEventListener("click", once, { capture: true });
   watch(["selected", "links", "filter", "inContext", "colours", "view"], () => {
     const hadFocus = inspector.contains(document.activeElement);
     fill(inspector, state.selected === null ? overview() : details(state.selected));

@@ -1,6 +1,6 @@
 // Moving about: choosing a message, a view or a filter.
-import { about, isSystem } from "./data.js";
-import { found, hidesContext } from "./filters.js";
+import { about, isSystem, nearestCandidate } from "./data.js";
+import { found, hidesContext, passing } from "./filters.js";
 import { graph } from "./graph.js";
 import { NO_FILTER, state, update } from "./state.js";
 
@@ -39,8 +39,13 @@ export function showView(view) {
 }
 
 export function setFilter(changes) {
-  const view = state.view === "tree" && "query" in changes ? "log" : state.view;
-  update({ filter: { ...state.filter, ...changes }, inContext: false, review: null, view });
+  const filter = { ...state.filter, ...changes };
+  const leavesTree = state.view === "tree" && ("query" in changes || "channel" in changes);
+  // While a parent is being chosen, a filter only helps to find it.
+  const mode = state.pick
+    ? { pick: { ...state.pick, cursor: nearestCandidate(state.selected, passing(filter)) } }
+    : { review: null };
+  update({ filter, inContext: false, view: leavesTree ? "log" : state.view, ...mode });
 }
 
 export const clearFilter = () => update({ filter: NO_FILTER, inContext: false });

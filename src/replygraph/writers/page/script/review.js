@@ -9,7 +9,7 @@ import { toast } from "./toast.js";
 const sureness = (position) =>
   kindOf(position) === "unknown" ? -1 : (record(position).confidence ?? 0);
 
-export function openLinks() {
+function openLinks() {
   const open = found().positions.filter((position) => !isSystem(position) && isOpen(position));
   const pairs = open.map((position) => [sureness(position), position]);
   return pairs.sort((a, b) => a[0] - b[0]).map(([, position]) => position);

@@ -2,13 +2,20 @@
 
 const MARKS = "\\u0300-\\u036f\\u0591-\\u05c7\\u064b-\\u0652";
 const ACCENTS = new RegExp(`[${MARKS}]`, "gu");
-const bare = (text) => text.normalize("NFD").replace(ACCENTS, "").normalize("NFC").toLowerCase();
+// What people type for the characters that Unicode does not take apart.
+const TYPED = { ł: "l", ø: "o", đ: "d", ħ: "h", ı: "i", ς: "σ", ß: "ss", "‘": "'", "’": "'" };
+const QUOTES = /[“”„]/g;
+
+function bare(text) {
+  const letters = text.normalize("NFD").replace(ACCENTS, "").normalize("NFC").toLowerCase();
+  return letters.replace(/./g, (letter) => TYPED[letter] ?? letter);
+}
 
 let variants;
 
 /** For each letter of Latin, Greek and Cyrillic, the same with every accent. */
 function findVariants() {
-  const found = new Map();
+  const found = new Map([["'", "'‘’"]]);
   for (const [first, last] of [
     [0xc0, 0x4ff],
     [0x1e00, 0x1fff],
@@ -24,15 +31,16 @@ function findVariants() {
 
 function pattern(character) {
   if (/\s/.test(character)) return "\\s+";
+  if (character === "ss") return `(?:ß|${pattern("s").repeat(2)})`;
   variants ??= findVariants();
   const own = variants.get(character) ?? `\\u{${character.codePointAt(0).toString(16)}}`;
   return `[${own}][${MARKS}]*`;
 }
 
 export function patternsFor(query) {
-  const terms = [...query.matchAll(/"([^"]+)"?|\S+/g)].map((term) => bare(term[1] ?? term[0]));
-  return terms
+  return [...query.replace(QUOTES, '"').matchAll(/"([^"]+)"?|\S+/g)]
+    .map((term) => bare(term[1] ?? term[0]))
     .map((term) => term.trim().replace(/\s+/g, " "))
     .filter(Boolean)
-    .map((term) => new RegExp([...term].map(pattern).join(""), "giu"));
+    .map((term) => new RegExp(term.match(/ss|./gu).map(pattern).join(""), "giu"));
 }

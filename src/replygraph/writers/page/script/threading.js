@@ -17,7 +17,8 @@ function parentInThread(position) {
 function nameAtStart(position) {
   const own = about.thread[position];
   const isOpener = aboutThread.name[own].replace(/~+$/, "") === record(position).id;
-  return isOpener || firstKnown.get(own) === position ? own : ~position;
+  const opensGiven = about.known[position] && about.thread.indexOf(own) === position;
+  return isOpener || (opensGiven && !aboutThread.headless[own]) ? own : ~position;
 }
 
 /** The groups that no guess holds together, each by its first message, and their names. */
