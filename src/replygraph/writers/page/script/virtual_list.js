@@ -86,13 +86,13 @@ export class VirtualList {
     return this.items.slice(from, to).map((item, at) => this.render(item, from + at));
   }
 
-  #place(index, offset) {
+  #place(index, offset, options = {}) {
     this.#anchor = { index, offset };
     this.first = index;
     this.rows.replaceChildren();
     if (this.#height === 0) return; // hidden: the anchor waits for the next resize
     this.#top = index * this.#unit;
-    this.#cover(this.#top - offset, { settle: true });
+    this.#cover(this.#top - offset, { settle: true, ...options });
   }
 
   #extend(options) {
@@ -100,8 +100,8 @@ export class VirtualList {
   }
 
   /** Makes the rows around a scroll position exist, and goes there. */
-  #cover(scrollTop, { settle = false } = {}) {
-    const margin = this.items.length <= FEW ? Infinity : MARGIN;
+  #cover(scrollTop, { settle = false, beyond = MARGIN } = {}) {
+    const margin = this.items.length <= FEW ? Infinity : beyond;
     const before = [this.rows.firstChild, this.rows.lastChild];
     const wanted = this.#grow(scrollTop, margin);
     const hasGrown = this.rows.firstChild !== before[0] || this.rows.lastChild !== before[1];
@@ -169,7 +169,8 @@ export class VirtualList {
       this.#place(last, -TALLEST);
     } else if (isFar) {
       const index = Math.min(Math.floor(scrollTop / this.#unit), last);
-      this.#place(index, index * this.#unit - scrollTop);
+      // The scroll bar is being dragged, so rows off the screen wait until it rests.
+      this.#place(index, index * this.#unit - scrollTop, { beyond: 0 });
     } else this.#extend();
     clearTimeout(this.#settling);
     this.#settling = setTimeout(() => this.#extend({ settle: true }), SETTLE_MS);
