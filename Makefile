@@ -19,12 +19,12 @@ format: .venv/dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
+# Compiling every dependency would take a minute, and little of them is ever imported.
 .venv/base: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
-# Compiling all of torch would take a minute, and the tests import little of it.
 # ConvoKit's dependencies are huge, and loading a corpus takes only those in the dev extra.
 .venv/dev: .venv/base
 	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
