@@ -28,7 +28,7 @@ from replygraph.writers.page.notebook import framed
 class ReplyGraph:
     """Linked messages, in the input's order. Made by `link`."""
 
-    _notes: Notes | None = None
+    _notes: Notes | None = None  # a graph that an earlier release pickled has none
 
     def __init__(
         self,

@@ -112,6 +112,14 @@ def is_left_unknown(message: Message) -> bool:
     return message.reply_to is None and message.inferred is not None
 
 
+def has_inferred_link(message: Message) -> bool:
+    return "reply_to" in (message.inferred or ())
+
+
+def is_doubtful(message: Message) -> bool:
+    return message.confidence is not None and message.confidence < DOUBTFUL
+
+
 def without_guesses(message: Message) -> Message:
     """Forget the fields that were inferred, so that a guess never becomes a label."""
     if message.alternatives is not None:

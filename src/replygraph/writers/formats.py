@@ -124,42 +124,45 @@ class Output:
 
     def write(self, result: Any, **for_page: Any) -> None:
         """`for_page` is what the page shows beside the messages."""
-        if self.format == PAGE:
-            self._writers = {PAGE: partial(page.write, **for_page)}
         if self._path is None:
-            self._write_standard_output(result)
+            _write_standard_output(self._writer(for_page), result)
         elif self.format == _CORPUS:
             convokit.write(result, self._path)
         else:
-            self._write_file(result, self._path)
+            _write_file(self._writer(for_page), result, self._path)
 
-    def _write_file(self, result: Any, path: Path) -> None:
-        with ExitStack() as stack:
-            stream: Any = stack.enter_context(complete_or_nothing(path))
-            on_disk = stream.seekable()
-            if path.suffix.lower() == ".gz":
-                stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
-            if on_disk and self._writer() in (csv.write, thread_rows.write_csv):
-                stream.write(codecs.BOM_UTF8)  # or Excel reads it in the machine's code page
-            self._write_bytes(result, stream)
-
-    def _write_standard_output(self, result: Any) -> None:
-        sys.stdout.flush()
-        if hasattr(sys.stdout, "buffer") and not sys.stdout.isatty():
-            self._write_bytes(result, sys.stdout.buffer)  # UTF-8, whatever the locale
-        else:
-            self._writer()(result, sys.stdout)
-
-    def _write_bytes(self, result: Any, stream: IO[bytes]) -> None:
-        self._writer()(result, codecs.getwriter("utf-8")(stream))  # type: ignore[arg-type]
-        stream.flush()
-
-    def _writer(self) -> Writer:
+    def _writer(self, for_page: Mapping[str, Any]) -> Writer:
+        if self.format == PAGE:
+            return partial(page.write, **for_page)
         if self._chunk_size is not None:
             return partial(chunks.write, size=self._chunk_size)
         if self.format == "threads" and self._path and _suffix(self._path) == ".csv":
             return thread_rows.write_csv
         return self._writers[self.format]
+
+
+def _write_file(writer: Writer, result: Any, path: Path) -> None:
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(complete_or_nothing(path))
+        on_disk = stream.seekable()
+        if path.suffix.lower() == ".gz":
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
+        if on_disk and writer in (csv.write, thread_rows.write_csv):
+            stream.write(codecs.BOM_UTF8)  # or Excel reads it in the machine's code page
+        _write_bytes(writer, result, stream)
+
+
+def _write_standard_output(writer: Writer, result: Any) -> None:
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer") and not sys.stdout.isatty():
+        _write_bytes(writer, result, sys.stdout.buffer)  # UTF-8, whatever the locale
+    else:
+        writer(result, sys.stdout)
+
+
+def _write_bytes(writer: Writer, result: Any, stream: IO[bytes]) -> None:
+    writer(result, codecs.getwriter("utf-8")(stream))  # type: ignore[arg-type]
+    stream.flush()
 
 
 def _check_place(path: str | os.PathLike[str], *, is_corpus: bool) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TextIO
 
-from replygraph.messages import Message, columns_for, to_record
+from replygraph.messages import Message, columns_for, has_inferred_link, to_record
 from replygraph.printable import printable
 from replygraph.writers.jsonl import json_text
 from replygraph.writers.outline import Outline, outlines
@@ -51,7 +51,7 @@ def _edges(channel: Outline) -> Iterator[str]:
             is_first = message.reply_to and message.reply_to[0] == channel.messages[parent].id
             values = {
                 "confidence": message.confidence if is_first else None,
-                "inferred": "reply_to" in (message.inferred or ()),
+                "inferred": has_inferred_link(message),
             }
             ends = f'source="n{channel.positions[index]}" target="n{channel.positions[parent]}"'
             yield f"    <edge {ends}>{_data('edge', values)}</edge>\n"

@@ -7,7 +7,7 @@ from typing import NamedTuple, TextIO
 from rich.table import Table
 from rich.text import Text
 
-from replygraph.messages import Message
+from replygraph.messages import Message, has_inferred_link
 from replygraph.printable import printable
 from replygraph.times import DAY, HOUR, Time, elapsed_seconds, to_seconds
 from replygraph.writers import captions, csv, jsonl
@@ -100,9 +100,7 @@ def opener_is_missing(channel: Outline, name: str) -> bool:
     first = channel.messages[index]
     if first.reply_to:
         return not channel.parents(index)
-    if name in channel.index_of or (
-        first.reply_to == () and "reply_to" not in (first.inferred or ())
-    ):
+    if name in channel.index_of or (first.reply_to == () and not has_inferred_link(first)):
         return False
     # Slack and Matrix state no parent, but name a thread by its opener's id, which looks like any.
     own = str(first.id)

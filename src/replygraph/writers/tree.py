@@ -10,9 +10,9 @@ from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
 from replygraph.messages import (
-    DOUBTFUL,
     Alternative,
     Message,
+    is_doubtful,
     is_left_unknown,
     positions_by_channel,
 )
@@ -136,7 +136,7 @@ def _lines(
 def _mark(message: Message) -> str:
     if is_left_unknown(message):
         return "?"
-    return "○" if message.confidence is not None and message.confidence < DOUBTFUL else "●"
+    return "○" if is_doubtful(message) else "●"
 
 
 def _described(alternative: Alternative, by_id: Mapping[str | None, Message]) -> str:

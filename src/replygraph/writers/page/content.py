@@ -13,7 +13,14 @@ from replygraph.features.mentions import find_mentions
 from replygraph.features.roster import Naming
 from replygraph.linking.known import find_known
 from replygraph.linking.notes import Colouring, Notes
-from replygraph.messages import DOUBTFUL, Alternative, Message, without_guesses
+from replygraph.messages import (
+    DOUBTFUL,
+    Alternative,
+    Message,
+    has_inferred_link,
+    is_doubtful,
+    without_guesses,
+)
 from replygraph.times import elapsed_seconds
 from replygraph.writers import captions, jsonl
 from replygraph.writers.outline import Outline, outlines
@@ -104,8 +111,8 @@ def _message_facts(channel: Outline, notes: Notes, people: list[int]) -> Iterato
         yield {
             "person": people[index],
             "system": int(message.kind == "system"),
-            "guess": int("reply_to" in (message.inferred or ())),
-            "doubtful": int(message.confidence is not None and message.confidence < DOUBTFUL),
+            "guess": int(has_inferred_link(message)),
+            "doubtful": int(is_doubtful(message)),
             "parent": _position(channel, index, message.reply_to),
             "others": [_position(channel, index, [n]) for n in (message.reply_to or ())[1:]]
             or None,
@@ -167,7 +174,6 @@ def _fingerprint(messages: Sequence[Message]) -> str:
     """Corrections are stored under it. No guess counts, so they outlast a change of model."""
     digest = hashlib.sha256()
     for message in messages:
-        given = None if "reply_to" in (message.inferred or ()) else message.reply_to
-        given = None if message.kind == "system" else given
+        given = None if has_inferred_link(message) or message.kind == "system" else message.reply_to
         digest.update(json.dumps([message.channel, message.id, message.text, given]).encode())
     return digest.hexdigest()[:32]

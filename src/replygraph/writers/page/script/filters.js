@@ -46,13 +46,13 @@ export const hidesContext = ({ query, person, since, until }) =>
 let cache = {};
 
 /** What the filter finds: { positions, has(position), patterns }. */
-export function found() {
-  if (cache.filter !== state.filter) {
-    const positions = passing(state.filter);
+export function found(filter = state.filter) {
+  if (cache.filter !== filter) {
+    const positions = passing(filter);
     const flags = new Uint8Array(messageCount);
     for (const position of positions) flags[position] = 1;
-    const patterns = patternsFor(state.filter.query);
-    cache = { filter: state.filter, positions, patterns, has: (at) => flags[at] === 1 };
+    const patterns = patternsFor(filter.query);
+    cache = { filter, positions, patterns, has: (at) => flags[at] === 1 };
   }
   return cache;
 }

@@ -1,6 +1,6 @@
 // Moving about: choosing a message, a view or a filter.
 import { about, isSystem, nearestCandidate } from "./data.js";
-import { found, hidesContext, passing } from "./filters.js";
+import { found, hidesContext } from "./filters.js";
 import { graph } from "./graph.js";
 import { NO_FILTER, state, update } from "./state.js";
 
@@ -43,7 +43,7 @@ export function setFilter(changes) {
   const leavesTree = state.view === "tree" && ("query" in changes || "channel" in changes);
   // While a parent is being chosen, a filter only helps to find it.
   const mode = state.pick
-    ? { pick: { ...state.pick, cursor: nearestCandidate(state.selected, passing(filter)) } }
+    ? { pick: { ...state.pick, cursor: nearestCandidate(state.selected, found(filter).positions) } }
     : { review: null };
   update({ filter, inContext: false, view: leavesTree ? "log" : state.view, ...mode });
 }

@@ -2,11 +2,11 @@
 import { facts } from "./data.js";
 import { svg } from "./dom.js";
 import { cut, plain } from "./text.js";
+import { HUES } from "./thread_marks.js";
 import { counted } from "./wording.js";
 
 const RING = 205;
 const LONGEST_NAME = 14;
-const HUES = 8;
 
 const point = ({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`;
 

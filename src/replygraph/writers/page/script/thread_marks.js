@@ -1,7 +1,7 @@
 // A thread's number and colour. Both stay with its first message, whatever is corrected.
 import { about, isSystem } from "./data.js";
 
-const HUES = 8;
+export const HUES = 8; // style/base.css has as many
 const NEARBY = 14;
 const MEMBERS_SEEN = 12;
 
