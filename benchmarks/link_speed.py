@@ -1,65 +1,147 @@
-"""Time `replygraph link` from the command to the written file, with its peak memory.
+"""Time `replygraph link` and each of its stages, beside the sentence encoder alone.
 
-    python benchmarks/link_speed.py FOLDER_OF_LOGS [--messages 50000]
+    python benchmarks/link_speed.py FOLDER_OF_LOGS [--messages 50000] [--masked DIR | --no-masked]
 
-The logs are joined into one channel of JSON Lines. System lines, which cost almost nothing, are
-left out, and no message is repeated.
+Without `--masked`, a masked transformer is trained on one log for one epoch, which needs the
+`train` extra. Its weights do not bear on its speed.
 """
 
 import argparse
-import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from itertools import islice
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
+
+from common import measure, print_table, write_archive
 
 import replygraph
+from replygraph.features.encoder import ENCODERS, Encoder
+from replygraph.features.runtime import at_most_threads
+from replygraph.linking.channel import link_channel
+from replygraph.writers.jsonl import lines_of
+
+STAGES = ("read", "features", "encoder", "network", "decode", "write")
+MODELS = ("fast", "default")
+_SAMPLE = 10_560  # messages for the encoder alone, and for the stages
+_MASKED_SAMPLE = 2000
+_SHORT_LOG, _SHORT_RUNS = 100, 9
 
 
-def write_channel(source: str, count: int, file: Path) -> int:
-    # One file at a time: a child's peak memory starts from that of this process.
-    logs = sorted(Path(source).rglob("*.raw.txt")) or [Path(source)]
-    written = (m for log in logs for m in replygraph.read(log) if m.kind != "system")
-    total = 0
-    with file.open("w") as stream:
-        for message in islice(written, count):
-            record = {"author": message.author, "time": message.time, "text": message.text}
-            print(json.dumps(record), file=stream)
-            total += 1
-    return total
-
-
-def measure(verb: str, file: Path, model: str, folder: str) -> tuple[float, float]:
-    """Seconds, and peak resident megabytes."""
-    output = Path(folder) / "output.jsonl"
-    command = [sys.executable, "-m", "replygraph", verb, file, "--model", model, "-o", output]
+def encoder_speed(file: Path) -> float:
+    """Messages a second: tokenizing and encoding, on two threads, in batches of one length."""
+    texts, encoder = [each.text for each in replygraph.read(file)], Encoder(ENCODERS["minilm"])
     started = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
-    if status:
-        sys.exit(f"{verb} failed with --model {model}")
-    megabyte = 2**20 if sys.platform == "darwin" else 2**10
-    return time.perf_counter() - started, usage.ru_maxrss / megabyte
+    with at_most_threads(2):
+        encoder.encode(texts)
+    return len(texts) / (time.perf_counter() - started)
+
+
+def stage_microseconds(file: Path, name: str) -> list[float]:
+    """For a message, on one thread."""
+    spent: Counter[str] = Counter()
+
+    def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def run(*arguments: Any) -> Any:
+            started, inside = time.perf_counter(), spent.total()
+            result = function(*arguments)
+            spent[stage] += time.perf_counter() - started - (spent.total() - inside)
+            return result
+
+        return run
+
+    model: Any = replygraph.load_model(name)
+    if encode := model.describer.encode:
+        model.describer = replace(model.describer, encode=timed("encoder", encode))
+    model.network = timed("network", model.network)
+    model.score_all = timed("features", model.score_all)
+    with at_most_threads(1):
+        messages = timed("read", list)(replygraph.read(file))
+        timed("write", lines_of)(timed("decode", link_channel)(messages, model))
+    return [1e6 * spent[stage] / len(messages) for stage in STAGES]
+
+
+def short_log_seconds(file: Path, model: str) -> float:
+    command = [sys.executable, "-m", "replygraph", "link", str(file), "--model", model]
+    times = []
+    for _ in range(_SHORT_RUNS):
+        started = time.perf_counter()
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
+def trained_masked(logs: str, folder: Path) -> Path:
+    log = min(Path(logs).rglob("*.annotation.txt"), key=lambda file: file.stat().st_size)
+    source = log.with_name(log.name.replace("annotation", "raw"))
+    options = ["--architecture", "masked-transformer", "--freeze-encoder", "--epochs", "1"]
+    measure("train", source, *options, "-o", folder)
+    return folder
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("logs", help="a folder of the IRC corpus, or any one input")
     parser.add_argument("--messages", type=int, default=50_000)
-    parser.add_argument("--models", nargs="+", default=["fast", "default"])
+    parser.add_argument("--masked", type=Path, help="a masked-transformer's folder")
+    parser.add_argument("--no-masked", action="store_true")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "channel.jsonl"
-        count = write_channel(arguments.logs, arguments.messages, file)
-        print("| Model | Messages | Seconds | Messages a second | Peak MB |")
-        print("| --- | ---: | ---: | ---: | ---: |")
-        for model in arguments.models:
-            seconds, peak = measure("link", file, model, folder)
-            print(
-                f"| `{model}` | {count:,} | {seconds:.1f} | {count / seconds:,.0f} | {peak:.0f} |"
-            )
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+
+        def archive(size: int) -> Path:
+            write_archive(arguments.logs, size, file := folder / f"{size}.jsonl")
+            return file
+
+        runs: list[tuple[str, object, int]] = [(m, m, arguments.messages) for m in MODELS]
+        if not arguments.no_masked:
+            masked = arguments.masked or trained_masked(arguments.logs, folder / "masked")
+            runs.append(("masked-transformer", masked, _MASKED_SAMPLE))
+        sample = archive(min(_SAMPLE, arguments.messages))
+        limit = encoder_speed(sample)
+
+        def end_to_end() -> Iterator[list[str]]:
+            yield [
+                "The encoder alone",
+                f"{min(_SAMPLE, arguments.messages):,}",
+                f"{limit:,.0f}",
+                "1",
+                "",
+            ]
+            for title, model, size in runs:
+                seconds, peak = measure(
+                    "link", archive(size), "--model", model, "-o", folder / "out"
+                )
+                speed = size / seconds
+                yield [
+                    f"`{title}`",
+                    f"{size:,}",
+                    f"{speed:,.0f}",
+                    f"{speed / limit:.2f}",
+                    f"{peak:.0f}",
+                ]
+
+        print_table(["", "Messages", "A second", "Times the encoder", "Peak MB"], end_to_end())
+        print_table(
+            ["µs for a message", *map(str.capitalize, STAGES)],
+            (
+                [f"`{m}`", *(f"{each:,.0f}" for each in stage_microseconds(sample, m))]
+                for m in MODELS
+            ),
+        )
+        short = archive(_SHORT_LOG)
+        print_table(
+            [f"{_SHORT_LOG} messages", "Seconds"],
+            ([f"`{model}`", f"{short_log_seconds(short, model):.2f}"] for model in MODELS),
+        )
 
 
 if __name__ == "__main__":

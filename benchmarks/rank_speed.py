@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from link_speed import measure
+from common import measure
 
 from replygraph.readers.entries import Inputs
 from replygraph.readers.instances import read_instances
@@ -23,7 +23,7 @@ def main() -> None:
     for file in arguments.files:
         count = sum(1 for _ in read_instances(Inputs(file)))
         with tempfile.TemporaryDirectory() as folder:
-            seconds, peak = measure("rank", file, arguments.model, folder)
+            seconds, peak = measure("rank", file, "--model", arguments.model, "-o", f"{folder}/out")
         print(f"| {file} | {count:,} | {seconds:.1f} | {count / seconds:,.0f} | {peak:.0f} |")
 
 

@@ -8,11 +8,11 @@ from replygraph.features.mentions import find_mentions
 from replygraph.features.roster import Naming
 from replygraph.features.scripts import folded
 from replygraph.features.token_table import against_channel, quantised
-from replygraph.features.transcript import Transcript
+from replygraph.features.transcript import transcribe
 from replygraph.features.words import Vocabulary
 from replygraph.models.folder import ModelFolder
 from replygraph.models.loading import model_path
-from replygraph.models.soft_ancestor import stored_table
+from replygraph.models.soft_ancestor.stored import stored_table
 
 
 def named(author, text, others=()):
@@ -67,7 +67,7 @@ def test_a_stated_mention_finds_a_name_with_an_accent():
 def test_hiding_a_name_leaves_a_quotation_on_its_line():
     texts = ["it is down", "> it is down\nann: it works", "ann: it works"]
     authors = ["ann", "bo", "bo"]
-    transcript = Transcript(
+    transcript = transcribe(
         [Message(author=a, text=t) for a, t in zip(authors, texts, strict=True)]
     )
     assert [transcript.without_names(row).strip() for row in (1, 2)] == [texts[1], "it works"]
@@ -92,16 +92,18 @@ def test_a_first_name_is_whoever_of_that_name_wrote_last():
 )
 def test_shared_words_and_subjects_show_in_any_script(text, related, unrelated, table):
     texts = (text, related, unrelated)
-    transcript = Transcript([Message(text=each) for each in texts], any_script=True)
-    overlap = [each.toarray() for each in transcript.overlap_vectors(Vocabulary([])).values()]
-    for vectors in (overlap[0], overlap[2], table.encode(texts)[:, 0]):
-        assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2]
+    transcript = transcribe([Message(text=each) for each in texts], any_script=True)
+    overlap, rows = transcript.overlap_vectors(Vocabulary([])), transcript.rows
+    gists = table.encode(texts)[:, 0]
+    products = [overlap[name].products(rows, rows) for name in ("words", "trigrams")]
+    for likeness in (*products, gists @ gists.T):
+        assert likeness[0, 1] > likeness[0, 2]
 
 
 def test_segmented_chinese_reads_as_it_is_typed():
     texts = ["明天 可以 吃 药 吗 ? 好 , 谢谢", "明天可以吃药吗？ 好，谢谢"]
-    first, second = Transcript([Message(text=t) for t in texts], any_script=True).masked_texts
-    assert first == second
+    first, second = transcribe([Message(text=t) for t in texts], any_script=True).wordings
+    assert first.masked == second.masked
 
 
 def test_folding_keeps_syllables_whole():
@@ -111,7 +113,7 @@ def test_folding_keeps_syllables_whole():
 @given(st.lists(st.tuples(st.text(max_size=6), st.text(max_size=20)), min_size=1, max_size=4))
 def test_any_names_and_texts_can_be_read(lines):
     messages = [Message(author=author, text=f"{author}{text}") for author, text in lines]
-    assert len(Transcript(messages, any_script=True).words) == len(lines)
+    assert len(transcribe(messages, any_script=True).words) == len(lines)
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +130,7 @@ def test_a_translation_is_nearer_than_another_subject(table, translation):
 
 
 def test_an_empty_text_is_like_nothing(table):
-    gists = against_channel(table.encode(["", "lunch at noon", " "])[:, 0])
+    gists = against_channel(table.encode(["", "lunch at noon", " "])[:, 0], np.array([3]))
     assert not gists[[0, 2]].any()
     assert np.linalg.norm(gists[1]) == pytest.approx(1)
 

@@ -12,18 +12,22 @@ from replygraph.features.message_features import message_features
 from replygraph.features.pace import Pace
 from replygraph.features.pair_features import Pairs, pair_features
 from replygraph.features.roster import Naming
-from replygraph.features.transcript import Transcript
+from replygraph.features.transcript import transcribe
 from replygraph.features.words import Vocabulary, split_words
 
 
 def describe_pairs(messages, *, opener=False):
-    transcript = Transcript(list(read(messages)), any_script=True)
+    transcript = transcribe(list(read(messages)), any_script=True)
     rows = transcript.rows
     unknown = np.full_like(rows, NEVER)
     candidates = choose_candidates(transcript, rows, unknown, count=8, recent=4, opener=opener)
     vectors = transcript.overlap_vectors(Vocabulary([]))
     pairs = Pairs(transcript, rows, candidates)
-    return transcript, candidates, dict(pair_features(pairs, vectors, Pace(transcript)))
+    return (
+        transcript,
+        candidates,
+        dict(pair_features(pairs, pairs.similarities(vectors), Pace(transcript))),
+    )
 
 
 @pytest.mark.parametrize(
@@ -96,7 +100,8 @@ def test_the_opening_post_is_a_candidate_however_far_up():
     assert all(list(row).count(0) == 1 for row in candidates)
     assert candidates[-1].tolist() == [401, 400, 399, 398, 397, 396, 395, 0]
     late = Pairs(transcript, transcript.rows[-3:], candidates[-3:])
-    alone = dict(pair_features(late, transcript.overlap_vectors(Vocabulary([])), Pace(transcript)))
+    similarities = late.similarities(transcript.overlap_vectors(Vocabulary([])))
+    alone = dict(pair_features(late, similarities, Pace(transcript)))
     assert alone["words_match"][-1, -1] > 0.2
     for name, values in alone.items():
         np.testing.assert_allclose(values, features[name][-3:], atol=1e-5, err_msg=name)

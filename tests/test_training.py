@@ -11,7 +11,7 @@ from replygraph.features.events import NEVER
 from replygraph.features.runtime import open_session
 from replygraph.models import loading
 from replygraph.models.folder import ModelFolder
-from replygraph.models.soft_ancestor import stored_describer
+from replygraph.models.soft_ancestor.stored import stored_describer
 from replygraph.progress import Progress
 from replygraph.training.checkpoint import Checkpoint
 from replygraph.training.loop import Schedule, fit

@@ -10,7 +10,8 @@ from pages import garden
 
 import replygraph
 from replygraph import ReplyGraphError
-from replygraph.graph import Linking, convert
+from replygraph.batch import Linking
+from replygraph.graph import convert
 from replygraph.readers.entries import Inputs
 from replygraph.readers.selection import Selection
 from replygraph.training.adapting import Start
@@ -93,7 +94,7 @@ def test_past_a_limit_a_part_has_to_be_chosen(tmp_path, monkeypatch, limit, most
 
 def test_too_many_messages_are_refused_before_any_is_linked(monkeypatch):
     monkeypatch.setattr(page, "MOST_MESSAGES", 7)
-    monkeypatch.setattr("replygraph.graph.link_channel", None)
+    monkeypatch.setattr("replygraph.batch.Linker", None)
     with pytest.raises(ReplyGraphError, match="there are 8 messages"):
         Linking(model="gap", ignore_known=False, progress=False).for_viewing(garden())
 

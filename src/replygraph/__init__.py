@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 from replygraph.version import VERSION as __version__  # noqa: F401, N811
 
 if TYPE_CHECKING:
+    from replygraph.batch import link
     from replygraph.errors import ReplyGraphError
     from replygraph.evaluation.report import evaluate
-    from replygraph.graph import ReplyGraph, link
+    from replygraph.graph import ReplyGraph
     from replygraph.messages import Message
     from replygraph.models.loading import load_model
     from replygraph.ranking import rank
     from replygraph.readers.reading import read
+    from replygraph.stream import Stream
     from replygraph.threads import Thread
     from replygraph.training.entry import train
 
@@ -20,6 +22,7 @@ __all__ = [
     "Message",
     "ReplyGraph",
     "ReplyGraphError",
+    "Stream",
     "Thread",
     "evaluate",
     "link",
@@ -34,9 +37,10 @@ _MODULES = {
     "Message": "messages",
     "ReplyGraph": "graph",
     "ReplyGraphError": "errors",
+    "Stream": "stream",
     "Thread": "threads",
     "evaluate": "evaluation.report",
-    "link": "graph",
+    "link": "batch",
     "load_model": "models.loading",
     "rank": "ranking",
     "read": "readers.reading",

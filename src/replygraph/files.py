@@ -17,7 +17,7 @@ _DRAFT = re.compile(r"\..*\.[0-9a-f]{8}\.part")
 @contextmanager
 def complete_or_nothing(path: Path) -> Iterator[BinaryIO]:
     """A stream whose content replaces the file only once all of it is written."""
-    with _failure_named(path):
+    with failure_named(path):
         if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
             with path.open("wb") as stream:
                 yield stream
@@ -42,7 +42,7 @@ def write_file(path: Path, content: bytes) -> None:
 @contextmanager
 def all_files_or_none(folder: Path) -> Iterator[Path]:
     """A draft whose files reach the folder once all are written. The folder's other files stay."""
-    with _failure_named(folder):
+    with failure_named(folder):
         target = Path(os.path.realpath(folder))
         # A folder that exists may be a mount point or the working directory, so it is not renamed.
         exists = target.exists()
@@ -87,7 +87,7 @@ def _draft_name(target: Path) -> str:
 
 
 @contextmanager
-def _failure_named(path: Path) -> Iterator[None]:
+def failure_named(path: Path) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from replygraph.batch import link
 from replygraph.errors import require_extra
-from replygraph.graph import ReplyGraph, link
+from replygraph.graph import ReplyGraph
 from replygraph.printable import encodable
 from replygraph.readers.entries import Input
 from replygraph.writers.chunks import DEFAULT_SIZE, check_size, make_chunks

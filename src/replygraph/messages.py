@@ -1,7 +1,7 @@
 """The message, which every layer shares."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, make_dataclass, replace
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -74,6 +74,12 @@ else:
 
 # For readers too, on a message that nobody else has seen yet: a copy costs as much as a parse.
 fill_in = object.__setattr__
+
+packed: Callable[[Message], tuple[Any, ...]] = attrgetter(*FIELDS)  # quick to pickle
+
+
+def unpacked(values: Iterable[Any]) -> Message:
+    return new_message(**dict(zip(FIELDS, values, strict=True)))
 
 
 def is_gap(value: object) -> bool:

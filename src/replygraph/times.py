@@ -9,6 +9,7 @@ from typing import Literal
 
 Time = str | float
 Scale = Literal["date", "clock", "recording"]
+Moment = tuple[Scale, float]
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -81,7 +82,7 @@ def _to_iso(moment: datetime) -> str:
     return moment.isoformat().replace("+00:00", "Z")
 
 
-def to_seconds(value: Time) -> tuple[Scale, float]:
+def to_seconds(value: Time) -> Moment:
     """A normalised time as a number on its scale. A date with no zone counts as UTC."""
     if not isinstance(value, str):
         return "recording", value
@@ -104,14 +105,22 @@ def year_and_hour(value: Time | None) -> tuple[float, float]:
 
 def elapsed_seconds(times: Iterable[Time | None]) -> list[float]:
     """Seconds since the first time of a channel; NaN where the time is unknown."""
+    return elapsed_between(map(moment_of, times))
+
+
+def moment_of(value: Time | None) -> Moment | None:
+    return None if value is None else to_seconds(value)
+
+
+def elapsed_between(moments: Iterable[Moment | None]) -> list[float]:
     elapsed: list[float] = []
     latest: dict[Scale, float] = {}
     total = 0.0
-    for value in times:
-        if value is None:
+    for moment in moments:
+        if moment is None:
             elapsed.append(math.nan)
             continue
-        scale, seconds = to_seconds(value)
+        scale, seconds = moment
         before = latest.get(scale, seconds)
         total += _clock_step(before, seconds) if scale == "clock" else seconds - before
         latest[scale] = seconds

@@ -18,6 +18,7 @@ from replygraph.cli.options import (
     checked_output,
 )
 from replygraph.cli.reading import reads_messages
+from replygraph.errors import ReplyGraphError
 from replygraph.version import VERSION
 
 app = typer.Typer(
@@ -27,6 +28,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+_LIVE = "Live chat"
+
+
+def _at_scale(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Large archives")
 
 
 def _print_version(asked: bool) -> None:
@@ -61,17 +69,63 @@ def link(
         int | None,
         Option(metavar="N", help="List up to N runners-up for each link that was not given."),
     ] = None,
+    previous: Annotated[
+        str | None,
+        _at_scale("FILE", "Keep the links of this earlier result; link what is new or edited."),
+    ] = None,
+    jobs: Annotated[
+        int | None, _at_scale("N", "Processes to use. Default: one for each core, up to 8.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, _at_scale("ADDRESS", "Use the workers of this Dask scheduler.")
+    ] = None,
+    stream: Annotated[
+        bool,
+        Option(
+            "--stream", help="With - as INPUT: one JSON line in, one out.", rich_help_panel=_LIVE
+        ),
+    ] = False,
+    state: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Go on from this state, and save it at the end.",
+            rich_help_panel=_LIVE,
+        ),
+    ] = None,
     **reading: Any,
 ) -> None:
     """Find each message's parent and thread."""
-    from replygraph.graph import Linking
+    from replygraph.cli import streaming
+
+    if stream:
+        unfit = {"output": None if output == "-" else output, "to": to, "chunk_size": chunk_size}
+        unfit |= {"previous": previous, "jobs": jobs, "scheduler": scheduler, **reading}
+        streaming.check_options(inputs, unfit)
+        live = replygraph.Stream(
+            model=model or streaming.saved_model(state),
+            ignore_known=ignore_known,
+            min_confidence=min_confidence,
+            alternatives=alternatives,
+        )
+        streaming.answer_lines(live, state)
+        return
+    if state is not None:
+        raise ReplyGraphError("--state goes with --stream")
+    from replygraph.batch import Linking
     from replygraph.linking.doubt import Doubt
+    from replygraph.workers.team import Team
 
     destination = checked_output(inputs, output, to, chunk_size=chunk_size)
-    doubt = Doubt(min_confidence=min_confidence, alternatives=alternatives)
-    linking = Linking(model=model, ignore_known=ignore_known, doubt=doubt, progress=True)
-    graph = linking.for_output(inputs, destination, **reading)
-    graph.write(output, to=to, chunk_size=chunk_size)
+    linking = Linking(
+        model=model,
+        ignore_known=ignore_known,
+        doubt=Doubt(min_confidence=min_confidence, alternatives=alternatives),
+        previous=previous,
+        team=Team(jobs=jobs, scheduler=scheduler),
+        progress=True,
+    )
+    linking.write(inputs, destination, **reading)
 
 
 @app.command()
@@ -88,8 +142,8 @@ def view(
     **reading: Any,
 ) -> None:
     """Link if needed, and open a page on which to see the threads and correct them."""
+    from replygraph.batch import Linking
     from replygraph.cli.viewing import page_path, show
-    from replygraph.graph import Linking
 
     page = page_path(inputs, output)
     checked_output(inputs, page, "html")

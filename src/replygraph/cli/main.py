@@ -1,5 +1,7 @@
 """The process around the commands: warnings, errors and exit codes."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -10,6 +12,7 @@ from replygraph.errors import ReplyGraphError, logger
 from replygraph.printable import printable
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # imports and messages make many, and few cycles
 
 
 class _Notices(logging.Handler):
@@ -22,6 +25,18 @@ def _say(message: str) -> None:
 
 
 def main() -> None:
+    status = [1]
+    # Run last of all. Taking the libraries and models apart would be a tenth of a short run.
+    atexit.register(lambda: os._exit(status[0]))
+    try:
+        _with_errors_named()
+        status[0] = 0
+    except SystemExit as ending:
+        status[0] = ending.code if isinstance(ending.code, int) else int(ending.code is not None)
+        raise
+
+
+def _with_errors_named() -> None:
     try:
         _run()
     except KeyboardInterrupt:
@@ -31,8 +46,6 @@ def main() -> None:
         sys.exit(_BAD_INPUT)
     except OSError as error:  # such as standard output on a full disk
         _say(f"error: {error.filename or 'cannot write'}: {error.strerror or error}")
-        # What is left in the buffer would fail once more as Python exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(_BAD_INPUT)
 
 
@@ -42,6 +55,7 @@ def _run() -> None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # a closed pipe ends us as it ends `cat`
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # BLAS's idle threads spin on the cores that onnxruntime needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):

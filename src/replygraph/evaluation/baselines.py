@@ -10,7 +10,6 @@ from replygraph.evaluation.predictions import Prediction, scored_components
 from replygraph.features.events import NEVER, Indices
 from replygraph.features.roster import author_identity
 from replygraph.linking.blocks import blocks
-from replygraph.linking.known import find_known
 from replygraph.messages import Message
 from replygraph.models.base import Block, Model, Scores
 from replygraph.models.rules import First, Gap, Previous
@@ -54,7 +53,7 @@ def baseline_scores(gold: Sequence[LabelledChannel]) -> dict[str, dict[str, floa
 
 
 def _totals(gold: LabelledChannel) -> dict[str, Counts]:
-    parts = list(blocks(gold.messages, find_known(gold.messages)))
+    parts = list(blocks(gold.messages))
     totals: dict[str, Counts] = {}
     seen: dict[bytes, Counts] = {}  # in a short channel, most of the rules agree
     for key, (rule, _) in BASELINES.items():

@@ -8,7 +8,6 @@ from anyascii import anyascii
 from replygraph.features.roster import PUNCTUATION, Naming, Roster
 from replygraph.features.scripts import UNSPACED, folded, tidied, unsegmented
 from replygraph.features.words import URL, URL_WORD
-from replygraph.messages import Message
 
 _PUNCTUATION = PUNCTUATION + "\u00a1\u00ab\u00bb\u00bf\u3002"
 _NAME_PART = re.compile(r"[^\s/|(),]{2,}")
@@ -32,19 +31,19 @@ class AnyScriptRoster(Roster):
 
     def __init__(self) -> None:
         super().__init__()
-        self._names: set[tuple[int, str]] = set()
         self._parts: dict[int, list[str]] = {}
         self._by_part: dict[str, int] = {}
         self._unspaced_names: set[str] = set()
 
-    def enrol(self, message: Message, position: int) -> int:
-        author = super().enrol(message, position)
-        if message.author and (author, message.author) not in self._names:
-            self._names.add((author, message.author))
-            parts = _parts(tidied(message.author))
-            self._parts.setdefault(author, []).extend(map(_key, parts))
-            self._unspaced_names.update(filter(_IS_UNSPACED.fullmatch, parts))
-        return author
+    def _enrol_name(self, identity: str | int, written: str) -> None:
+        super()._enrol_name(identity, written)
+        parts = _parts(tidied(written))
+        keys = list(map(_key, parts))
+        self._parts.setdefault(self._by_identity[identity], []).extend(keys)
+        self._name_starts.update(keys)
+        if unspaced := set(filter(_IS_UNSPACED.fullmatch, parts)):
+            self._unspaced_names |= unspaced
+            vars(self).pop("_unspaced_name", None)
 
     def find(self, identity: str) -> int | None:
         return self._by_identity.get(identity, self._by_name.get(self._key(identity)))
@@ -93,6 +92,8 @@ class AnyScriptRoster(Roster):
 def _parts(name: str) -> list[str]:
     """What someone may be called, besides their whole name."""
     words = _NAME_PART.findall(name)
+    if len(words) == 1 and name.isascii():
+        return words if any(map(str.isalpha, words[0])) else []
     parts = [word for at, word in enumerate(words) if at == 0 or not word.isascii()]
     parts += [word for word in words[1:] if word.isascii() and not word.isalpha()]  # a handle
     if _IS_UNSPACED.fullmatch(whole := "".join(words)):

@@ -6,6 +6,8 @@ from replygraph.features.events import NEVER, Indices
 from replygraph.features.transcript import LOOK_BACK, Transcript
 
 _PARTNER_MESSAGES = 5
+_BITS = 30
+_TOO_FAR = (1 << _BITS) - 1
 
 
 def choose_candidates(
@@ -23,34 +25,40 @@ def choose_candidates(
     author has a tie to, and what is left to the next most recent. With `opener`, the last place
     goes to the channel's first message, however far back it is.
     """
-    distances = np.arange(LOOK_BACK + 1)
-    targets = rows[:, None]
-    earlier = targets - distances
-    earlier_authors = transcript.authors[np.maximum(earlier, 0)]
-    author = transcript.authors[targets]
-
-    partner = _partners(transcript, rows)[:, None]
+    depth = (rows - transcript.first[rows])[:, None]
     ties = [
-        earlier_authors == author,
-        earlier_authors == partner,
-        transcript.addressees[np.maximum(earlier, 0)] == author,
+        (transcript.spoke, transcript.authors[rows]),
+        (transcript.spoke, _partners(transcript, rows)),
+        (transcript.addressed, transcript.authors[rows]),
     ]
-    priority = np.broadcast_to(distances, earlier.shape)
-    for tie in ties:
-        rank = np.cumsum(tie & (distances > 0), axis=1)
-        promoted = tie & (rank <= _PARTNER_MESSAGES)
-        priority = np.where(promoted, np.minimum(priority, recent + rank), priority)
-    priority = np.where(earlier == known_parents[:, None], 1, priority)
+    # Each of these is a distance and its priority, where less is better.
+    wanted = [(np.arange(count), np.arange(count))]
+    ranks = np.arange(1, _PARTNER_MESSAGES + 1)
+    for events, keys in ties:
+        found = events.before(keys[:, None], rows[:, None], ranks)
+        wanted.append((np.where(found == NEVER, _TOO_FAR, rows[:, None] - found), recent + ranks))
+    given = np.where(known_parents == NEVER, _TOO_FAR, rows - known_parents)[:, None]
+    wanted.append((np.where(given < 0, _TOO_FAR, given), np.array(1)))
     if opener:
         # The furthest message in reach keeps the place of an opener that lies beyond it.
-        priority = np.where(distances == np.minimum(targets, LOOK_BACK), 0, priority)
-    priority = np.where(earlier >= 0, priority, len(distances))
-    # The distance breaks ties, so the choice does not depend on the sorting algorithm.
-    order = priority * len(distances) + distances
-    chosen = np.sort(np.argpartition(order, count - 1, axis=1)[:, :count], axis=1)
+        wanted.append((np.minimum(depth, LOOK_BACK), np.array(0)))
+    chosen = _best_distances(wanted, np.minimum(depth, LOOK_BACK), count)
     if opener:
-        chosen = np.where(chosen == LOOK_BACK, np.maximum(targets, LOOK_BACK), chosen)
-    return np.where(chosen <= targets, targets - chosen, NEVER)
+        chosen = np.where(chosen == LOOK_BACK, np.maximum(depth, LOOK_BACK), chosen)
+    return np.where(chosen == _TOO_FAR, NEVER, rows[:, None] - chosen)
+
+
+def _best_distances(wanted: list[tuple[Indices, Indices]], reach: Indices, count: int) -> Indices:
+    """In rising order, and then _TOO_FAR. Of two with one priority, the nearer is the better."""
+    zeros = np.zeros_like(reach)
+    codes = np.hstack([zeros + (distances << _BITS | priority) for distances, priority in wanted])
+    codes.sort(axis=1)
+    distances, priorities = codes >> _BITS, codes & _TOO_FAR
+    usable = distances <= reach
+    usable[:, 1:] &= distances[:, 1:] != distances[:, :-1]
+    order = np.where(usable, priorities << _BITS | distances, _TOO_FAR << _BITS | _TOO_FAR)
+    order.sort(axis=1)
+    return np.sort(order[:, :count] & _TOO_FAR, axis=1)
 
 
 def _partners(transcript: Transcript, rows: Indices) -> Indices:

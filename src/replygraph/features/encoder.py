@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.features.events import Floats
-from replygraph.features.runtime import open_session, usable_cores
+from replygraph.features.runtime import on_all_cores, open_session
 from replygraph.features.subwords import Subwords
 
 _BATCH_TOKENS = 768
@@ -64,24 +63,23 @@ class Encoder:
         function of the texts alone: runs of one length, which also need no padding.
         """
         tokens = self._subwords.ids(texts)
-        lengths = np.array([len(ids) for ids in tokens])
+        by_length: dict[int, list[int]] = {}
+        for index, ids in enumerate(tokens):
+            by_length.setdefault(len(ids), []).append(index)
         batches = []
-        for length in np.unique(lengths):
-            members = np.flatnonzero(lengths == length)
+        for length, members in sorted(by_length.items(), reverse=True):
             batches += np.array_split(members, -(-len(members) * length // _BATCH_TOKENS))
         vectors = np.empty((len(texts), self.spec.width), np.float32)
         # A batch for each core is faster than all cores for each batch.
-        with ThreadPoolExecutor(usable_cores()) as pool:
-            inputs = (np.array([tokens[index] for index in batch], np.int64) for batch in batches)
-            for batch, pooled in zip(batches, pool.map(self._mean_pooled, inputs), strict=True):
-                vectors[batch] = pooled
+        inputs = [np.array([tokens[index] for index in batch], np.int64) for batch in batches]
+        for batch, pooled in zip(batches, on_all_cores(self._mean_pooled, inputs), strict=True):
+            vectors[batch] = pooled
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
     def subword_vectors(self, texts: Sequence[str]) -> list[Floats]:
         """Shape (subwords, width) for each text, which is encoded alone: no other one sways it."""
-        alone = (np.array([ids], np.int64) for ids in self._subwords.ids(texts))
-        with ThreadPoolExecutor(usable_cores()) as pool:
-            return [states[0] for states in pool.map(self._states, alone)]
+        alone = [np.array([ids], np.int64) for ids in self._subwords.ids(texts)]
+        return [states[0] for states in on_all_cores(self._states, alone)]
 
     def _mean_pooled(self, ids: Any) -> Any:
         return self._states(ids).mean(axis=1)
@@ -97,14 +95,15 @@ class Encoder:
 
 def _fetch(spec: EncoderSpec, file: str, sha256: str) -> bytes:
     """The file's content, from the cache if it is there, with no request at all."""
-    import huggingface_hub
+    from huggingface_hub import constants
 
-    path = huggingface_hub.try_to_load_from_cache(spec.repository, file, revision=spec.revision)
+    # The cache's documented layout. The hub's own client takes a fifth of a second to import.
+    folder = "--".join(["models", *spec.repository.split("/")])
+    path = Path(constants.HF_HUB_CACHE, folder, "snapshots", spec.revision, file)
     try:
-        if not isinstance(path, str):
-            logger.info("downloading %s of %s, once", file, spec.repository)
-            path = huggingface_hub.hf_hub_download(spec.repository, file, revision=spec.revision)
-        content = Path(path).read_bytes()
+        if not path.is_file():
+            path = _downloaded(spec, file)
+        content = path.read_bytes()
     except Exception as error:  # the hub client's errors change with its HTTP library
         raise EncoderUnavailableError(
             f"the sentence encoder {spec.repository} is not cached and could not be "
@@ -113,6 +112,16 @@ def _fetch(spec: EncoderSpec, file: str, sha256: str) -> bytes:
     if hashlib.sha256(content).hexdigest() != sha256:
         raise EncoderUnavailableError(
             f"{path}: not the encoder that the model was trained with (its checksum differs); "
-            f"delete {Path(path).resolve()} to download it again"
+            f"delete {path.resolve()} to download it again"
         )
     return content
+
+
+def _downloaded(spec: EncoderSpec, file: str) -> Path:
+    import huggingface_hub
+
+    path = huggingface_hub.try_to_load_from_cache(spec.repository, file, revision=spec.revision)
+    if not isinstance(path, str):
+        logger.info("downloading %s of %s, once", file, spec.repository)
+        path = huggingface_hub.hf_hub_download(spec.repository, file, revision=spec.revision)
+    return Path(path)

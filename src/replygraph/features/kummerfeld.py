@@ -18,7 +18,7 @@ from replygraph.features.events import NEVER, Events, Feature, Indices
 from replygraph.features.mentions import MAX_CHARACTERS
 from replygraph.features.overlap import word_vectors
 from replygraph.features.roster import Naming
-from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript
+from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, transcribe
 from replygraph.features.words import Vocabulary, split_words
 from replygraph.messages import Message
 from replygraph.times import year_and_hour
@@ -32,21 +32,23 @@ class KummerfeldFeatures:
     """Of the lines of one channel, system lines included. `bots` are the names of its bots."""
 
     def __init__(self, lines: Sequence[Message], bots: Collection[str] = ()) -> None:
-        transcript = Transcript([replace(line, kind="message") for line in lines])
+        transcript = transcribe([replace(line, kind="message") for line in lines])
         self._rows, self._authors = transcript.rows, transcript.authors
         self._pair_key = transcript.pair_key
         system = np.array([line.kind == "system" for line in lines], bool)
         self._spoke = Events(self._authors[~system], self._rows[~system])
         self._minutes = _filled_forward(transcript.seconds) / 60
 
-        self._addresses = transcript.naming.astype(np.float32)
-        self._addresses.data[:] = np.isin(self._addresses.data, (Naming.IN_TEXT, Naming.ADDRESS))
-        self._addresses.eliminate_zeros()
-        rows, others = self._addresses.nonzero()
+        rows, others, strengths = transcript.namings
+        exact = np.isin(strengths, (Naming.IN_TEXT, Naming.ADDRESS))
+        rows, others = rows[exact], others[exact]
+        self._addresses = _sets(rows, others, len(lines))
         self._addressed = Events(self._pair_key(self._authors[rows], others), rows)
 
-        words = [split_words(line.text[:MAX_CHARACTERS]) for line in lines]
-        self._words = word_vectors(words, Vocabulary([]))["words"].sign()
+        words = (split_words(line.text[:MAX_CHARACTERS]) for line in lines)
+        terms = [list(filter(str.isalnum, own)) for own in words]
+        vectors = word_vectors(terms, transcript.sizes, Vocabulary([]))["words"]
+        self._words = _sets(vectors.rows, vectors.columns, len(lines))
 
         years, hours = np.array([year_and_hour(line.time) for line in lines], float).T
         if np.isnan(years).all() and (date := _DATE.search(lines[0].channel or "")):
@@ -155,6 +157,11 @@ def _ranges(name: str, values: NDArray[Any], edges: Sequence[int]) -> Iterator[F
 def _filled_forward(values: NDArray[Any]) -> NDArray[Any]:
     """A line with no time, as system lines often are, takes the latest known one."""
     return values[np.maximum.accumulate(np.arange(len(values)) * ~np.isnan(values))]
+
+
+def _sets(rows: Indices, members: Indices, lines: int) -> csr_array:
+    shape = (lines, members.max(initial=0) + 1)
+    return csr_array((np.ones(len(rows), np.float32), (rows, members)), shape)
 
 
 def _in_common(sets: csr_array, target: Indices, candidate: Indices) -> NDArray[Any]:

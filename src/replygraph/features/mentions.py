@@ -1,7 +1,8 @@
 """Who wrote each message, and whom it names, also in a shortened or mistyped form."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from replygraph.features.any_script_roster import AnyScriptRoster
 from replygraph.features.roster import Naming, Roster
@@ -19,18 +20,50 @@ class Mentions:
     masked_texts: list[str]
     author_names: list[str]
 
+    @classmethod
+    def joined(cls, channels: Sequence["Mentions"]) -> "Mentions":
+        """With numbers that no two channels share."""
+        if len(channels) == 1:
+            return channels[0]
+        result = cls([], [], [], [])
+        for each in channels:
+            first = len(result.author_names)
+            result.authors.extend([first + author for author in each.authors])
+            result.named.extend([{first + k: v for k, v in own.items()} for own in each.named])
+            result.masked_texts.extend(each.masked_texts)
+            result.author_names.extend(each.author_names)
+        return result
 
-def find_mentions(messages: Sequence[Message], *, any_script: bool = False) -> Mentions:
-    """Number the authors and resolve the names. A message with no author gets a number alone."""
-    roster = AnyScriptRoster() if any_script else Roster()
-    authors = [roster.enrol(message, position) for position, message in enumerate(messages)]
-    named, masked_texts = [], []
-    for position, (message, author) in enumerate(zip(messages, authors, strict=True)):
-        found, masked = roster.resolve(message.text[:MAX_CHARACTERS], position, author)
-        for identity in message.mentions or ():
-            if (other := roster.find(identity)) not in (None, author):
-                found[other] = Naming.ADDRESS
-        named.append(found)
-        masked_texts.append(masked)
-        roster.note_activity(author, position)
-    return Mentions(authors, named, masked_texts, roster.plain_names)
+
+def new_roster(*, any_script: bool) -> Roster:
+    return AnyScriptRoster() if any_script else Roster()
+
+
+def find_mentions(
+    messages: Sequence[Message], *, any_script: bool = False, live: bool = False
+) -> Mentions:
+    """Number the authors and resolve the names. A message with no author gets a number alone.
+
+    A `live` message can name only those who have appeared by then.
+    """
+    roster = new_roster(any_script=any_script)
+    enrolled: Iterable[int] = map(roster.enrol, messages, count())
+    result = Mentions([], [], [], roster.plain_names)
+    for position, author in enumerate(enrolled if live else list(enrolled)):
+        found, masked = names_in(messages[position], position, author, roster)
+        result.authors.append(author)
+        result.named.append(found)
+        result.masked_texts.append(masked)
+    return result
+
+
+def names_in(
+    message: Message, position: int, author: int, roster: Roster
+) -> tuple[dict[int, Naming], str]:
+    """Whom the roster's next message names, and its masked text."""
+    found, masked = roster.resolve(message.text[:MAX_CHARACTERS], position, author)
+    for identity in message.mentions or ():
+        if (other := roster.find(identity)) not in (None, author):
+            found[other] = Naming.ADDRESS
+    roster.note_activity(author, position)
+    return found, masked

@@ -1,6 +1,5 @@
 """What can be said of one message: its form, its author's habits and the channel's pace."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,23 +11,6 @@ from replygraph.features.events import NEVER, Events, Feature, nearness
 from replygraph.features.pace import Pace
 from replygraph.features.roster import Naming
 from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript
-from replygraph.features.words import URL_WORD
-
-_FORMS = {
-    name: re.compile(pattern)
-    for name, pattern in {
-        "has_question_mark": r"[?\uff1f\u061f]",
-        "ends_in_question_mark": r"[?\uff1f\u061f]\W{0,5}$",
-        "ends_in_full_stop": r"[^.][.\u3002]$",
-        "ends_open": r"(?:[,:]|\.\.)$",
-        "has_url": URL_WORD,
-        "is_command": r"^![^\W\d]",
-        "is_correction": r"^\*|^\S+\*$|^s/",
-        "has_digit": r"\d",
-        "has_code": r"[/`=$]\w|\s--?\w",
-        "addresses_stranger": r"^[^\s:]+:\s",
-    }.items()
-}
 
 
 def message_features(transcript: Transcript, pace: Pace) -> dict[str, NDArray[Any]]:
@@ -44,22 +26,20 @@ def message_features(transcript: Transcript, pace: Pace) -> dict[str, NDArray[An
 
 
 def _form(transcript: Transcript) -> Iterator[Feature]:
-    texts = transcript.plain_texts
-    for name, pattern in _FORMS.items():
-        yield name, np.array([pattern.search(text) is not None for text in texts], bool)
-    yield "starts_upper_case", np.array([text[:1].isupper() for text in texts], bool)
-    yield "characters", np.log1p([len(text) for text in texts]).clip(max=7) / 5
-    yield "words", np.log1p([len(words) for words in transcript.words]).clip(max=5) / 4
+    yield from transcript.forms.items()
+    yield "characters", np.minimum(np.log1p([len(w.plain) for w in transcript.wordings]), 7) / 5
+    yield "words", np.minimum(np.log1p(list(map(len, transcript.words))), 5) / 4
 
 
 def _naming(transcript: Transcript) -> Iterator[Feature]:
-    strongest = transcript.naming.max(axis=1).toarray().ravel()
+    rows, _, strengths = transcript.namings
+    strongest = np.zeros(len(transcript), np.int8)
+    np.maximum.at(strongest, rows, strengths)
     for naming in Naming:
-        yield f"names_{naming.name.lower()}", strongest == naming
-    yield "names_several", np.diff(transcript.naming.indptr) > 1
-    rows = transcript.rows
-    seen = transcript.spoke.before(transcript.addressees, rows)
-    yield "addressee_spoke_lately", nearness(seen, rows, LOOK_BACK)
+        yield f"names_{naming.name.lower()}", strongest == naming.value
+    yield "names_several", np.bincount(rows, minlength=len(transcript)) > 1
+    seen = transcript.spoke.before(transcript.addressees, transcript.rows)
+    yield "addressee_spoke_lately", nearness(seen, transcript.rows, LOOK_BACK)
 
 
 def _author(transcript: Transcript) -> Iterator[Feature]:
@@ -72,13 +52,13 @@ def _author(transcript: Transcript) -> Iterator[Feature]:
     yield "author_speaks_soon", nearness(following, rows, LOOK_AHEAD)
     for name, events in (("messages", transcript.spoke), ("named", transcript.was_named)):
         yield f"author_{name}_before", np.log1p(events.count(authors, rows - LOOK_BACK, rows)) / 3
-        ahead = events.count(authors, rows + 1, rows + 1 + LOOK_AHEAD)
+        ahead = events.count(authors, rows + 1, transcript.stop(rows))
         yield f"author_{name}_after", np.log1p(ahead) / 2
 
     named = transcript.was_named.before(authors, rows)
     yield "author_named_lately", nearness(named, rows, LOOK_BACK)
     yield "author_named_since_speaking", (named > previous) & (rows - named <= LOOK_BACK)
-    named_next = transcript.was_named.after(authors, rows)
+    named_next = transcript.next_event(transcript.was_named, authors, rows)
     yield "author_named_soon", nearness(named_next, rows, LOOK_AHEAD)
     event = transcript.system_events.before(authors, rows + 1)
     yield "author_just_arrived", nearness(event, rows, LOOK_BACK) * (event > previous)
@@ -91,7 +71,7 @@ def _habits(transcript: Transcript, known: dict[str, NDArray[Any]]) -> Iterator[
     traits = {
         "asks": known["has_question_mark"],
         "addresses": transcript.addressees != NEVER,
-        "follows_commands": np.append(False, known["is_command"][:-1]),
+        "follows_commands": known["is_command"][rows - 1] & (rows > transcript.first),
         "writes_at_length": known["words"] > 0.8,
     }
     for name, trait in traits.items():
@@ -100,12 +80,12 @@ def _habits(transcript: Transcript, known: dict[str, NDArray[Any]]) -> Iterator[
 
 
 def _channel(transcript: Transcript) -> Iterator[Feature]:
-    rows, last = transcript.rows, len(transcript) - 1
+    rows, last = transcript.rows, transcript.last
     yield "has_time", ~np.isnan(transcript.seconds)
-    yield "silence_before", transcript.log_minutes(np.maximum(rows - 1, 0), rows)
+    yield "silence_before", transcript.log_minutes(transcript.back(rows, 1), rows)
     yield "silence_after", transcript.log_minutes(rows, np.minimum(rows + 1, last))
-    yield "pace", transcript.log_minutes(np.maximum(rows - 20, 0), rows)
-    yield "history", np.log1p(np.minimum(rows, 50)) / 4
+    yield "pace", transcript.log_minutes(transcript.back(rows, 20), rows)
+    yield "history", np.log1p(np.minimum(rows - transcript.first, 50)) / 4
     yield "look_ahead", np.log1p(np.minimum(last - rows, LOOK_AHEAD)) / 3
-    recent = np.sort(transcript.authors[np.maximum(rows[:, None] - np.arange(20), 0)], axis=1)
+    recent = np.sort(transcript.authors[transcript.back(rows[:, None], np.arange(20))], axis=1)
     yield "crowd", np.count_nonzero(np.diff(recent, axis=1), axis=1) / 12

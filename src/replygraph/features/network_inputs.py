@@ -1,24 +1,26 @@
 """The arrays that the soft-ancestor network reads, for a window of consecutive messages."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from replygraph.features.candidates import choose_candidates
 from replygraph.features.events import NEVER, Floats, Indices
 from replygraph.features.message_features import message_features
+from replygraph.features.overlap import Sparse
 from replygraph.features.pace import Pace
-from replygraph.features.pair_features import Pairs, pair_features
+from replygraph.features.pair_features import Pairs, pair_features, similarity_features
 from replygraph.features.token_table import against_channel
-from replygraph.features.transcript import LOOK_BACK, Transcript
+from replygraph.features.transcript import LOOK_BACK, Transcript, transcribe
 from replygraph.features.words import Vocabulary
 from replygraph.messages import Message
 
 NEIGHBOURS = ("own_previous", "own_next", "previous", "next")
+Inputs = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,48 +65,55 @@ def available_features(
     *, with_meaning: bool, with_tokens: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The names of all message features, and of all pair features."""
-    transcript = Transcript([Message(text="")])
-    vectors: dict[str, csr_array | Floats] = {**transcript.overlap_vectors(Vocabulary([]))}
+    transcript = transcribe([Message(text="")])
+    vectors: dict[str, Sparse | Floats] = {**transcript.overlap_vectors(Vocabulary([]))}
     for name, present in (("meaning", with_meaning), ("gist", with_tokens)):
         if present:
             vectors[name] = np.zeros((1, 1), np.float32)
     pairs = Pairs(transcript, transcript.rows, transcript.rows[:, None])
     pace = Pace(transcript)
-    of_pairs = dict(pair_features(pairs, vectors, pace))
+    of_pairs = dict(pair_features(pairs, pairs.similarities(vectors), pace))
     return tuple(message_features(transcript, pace)), tuple(of_pairs)
 
 
 class Description:
-    """A transcript in a network's terms. Each message is described once, for all its windows."""
+    """A transcript in a network's terms. Each message is described once, for all its windows.
+
+    `sense` is asked for as late as can be, so that an encoder may run beside the other work.
+    """
 
     def __init__(
         self,
         transcript: Transcript,
         spec: FeatureSpec,
         vocabulary: Vocabulary,
-        sense: Sense,
+        sense: Callable[[], Sense],
     ) -> None:
         self.transcript = transcript
-        self._spec = spec
-        self._words = vocabulary.encode(transcript.words)
-        self.sense = sense
-        self._vectors: dict[str, csr_array | Floats] = {**transcript.overlap_vectors(vocabulary)}
-        if sense.meaning is not None:
-            self._vectors["meaning"] = sense.meaning
-        if sense.tokens is not None:
-            self._vectors["gist"] = against_channel(sense.tokens[:, 0])
+        self._spec, self._vocabulary, self._sense = spec, vocabulary, sense
+        self._overlap = transcript.overlap_vectors(vocabulary)
         self._pace = Pace(transcript)
         features = message_features(transcript, self._pace)
-        columns = [features[name] for name in spec.message_features]
-        self._message_features = np.stack(columns, axis=1, dtype=np.float32)
+        self._message_features = _stacked(features, spec.message_features, (len(transcript),))
         rows = transcript.rows
         neighbours = {
             "own_previous": transcript.own_previous,
             "own_next": transcript.own_next,
-            "previous": rows - 1,
-            "next": np.append(rows[1:], NEVER),
+            "previous": np.where(rows > transcript.first, rows - 1, NEVER),
+            "next": np.where(rows < transcript.last, rows + 1, NEVER),
         }
         self._neighbours = np.stack([neighbours[name] for name in NEIGHBOURS], axis=1)
+
+    @cached_property
+    def sense(self) -> Sense:
+        return self._sense()
+
+    @cached_property
+    def _senses(self) -> dict[str, Floats]:
+        vectors = {} if self.sense.meaning is None else {"meaning": self.sense.meaning}
+        if self.sense.tokens is not None:
+            vectors["gist"] = against_channel(self.sense.tokens[:, 0], self.transcript.sizes)
+        return vectors
 
     def candidates(self, rows: Indices, known_parents: Indices) -> Indices:
         return choose_candidates(
@@ -116,32 +125,59 @@ class Description:
             opener=self._spec.opener_is_candidate,
         )
 
-    def inputs(
-        self, rows: Indices, candidates: Indices, allowed: NDArray[np.bool_]
-    ) -> dict[str, NDArray[Any]]:
-        """The network's inputs. Its nodes are the rows, then the older messages they can reach."""
+    def inputs(self, rows: Indices, candidates: Indices, allowed: NDArray[np.bool_]) -> Inputs:
+        return next(self.windows(rows, candidates, allowed, [slice(None)]))
+
+    def windows(
+        self, rows: Indices, candidates: Indices, allowed: NDArray[np.bool_], cuts: Iterable[slice]
+    ) -> Iterator[Inputs]:
+        """The network's inputs for each cut of the rows. Cuts that overlap share the work."""
         pairs = Pairs(self.transcript, rows, candidates)
-        nodes = np.concatenate([rows, np.unique(pairs.candidate[pairs.candidate < rows[0]])])
+        overlap = pairs.similarities(self._overlap)
+        features = dict(pair_features(pairs, overlap, self._pace))
+        features.update(similarity_features(pairs, pairs.similarities(self._senses)))
+        stacked = _stacked(features, self._spec.pair_features, candidates.shape)
+        reached = _distinct(pairs.candidate)
+        words = self._vocabulary.encode([self.transcript.words[row] for row in reached.tolist()])
+        for cut in cuts:
+            own = pairs.candidate[cut]
+            # The nodes are the rows, then the older messages that they can reach.
+            nodes = np.concatenate([rows[cut], _distinct(own[own < rows[cut][0]])])
+            yield self._of_nodes(nodes, rows[cut], own) | {
+                "words": words[reached.searchsorted(nodes)],
+                "word_overlap": overlap["words"].take(pairs.cells(rows[cut, None], rows[cut])),
+                "allowed": allowed[cut],
+                "pair_features": stacked[cut],
+            }
+
+    def _of_nodes(self, nodes: Indices, rows: Indices, candidates: Indices) -> Inputs:
         # An absent message, and NEVER, map to the place after the last node.
         place = np.full(len(self.transcript) + 1, len(nodes))
         place[nodes] = np.arange(len(nodes))
-        features = dict(pair_features(pairs, self._vectors, self._pace))
-        columns = np.stack([features[name] for name in self._spec.pair_features], dtype=np.float32)
-        words = csr_array(self._vectors["words"][rows])
         inputs = {
             "message_features": self._message_features[nodes],
-            "words": self._words[nodes],
             "neighbours": place[self._neighbours[nodes]],
             "authors": self.transcript.authors[nodes],
             "addressees": self.transcript.addressees[rows],
-            "word_overlap": (words @ words.T).toarray(),
-            "candidates": place[pairs.candidate],
-            "allowed": allowed,
-            "pair_features": np.ascontiguousarray(columns.transpose(1, 2, 0)),
+            "candidates": place[candidates],
         }
         if self.sense.meaning is not None:
             inputs["meaning"] = self.sense.meaning[nodes]
         if self.sense.tokens is not None:
             inputs["tokens"] = self.sense.tokens[nodes]
-            inputs["gist"] = self._vectors["gist"][rows]
+            inputs["gist"] = self._senses["gist"][rows]
         return inputs
+
+
+def _distinct(rows: Indices) -> Indices:
+    return np.flatnonzero(np.bincount(rows.ravel()))
+
+
+def _stacked(
+    features: Mapping[str, NDArray[Any]], names: Sequence[str], shape: tuple[int, ...]
+) -> Floats:
+    """Shape (*shape, names)."""
+    columns = np.empty((len(names), *shape), np.float32)
+    for column, name in zip(columns, names, strict=True):
+        column[...] = features[name]
+    return np.ascontiguousarray(np.moveaxis(columns, 0, -1))

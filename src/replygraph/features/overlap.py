@@ -1,66 +1,131 @@
 """What texts share: sparse vectors whose dot products measure it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
+from replygraph.features.events import Floats, Indices
 from replygraph.features.words import Vocabulary
 
 _RARE = 0.58  # rarer than about the 330 most frequent words
 _RARE_IN_CHANNEL = 3.0  # in under about one message in 20
-_TRIGRAM_BUCKETS = 1 << 18
+_TRIGRAM_BITS = 18
 _TRIGRAM_CHARACTERS = 300
+_FEW_ROWS = 128
+
+
+@dataclass(frozen=True)
+class Sparse:
+    """A vector for each of `size` messages. Its entries are in order of column, and then of row."""
+
+    rows: Indices
+    columns: Indices
+    values: Floats
+    size: int
+
+    def products(self, left: Indices, right: Indices) -> Floats:
+        """Shape (left, right): the dot products of those messages' vectors."""
+        own, other = self._of(left), self._of(right)
+        if len(left) > _FEW_ROWS:
+            return own._compiled_products(other)
+        counts = np.bincount(other.columns, minlength=self._width)
+        starts, counts = (np.cumsum(counts) - counts)[own.columns], counts[own.columns]
+        matches = np.arange(counts.sum()) + np.repeat(starts - np.cumsum(counts) + counts, counts)
+        cells = np.repeat(own.rows * other.size, counts) + other.rows[matches]
+        weights = np.repeat(own.values, counts) * other.values[matches]
+        sums = np.bincount(cells, weights, own.size * other.size)
+        return sums.astype(np.float32).reshape(own.size, other.size)
+
+    def _compiled_products(self, other: "Sparse") -> Floats:
+        # Importing SciPy takes longer than a short log does, and its calls longer than a few rows.
+        from scipy.sparse import csr_array
+
+        width = max(self._width, other._width)
+        left, right = (
+            csr_array(
+                (each.values, each.rows, np.searchsorted(each.columns, np.arange(width + 1))),
+                shape=(width, each.size),
+            )
+            for each in (self, other)
+        )
+        return np.asarray((left.T.tocsr() @ right).toarray())
+
+    @property
+    def _width(self) -> int:
+        return int(self.columns[-1]) + 1 if len(self.columns) else 1
+
+    def _of(self, rows: Indices) -> "Sparse":
+        places = np.full(self.size, -1)
+        places[rows] = np.arange(len(rows))
+        places = places[self.rows]
+        kept = np.flatnonzero(places >= 0)
+        return Sparse(places[kept], self.columns[kept], self.values[kept], len(rows))
 
 
 def word_vectors(
-    texts: Sequence[Sequence[str]], vocabulary: Vocabulary, *, rare_in_channel: bool = False
-) -> dict[str, csr_array]:
-    """Each of shape (messages, distinct words): TF-IDF at unit length, and the rare words as 1.
+    terms: Sequence[Sequence[str]],
+    sizes: Indices,
+    vocabulary: Vocabulary,
+    *,
+    rare_in_channel: bool = False,
+) -> dict[str, Sparse]:
+    """TF-IDF at unit length, and the rare words as 1. `sizes` count each channel's messages.
 
     To the vocabulary every word of another language is rare; `rare_in_channel` asks for more.
     """
-    columns: dict[str, int] = {}
-    rows = [
-        [columns.setdefault(word, len(columns)) for word in dict.fromkeys(words) if word.isalnum()]
-        for words in texts
-    ]
-    indices = np.array([column for row in rows for column in row], np.int32)
-    offsets = np.cumsum([0, *map(len, rows)])
-    shape = (len(texts), len(columns) + 1)
-    rarity = np.array([vocabulary.rarity(word) for word in columns], np.float32)[indices]
-    local = _local_idf(indices, len(texts))
-    tfidf = csr_array((rarity * local, indices, offsets), shape=shape)
-    is_rare = (rarity > _RARE) & (local > _RARE_IN_CHANNEL * rare_in_channel)
-    rare = csr_array((is_rare.astype(np.float32), indices, offsets), shape, copy=True)
-    rare.eliminate_zeros()
-    return {"words": _unit_rows(tfidf), "rare_words": rare}
+    flat = list(chain.from_iterable(terms))
+    firsts: dict[str, int] = {}  # a word's code is where it first stands
+    owners = np.repeat(np.arange(len(terms)), list(map(len, terms)))
+    codes = np.fromiter(map(firsts.setdefault, flat, count()), np.int64, len(flat))
+    rows, columns, codes, local = _occurrences(owners, codes, sizes)
+    by_code = np.zeros(len(flat), np.float32)
+    by_code[np.fromiter(firsts.values(), np.int64)] = vocabulary.rarities(firsts)
+    rarity = by_code[codes]
+    rare = (rarity > _RARE) & (local > _RARE_IN_CHANNEL * rare_in_channel)
+    return {
+        "words": _at_unit_length(rows, columns, rarity * local, len(terms)),
+        "rare_words": Sparse(rows[rare], columns[rare], np.ones_like(local[rare]), len(terms)),
+    }
 
 
-def trigram_vectors(texts: Sequence[str]) -> csr_array:
+def trigram_vectors(texts: Sequence[str], sizes: Indices) -> Sparse:
     """TF-IDF over hashed letter trigrams, which survives typos and inflection in any script."""
     padded = [f" {text[:_TRIGRAM_CHARACTERS].lower()} " for text in texts]
-    encoded = "".join(padded).encode("utf-32-le", "replace")
-    codes = np.frombuffer(encoded, np.uint32).astype(np.int64)
-    owner = np.repeat(np.arange(len(texts)), [len(text) for text in padded])
-    hashed = (codes[:-2] * 1_000_003 + codes[1:-1] * 8191 + codes[2:] * 31) % _TRIGRAM_BUCKETS
-    inside = (owner[:-2] == owner[2:]) & (codes[1:-1] != ord(" "))
-    vectors = csr_array(
-        (np.ones(inside.sum(), np.float32), (owner[:-2][inside], hashed[inside])),
-        shape=(len(texts), _TRIGRAM_BUCKETS),
-    )
-    vectors.data = _local_idf(vectors.indices, len(texts))
-    return _unit_rows(vectors)
+    # These wrap round, which leaves their low bits as they are.
+    codes = np.frombuffer("".join(padded).encode("utf-32-le", "replace"), np.uint32)
+    hashed = (codes[:-2] * 1_000_003 + codes[1:-1] * 8191 + codes[2:] * 31) % (1 << _TRIGRAM_BITS)
+    owners = np.repeat(np.arange(len(texts)), list(map(len, padded)))
+    inside = np.flatnonzero((owners[:-2] == owners[2:]) & (codes[1:-1] != ord(" ")))
+    rows, columns, _, local = _occurrences(owners[inside], hashed[inside].astype(np.int64), sizes)
+    return _at_unit_length(rows, columns, local, len(texts))
 
 
-def _local_idf(columns: NDArray[np.int32], messages: int) -> NDArray[np.float32]:
+def _occurrences(
+    owners: Indices, codes: Indices, sizes: Indices
+) -> tuple[Indices, Indices, Indices, Floats]:
+    """For each message that has a code: its row, a column, the code, and its IDF in the channel."""
+    bits = int(sizes.sum()).bit_length()
+    keys = np.sort(codes << bits | owners)
+    keys = keys[_changes(keys)]
+    rows, codes = keys & ((1 << bits) - 1), keys >> bits
+    channels = np.repeat(np.arange(len(sizes)), sizes)[rows]
+    firsts = np.flatnonzero(_changes(codes) | _changes(channels))
+    counts = np.append(firsts[1:], len(rows))[: len(firsts)] - firsts
     # The floor and the prior keep the weights alike for a short chat and a long one.
-    share = np.bincount(columns, minlength=1)[columns] / (messages + 100)
-    return np.asarray(-np.log(share + 0.004).clip(max=-0.1), np.float32)
+    idf = -np.minimum(np.log(counts / (sizes[channels[firsts]] + 100) + 0.004), -0.1)
+    columns = np.repeat(np.arange(len(firsts)), counts)
+    return rows, columns, codes, idf.astype(np.float32)[columns]
 
 
-def _unit_rows(vectors: csr_array) -> csr_array:
-    lengths = np.sqrt(vectors.multiply(vectors).sum(axis=1))
-    vectors.data /= np.repeat(lengths, np.diff(vectors.indptr)).astype(np.float32)
-    return vectors
+def _changes(values: Indices) -> NDArray[np.bool_]:
+    changes = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:])
+    return changes
+
+
+def _at_unit_length(rows: Indices, columns: Indices, values: Floats, size: int) -> Sparse:
+    lengths = np.sqrt(np.bincount(rows, values * values, size)).astype(np.float32)
+    return Sparse(rows, columns, values / lengths[rows], size)

@@ -1,14 +1,17 @@
 """How long a silence is for its channel: an hour is long in a meeting and short on a forum."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from replygraph.features.events import NEVER, Feature, Floats, Indices
 from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript
 
 _GAPS_BEFORE = 60  # the pace at a message is that of these gaps, and of those ahead
-_BREAK_SECONDS = 3 * 3600
+_BREAK = np.log1p(np.float32(3 * 3600))
 
 
 class Pace:
@@ -17,30 +20,37 @@ class Pace:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         rows, seconds = transcript.rows, transcript.seconds
-        self.before = self.gaps(np.maximum(rows - 1, 0), rows)
-        known = ~np.isnan(seconds + np.roll(seconds, 1)) & (rows > 0)
-        around = rows[:, None] + np.arange(-_GAPS_BEFORE, LOOK_AHEAD + 1)
-        self._counted = (around > 0) & (around < len(rows)) & known[around.clip(0, len(rows) - 1)]
-        self._around = self.before[around.clip(0, len(rows) - 1)]
+        self.before = self.gaps(transcript.back(rows, 1), rows)
+        known = ~np.isnan(seconds + seconds[rows - 1]) & (rows > transcript.first)
+        ahead = 0 if transcript.live else LOOK_AHEAD
+
+        def around(values: NDArray[Any]) -> NDArray[Any]:
+            padded = np.zeros(_GAPS_BEFORE + len(rows) + ahead + 1, values.dtype)
+            padded[_GAPS_BEFORE : _GAPS_BEFORE + len(rows)] = values
+            return sliding_window_view(padded, _GAPS_BEFORE + 1 + ahead)[:-1]
+
+        self._counted = around(known)
+        if len(transcript.channels) > 1:
+            self._counted = self._counted & (around(transcript.first) == transcript.first[:, None])
+        self._counts = np.maximum(self._counted.sum(axis=1, dtype=np.float32), 1)
+        self._around = around(self.before)
         self.usual = self._mean(self._around)
 
     def gaps(self, earlier: Indices, later: Indices) -> Floats:
-        seconds = self._transcript.seconds
-        elapsed = np.nan_to_num(seconds[later] - seconds[earlier]).clip(0, 1e8)
-        return np.asarray(np.log1p(elapsed.astype(np.float32)))
+        return np.asarray(np.log1p(np.minimum(self._transcript.elapsed(earlier, later), 1e8)))
 
     def _mean(self, values: Floats) -> Floats:
-        total = (values * self._counted).sum(axis=1, dtype=np.float32)
-        return np.asarray(total / np.maximum(self._counted.sum(axis=1), 1), np.float32)
+        return np.asarray((values * self._counted).sum(axis=1, dtype=np.float32) / self._counts)
 
     def message_features(self) -> Iterator[Feature]:
         transcript, around = self._transcript, self._around
         rows, previous = transcript.rows, transcript.own_previous
         yield "usual_gap", self.usual / 8
         yield "gap_spread", np.sqrt(self._mean((around - self.usual[:, None]) ** 2)) / 3
-        yield "share_of_breaks", self._mean(around > np.log1p(_BREAK_SECONDS))
+        yield "share_of_breaks", self._mean(around > _BREAK)
         yield "share_of_equal_times", self._mean(around == 0)
-        for side, gaps in (("before", self.before), ("after", np.append(self.before[1:], 0))):
+        after = self.gaps(rows, transcript.stop(rows, 1) - 1)
+        for side, gaps in (("before", self.before), ("after", after)):
             yield f"gap_{side}", gaps / 8
             yield f"gap_{side}_rank", self._mean(around < gaps[:, None])
         yield "author_gap", self.gaps(previous, rows) * (previous != NEVER) / 8
@@ -55,13 +65,9 @@ class Pace:
 
         silences = self.before[np.maximum(target - np.arange(LOOK_BACK), 0)]
         distance = np.minimum(target - candidate, LOOK_BACK)
-
-        def between(running: Floats) -> Floats:
-            reached = np.take_along_axis(running, np.maximum(distance - 1, 0), axis=1)
-            return np.asarray(reached * (distance > 0), np.float32)
-
-        longest = between(np.maximum.accumulate(silences, axis=1))
+        running = np.maximum.accumulate(silences, axis=1)
+        longest = np.take_along_axis(running, np.maximum(distance - 1, 0), axis=1) * (distance > 0)
         yield "longest_silence", longest / 8
         yield "longest_silence_for_channel", np.maximum(longest - usual, 0) / 6
-        breaks = np.cumsum(silences > np.log1p(_BREAK_SECONDS), axis=1, dtype=np.float32)
-        yield "breaks_between", np.log1p(between(breaks)) / 2
+        breaks = np.cumsum(self.before > _BREAK, dtype=np.float32)
+        yield "breaks_between", np.log1p(breaks[target] - breaks[target - distance]) / 2

@@ -1,17 +1,17 @@
 """What can be said of a message (the target) and one of its candidate parents."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from replygraph.features.events import NEVER, Feature, Floats, Indices, nearness
 from replygraph.features.mentions import MAX_CHARACTERS
+from replygraph.features.overlap import Sparse
 from replygraph.features.pace import Pace
 from replygraph.features.roster import Naming
 from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript
 
-_NAME_PREFIX = 5
 _QUOTED_CHARACTERS, _PIECE = 120, 15
 
 
@@ -26,30 +26,55 @@ class Pairs:
         self.candidate_author = transcript.authors[self.candidate]
         # A distant opener counts as lying at the end of the reach.
         self.since = np.maximum(self.candidate, self.target - LOOK_BACK)
-        # Every message that a feature of these pairs may look at.
-        stop = min(int(rows[-1]) + LOOK_AHEAD + 1, len(transcript))
-        reach = np.arange(max(int(rows[0]) - LOOK_BACK, 0), stop)
-        self.span = np.append(0, reach) if self.candidate.min() < reach[0] else reach
-        self.places = np.full(len(transcript) + 1, NEVER)
-        self.places[self.span] = np.arange(len(self.span))
+        # Texts are compared from the targets and their authors' neighbouring messages...
+        neighbours = [rows, transcript.own_previous[rows], transcript.own_next[rows]]
+        self._left, self._left_places = _places(np.concatenate(neighbours), len(transcript))
+        # ...to the candidates and their authors' messages before.
+        right = np.append(self.candidate, transcript.own_previous[self.candidate])
+        self._right, self._right_places = _places(right, len(transcript))
 
-    def similarities(self, vectors: csr_array | Floats) -> Floats:
-        """Shape (span, span): the dot product of each two messages' vectors."""
-        part = vectors[self.span]
-        product = part @ part.T
-        return np.asarray(product if isinstance(product, np.ndarray) else product.toarray())
+    def similarities(self, vectors: Mapping[str, Sparse | Floats]) -> dict[str, Floats]:
+        """The dot products that `cells` points to. The last row and column are 0."""
+        return {name: self._products(own) for name, own in vectors.items()}
 
-    def pick(self, matrix: Floats, left: Indices, right: Indices) -> Floats:
-        """Entries of a (span, span) matrix; 0 for a message outside the span, or NEVER."""
-        left, right = self.places[left], self.places[right]
-        flat = np.maximum(left, 0) * len(matrix) + np.maximum(right, 0)
-        return np.asarray(matrix.ravel()[flat] * ((left >= 0) & (right >= 0)), np.float32)
+    def _products(self, vectors: Sparse | Floats) -> Floats:
+        matrix = np.zeros((len(self._left) + 1, len(self._right) + 1), np.float32)
+        if isinstance(vectors, Sparse):
+            matrix[:-1, :-1] = vectors.products(self._left, self._right)
+        else:
+            matrix[:-1, :-1] = vectors[self._left] @ vectors[self._right].T
+        matrix[np.arange(len(self._left)), self._right_places[self._left]] = 0
+        return matrix
+
+    def cells(self, left: Indices, right: Indices) -> Indices:
+        """For `take`. A message against itself, or against NEVER, has a similarity of 0."""
+        return self._left_places[left] * (len(self._right) + 1) + self._right_places[right]
+
+    @cached_property
+    def compared(self) -> dict[str, Indices]:
+        previous, following = self.transcript.own_previous, self.transcript.own_next
+        return {
+            "match": self.cells(self.target, self.candidate),
+            "match_before_candidate": self.cells(self.target, previous[self.candidate]),
+            "match_before_target": self.cells(previous[self.target], self.candidate),
+            "match_after_target": self.cells(following[self.target], self.candidate),
+        }
+
+
+def _places(rows: Indices, size: int) -> tuple[Indices, Indices]:
+    """The distinct rows, and each row's place among them. Others, and NEVER, come after those."""
+    present = np.zeros(size + 1, bool)
+    present[rows] = True
+    distinct = np.flatnonzero(present[:-1])
+    places = np.full(size + 1, len(distinct))
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places
 
 
 def pair_features(
-    pairs: Pairs, vectors: Mapping[str, csr_array | Floats], pace: Pace
+    pairs: Pairs, similarities: Mapping[str, Floats], pace: Pace
 ) -> Iterator[Feature]:
-    """Each feature with its name, of shape (rows, count) and mostly between 0 and 1."""
+    """Each with its name, of shape (rows, count) or (rows, 1), and mostly between 0 and 1."""
     yield from _distance(pairs)
     yield from _turns(pairs)
     yield from _naming(pairs)
@@ -57,8 +82,12 @@ def pair_features(
     yield from _standing(pairs)
     yield from pace.pair_features(pairs.target, pairs.candidate)
     yield "quotes_candidate", _quoted_share(pairs)
-    for name, matrix in vectors.items():
-        yield from _similarity(pairs, name, pairs.similarities(matrix))
+    yield from similarity_features(pairs, similarities)
+
+
+def similarity_features(pairs: Pairs, similarities: Mapping[str, Floats]) -> Iterator[Feature]:
+    for name, matrix in similarities.items():
+        yield from _similarity(pairs, name, matrix)
 
 
 def _distance(pairs: Pairs) -> Iterator[Feature]:
@@ -75,8 +104,7 @@ def _distance(pairs: Pairs) -> Iterator[Feature]:
 def _turns(pairs: Pairs) -> Iterator[Feature]:
     transcript, target = pairs.transcript, pairs.target
     yield "same_author", pairs.target_author == pairs.candidate_author
-    prefixes = [name[:_NAME_PREFIX] or f" {n}" for n, name in enumerate(transcript.author_names)]
-    prefix = np.unique(prefixes, return_inverse=True)[1]
+    prefix = transcript.name_prefixes
     yield "similar_author_names", prefix[pairs.target_author] == prefix[pairs.candidate_author]
 
     for side, author in (("target", pairs.target_author), ("candidate", pairs.candidate_author)):
@@ -86,29 +114,28 @@ def _turns(pairs: Pairs) -> Iterator[Feature]:
         yield f"{side}_author_between", np.log1p(between.astype(np.float32)) / 2
         named = transcript.was_named.count(author, pairs.since + 1, target)
         yield f"{side}_author_named_between", np.log1p(named.astype(np.float32)) / 2
-    following = transcript.spoke.after(pairs.candidate_author, target)
+    following = transcript.next_event(transcript.spoke, pairs.candidate_author, target)
     yield "candidate_author_speaks_soon", nearness(following, target, LOOK_AHEAD)
 
     # How often the two take turns: the only sign of a dialogue where nobody uses names.
+    stop = transcript.stop(target, LOOK_AHEAD - 1)
     for name, keys in (
         ("target_author_follows", (pairs.target_author, pairs.candidate_author)),
         ("candidate_author_follows", (pairs.candidate_author, pairs.target_author)),
     ):
-        turns = transcript.followed.count(
-            transcript.pair_key(*keys), target - 60, target + LOOK_AHEAD
-        )
+        turns = transcript.followed.count(transcript.pair_key(*keys), target - 60, stop)
         yield name, np.log1p(turns.astype(np.float32)) / 2
 
 
 def _naming(pairs: Pairs) -> Iterator[Feature]:
-    transcript, places = pairs.transcript, pairs.places
-    table = transcript.naming[pairs.span].toarray()
-    forward = table[places[pairs.target], pairs.candidate_author]
-    backward = table[places[pairs.candidate], pairs.target_author]
+    transcript = pairs.transcript
+    forward = transcript.naming(pairs.target, pairs.candidate_author)
+    backward = transcript.naming(pairs.candidate, pairs.target_author)
     for side, naming in (("target", forward), ("candidate", backward)):
         yield f"{side}_addresses_other", naming >= Naming.ROUGH_ADDRESS
         yield f"{side}_names_other", naming >= Naming.IN_TEXT
-        yield f"{side}_roughly_names_other", np.isin(naming, (Naming.ROUGHLY, Naming.ROUGH_ADDRESS))
+        roughly = (naming == Naming.ROUGHLY) | (naming == Naming.ROUGH_ADDRESS)
+        yield f"{side}_roughly_names_other", roughly
     addressee = transcript.addressees[pairs.target]
     candidate_addressee = transcript.addressees[pairs.candidate]
     yield "same_addressee", (addressee == candidate_addressee) & (addressee != NEVER)
@@ -130,7 +157,7 @@ def _history_of_naming(pairs: Pairs) -> Iterator[Feature]:
         yield f"{side}_author_named_other_between", before > candidate
         latest = transcript.named.before(speaker, target)
         yield f"{side}_author_named_other_last", recent & (before == latest)
-        after = transcript.named_by.after(key, target)
+        after = transcript.next_event(transcript.named_by, key, target)
         yield f"{side}_author_names_other_soon", nearness(after, target, LOOK_AHEAD)
     latest = transcript.was_named.before(pairs.target_author, target)
     yield "candidate_last_to_name_target", latest == candidate
@@ -139,16 +166,17 @@ def _history_of_naming(pairs: Pairs) -> Iterator[Feature]:
 def _standing(pairs: Pairs) -> Iterator[Feature]:
     """Where the candidate stands among the turns, each of which may take several messages."""
     authors = pairs.transcript.authors
-    turns = np.cumsum(authors != np.roll(authors, 1))
+    turns = np.cumsum(authors != authors[pairs.transcript.rows - 1])
     between = (turns[pairs.target] - turns[pairs.since]).astype(np.float32)
     yield "in_same_turn", between == 0
     yield "in_turn_before", between == 1
     yield "turns_between", np.log1p(between) / 4
     # Lines without authors would look like a post's comments, each by someone new.
     has_author, distance = pairs.transcript.has_author, pairs.target - pairs.since
-    yield "candidate_is_opener", (pairs.candidate == 0) & has_author[0]
+    opener = pairs.transcript.first[pairs.target]
+    yield "candidate_is_opener", (pairs.candidate == opener) & has_author[opener]
     anonymous = ~has_author[pairs.target]
-    yield "anonymous", np.broadcast_to(anonymous, distance.shape)
+    yield "anonymous", anonymous
     yield "anonymous_is_previous", anonymous & (distance == 1)
     yield "anonymous_distance", anonymous * np.log1p(distance.astype(np.float32)) / 2
 
@@ -158,30 +186,26 @@ def _quoted_share(pairs: Pairs) -> Floats:
     transcript = pairs.transcript
     shares = np.zeros(pairs.candidate.shape, np.float32)
     for row, target in enumerate(pairs.target[:, 0].tolist()):
-        if quoted := transcript.quotations[target][:_QUOTED_CHARACTERS]:
+        if quoted := transcript.wordings[target].quotation[:_QUOTED_CHARACTERS]:
             starts = range(0, max(len(quoted) - _PIECE, 0) + 1, _PIECE)
             pieces = [quoted[start : start + _PIECE] for start in starts]
             for column, candidate in enumerate(pairs.candidate[row].tolist()):
                 text = transcript.messages[candidate].text[: 5 * MAX_CHARACTERS]
-                also = transcript.quotations[candidate]
+                also = transcript.wordings[candidate].quotation
                 shares[row, column] = sum(p in text and p not in also for p in pieces) / len(pieces)
     return shares
 
 
 def _similarity(pairs: Pairs, name: str, matrix: Floats) -> Iterator[Feature]:
     """The two texts' likeness, and that of their authors' neighbouring messages to them."""
-    transcript, target, candidate = pairs.transcript, pairs.target, pairs.candidate
+    found = {kind: matrix.take(cells) for kind, cells in pairs.compared.items()}
     if name == "rare_words":  # counts, where the others are cosines
-        matrix = np.asarray(np.log1p(matrix) / 2, np.float32)
-    np.fill_diagonal(matrix, 0)
-    direct = pairs.pick(matrix, target, candidate)
-    previous, following = transcript.own_previous, transcript.own_next
+        found = {kind: np.log1p(counts) / 2 for kind, counts in found.items()}
+    direct, is_other = found.pop("match"), pairs.candidate != pairs.target
     yield f"{name}_match", direct
-    yield f"{name}_best_match", np.broadcast_to(direct.max(axis=1, keepdims=True), direct.shape)
-    others = np.maximum((candidate != target).sum(axis=1, keepdims=True), 1)
-    usual = direct.sum(axis=1, keepdims=True) / others.astype(np.float32)
-    spread = np.sqrt(((direct - usual) ** 2 * (candidate != target)).sum(1, keepdims=True) / others)
-    yield f"{name}_lead", (candidate != target) * (direct - usual) / (spread + 0.03) / 3
-    yield f"{name}_match_before_candidate", pairs.pick(matrix, target, previous[candidate])
-    yield f"{name}_match_before_target", pairs.pick(matrix, previous[target], candidate)
-    yield f"{name}_match_after_target", pairs.pick(matrix, following[target], candidate)
+    yield f"{name}_best_match", direct.max(axis=1, keepdims=True)
+    others = np.maximum(is_other.sum(axis=1, keepdims=True, dtype=np.float32), 1)
+    lead = (direct - direct.sum(axis=1, keepdims=True) / others) * is_other
+    spread = np.sqrt((lead * lead).sum(axis=1, keepdims=True) / others)
+    yield f"{name}_lead", lead / (3 * (spread + 0.03))
+    yield from ((f"{name}_{kind}", values) for kind, values in found.items())

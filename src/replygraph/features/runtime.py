@@ -1,23 +1,54 @@
-"""Opening an ONNX network."""
+"""Opening an ONNX network, and sharing the cores."""
 
 import os
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
-_MOST_THREADS = 8
+_MOST_CORES = 8
+_GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider")
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def open_session(network: bytes) -> Any:
-    """A session of one thread. Callers run it from several threads at once."""
+    """A session of one thread. Callers run it from several threads at once.
+
+    It uses a GPU where the installed onnxruntime has one, and the CPU for what that cannot run.
+    """
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # failures come as exceptions
-    return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+    gpus = [name for name in _GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
+    return onnxruntime.InferenceSession(network, options, providers=[*gpus, "CPUExecutionProvider"])
 
 
 def usable_cores() -> int:
-    """Capped, since each thread holds the arrays of a window or a batch."""
+    """Capped, since each thread holds the arrays of a window or a batch, and each process more."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS)
+    return min(cores or 1, _MOST_CORES)
+
+
+@contextmanager
+def at_most_threads(count: int | None) -> Iterator[None]:
+    token = _threads.set(count)
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """For work that lets go of Python's lock, as onnxruntime and NumPy do."""
+    threads = min(_threads.get() or usable_cores(), len(items))
+    if threads <= 1:
+        return list(map(work, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))

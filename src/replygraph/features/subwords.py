@@ -1,9 +1,10 @@
 """From texts to the subword ids that an encoder reads."""
 
-import json
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from replygraph.features.events import Indices
@@ -11,23 +12,28 @@ from replygraph.features.events import Indices
 _BATCH_SUBWORDS = 768
 
 
+@lru_cache(maxsize=4)  # the shipped models share one, which is slow to build and to free
+def _tokenizer(content: bytes, limit: int) -> Any:
+    from tokenizers import Tokenizer
+
+    # The file's layout is the same in tokenizers 0.x and 1.x; the setters are not.
+    settings: dict[str, Any] = msgspec.json.decode(content, type=dict[str, msgspec.Raw])
+    settings["padding"] = None
+    settings["truncation"] = {
+        "direction": "Right",
+        "max_length": limit,
+        "strategy": "LongestFirst",
+        "stride": 0,
+    }
+    tokenizer: Any = Tokenizer.from_str(msgspec.json.encode(settings).decode())
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
 class Subwords:
     """A Hugging Face `tokenizer.json`. `limit` counts the special tokens too."""
 
     def __init__(self, content: bytes, limit: int) -> None:
-        from tokenizers import Tokenizer
-
-        # The file's layout is the same in tokenizers 0.x and 1.x; the setters are not.
-        settings = json.loads(content)
-        settings["padding"] = None
-        settings["truncation"] = {
-            "direction": "Right",
-            "max_length": limit,
-            "strategy": "LongestFirst",
-            "stride": 0,
-        }
-        tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
-        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        self._tokenizer = _tokenizer(content, limit)
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         """Never an empty list, which no encoder can read."""

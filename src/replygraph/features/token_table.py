@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from replygraph.features.events import Floats
+from replygraph.features.events import Floats, Indices
 from replygraph.features.subwords import Subwords
 
 _MOST_CHARACTERS, _MOST_TOKENS = 500, 128
 _OPENING_TOKENS = 3
+_TEXTS_AT_ONCE = 32
 # Arabic and Hebrew are mostly written without these, and so are the tokens.
 _VOWEL_MARKS = re.compile("[\u064b-\u0652\u05b0-\u05bc]")
 _MIDDLE = 7.5  # of the sixteen levels that half a byte holds
@@ -50,6 +50,12 @@ class TokenTable:
         Frequent tokens count little in the gist. A greeting, thanks or "yes" shows in the opening.
         """
         ids = self._subwords.ids([_VOWEL_MARKS.sub("", text[:_MOST_CHARACTERS]) for text in texts])
+        result = np.empty((len(ids), 2, self.width), np.float32)
+        for start in range(0, len(ids), _TEXTS_AT_ONCE):
+            result[start : start + _TEXTS_AT_ONCE] = self._sums(ids[start : start + _TEXTS_AT_ONCE])
+        return unit_length(result)
+
+    def _sums(self, ids: Sequence[Sequence[int]]) -> Floats:
         lengths = np.array([len(each) for each in ids], np.int64)
         used, columns = np.unique(np.fromiter(chain(*ids), np.int64), return_inverse=True)
         levels = self._levels[used]
@@ -57,20 +63,21 @@ class TokenTable:
         vectors *= self._steps[used, None]
 
         rows = np.repeat(np.arange(len(ids)), lengths)
-        places = np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows]
-        shape = (len(ids), len(used))
-        counts = csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
-        opening = csr_array((places < _OPENING_TOKENS, (rows, columns)), shape, np.float32)
-        gist = counts.sqrt() @ (vectors * self._weights[used, None])
-        return unit_length(np.stack([gist, opening @ vectors], axis=1))
+        opens = np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows] < _OPENING_TOKENS
+        cells = (2 * rows + opens) * len(used) + columns
+        counts = np.bincount(cells, minlength=2 * len(ids) * len(used)).astype(np.float32)
+        shares = counts.reshape(len(ids), 2, len(used))
+        shares[:, 0] = np.sqrt(shares.sum(axis=1)) * self._weights[used]
+        return np.asarray(shares.reshape(-1, len(used)) @ vectors).reshape(len(ids), 2, -1)
 
 
 def unit_length(vectors: Floats) -> Floats:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / lengths.clip(1e-6), np.float32)
+    return np.asarray(vectors / np.maximum(lengths, 1e-6), np.float32)
 
 
-def against_channel(gists: Floats) -> Floats:
-    """Less what all the messages share, such as their language. A few are no sample of that."""
-    common = gists.sum(axis=0) / (len(gists) + 20)
+def against_channel(gists: Floats, sizes: Indices) -> Floats:
+    """Less what a channel's messages share, such as their language. A few are no sample of that."""
+    totals = np.add.reduceat(gists, np.cumsum(sizes) - sizes)
+    common = np.repeat(totals / (sizes[:, None] + 20).astype(np.float32), sizes, axis=0)
     return unit_length((gists - common) * gists.any(axis=1, keepdims=True))

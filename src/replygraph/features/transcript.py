@@ -1,70 +1,110 @@
-"""A stretch of one channel, analysed once, for all the features to draw on."""
+"""Stretches of chat, analysed once, for all the features to draw on."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import NDArray
 
 from replygraph.features.events import NEVER, Events, Floats, Indices
-from replygraph.features.mentions import MAX_CHARACTERS, find_mentions
-from replygraph.features.overlap import trigram_vectors, word_vectors
+from replygraph.features.mentions import Mentions, find_mentions
+from replygraph.features.overlap import Sparse, trigram_vectors, word_vectors
 from replygraph.features.roster import Naming
-from replygraph.features.scripts import character_pairs, folded
-from replygraph.features.words import NAME_WORD, URL, URL_WORD, Vocabulary, split_words
+from replygraph.features.wording import FORMS, Wording, read_wording
+from replygraph.features.words import Vocabulary
 from replygraph.messages import Message, written_positions
-from replygraph.times import elapsed_seconds
+from replygraph.times import Moment, elapsed_between, moment_of
 
 LOOK_BACK = 200  # no candidate, and no habit, lies further back than this many messages
 LOOK_AHEAD = 25
-_QUOTED = re.compile(r"^ {0,3}> ?(?=[^>\n]{4})(.+)", re.MULTILINE)
+_NAME_PREFIX = 5
+
+
+class Reading(NamedTuple):
+    """Lines of one channel, with a wording and a moment for each that someone wrote."""
+
+    lines: Sequence[Message]
+    mentions: Mentions
+    wordings: Sequence[Wording]
+    moments: Sequence[Moment | None]
+
+
+def read_lines(lines: Sequence[Message], *, any_script: bool, live: bool = False) -> Reading:
+    mentions = find_mentions(lines, any_script=any_script, live=live)
+    wordings = [
+        read_wording(line.text, masked, any_script=any_script)
+        for line, masked in zip(lines, mentions.masked_texts, strict=True)
+        if line.kind != "system"
+    ]
+    moments = [moment_of(line.time) for line in lines if line.kind != "system"]
+    return Reading(lines, mentions, wordings, moments)
+
+
+def transcribe(
+    lines: Sequence[Message], *, any_script: bool = False, live: bool = False
+) -> "Transcript":
+    reading = read_lines(lines, any_script=any_script, live=live)
+    return Transcript([reading], any_script=any_script, live=live)
 
 
 class Transcript:
     """Arrays with a row for each message that someone wrote. System lines have no row.
 
+    Several channels stand one after another, and no feature looks from one into the next: a row
+    sees those from its `first` to its `last`. In a `live` transcript it sees none after itself.
+
     Without `any_script`, names and words are compared as they are spelled. A model needs the
     reading that it was trained with.
     """
 
-    def __init__(self, lines: Sequence[Message], *, any_script: bool = False) -> None:
-        self.any_script = any_script
-        mentions = find_mentions(lines, any_script=any_script)
+    def __init__(self, channels: Sequence[Reading], *, any_script: bool, live: bool) -> None:
+        self.any_script, self.live = any_script, live
+        lines = list(chain.from_iterable(each.lines for each in channels))
         written = written_positions(lines)
         self.lines: Indices = np.array(written, np.int64)
         self.rows: Indices = np.arange(len(written))
         self._row_of_line: Indices = np.full(len(lines) + 1, NEVER)
         self._row_of_line[self.lines] = self.rows
         self.messages = [lines[position] for position in written]
-        self.masked_texts = [mentions.masked_texts[position] for position in written]
-        self.words = [split_words(self._comparable(text)) for text in self.masked_texts]
-        self.seconds = np.array(elapsed_seconds(message.time for message in self.messages))
+        self.wordings = list(chain.from_iterable(each.wordings for each in channels))
+        self.words = [each.words for each in self.wordings]
         self.has_author = np.array([bool(m.author or m.author_id) for m in self.messages], bool)
-        self.author_names = mentions.author_names
 
-        line_authors = np.array(mentions.authors, np.int64)
-        system = np.setdiff1d(np.arange(len(lines)), self.lines)
+        self.sizes: Indices = np.array([len(each.wordings) for each in channels], np.int64)
+        stops = np.cumsum(self.sizes)
+        self.channels = list(map(slice, (stops - self.sizes).tolist(), stops.tolist()))
+        self.first: Indices = np.repeat(stops - self.sizes, self.sizes)
+        self.last: Indices = self.rows if live else np.repeat(stops - 1, self.sizes)
+        elapsed = (elapsed_between(each.moments) for each in channels)
+        self.seconds = np.fromiter(chain.from_iterable(elapsed), np.float64)
+
+        mentions = Mentions.joined([each.mentions for each in channels])
+        self.author_names = mentions.author_names
+        self._note_authors(np.array(mentions.authors, np.int64))
+        self._note_names([mentions.named[position] for position in written])
+
+    def _note_authors(self, line_authors: Indices) -> None:
+        system = np.flatnonzero(self._row_of_line[:-1] == NEVER)
         self.authors: Indices = line_authors[self.lines]
         self.spoke = Events(self.authors, self.rows)
         self.followed = Events(self.pair_key(self.authors[1:], self.authors[:-1]), self.rows[1:])
         # Joins and the like stand at the row of the next written message.
         self.system_events = Events(line_authors[system], np.searchsorted(self.lines, system))
 
-        namings = [
-            (row, other, naming)
-            for row, position in enumerate(written)
-            for other, naming in mentions.named[position].items()
-        ]
-        rows, others, strengths = np.array(namings, np.int64).reshape(-1, 3).T
-        shape = (len(written), len(self.author_names))
-        self.naming = csr_array((strengths.astype(np.int8), (rows, others)), shape=shape)
+    def _note_names(self, named: Sequence[dict[int, Naming]]) -> None:
+        rows = np.repeat(self.rows, list(map(len, named)))
+        others = np.fromiter(chain.from_iterable(named), np.int64)
+        strengths = np.fromiter(chain.from_iterable(map(dict.values, named)), np.int8)
+        self.namings = rows, others, strengths
         rows, others = rows[strengths > Naming.ROUGHLY], others[strengths > Naming.ROUGHLY]
         self.was_named = Events(others, rows)
         self.named = Events(self.authors[rows], rows)
         self.named_by = Events(self.pair_key(self.authors[rows], others), rows)
-        self.addressees: Indices = np.full(len(written), NEVER)
+        self.addressees: Indices = np.full(len(named), NEVER)
         self.addressees[rows[::-1]] = others[::-1]  # the first name of a message wins
+        self.addressed = Events(self.addressees, self.rows)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -76,56 +116,74 @@ class Transcript:
     def pair_key(self, speakers: Indices, others: Indices) -> Indices:
         return speakers * len(self.author_names) + others
 
+    def back(self, rows: Indices, steps: int | Indices) -> Indices:
+        """That many rows back, or the channel's first."""
+        return np.maximum(rows - steps, self.first[rows])
+
+    def stop(self, rows: Indices, steps: int = LOOK_AHEAD) -> Indices:
+        """The end of a range that takes in that many rows ahead, or all that may be seen."""
+        return np.minimum(rows + steps, self.last[rows]) + 1
+
+    def next_event(self, events: Events, keys: Indices, rows: Indices) -> Indices:
+        """`keys` are of authors, whom no two channels share."""
+        return np.full_like(keys, NEVER) if self.live else events.after(keys, rows)
+
+    def naming(self, rows: Indices, authors: Indices) -> NDArray[np.int8]:
+        """How each message names that author, or 0."""
+        codes, strengths = self._naming_table
+        wanted = self.pair_key(rows, authors)
+        places = codes.searchsorted(wanted)
+        return np.asarray(strengths[places] * (codes[places] == wanted))
+
+    @cached_property
+    def _naming_table(self) -> tuple[Indices, NDArray[np.int8]]:
+        rows, others, strengths = self.namings
+        codes = np.append(self.pair_key(rows, others), np.iinfo(np.int64).max)
+        order = codes.argsort()
+        return codes[order], np.append(strengths, np.int8(0))[order]
+
+    @cached_property
+    def name_prefixes(self) -> Indices:
+        """A number for each author, the same for those whose names begin alike."""
+        first: dict[str | int, int] = {}
+        names = enumerate(self.author_names)
+        return np.array([first.setdefault(name[:_NAME_PREFIX] or n, n) for n, name in names])
+
     @cached_property
     def own_previous(self) -> Indices:
         return _within(self.spoke.before(self.authors, self.rows), self.rows, LOOK_BACK)
 
     @cached_property
     def own_next(self) -> Indices:
-        return _within(self.spoke.after(self.authors, self.rows), self.rows, LOOK_AHEAD)
+        return _within(self.next_event(self.spoke, self.authors, self.rows), self.rows, LOOK_AHEAD)
 
     @cached_property
-    def plain_texts(self) -> list[str]:
-        """The texts less the names in them, which say nothing of the subject."""
-        return [text.replace(NAME_WORD, "").strip() for text in self.masked_texts]
+    def forms(self) -> dict[str, NDArray[np.bool_]]:
+        flags = np.frombuffer(b"".join([each.forms for each in self.wordings]), np.bool_)
+        return dict(zip(FORMS, flags.reshape(-1, len(FORMS)).T, strict=True))
 
     def encoder_texts(self) -> list[str]:
-        return [text.replace(URL_WORD, "link") for text in self.plain_texts]
-
-    @cached_property
-    def unaddressed_texts(self) -> list[str]:
-        """The plain texts, with their links put back at the end."""
-        return [
-            " ".join([text.replace(URL_WORD, ""), *URL.findall(message.text[:MAX_CHARACTERS])])
-            for text, message in zip(self.plain_texts, self.messages, strict=True)
-        ]
-
-    @cached_property
-    def quotations(self) -> list[str]:
-        """What each message quotes in lines that start with `>`."""
-        texts = (message.text[:MAX_CHARACTERS] for message in self.messages)
-        return [" ".join(_QUOTED.findall(text)) if ">" in text else "" for text in texts]
+        return [each.for_encoder for each in self.wordings]
 
     def without_names(self, row: int) -> str:
         """A message's text with no name in it, unless that would spoil a quotation's lines."""
-        is_kept = self.addressees[row] == NEVER or self.quotations[row]
-        return self.messages[row].text if is_kept else self.unaddressed_texts[row]
+        wording = self.wordings[row]
+        is_kept = self.addressees[row] == NEVER or wording.quotation
+        return self.messages[row].text if is_kept else wording.unaddressed
 
-    def overlap_vectors(self, vocabulary: Vocabulary) -> dict[str, csr_array]:
-        texts = [self._comparable(text) for text in self.unaddressed_texts]
-        words = [split_words(text) for text in texts]
-        if self.any_script:
-            words = [own + character_pairs(text) for own, text in zip(words, texts, strict=True)]
-        vectors = word_vectors(words, vocabulary, rare_in_channel=self.any_script)
-        return {**vectors, "trigrams": trigram_vectors(texts)}
+    def overlap_vectors(self, vocabulary: Vocabulary) -> dict[str, Sparse]:
+        terms = [each.terms for each in self.wordings]
+        vectors = word_vectors(terms, self.sizes, vocabulary, rare_in_channel=self.any_script)
+        texts = [each.compared for each in self.wordings]
+        return {**vectors, "trigrams": trigram_vectors(texts, self.sizes)}
 
-    def _comparable(self, text: str) -> str:
-        return folded(text) if self.any_script else text
+    def elapsed(self, earlier: Indices, later: Indices) -> Floats:
+        """In seconds; 0 where a time is unknown or runs backwards."""
+        return np.fmax(self.seconds[later] - self.seconds[earlier], 0).astype(np.float32)
 
     def log_minutes(self, earlier: Indices, later: Indices) -> Floats:
-        """The gap on a log scale, where 1 is about an hour; 0 where a time is unknown."""
-        seconds = np.nan_to_num(self.seconds[later] - self.seconds[earlier]).astype(np.float32)
-        return np.asarray(np.log1p(seconds.clip(0, 1e6) / 60) / 4, np.float32)
+        """The gap on a log scale, where 1 is about an hour."""
+        return np.asarray(np.log1p(np.minimum(self.elapsed(earlier, later), 1e6) / 60) / 4)
 
 
 def _within(found: Indices, rows: Indices, horizon: int) -> Indices:

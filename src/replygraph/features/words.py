@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,15 +68,17 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words) + UNKNOWN + 1
 
-    def rarity(self, word: str) -> float:
+    def rarities(self, words: Iterable[str]) -> NDArray[np.float32]:
         """From 0 to about 1. By Zipf's law, the log of a word's rank stands in for its IDF."""
-        return float(np.log(self._ids.get(word, 4 * len(self)))) / 10
+        ranks = np.fromiter(map(self._ids.get, words, repeat(4 * len(self))), np.float64)
+        return (np.log(ranks) / 10).astype(np.float32)
 
     def encode(self, texts: Sequence[Sequence[str]]) -> NDArray[np.int64]:
         """Shape (messages, HEAD_WORDS + TAIL_WORDS): the first words, then the last, backwards."""
-        ids = np.full((len(texts), HEAD_WORDS + TAIL_WORDS), PADDING, np.int64)
-        for row, words in zip(ids, texts, strict=True):
-            head, tail = words[:HEAD_WORDS], words[: -TAIL_WORDS - 1 : -1]
-            row[: len(head)] = [self._ids.get(word, UNKNOWN) for word in head]
-            row[HEAD_WORDS : HEAD_WORDS + len(tail)] = [self._ids.get(w, UNKNOWN) for w in tail]
-        return ids
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))[:, None]
+        found = map(self._ids.get, chain.from_iterable(texts), repeat(UNKNOWN))
+        flat = np.fromiter(chain(found, [PADDING]), np.int64)
+        head = np.broadcast_to(np.arange(HEAD_WORDS), (len(texts), HEAD_WORDS))
+        places = np.hstack([head, lengths - 1 - np.arange(TAIL_WORDS)])
+        starts = np.cumsum(lengths, axis=0) - lengths
+        return flat[np.where((places >= 0) & (places < lengths), starts + places, -1)]

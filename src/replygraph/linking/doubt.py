@@ -1,14 +1,15 @@
 """What to say of a model's doubt: weak links left unknown, and the runners-up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral, Real
 
 from replygraph.errors import ReplyGraphError
-from replygraph.features.events import NEVER
-from replygraph.linking.known import Known, new_thread_name
-from replygraph.messages import Alternative, Message
+from replygraph.linking.known import Trace, new_thread_name
+from replygraph.linking.links import Head, Link
+from replygraph.messages import Alternative
 from replygraph.models.base import Model
+from replygraph.storage import Storage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,10 @@ class Doubt:
                 f"the number of alternatives must be a whole number, 0 or more, not {count!r:.40}"
             )
 
+    def rejects(self, link: Link) -> bool:
+        """A given link has a confidence of 1, so it is never weak."""
+        return (link.confidence or 0) < (self.min_confidence or 0)
+
     def check_model(self, model: Model) -> None:
         if model.is_rule and self != Doubt():
             option = "--alternatives" if self.min_confidence is None else "--min-confidence"
@@ -42,45 +47,36 @@ def _is_a(value: object, kind: type) -> bool:
     return isinstance(value, kind) and not isinstance(value, bool)
 
 
-def without_weak_links(linked: Sequence[Message], known: Known, doubt: Doubt) -> list[Message]:
-    """A decoded channel, less its links below the minimum. Their replies go with them."""
-    # A given link has a confidence of 1, so it is never weak.
-    weak = [(message.confidence or 0) < (doubt.min_confidence or 0) for message in linked]
-    position = {message.id: index for index, message in enumerate(linked)}
-    parents = [
-        position.get(message.reply_to[0]) if message.reply_to and not is_weak else None
-        for message, is_weak in zip(linked, weak, strict=True)
-    ]
-    held, taken = _held_by_known_threads(parents, known), set(known.thread_names)
-    result: list[Message] = []
-    for message, parent, is_weak, is_held in zip(linked, parents, weak, held, strict=True):
-        thread = message.thread
-        if not is_held and parent is not None:
-            thread = result[parent].thread
-        elif not is_held and is_weak:
-            thread = new_thread_name(message, taken)
-        shown = _left_unknown(message, doubt.alternatives) if is_weak else message
-        result.append(shown if thread == shown.thread else replace(shown, thread=thread))
-    return result
+def drop_weak_links(
+    links: list[Link], heads: Sequence[Head], known: Trace, doubt: Doubt, storage: Storage
+) -> None:
+    """Leave a decoded channel's links below the minimum unknown. Their replies go with them."""
+
+    def is_weak(index: int) -> bool:
+        return doubt.rejects(links[index]) and not heads[index].kept
+
+    # A link never leaves its thread, so what a known thread's member answers stays in it.
+    held = storage.new_list(thread is not None for thread in known.threads)
+    for index in reversed(range(len(links))):
+        if held[index] and not is_weak(index):
+            held[links[index].parent] = True
+    for index, (head, is_held) in enumerate(zip(heads, held, strict=True)):
+        link = links[index]
+        if is_weak(index):
+            thread = link.thread if is_held else new_thread_name(head, known.first_members)
+            links[index] = left_unknown(link, doubt.alternatives)._replace(thread=thread)
+        elif not is_held and link.thread != links[link.parent].thread:
+            links[index] = link._replace(thread=links[link.parent].thread)
 
 
-def _held_by_known_threads(parents: Sequence[int | None], known: Known) -> list[bool]:
-    """A link never leaves its thread, so what a known thread's member answers stays in it."""
-    held: list[bool] = (known.threads != NEVER).tolist()
-    for index in reversed(range(len(parents))):
-        if held[index] and (parent := parents[index]) is not None:
-            held[parent] = True
-    return held
-
-
-def _left_unknown(message: Message, count: int | None) -> Message:
+def left_unknown(link: Link, count: int | None) -> Link:
     alternatives = None
     if count:
-        rejected = Alternative(message.reply_to or (), message.confidence or 0.0)
+        rejected = Alternative(link.reply_to or (), link.confidence or 0.0)
         # It need not come first: the decoder picks the likeliest thread before the parent.
-        listed = [rejected, *(message.alternatives or ())][:count]
+        listed = [rejected, *(link.alternatives or ())][:count]
         alternatives = tuple(sorted(listed, key=lambda each: -each.confidence))
-    inferred = tuple(name for name in message.inferred or () if name != "reply_to")
-    return replace(
-        message, reply_to=None, confidence=None, inferred=inferred, alternatives=alternatives
+    inferred = tuple(name for name in link.inferred if name != "reply_to")
+    return link._replace(
+        reply_to=None, confidence=None, inferred=inferred, alternatives=alternatives
     )

@@ -1,20 +1,32 @@
 """What the input already knows: its links, and the threads that follow from them."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from replygraph.features.events import NEVER, Indices
+from replygraph.linking.links import Head
 from replygraph.messages import Message
+from replygraph.storage import MEMORY, Storage
+
+
+@dataclass(frozen=True)
+class Trace:
+    """For each message of a channel, its first parent's position or NEVER, and its thread or None.
+
+    A message that starts a thread, or whose parent is not in the channel, is its own parent.
+    `first_members` has a position for each of those threads.
+    """
+
+    parents: Sequence[int]
+    threads: Sequence[str | None]
+    first_members: Mapping[str, int]
 
 
 @dataclass(frozen=True)
 class Known:
-    """For each message of a channel, its first parent's position and its thread's number, or NEVER.
-
-    A message that starts a thread, or whose parent is not in the channel, is its own parent.
-    """
+    """A trace as arrays, with a number for each thread, or NEVER."""
 
     parents: Indices
     threads: Indices
@@ -22,50 +34,92 @@ class Known:
 
 
 def find_known(channel: Sequence[Message]) -> Known:
-    position = {message.id: index for index, message in enumerate(channel)}
-    parents = [position.get(m.reply_to[0]) if m.reply_to else None for m in channel]
+    found = trace(channel)
+    return Known(np.array(found.parents, np.int64), *numbered(found.threads))
+
+
+def numbered(threads: Iterable[str | None]) -> tuple[Indices, list[str]]:
     numbers: dict[str, int] = {}
-    threads = [
-        NEVER if name is None else numbers.setdefault(name, len(numbers))
-        for name in _thread_names(channel, parents)
-    ]
-    known_parents = [
-        NEVER if message.reply_to is None else index if parent is None else parent
-        for index, (message, parent) in enumerate(zip(channel, parents, strict=True))
-    ]
-    return Known(np.array(known_parents, np.int64), np.array(threads, np.int64), list(numbers))
+    found = [NEVER if name is None else numbers.setdefault(name, len(numbers)) for name in threads]
+    return np.array(found, np.int64), list(numbers)
 
 
-def _thread_names(channel: Sequence[Message], parents: Sequence[int | None]) -> list[str | None]:
-    """Each message's thread where it is given or follows from what is given."""
-    threads = [message.thread for message in channel]
-    first_members: dict[str | None, int] = {}
-    for index, thread in enumerate(threads):
-        first_members.setdefault(thread, index)
-
-    # A platform may name a thread after its opener, and mark only the replies.
+def trace(channel: Sequence[Head] | Sequence[Message], storage: Storage = MEMORY) -> Trace:
+    parents, threads, first_members = storage.new_list(), storage.new_list(), storage.new_dict()
+    named = storage.new_dict()
     for index, message in enumerate(channel):
-        is_unmarked = message.thread is None and message.kind != "system"
-        if is_unmarked and first_members.get(message.id, -1) > index:
-            threads[index] = message.id
-    # A parent is in its reply's thread...
-    for index in reversed(range(len(channel))):
-        if (parent := parents[index]) is not None and threads[parent] is None:
-            threads[parent] = threads[index]
+        parents.append(NEVER if message.reply_to is None else index)
+        threads.append(message.thread)
+        if message.thread is not None and message.thread not in first_members:
+            first_members[message.thread] = index
+        if message.reply_to is not None:
+            named[message.reply_to[0] if message.reply_to else ""] = NEVER
+    if named or first_members:
+        _find_parents(channel, parents, named)
+        _spread_threads(channel, parents, threads, first_members)
+    return Trace(parents, threads, first_members)
+
+
+def _find_parents(
+    channel: Sequence[Head] | Sequence[Message], parents: list[int], named: dict[str, int]
+) -> None:
+    for index, message in enumerate(channel):
+        if message.id is not None and message.id in named:
+            named[message.id] = index
+    for index, message in enumerate(channel):
+        if message.reply_to and (parent := named.get(message.reply_to[0], NEVER)) != NEVER:
+            parents[index] = parent
+
+
+def _spread_threads(
+    channel: Sequence[Head] | Sequence[Message],
+    parents: Sequence[int],
+    threads: list[str | None],
+    first_members: dict[str, int],
+) -> None:
+    """Give each message its thread where that follows from what is given."""
+    if first_members:
+        # A platform may name a thread after its opener, and mark only the replies.
+        for index, message in enumerate(channel):
+            is_unmarked = message.thread is None and message.kind != "system"
+            if is_unmarked and first_members.get(str(message.id), -1) > index:
+                threads[index] = message.id
+        # A parent is in its reply's thread...
+        for index in reversed(range(len(channel))):
+            if (parent := parents[index]) != NEVER and threads[parent] is None:
+                threads[parent] = threads[index]
     # ...and a reply in its parent's.
-    for index, message in enumerate(channel):
-        if threads[index] is not None:
+    for index, (message, parent) in enumerate(zip(channel, parents, strict=True)):
+        if parent == NEVER or threads[index] is not None:
             continue
-        if (parent := parents[index]) is not None:
+        if message.reply_to:
             threads[index] = threads[parent]
-        elif message.reply_to == ():
-            threads[index] = new_thread_name(message, first_members)
-    return threads
+        else:
+            name = threads[index] = new_thread_name(message, first_members)
+            first_members[name] = index
 
 
-def new_thread_name(opener: Message, taken: Container[str | None]) -> str:
+def new_thread_name(opener: Head | Message, taken: Container[str]) -> str:
     """The opener's id, unless a given thread happens to have that name."""
     name = str(opener.id)
     while name in taken:
         name += "~"
     return name
+
+
+def with_kept_links(channel: Sequence[Head], given: Trace, storage: Storage) -> Sequence[Head]:
+    """Earlier guesses count as known, unless the input now puts them, or a parent, elsewhere."""
+    heads, moved = storage.new_list(), storage.new_dict()
+    for head, thread in zip(channel, given.threads, strict=True):
+        if (kept := head.kept) is None:
+            if thread is not None or head.reply_to is not None:
+                moved[head.id] = 1
+            heads.append(head)
+            continue
+        follows = head.thread is None and kept.reply_to and kept.reply_to[0] in moved
+        if thread == kept.thread or (thread is None and not follows):
+            heads.append(head._replace(reply_to=kept.reply_to, thread=kept.thread))
+        else:
+            moved[head.id] = 1
+            heads.append(head._replace(kept=None))
+    return heads

@@ -4,14 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from replygraph.features.related import related_contexts
 from replygraph.messages import Alternative, Message
 from replygraph.models.base import Model
-from replygraph.models.topic_discourse.model import TopicDiscourseModel
-from replygraph.models.topic_discourse.readings import LEANS, SURE, Reading, readings
 
 RUNNERS_UP = 3
-_LISTED_WORDS = 5
 
 Key = tuple[str | None, str | None]  # a channel and an id
 
@@ -34,27 +30,12 @@ class Notes:
     topics: list[list[str]] = field(default_factory=list)
     roles: list[list[str]] = field(default_factory=list)
 
-    def note_choices(self, message: Message, choices: Sequence[Alternative]) -> None:
-        self.choices[message.channel, message.id] = choices
+    def note_choices(self, channel: str | None, name: str, choices: Sequence[Alternative]) -> None:
+        self.choices[channel, name] = choices
 
     def note_words(self, channel: Sequence[Message], model: Model) -> None:
         self.model = model.name
-        if not isinstance(model, TopicDiscourseModel):
-            return
-        if not self.topics:
-            lists = model.word_lists
-            self.topics = [lists.of_topic(topic, _LISTED_WORDS) for topic in range(lists.topics)]
-            self.roles = [lists.of_role(role, _LISTED_WORDS) for role in range(lists.roles)]
-        written = [message for message in channel if message.kind != "system"]
-        texts = zip((m.text for m in written), related_contexts(written, model.bags), strict=True)
-        for message, reading in zip(written, readings(texts, model), strict=True):
-            self.colourings[message.channel, message.id] = _colouring(reading)
+        if hasattr(model, "word_lists"):
+            from replygraph.linking.colouring import note_colours  # brings in SciPy
 
-
-def _colouring(reading: Reading) -> Colouring:
-    words = [
-        (span.start, span.stop, (1 + (abs(leaning) >= SURE)) * (1 if leaning > 0 else -1))
-        for span, leaning in reading.words
-        if leaning is not None and abs(leaning) >= LEANS
-    ]
-    return Colouring(reading.topic, reading.role, words)
+            note_colours(self, channel, model)

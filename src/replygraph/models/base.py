@@ -1,16 +1,18 @@
 """What every model takes and gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from replygraph.features.events import NEVER, Floats, Indices
 from replygraph.instances import Instance
 from replygraph.messages import Message
+from replygraph.models.source import Source
 
-Encode = Callable[[Sequence[str]], Floats]
+SHORT_CHANNEL = 160  # messages; channels up to this length are scored many at a time
+LIVE_LINES = 400  # the most that a live block has, besides the opener
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,45 @@ class Scores:
     choices: Indices | None = None
 
 
+class Follower:
+    """A model's view of one live channel. This one keeps nothing, and scores each block afresh."""
+
+    def __init__(self, model: "Model") -> None:
+        self._model = model
+
+    def note(self, position: int, message: Message) -> None:
+        """Hear the channel's next line."""
+
+    def score(self, block: Block, positions: Sequence[int], links: Indices) -> Scores:
+        """The one target is the latest line. `links` are the parents that the others were given."""
+        return self._model.score(replace(block, known_parents=links))
+
+    def memory(self) -> Mapping[int, bytes]:
+        """By position, what would be slow to work out again."""
+        return {}
+
+    def restore(self, lines: Sequence[tuple[int, Message]], memory: Mapping[int, bytes]) -> None:
+        """Catch up with the channel's first written line and its latest lines."""
+
+
 class Model(ABC):
     """Scores candidate parents. Get one from `load_model`, to load it once for many calls."""
 
     name = ""
     is_rule = False
+    source: Source | None = None  # None unless `load_model` made it
     fingerprints: frozenset[str] = frozenset()  # of its training data
 
     @abstractmethod
     def score(self, block: Block) -> Scores:
         """The candidates of each target. Targets are never system lines."""
+
+    def score_all(self, blocks: Sequence[Block]) -> list[Scores]:
+        """One block, or the blocks of several short channels, which a model may take together."""
+        return [self.score(block) for block in blocks]
+
+    def follow(self) -> Follower:
+        return Follower(self)
 
     def rank(self, instance: Instance) -> Floats:
         """A score for each candidate. A linker reads the texts as a chat, with no contexts."""

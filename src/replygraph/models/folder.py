@@ -14,6 +14,8 @@ from replygraph.features.runtime import open_session
 FORMAT_VERSION = 1
 CONFIG = "config.json"
 NETWORK = "network.onnx"
+LIVE_NETWORK = "live.onnx"
+LIVE_WEIGHTS = "live.safetensors"
 LATENTS = "latents.onnx"
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"

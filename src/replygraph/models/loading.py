@@ -2,28 +2,34 @@
 
 import json
 import os
-from collections.abc import Callable
+import threading
+from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.features.encoder import EncoderUnavailableError
-from replygraph.models import masked_transformer, soft_ancestor
 from replygraph.models.base import Model
-from replygraph.models.folder import CONFIG, FINGERPRINTS, ModelFolder
+from replygraph.models.folder import CONFIG, FINGERPRINTS, ModelFolder, checksum
 from replygraph.models.rules import RULES
-from replygraph.models.topic_discourse import model as topic_discourse
+from replygraph.models.source import Source
+
+if TYPE_CHECKING:
+    from replygraph.models.topic_discourse.model import TopicDiscourseModel
 
 ModelChoice = str | os.PathLike[str] | Model
 
 RANKER = "ranker"
 SHIPPED = ("default", "fast", RANKER)
 _SHIPPED_FOLDER = Path(__file__).parent / "shipped"
-_LOADERS: dict[str, Callable[[str, ModelFolder], Model]] = {
-    soft_ancestor.ARCHITECTURE: soft_ancestor.load,
-    masked_transformer.ARCHITECTURE: masked_transformer.load,
-    topic_discourse.ARCHITECTURE: topic_discourse.load,
+# Each module has a `load`. Only the one in use is imported, since some bring in SciPy.
+_LOADERS = {
+    "soft-ancestor": "replygraph.models.soft_ancestor.stored",
+    "masked-transformer": "replygraph.models.masked_transformer",
+    "topic-discourse": "replygraph.models.topic_discourse.model",
 }
+_LOADING = threading.Lock()
 
 
 def load_model(model: ModelChoice = "default") -> Model:
@@ -37,8 +43,29 @@ def load_model(model: ModelChoice = "default") -> Model:
     if not isinstance(model, str | os.PathLike):
         raise ReplyGraphError(f"a model is a name or a folder, not {model!r:.40}")
     if isinstance(model, str) and model in RULES:
-        return RULES[model]()
+        rule = RULES[model]()
+        rule.source = Source(model, model)
+        return rule
     return _from_folder(os.fspath(model), model_path(model))
+
+
+def model_at(source: Model | Source) -> Model:
+    """For a worker, which loads it once for all its tasks."""
+    if isinstance(source, Model):
+        return source
+    with _LOADING:
+        return _checked_model(source)
+
+
+@lru_cache(maxsize=2)
+def _checked_model(source: Source) -> Model:
+    try:
+        model = load_model(source.place)
+    except ReplyGraphError as error:
+        raise ReplyGraphError(f"on a worker: {error}") from None
+    if model.source != source:
+        raise ReplyGraphError(f"on a worker: {source.place} is not the same model as here")
+    return model
 
 
 def model_path(model: str | os.PathLike[str]) -> Path:
@@ -58,7 +85,9 @@ def _from_folder(name: str, path: Path) -> Model:
     folder = ModelFolder(path)
     if folder.config.architecture not in _LOADERS:
         raise folder.too_new(f"the architecture '{folder.config.architecture}'")
-    loaded = _LOADERS[folder.config.architecture](name, folder)
+    loaded: Model = import_module(_LOADERS[folder.config.architecture]).load(name, folder)
+    place = name if path.parent == _SHIPPED_FOLDER and name in SHIPPED else os.path.abspath(path)
+    loaded.source = Source(place, checksum(folder.config.to_json()))
     loaded.fingerprints = frozenset(json.loads(folder.read(FINGERPRINTS)))
     return loaded
 
@@ -78,7 +107,7 @@ def shipped_ranker() -> Model:
 
 def best_available_ranker() -> Model:
     """For a user who named no model."""
-    ranker = cast(topic_discourse.TopicDiscourseModel, shipped_ranker())
+    ranker = cast("TopicDiscourseModel", shipped_ranker())
     try:
         ranker.extras  # noqa: B018
     except EncoderUnavailableError as error:

@@ -1,19 +1,19 @@
 """Running Zhu et al.'s Masked Hierarchical Transformer over a block."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from replygraph.features.describing import Encode
 from replygraph.features.events import NEVER, Floats, Indices
 from replygraph.features.kummerfeld import kummerfeld_names
-from replygraph.features.runtime import usable_cores
+from replygraph.features.runtime import on_all_cores
 from replygraph.features.subwords import Subwords
 from replygraph.features.windows import Conversation, WindowSpec
-from replygraph.models.base import Block, Encode, Model, Scores
+from replygraph.models.base import Block, Model, Scores
 from replygraph.models.folder import CONFIG, ENCODER, NETWORK, TOKENIZER, ModelFolder
 from replygraph.models.structure_search import Link, Passage, search
 
@@ -77,8 +77,7 @@ def load(name: str, folder: ModelFolder) -> Model:
             members, ids, real = batch
             vectors[members] = encoder.run(None, {"ids": ids, "real": real})[0]
 
-        with ThreadPoolExecutor(usable_cores()) as pool:
-            list(pool.map(encode_batch, subwords.batches(texts)))
+        on_all_cores(encode_batch, list(subwords.batches(texts)))
         return vectors
 
     def run(inputs: dict[str, NDArray[Any]]) -> list[Floats]:

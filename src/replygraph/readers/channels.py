@@ -6,7 +6,7 @@ from replygraph.errors import logger
 from replygraph.messages import positions_by_channel
 from replygraph.readers.collection import without_collection
 from replygraph.readers.entries import Entry
-from replygraph.readers.ids import give_ids, later_wins
+from replygraph.readers.ids import Replacements, give_ids, later_wins
 from replygraph.readers.layout import Layout
 from replygraph.readers.order import is_log, log_in_order, table_in_order
 from replygraph.readers.recognition import SET_ASIDE
@@ -20,38 +20,47 @@ def assemble(entries: Iterable[Entry]) -> list[Entry]:
 
     The channels of logs keep their places. Those of tables and exports go by name.
     """
-    result = later_wins(entries)
+    result = later_wins(entries, replaced := Replacements())
+    replaced.warn()
     tables: dict[str, list[Entry]] = {}
     table_places: list[int] = []
     for name, positions in positions_by_channel(entry.message for entry in result).items():
-        channel = [result[position] for position in positions]
-        if is_log(channel):
-            give_ids(channel)
-            _put(result, positions, _without_forward_links(log_in_order(channel)))
+        channel, keeps_places = put_in_order([result[position] for position in positions])
+        if keeps_places:
+            _put(result, positions, channel)
         else:
-            give_ids(channel := table_in_order(channel))
-            tables[name] = _without_forward_links(channel)
+            tables[name] = channel
             table_places += positions
     _put(result, sorted(table_places), (each for name in sorted(tables) for each in tables[name]))
-    _warn_if_no_parent_is_there(tables.values())
+    warn_if_no_parent_is_there(tables.values())
     return result
 
 
-def _warn_if_no_parent_is_there(channels: Iterable[list[Entry]]) -> None:
+def put_in_order(channel: list[Entry]) -> tuple[list[Entry], bool]:
+    """One channel with no repeated id, and whether it is a log."""
+    if is_log(channel):
+        give_ids(channel)
+        return _without_forward_links(log_in_order(channel)), True
+    give_ids(channel := table_in_order(channel))
+    return _without_forward_links(channel), False
+
+
+def warn_if_no_parent_is_there(channels: Iterable[list[Entry]]) -> None:
     """Then a table's two columns do not hold the same kind of id."""
-    replies = []
+    first, replies = None, 0
     for channel in channels:
         if channel[0].origin.layout is Layout.TABLE:
             ids = {entry.message.id for entry in channel}
             for entry in channel:
                 if not ids.isdisjoint(entry.message.reply_to or ()):
                     return
-                replies += [entry] if entry.message.reply_to else []
-    if len(replies) >= _SEVERAL:
+                if entry.message.reply_to:
+                    first, replies = first or entry, replies + 1
+    if first and replies >= _SEVERAL:
         logger.warning(
             "%s: no reply of %d finds its parent, such as %r; --column can name the columns "
             "of id and reply_to",
-            *(replies[0].place, len(replies), (replies[0].message.reply_to or "?")[0]),
+            *(first.place, replies, (first.message.reply_to or "?")[0]),
         )
 
 

@@ -61,11 +61,13 @@ def _mixed(blocks: Iterator[bytes], name: str) -> Iterator[str]:
                     "name its encoding, as in --encoding cp1251",
                     name,
                 )
-            text = "\n".join(
-                codecs.charmap_decode(line, "strict", _CP1252)[0] if text is None else text
-                for line, text in lines
-            )
+            text = "\n".join(line_as_text(line) if text is None else text for line, text in lines)
         yield text
+
+
+def line_as_text(line: bytes) -> str:
+    text = _as_utf8(line)
+    return codecs.charmap_decode(line, "strict", _CP1252)[0] if text is None else text
 
 
 def _as_utf8(line: bytes) -> str | None:

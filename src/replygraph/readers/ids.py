@@ -8,11 +8,31 @@ from replygraph.messages import Message, fill_in
 from replygraph.readers.entries import Entry
 
 
-def later_wins(entries: Iterable[Entry]) -> list[Entry]:
+class Replacements:
+    """Counts the messages that others of the same id have replaced, for one warning."""
+
+    def __init__(self) -> None:
+        self._first: tuple[Entry, Entry] | None = None
+        self._count = 0
+
+    def note(self, old: Entry, new: Entry) -> None:
+        self._first = self._first or (old, new)
+        self._count += 1
+
+    def warn(self) -> None:
+        if self._first:
+            old, new = self._first
+            logger.warning(
+                "%s: replaces a different message of the same channel and id, at %s (%d in all). "
+                "If these are two chats, give each a 'channel' of its own",
+                *(new.place, old.place, self._count),
+            )
+
+
+def later_wins(entries: Iterable[Entry], replaced: Replacements) -> list[Entry]:
     """Of the messages that state one id, the last, in the place of the first."""
     merged: list[Entry] = []
     places: defaultdict[str | None, dict[str, int]] = defaultdict(dict)
-    replaced = []
     for entry in entries:
         message, end = entry.message, len(merged)
         place = end if message.id is None else places[message.channel].setdefault(message.id, end)
@@ -25,14 +45,7 @@ def later_wins(entries: Iterable[Entry]) -> list[Entry]:
             raise _repeated(entry, old.number)
         # A platform's id is sure, so there a change is an edit.
         if not is_export and _content(old.message) != _content(message):
-            replaced.append((old, entry))
-    if replaced:
-        old, new = replaced[0]
-        logger.warning(
-            "%s: replaces a different message of the same channel and id, at %s (%d in all). "
-            "If these are two chats, give each a 'channel' of its own",
-            *(new.place, old.place, len(replaced)),
-        )
+            replaced.note(old, entry)
     return merged
 
 

@@ -8,7 +8,7 @@ from operator import gt, lt
 from replygraph.errors import logger
 from replygraph.readers.entries import Entry
 from replygraph.readers.layout import Layout
-from replygraph.times import DAY, Scale, elapsed_seconds, has_zone, to_seconds
+from replygraph.times import DAY, Scale, Time, elapsed_seconds, has_zone, to_seconds
 
 
 def is_log(channel: Sequence[Entry]) -> bool:
@@ -120,13 +120,9 @@ def _times(channel: Sequence[Entry]) -> tuple[Scale | None, list[float]]:
 
 def _runs_backwards(channel: list[Entry], seconds: list[float], *, clock: bool) -> bool:
     steps = [after - before for before, after in pairwise(seconds)]
-    if clock:  # a long step back is a step on, past midnight or round a 12-hour dial
-        steps = [
-            step if step > -DAY / 4 else -step for step in (math.remainder(s, DAY) for s in steps)
-        ]
-    back = sum(step < 0 for step in steps)
-    # One step back among equal times is a clock's jitter.
-    if back < min(2, len(steps)) or back <= sum(step > 0 for step in steps):
+    if clock:
+        steps = list(map(_on_a_clock, steps))
+    if not _mostly_back(sum(s < 0 for s in steps), sum(s > 0 for s in steps), len(steps)):
         return False
     position = {entry.message.id: index for index, entry in enumerate(channel)}
     agreeing = [
@@ -136,3 +132,44 @@ def _runs_backwards(channel: list[Entry], seconds: list[float], *, clock: bool) 
         if name in position
     ]
     return 2 * sum(agreeing) <= len(agreeing)  # given links outrank the clock
+
+
+def _on_a_clock(step: float) -> float:
+    """A long step back is a step on, past midnight or round a 12-hour dial."""
+    step = math.remainder(step, DAY)
+    return step if step > -DAY / 4 else -step
+
+
+def _mostly_back(back: int, forth: int, steps: int) -> bool:
+    """One step back among equal times is a clock's jitter."""
+    return back >= min(2, steps) and back > forth
+
+
+class Steps:
+    """Tells, from a channel's times as they pass, that nothing here would reorder it."""
+
+    def __init__(self) -> None:
+        self._scales: set[Scale] = set()
+        self._latest: tuple[float, object] | None = None
+        self._back = self._forth = self._steps = 0
+        self._files_overlap = False
+
+    def note(self, time: Time, file: object) -> None:
+        scale, seconds = to_seconds(time)
+        self._scales.add(scale)
+        if self._latest:
+            step = seconds - self._latest[0]
+            step = _on_a_clock(step) if scale == "clock" else step
+            self._steps += 1
+            self._forth += step > 0
+            if step < 0:
+                self._back += 1
+                self._files_overlap |= scale == "date" and file != self._latest[1]
+        self._latest = seconds, file
+
+    def are_in_order(self, *, is_log: bool) -> bool:
+        if len(self._scales) != 1 or not self._back:
+            return True
+        if not is_log and "clock" not in self._scales:
+            return False
+        return not (self._files_overlap or _mostly_back(self._back, self._forth, self._steps))

@@ -117,6 +117,14 @@ class RecordReader:
         self._hinted_ids.add(key)
         return {"id": key[1]} if is_new else {}
 
+    @property
+    def remembers_ids(self) -> bool:
+        """Whether what it makes of a record now depends on the earlier ones."""
+        return bool(self._hinted_ids)
+
+    def forget_ids(self) -> None:
+        self._hinted_ids.clear()
+
     def warn_of_unseen(self, name: str) -> None:
         for field, column in self._unseen.items():
             logger.warning("%s: no message has the field %r, named for %r", name, column, field)

@@ -34,7 +34,14 @@ class Selection:
 
     @property
     def is_everything(self) -> bool:
-        return not (self.channels or self._since or self._until)
+        return not (self.channels or self.has_period)
+
+    @property
+    def has_period(self) -> bool:
+        return bool(self._since or self._until)
+
+    def has_channel(self, channel: str) -> bool:
+        return not self.channels or any(_fits(name, channel) for name in self.channels)
 
     def in_channels(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         return self._in_named(entries) if self.channels else iter(entries)
@@ -44,7 +51,7 @@ class Selection:
         for entry in entries:
             channel = str(entry.message.channel)
             if channel not in seen:
-                seen[channel] = any(_fits(name, channel) for name in self.channels)
+                seen[channel] = self.has_channel(channel)
             if seen[channel]:
                 yield entry
         if absent := [n for n in self.channels if not any(_fits(n, each) for each in seen)]:
@@ -53,7 +60,7 @@ class Selection:
 
     def in_period(self, messages: Iterable[Message]) -> Iterator[tuple[Message, bool]]:
         """Each message, and whether it is chosen. One with no time goes with the one before it."""
-        if not (self._since or self._until):
+        if not self.has_period:
             yield from ((message, True) for message in messages)
             return
         chosen: dict[str | None, bool] = {}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import IO, Any, TextIO
 
@@ -93,17 +93,17 @@ class Output:
         *,
         chunk_size: int | None = None,
     ) -> None:
-        self._path = None if path == "-" else Path(path)
+        self.path = None if path == "-" else Path(path)
         self._writers, self._chunk_size = formats.writers, chunk_size
         if to is not None and to not in formats.names:
             raise ReplyGraphError(
                 f"unknown output format '{to}'; choose from: {', '.join(formats.names)}"
             )
         _check_place(path, is_corpus=to == _CORPUS)
-        if self._path is None:
+        if self.path is None:
             self.format = to or list(formats.writers)[-1 if sys.stdout.isatty() else 0]
         else:
-            self.format = to or _format_of(self._path, formats)
+            self.format = to or _format_of(self.path, formats)
         if chunk_size is not None:
             if self.format != "chunks":
                 raise ReplyGraphError(f"a chunk size goes with --to chunks, not {self.format}")
@@ -111,34 +111,47 @@ class Output:
 
     def refuse_to_replace(self, inputs: Iterable[Path | None]) -> None:
         """None stands for standard input, which may be redirected from a file."""
-        if self._path is None or not os.path.exists(self._path):
+        if self.path is None or not os.path.exists(self.path):
             return
         if self.format != _CORPUS:
-            if os.path.isfile(self._path) and _any_is_input([self._path], inputs):
-                raise ReplyGraphError(f"{self._path}: this is an input; write to another file")
+            if os.path.isfile(self.path) and _any_is_input([self.path], inputs):
+                raise ReplyGraphError(f"{self.path}: this is an input; write to another file")
             return
-        paths, folder = list(inputs), os.path.realpath(self._path)
+        paths, folder = list(inputs), os.path.realpath(self.path)
         inside = any(path and Path(os.path.realpath(path)).is_relative_to(folder) for path in paths)
-        if inside or _any_is_input([self._path / name for name in convokit.FILES], paths):
-            raise ReplyGraphError(f"{self._path}: this holds an input; write to another folder")
+        if inside or _any_is_input([self.path / name for name in convokit.FILES], paths):
+            raise ReplyGraphError(f"{self.path}: this holds an input; write to another folder")
 
     def write(self, result: Any, **for_page: Any) -> None:
         """`for_page` is what the page shows beside the messages."""
-        if self._path is None:
+        if self.path is None:
             _write_standard_output(self._writer(for_page), result)
         elif self.format == _CORPUS:
-            convokit.write(result, self._path)
+            convokit.write(result, self.path)
         else:
-            _write_file(self._writer(for_page), result, self._path)
+            _write_file(self._writer(for_page), result, self.path)
+
+    def write_lines(self, lines: Iterable[bytes]) -> None:
+        """For JSON Lines that are written already."""
+        if self.path is None:
+            _write_standard_output(_copy_lines, lines)
+        else:
+            _write_file(_copy_lines, lines, self.path)
 
     def _writer(self, for_page: Mapping[str, Any]) -> Writer:
         if self.format == PAGE:
             return partial(page.write, **for_page)
         if self._chunk_size is not None:
             return partial(chunks.write, size=self._chunk_size)
-        if self.format == "threads" and self._path and _suffix(self._path) == ".csv":
+        if self.format == "threads" and self.path and _suffix(self.path) == ".csv":
             return thread_rows.write_csv
         return self._writers[self.format]
+
+
+def _copy_lines(lines: Iterable[bytes], stream: TextIO) -> None:
+    lines = iter(lines)
+    while some := b"".join(islice(lines, 1000)):
+        stream.write(some.decode())
 
 
 def _write_file(writer: Writer, result: Any, path: Path) -> None:

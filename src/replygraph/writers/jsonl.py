@@ -18,8 +18,11 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 def write(messages: Sequence[Message], stream: TextIO) -> None:
     for start in range(0, len(messages), _BATCH):
-        lines = [_line(json_record(message)) for message in messages[start : start + _BATCH]]
-        stream.write(_safe("\n".join(lines)) + "\n")
+        stream.write(lines_of(messages[start : start + _BATCH]))
+
+
+def lines_of(messages: Iterable[Message]) -> str:
+    return _safe("".join([_line(json_record(message)) + "\n" for message in messages]))
 
 
 def write_objects(records: Iterable[Mapping[str, Any]], stream: TextIO) -> None:

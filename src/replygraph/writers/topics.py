@@ -6,7 +6,7 @@ from typing import Any, TextIO
 from rich.table import Table
 from rich.text import Text
 
-from replygraph.models.topic_discourse.readings import LEANS, SURE
+from replygraph.models.topic_discourse import LEANS, SURE
 from replygraph.printable import printable
 from replygraph.writers.console import open_console, print_table
 

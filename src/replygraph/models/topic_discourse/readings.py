@@ -7,8 +7,6 @@ from typing import NamedTuple
 from replygraph.features.lexicon import Span, find_words
 from replygraph.models.topic_discourse.model import TopicDiscourseModel
 
-# From these sizes of its leaning on, a word is shown as leaning one way, and as surely so.
-LEANS, SURE = 0.2, 0.8
 _BATCH = 128
 
 

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.linking.channel import link_channel
-from replygraph.linking.decoding import Option
+from replygraph.linking.choosing import Option
 from replygraph.models.base import Model
 from replygraph.training.soft_ancestor.stretch import has_few_links
 

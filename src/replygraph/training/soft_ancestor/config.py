@@ -34,6 +34,7 @@ class Config(Settings):
 
     seed: int = number(0, 0, 2**32 - 1)
     epochs: int = number(9, 1)
+    live_epochs: int = number(2, 0)
     patience: int = number(5, 1)
     window: int = number(160, 2)
     learning_rate: float = number(5e-3, 1e-9, 1)

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from replygraph.errors import ReplyGraphError
 from replygraph.evaluation.labels import LabelledChannel
-from replygraph.features.encoder import ENCODERS, Encoder
+from replygraph.features.describing import Describer, Encode
+from replygraph.features.encoder import ENCODERS, Encoder, EncoderSpec
 from replygraph.features.network_inputs import FeatureSpec, available_features
 from replygraph.features.token_table import TokenTable
-from replygraph.features.transcript import Transcript
+from replygraph.features.transcript import Transcript, transcribe
 from replygraph.features.words import Vocabulary
 from replygraph.models.folder import TOKEN_TABLE, TOKENIZER
 from replygraph.models.loading import model_path
-from replygraph.models.soft_ancestor import Describer
 from replygraph.progress import Progress
 from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.soft_ancestor.stretch import Stretch, Visibility, has_few_links
@@ -30,7 +30,7 @@ def prepare(
 ) -> tuple[Describer, list[Stretch]]:
     """`describer` is that of the model that training starts from, where there is one."""
     any_script = describer is None or describer.spec.any_script
-    transcripts = [Transcript(part.messages, any_script=any_script) for part in parts]
+    transcripts = [transcribe(part.messages, any_script=any_script) for part in parts]
     describer = describer or _new_describer(parts, transcripts, config)
     stretches = []
     with progress.task("Describing messages", sum(map(len, transcripts))) as advance:
@@ -57,7 +57,7 @@ def _new_describer(
 ) -> Describer:
     encode = None
     if config.encoder in ENCODERS:
-        encode = CachedEncoder(Encoder(ENCODERS[config.encoder])).encode
+        encode = cached_encode(ENCODERS[config.encoder])
     table = _token_table(config.tokens)
     message_features, pair_features = available_features(
         with_meaning=encode is not None, with_tokens=table is not None
@@ -76,6 +76,10 @@ def _new_describer(
         texts[part.community] += transcript.words
     vocabulary = Vocabulary.from_communities(texts.values(), config.vocabulary)
     return Describer(spec, vocabulary, encode, table)
+
+
+def cached_encode(spec: EncoderSpec) -> Encode:
+    return CachedEncoder(Encoder(spec)).encode
 
 
 def _token_table(choice: str) -> TokenTable | None:

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from replygraph.features.describing import Describer
 from replygraph.features.events import Indices
-from replygraph.models.soft_ancestor import Describer
 from replygraph.training.soft_ancestor import remix, variation
 from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.soft_ancestor.packing import packed

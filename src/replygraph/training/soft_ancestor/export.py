@@ -3,9 +3,9 @@
 import numpy as np
 from torch import Tensor, nn
 
+from replygraph.features.describing import Describer
 from replygraph.features.events import NEVER
 from replygraph.messages import Message
-from replygraph.models.soft_ancestor import Describer
 from replygraph.training.export import to_onnx
 from replygraph.training.soft_ancestor.task import to_tensors
 

@@ -4,6 +4,8 @@ It follows Zhu et al. 2020 in letting each candidate parent gather its ancestors
 encodes each message once, takes the ancestors from its own probabilities in training as in use,
 and revises every link in every round.
 
+A live network is the same with all that looks ahead left out, and has weights of its own.
+
 Shapes: R rows (the messages being linked), N nodes (the rows, then older messages, then one
 blank), K candidates, S shortlisted candidates, W width.
 """
@@ -13,12 +15,12 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, pad
+from torch.nn.functional import embedding, linear, pad
 
+from replygraph.features.describing import Describer
 from replygraph.features.encoder import ENCODERS
 from replygraph.features.network_inputs import NEIGHBOURS
 from replygraph.features.words import HEAD_WORDS, PADDING, UNKNOWN
-from replygraph.models.soft_ancestor import Describer
 from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.soft_ancestor.structure import EVIDENCE, TIES, Relations, Structure
 
@@ -90,12 +92,17 @@ class PairMixer(nn.Module):
         self.pair = nn.Linear(features + _MATCH_WIDTH, width, bias=False)
 
     def forward(self, nodes: Tensor, candidates: Tensor, features: Tensor) -> Tensor:
-        """(N, W), (R, K) and (R, K, features) to (R, K, W)."""
+        """(N, W), (R, K) and (R, K, features) to (R * K, W)."""
         target = 0.5 * self.as_target(nodes[: candidates.shape[0]])[:, None]
         match = target[..., :_MATCH_WIDTH] * embedding(candidates, self.candidate_match(nodes))
-        mixed = self.pair(torch.cat([2 * features, match], dim=2))
-        candidate = embedding(candidates, 0.5 * self.as_candidate(nodes))
-        return torch.add(mixed + target[..., _MATCH_WIDTH:], candidate)
+        ends = target[..., _MATCH_WIDTH:] + embedding(candidates, 0.5 * self.as_candidate(nodes))
+        # One layer over the features and the match, which are too large to join first.
+        of_features, of_match = (
+            self.pair.weight[:, :-_MATCH_WIDTH],
+            self.pair.weight[:, -_MATCH_WIDTH:],
+        )
+        mixed = torch.addmm(ends.flatten(0, 1), match.flatten(0, 1), of_match.T)
+        return torch.addmm(mixed, features.flatten(0, 1), of_features.T, alpha=2)
 
 
 class Round(nn.Module):
@@ -123,34 +130,37 @@ class Round(nn.Module):
         """Update the (N, W) nodes, given each row's expected link vector, (R, W)."""
         rows = links.shape[0]
         own = torch.relu(self.summary(torch.cat([nodes[:rows], links], dim=1)))
-        parents = structure.replies[:, :rows]
-        pools = (parents, parents.T, structure.ancestors[:, :rows], structure.same_thread[:, :rows])
-        pooled = [pool @ own / pool.sum(1, keepdim=True).clamp(min=1) for pool in pools]
+        pooled = [
+            torch.zeros_like(own) if pool is None else pool @ own / pool.sum(1, True).clamp(min=1)
+            for pool in structure.pools()
+        ]
         update = torch.relu(self.gather(torch.cat([nodes[:rows], own, *pooled], dim=1)))
         update = pad(self.dropout(update), (0, 0, 0, nodes.shape[0] - rows))
         updated: Tensor = self.node_norm(nodes + update)
         return updated
 
     def compare(self, pairs: Tensor, ties: Tensor, penalty: Tensor) -> Tensor:
-        """(R, S, W) to the same, given the ties between candidates, (R, S, S, TIES).
+        """(R * S, W) to the same, given the ties between candidates, (R, S, S, TIES).
 
         Where Zhu et al. mask attention to all but ancestors, each head here learns which ties to
         follow, and reports those that it did.
         """
-        projected = self.attention_in(self.attention_norm(pairs)).unflatten(2, (3, self.heads, -1))
-        query, key, value = projected.permute(2, 0, 3, 1, 4).unbind(0)
-        weights = query @ key.transpose(2, 3) / query.shape[3] ** 0.5
-        bias = 4 * self.tie_bias(ties).permute(0, 3, 1, 2) + penalty[:, None, None]
-        weights = (weights + bias).softmax(3)
-        pairs = pairs + self.attention_out((weights @ value).transpose(1, 2).flatten(2))
-        pairs = pairs + self.tie_out((weights.transpose(1, 2) @ ties).flatten(2))
+        normed, layer = self.attention_norm(pairs), self.attention_in
+        query, key, value = (
+            linear(normed, weight, bias).view(*penalty.shape, self.heads, -1).transpose(1, 2)
+            for weight, bias in zip(layer.weight.chunk(3), layer.bias.chunk(3), strict=True)
+        )
+        weights = query @ key.transpose(2, 3) / query.shape[3] ** 0.5 + penalty[:, None, None]
+        weights = (weights + linear(ties, 4 * self.tie_bias.weight).permute(0, 3, 1, 2)).softmax(3)
+        pairs = pairs + self.attention_out((weights @ value).transpose(1, 2).reshape_as(pairs))
+        pairs = pairs + self.tie_out((weights.transpose(1, 2) @ ties).view(-1, TIES * self.heads))
         return torch.add(pairs, self.feed_forward(pairs))
 
 
 class SoftAncestorNetwork(nn.Module):
     def __init__(self, config: Config, describer: Describer) -> None:
         super().__init__()
-        self.shortlist = config.shortlist
+        self.shortlist, self.live = config.shortlist, describer.live
         self.encoder = MessageEncoder(config, describer)
         self.mixer = PairMixer(config.width, len(describer.spec.pair_features))
         self.score = nn.Sequential(
@@ -169,14 +179,16 @@ class SoftAncestorNetwork(nn.Module):
         nodes = self.encoder(inputs)
         pairs = self.mixer(nodes, candidates, inputs["pair_features"])
         penalty = RULED_OUT * (~inputs["allowed"]).float()
-        logits = self.score(pairs)[..., 0] + penalty
+        logits = self.score(pairs).view_as(penalty) + penalty
         outputs = [logits.log_softmax(1)]
 
         best = logits.topk(self.shortlist, dim=1).indices
         shortlist, penalty = candidates.gather(1, best), penalty.gather(1, best)
         flat = best + torch.arange(rows)[:, None] * candidates.shape[1]
-        pairs = torch.relu(embedding(flat, pairs.flatten(0, 1)))
-        relations = Relations(inputs["authors"], inputs["addressees"], inputs["neighbours"])
+        pairs = torch.relu(embedding(flat.flatten(), pairs))
+        relations = Relations(
+            inputs["authors"], inputs["addressees"], inputs["neighbours"], live=self.live
+        )
         likeness = [inputs["word_overlap"]]
         if "meaning" in inputs:
             likeness.append(inputs["meaning"][:rows] @ inputs["meaning"][:rows].T)
@@ -187,11 +199,12 @@ class SoftAncestorNetwork(nn.Module):
             latest = outputs[-1].detach().clamp(min=-20)
             structure = Structure(latest.exp(), candidates, relations)
             belief = latest.gather(1, best)[..., None]
-            nodes = step.gather_threads(nodes, (belief.exp() * pairs).sum(1), structure)
+            links = (belief.exp().mT @ pairs.view(rows, self.shortlist, -1))[:, 0]
+            nodes = step.gather_threads(nodes, links, structure)
             evidence = [structure.evidence(shortlist, likeness), belief.exp(), belief / 10]
             pairs = pairs + step.mixer(nodes, shortlist, torch.cat(evidence, dim=2))
             pairs = step.compare(pairs, structure.among(shortlist), penalty)
-            logits = logits.scatter_add(1, best, step.score(pairs)[..., 0])
+            logits = logits.scatter_add(1, best, step.score(pairs).view_as(best))
             outputs.append(logits.log_softmax(1))
         return outputs
 

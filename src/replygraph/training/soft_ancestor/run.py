@@ -12,11 +12,12 @@ from replygraph.evaluation.fingerprints import sample_fingerprints
 from replygraph.evaluation.metrics import TITLES, count
 from replygraph.evaluation.predictions import predict
 from replygraph.evaluation.significance import Units
+from replygraph.features.describing import Describer
 from replygraph.features.encoder import ENCODERS
 from replygraph.models import folder
-from replygraph.models.soft_ancestor import (
-    ARCHITECTURE,
-    Describer,
+from replygraph.models.soft_ancestor import ARCHITECTURE
+from replygraph.models.soft_ancestor.stored import (
+    LIVE_TEMPERATURE,
     stored_describer,
     stored_temperature,
 )
@@ -31,6 +32,7 @@ from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.soft_ancestor.data import prepare
 from replygraph.training.soft_ancestor.examples import Examples
 from replygraph.training.soft_ancestor.export import export_onnx
+from replygraph.training.soft_ancestor.live import LiveNetwork, fit_live
 from replygraph.training.soft_ancestor.network import SoftAncestorNetwork
 from replygraph.training.soft_ancestor.task import SoftAncestorTask
 from replygraph.training.splits import Split
@@ -42,13 +44,13 @@ def run(
 ) -> None:
     job = _Job(split, config, destination, command, progress)
     with own_torch_state(threads=1):  # sums differ with the number of threads
-        task, network = job.fit()
+        task, network, live = job.fit()
         temperature = fit_temperature(task.model(network), split.dev) or 1.0
         scores = {
             f"`{community}`" if community else "Dev": {TITLES[key]: own[key] for key in own}
             for community, own in task.scores(task.model(network, temperature), split.dev).items()
         }
-        job.save(network, task.describer, temperature, scores)
+        job.save(network, live, task.describer, temperature, scores)
 
 
 def adapt(
@@ -62,7 +64,7 @@ def adapt(
     """What is held back chooses nothing here, so that it can judge the result."""
     job = _Job(split, config, destination, command, progress, start)
     with own_torch_state(threads=1):
-        task, network = job.fit()
+        task, network, live = job.fit()
         temperature = stored_temperature(start.folder)
         before, after = (
             Units([count(channel, predict(channel, model)) for channel in split.dev])
@@ -70,7 +72,7 @@ def adapt(
         )
         outcome = judge(start, split.dev, before, after)
         scores = {"Before": outcome.before, "After": outcome.after}
-        job.save(network, task.describer, temperature, scores, outcome.verdict)
+        job.save(network, live, task.describer, temperature, scores, outcome.verdict)
     for line in outcome.lines:
         progress.say(line)
     if outcome.is_better:
@@ -88,7 +90,7 @@ class _Job:
     progress: Progress
     start: Start | None = None
 
-    def fit(self) -> tuple[SoftAncestorTask, nn.Module]:
+    def fit(self) -> tuple[SoftAncestorTask, nn.Module, LiveNetwork | None]:
         split, config, start = self.split, self.config, self.start
         self.destination.create()
         self.progress.say(split.summary())
@@ -115,11 +117,23 @@ class _Job:
         teacher = build().eval() if start else None
         task = SoftAncestorTask(examples, split.dev, describer, config, teacher)
         checkpoint = Checkpoint(self.destination.checkpoint, run_name)
-        return task, fit(build, task, schedule, checkpoint, self.progress).network
+        network = fit(build, task, schedule, checkpoint, self.progress).network
+        if not config.live_epochs:
+            return task, network, None
+        weights = network.state_dict()
+        if start and folder.LIVE_WEIGHTS in start.folder.config.files:
+            weights = load(start.folder.read(folder.LIVE_WEIGHTS))
+        checkpoint = Checkpoint(self.destination.second_checkpoint, run_name)
+        live = fit_live(
+            *(weights, describer, stretches, split.dev, config, checkpoint, self.progress),
+            adapting=start is not None,
+        )
+        return task, network, live
 
     def save(
         self,
         network: nn.Module,
+        live: LiveNetwork | None,
         describer: Describer,
         temperature: float,
         scores: Mapping[str, Mapping[str, float]],
@@ -137,10 +151,15 @@ class _Job:
         if describer.table:
             files[folder.TOKENIZER] = describer.table.tokenizer
             files[folder.TOKEN_TABLE] = describer.table.table
+        features = {**asdict(describer.spec), "temperature": temperature}
+        if live:
+            files.update(live.files)
+            earlier = self.start.folder.config.features if self.start else {}
+            features[LIVE_TEMPERATURE] = live.temperature or earlier.get(LIVE_TEMPERATURE, 1.0)
         encoder = ENCODERS.get(self.config.encoder)
         stored = folder.ModelConfig(
             architecture=ARCHITECTURE,
-            features={**asdict(describer.spec), "temperature": temperature},
+            features=features,
             encoder=self.start.folder.config.encoder if self.start else encoder and asdict(encoder),
             settings=self.config.stored(),
         )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.features.events import NEVER, Floats, Indices
 from replygraph.features.network_inputs import Description
-from replygraph.models.soft_ancestor import allowed_candidates
+from replygraph.models.soft_ancestor.network import allowed_candidates
 
 Mask = NDArray[np.bool_]
 

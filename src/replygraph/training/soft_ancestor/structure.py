@@ -4,9 +4,11 @@ Shapes: R rows (the messages being linked), N nodes (the rows, then older messag
 blank), S shortlisted candidates.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, pad
+from torch.nn.functional import pad
 
 from replygraph.features.network_inputs import NEIGHBOURS
 
@@ -31,10 +33,18 @@ def _flushed(matrix: Tensor) -> Tensor:
     return torch.relu(matrix - 1e-9)
 
 
-class Relations:
-    """What holds between rows and nodes whatever the links are."""
+def _looked_up(values: Tensor, indices: Tensor) -> Tensor:
+    """`values[indices]`, in the form that onnxruntime runs fastest."""
+    return values.gather(0, indices.flatten()).view_as(indices)
 
-    def __init__(self, authors: Tensor, addressees: Tensor, neighbours: Tensor) -> None:
+
+class Relations:
+    """What holds between rows and nodes whatever the links are. A `live` row sees no later one."""
+
+    def __init__(
+        self, authors: Tensor, addressees: Tensor, neighbours: Tensor, *, live: bool = False
+    ) -> None:
+        self.live = live
         rows = addressees.shape[0]
         authors = pad(authors, (0, 1), value=-2)
         row, node = torch.arange(rows)[:, None], torch.arange(authors.shape[0])[None, :]
@@ -71,16 +81,29 @@ class Structure:
         roots = _flushed(roots / roots.norm(dim=1, keepdim=True))
         self.same_thread = torch.cat([roots @ roots.T, roots[:, rows:]], dim=1)
 
+    def pools(self) -> list[Tensor | None]:
+        """Each (R, R): a row's parents, replies, ancestors and thread. None where it sees none."""
+        rows = self.replies.shape[0]
+        parents, thread = self.replies[:, :rows], self.same_thread[:, :rows]
+        if self._relations.live:
+            return [
+                parents,
+                None,
+                self.ancestors[:, :rows],
+                thread * (1 - self._relations.earlier.T),
+            ]
+        return [parents, parents.T, self.ancestors[:, :rows], thread]
+
     def among(self, shortlist: Tensor) -> Tensor:
         """Shape (R, S, S, TIES): how each two candidates of a row stand to one another."""
         rows, nodes = self.same_thread.shape
         flat = shortlist.clamp(max=rows)[:, :, None] * nodes + shortlist[:, None, :]
         thread, reply, ancestor = (
-            embedding(flat, pad(matrix, (0, 0, 0, 1)).reshape(-1, 1))[..., 0]
+            _looked_up(pad(matrix, (0, 0, 0, 1)).flatten(), flat)
             for matrix in (self.same_thread, self.replies, self.ancestors)
         )
-        authors = self._relations.authors[shortlist]
-        age = self._relations.ages[shortlist]
+        authors = _looked_up(self._relations.authors, shortlist)
+        age = _looked_up(self._relations.ages, shortlist)
         ties = [
             torch.maximum(thread, thread.mT),
             *(reply, reply.mT, ancestor, ancestor.mT),
@@ -101,7 +124,7 @@ class Structure:
             return pick(pad(matrix.T, (0, nodes - rows)))
 
         def of_candidate(values: Tensor) -> Tensor:
-            return pad(values, (0, nodes - rows))[shortlist]
+            return _looked_up(pad(values, (0, nodes - rows)), shortlist)
 
         def of_row(matrix: Tensor, row: Tensor) -> Tensor:
             return pick(pad(matrix, (0, 0, 0, 1)).index_select(0, row.clamp(max=rows)))
@@ -112,27 +135,31 @@ class Structure:
         def after(matrix: Tensor) -> Tensor:
             return pick(matrix.sum(0) - matrix.cumsum(0))
 
+        def ahead(evidence: Callable[[], Tensor]) -> Tensor:
+            return torch.zeros_like(size) if relations.live else evidence()
+
         since = thread * relations.follows
         size = before(thread)
         counts = [
             size,  # how long the candidate's thread is
             before(since),  # how far it has moved on from the candidate
-            after(thread),
+            ahead(lambda: after(thread)),
             before(replies),  # the candidate's other replies
-            after(replies),
+            ahead(lambda: after(replies)),
             pick(relations.own_earlier @ replies),  # ... by the target's author
-            pick(relations.own_earlier.T @ replies),
+            ahead(lambda: pick(relations.own_earlier.T @ replies)),
             pick(relations.own_earlier @ thread),  # the author's part in the thread
-            pick(relations.own_earlier.T @ thread),
+            ahead(lambda: pick(relations.own_earlier.T @ thread)),
             pick(relations.addressee_earlier @ thread),
-            pick(replies[:, :rows].T @ relations.same_author),  # its author answers the target
+            # its author answers the target
+            ahead(lambda: pick(replies[:, :rows].T @ relations.same_author)),
         ]
         chances = [
             pick(thread),
             of_row(thread, relations.own_previous),
-            of_row(thread, relations.own_next),
+            ahead(lambda: of_row(thread, relations.own_next)),
             of_row(self.ancestors, relations.own_previous),
-            of_row(self.ancestors, relations.own_next),
+            ahead(lambda: of_row(self.ancestors, relations.own_next)),
             pick_reverse(replies @ relations.same_author.T),  # it answers the target's author
             of_candidate((replies * relations.same_author).sum(1)),  # it continues its author
             of_candidate(self.starts),

@@ -11,9 +11,11 @@ from torch import Tensor, nn
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import TITLES, count, pooled_scores
 from replygraph.evaluation.predictions import predict
+from replygraph.features.describing import Describer
 from replygraph.features.events import Floats
 from replygraph.models.base import Model
-from replygraph.models.soft_ancestor import Describer, SoftAncestorModel
+from replygraph.models.soft_ancestor.model import SoftAncestorModel
+from replygraph.models.soft_ancestor.network import tempered
 from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.soft_ancestor.examples import Examples
 from replygraph.training.soft_ancestor.loss import partial_label_loss, start_drift
@@ -89,7 +91,7 @@ class SoftAncestorTask:
         def run(inputs: dict[str, NDArray[Any]]) -> Floats:
             return np.asarray(network(to_tensors(inputs))[-1].exp().numpy())
 
-        return SoftAncestorModel("training", self.describer, run, temperature=temperature)
+        return SoftAncestorModel("training", self.describer, tempered(run, temperature))
 
 
 def to_tensors(inputs: dict[str, NDArray[Any]]) -> dict[str, Tensor]:

@@ -1,0 +1,74 @@
+"""What the benchmarks share: an archive of real messages, and the cost of a command."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count, islice
+from pathlib import Path
+
+import psutil
+
+import replygraph
+from replygraph import Message
+from replygraph.times import elapsed_seconds, normalise_time
+
+_START = 1_500_000_000
+_BETWEEN_LOGS = 600  # seconds
+
+
+def written_logs(source: str) -> Iterator[list[Message]]:
+    """System lines, which cost almost nothing, are left out."""
+    for log in sorted(Path(source).rglob("*.raw.txt")) or [Path(source)]:
+        yield [message for message in replygraph.read(log) if message.kind != "system"]
+
+
+def write_archive(source: str, total: int, file: Path, channel_length: int | None = None) -> None:
+    """The logs, joined and repeated as needed, as JSON Lines in order of channel and time.
+
+    Nothing in replygraph remembers a message's text beyond its block, so a repeat costs the same.
+    """
+    with file.open("w") as stream:
+        for number, (message, second) in enumerate(islice(_endless(source), total)):
+            record = {
+                "channel": f"channel {number // (channel_length or total)}",
+                "id": str(number * 2654435761 % 2**61),  # long, and in no order
+                "author": message.author,
+                "time": normalise_time(second),
+                "text": message.text,
+            }
+            print(json.dumps(record), file=stream)
+
+
+def _endless(source: str) -> Iterator[tuple[Message, float]]:
+    logs, start = [], float(_START)
+    for round_number in count():
+        for log in logs if round_number else written_logs(source):
+            logs += [] if round_number else [log]
+            seconds = [max(0.0, each) for each in elapsed_seconds(m.time for m in log)]
+            yield from zip(log, (start + each for each in seconds), strict=True)
+            start += max(seconds, default=0) + _BETWEEN_LOGS
+
+
+def measure(*arguments: object) -> tuple[float, float]:
+    """The seconds of a command, and the sum of its own and its workers' peak resident megabytes."""
+    started = time.perf_counter()
+    process = psutil.Popen([sys.executable, "-m", "replygraph", *map(str, arguments)])
+    peaks: dict[int, int] = {}
+    while True:
+        with suppress(psutil.Error):
+            for each in (process, *process.children(recursive=True)):
+                peaks[each.pid] = max(peaks.get(each.pid, 0), each.memory_info().rss)
+        with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
+            if process.wait(0.1):
+                sys.exit(f"failed: replygraph {' '.join(map(str, arguments))}")
+            return time.perf_counter() - started, sum(peaks.values()) / 2**20
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Each row is printed as it comes."""
+    print(f"\n| {' | '.join(header)} |\n| --- |{' ---: |' * (len(header) - 1)}")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)

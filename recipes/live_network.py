@@ -1,0 +1,72 @@
+"""Give a soft-ancestor folder a live network, and leave its other weights as they are.
+
+    python recipes/live_network.py MODEL INPUT... --dev LABELLED [--epochs N] -o DIR
+
+It is the second stage of `replygraph train`, for a folder that was trained without it.
+"""
+
+import argparse
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from safetensors.torch import load
+
+from replygraph.models import folder
+from replygraph.models.loading import model_path
+from replygraph.models.soft_ancestor.stored import LIVE_TEMPERATURE, stored_describer, stored_specs
+from replygraph.progress import Progress
+from replygraph.readers.entries import Inputs
+from replygraph.readers.selection import Selection
+from replygraph.training.checkpoint import Checkpoint
+from replygraph.training.destination import Destination
+from replygraph.training.loop import own_torch_state
+from replygraph.training.soft_ancestor.config import Config
+from replygraph.training.soft_ancestor.data import cached_encode, prepare
+from replygraph.training.soft_ancestor.export import export_onnx
+from replygraph.training.soft_ancestor.live import fit_live
+from replygraph.training.soft_ancestor.network import SoftAncestorNetwork
+from replygraph.training.splits import read_split
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
+    parser.add_argument("model", help="a name or a folder")
+    parser.add_argument("inputs", nargs="+")
+    parser.add_argument("--dev", action="append")
+    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("-o", "--output", type=Path, required=True)
+    arguments = parser.parse_args()
+
+    start, progress = folder.ModelFolder(model_path(arguments.model)), Progress(shown=True)
+    config = Config(**{"tokens": "none", **start.config.settings, "live_epochs": arguments.epochs})
+    dev = Inputs(arguments.dev) if arguments.dev else None
+    split = read_split(Inputs(arguments.inputs), dev, Selection(), config)
+    destination = Destination(arguments.output)
+    destination.create()
+    describer = stored_describer(start)
+    if encoder := stored_specs(start)[1]:
+        describer = replace(describer, encode=cached_encode(encoder))
+    _, stretches = prepare(split.train, config, progress, describer)
+
+    files = {name: start.read(name) for name in start.config.files}
+    weights = load(files[folder.WEIGHTS])
+    run = folder.checksum(
+        json.dumps([start.config.files, config.stored(), split.digest()]).encode()
+    )
+    checkpoint = Checkpoint(destination.checkpoint, run)
+    with own_torch_state(threads=1):
+        live = fit_live(weights, describer, stretches, split.dev, config, checkpoint, progress)
+        network = SoftAncestorNetwork(config, describer)
+        network.load_state_dict(weights)
+        files[folder.NETWORK] = export_onnx(network, describer)  # the same network, but faster
+    stored = replace(
+        start.config,
+        features={**start.config.features, LIVE_TEMPERATURE: live.temperature or 1.0},
+        settings=config.stored(),
+    )
+    destination.finish(stored, files | live.files, (start.path / folder.CARD).read_text())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""`link - --stream`: a line in, a line out."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from replygraph.errors import ReplyGraphError
+
+if TYPE_CHECKING:
+    from replygraph.stream import Stream
+
+_TERMINATED = 128 + signal.SIGTERM
+
+
+def check_options(inputs: list[str], others: Mapping[str, object]) -> None:
+    if inputs != ["-"]:
+        raise ReplyGraphError("--stream reads standard input; write: replygraph link - --stream")
+    for name, value in others.items():
+        if value is not None and (name, value) not in (("to", "jsonl"), ("input_format", "jsonl")):
+            flag = "--" + name.removesuffix("s" * (name == "columns")).replace("_", "-")
+            raise ReplyGraphError(
+                f"{flag} does not go with --stream, which answers each JSON line with one"
+            )
+
+
+def saved_model(state: str | None) -> str | None:
+    from replygraph.stream.state import load_state
+
+    return load_state(Path(state)).settings.model.place if state and os.path.exists(state) else None
+
+
+def answer_lines(stream: "Stream", state: str | None) -> None:
+    """With a state, it is saved however the input ends: also on Ctrl-C, a kill or a closed pipe."""
+    from replygraph.workers.team import broken_pipes_held
+
+    if state is None:
+        _answer_all(stream)
+        return
+    if os.path.exists(state):
+        stream.load(state)
+    else:
+        stream.save(state)  # a bad place shows now, and not at the end
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    with broken_pipes_held():
+        try:
+            _answer_all(stream)
+        finally:
+            stream.save(state)
+
+
+def _answer_all(stream: "Stream") -> None:
+    from replygraph.readers import limits
+    from replygraph.readers.decoding import line_as_text
+    from replygraph.readers.json_values import parse
+    from replygraph.writers.jsonl import json_text, lines_of
+
+    for number, line in enumerate(_lines(sys.stdin.buffer, limits.MESSAGE), start=1):
+        try:
+            if line is None:
+                raise ValueError(f"the line {limits.TOO_LONG}")
+            text = line_as_text(line).removeprefix("\ufeff").strip()
+            if not text:
+                continue
+            answer = lines_of([stream.add(parse(text))])  # type: ignore[arg-type]
+        except (ValueError, ReplyGraphError) as error:
+            answer = json_text({"error": str(error), "line": number}) + "\n"
+        sys.stdout.buffer.write(answer.encode())
+        sys.stdout.buffer.flush()
+
+
+def _lines(source: BinaryIO, limit: int) -> Iterator[bytes | None]:
+    """None for one that is too long."""
+    while line := source.readline(limit):
+        is_whole = line.endswith(b"\n") or len(line) < limit
+        while not line.endswith(b"\n") and len(line) == limit:
+            line = source.readline(limit)
+        yield line if is_whole else None

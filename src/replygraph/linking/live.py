@@ -1,0 +1,118 @@
+"""One channel of a stream: its latest messages, and the link of the next."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from replygraph.features.events import NEVER
+from replygraph.linking.blocks import Cut
+from replygraph.linking.choosing import Answer, Chooser
+from replygraph.linking.doubt import Doubt, left_unknown
+from replygraph.linking.known import new_thread_name
+from replygraph.linking.links import Head, Link, head_of, with_link
+from replygraph.messages import Message, has_inferred_link
+from replygraph.models.base import LIVE_LINES, Model
+
+HISTORY = 1000  # lines; enough to read the model's context again as it was first read
+_WRITTEN_CONTEXT = 224
+
+
+class LiveChannel:
+    """It holds its latest lines by position, and for good its first written one, the `opener`."""
+
+    def __init__(self, model: Model, doubt: Doubt) -> None:
+        self.follower = model.follow()
+        self._doubt = doubt
+        self._chooser = Chooser(by_rule=model.is_rule, alternatives=doubt.alternatives or 0)
+        self.count = 0
+        self.lines: dict[int, Message] = {}
+        self.given_names: Counter[str] = Counter()
+        self._opener: int | None = None
+        self._positions: dict[str, int] = {}
+        self._written: list[int] = []
+        # For each line: the parent that it has, the one that was given, and its known thread.
+        self._links: dict[int, tuple[int, int, str | None]] = {}
+
+    def restore(self, lines: Sequence[tuple[int, Message]], memory: Mapping[int, bytes]) -> None:
+        for position, message in lines:
+            self._keep(position, message)
+        self.follower.restore(lines, memory)
+
+    def find(self, name: str) -> Message | None:
+        return self.lines[self._positions[name]] if name in self._positions else None
+
+    def add(self, message: Message) -> Message:
+        """The message has an id that the channel does not hold."""
+        position, head = self.count, head_of(message)
+        parent, thread = self._known(position, head)
+        self.follower.note(position, message)
+        answer = self._answer(message, thread) if head.needs_scores else None
+        link, _ = self._chooser.link(position, head, parent, thread, answer, self)
+        linked = with_link(message, self._unless_weak(link, head, thread))
+        self._keep(position, linked)
+        return linked
+
+    def _known(self, position: int, head: Head) -> tuple[int, str | None]:
+        if head.reply_to is None:
+            return NEVER, head.thread
+        if not head.reply_to:
+            return position, head.thread or new_thread_name(head, self.given_names)
+        parent = self._positions.get(head.reply_to[0], position)
+        return parent, head.thread or (None if parent == position else self._links[parent][2])
+
+    def _answer(self, message: Message, thread: str | None) -> Answer:
+        position = self.count
+        oldest = self._written[-_WRITTEN_CONTEXT] if len(self._written) >= _WRITTEN_CONTEXT else 0
+        context = range(max(oldest, position + 1 - LIVE_LINES), position + 1)
+        opener = position if self._opener is None else self._opener
+        earlier = [*[opener] * (opener < context.start), *context[:-1]]
+        known = [*(self._links[at] for at in earlier), (NEVER, NEVER, thread)]
+        links, parents, threads = map(list, zip(*known, strict=True))
+        cut = Cut(opener, context, [position], parents, threads)
+        block = cut.block([*(self.lines[at] for at in earlier), message])
+        local_links = cut._replace(parents=links).local_parents(block.messages)
+        scores = self.follower.score(block, [*earlier, position], local_links)
+        return next(self._chooser.answers(scores, cut.positions))
+
+    def _unless_weak(self, link: Link, head: Head, thread: str | None) -> Link:
+        if not self._doubt.rejects(link):
+            return link
+        own = thread or new_thread_name(head, self.given_names)
+        return left_unknown(link, self._doubt.alternatives)._replace(thread=own)
+
+    def _keep(self, position: int, message: Message) -> None:
+        parent = (
+            self._positions.get(message.reply_to[0], position) if message.reply_to else position
+        )
+        is_given = message.reply_to is not None and not has_inferred_link(message)
+        self._links[position] = (parent, parent if is_given else NEVER, head_of(message).thread)
+        self.lines[position] = message
+        self._positions[str(message.id)] = position
+        self.given_names[str(message.thread)] += 1
+        if message.kind != "system":
+            self._opener = position if self._opener is None else self._opener
+            self._written = [*self._written[-_WRITTEN_CONTEXT:], position]
+        self.count = position + 1
+        if position - HISTORY in self.lines and position - HISTORY != self._opener:
+            self._forget(position - HISTORY)
+
+    def _forget(self, position: int) -> None:
+        message = self.lines.pop(position)
+        del self._links[position], self._positions[str(message.id)]
+        self.given_names[str(message.thread)] -= 1
+        if not self.given_names[str(message.thread)]:
+            del self.given_names[str(message.thread)]
+
+    def id_at(self, position: int) -> str:
+        return str(self.lines[position].id)
+
+    def thread_at(self, position: int) -> str:
+        return str(self.lines[position].thread)
+
+    def members(self, thread: str) -> tuple[int, Sequence[int]]:
+        """A thread that is named after a message includes it, whatever that was linked to."""
+        found = [
+            position
+            for position, line in self.lines.items()
+            if line.thread == thread or (line.id == thread and line.kind != "system")
+        ]
+        return len(found), found

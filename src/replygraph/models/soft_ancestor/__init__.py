@@ -1,0 +1,3 @@
+"""The soft-ancestor model, for blocks and for live channels."""
+
+ARCHITECTURE = "soft-ancestor"

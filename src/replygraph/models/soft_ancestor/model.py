@@ -1,0 +1,125 @@
+"""Running a soft-ancestor network over blocks, window by window."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from replygraph.features.describing import Describer
+from replygraph.features.events import NEVER, Indices
+from replygraph.features.network_inputs import Description
+from replygraph.features.runtime import on_all_cores
+from replygraph.features.transcript import Transcript
+from replygraph.models.base import SHORT_CHANNEL, Block, Follower, Model, Scores
+from replygraph.models.soft_ancestor.live import LiveFollower
+from replygraph.models.soft_ancestor.network import Network, allowed_candidates
+
+# The network's cost is cubic in a window's rows. The margins give the targets at its edges the
+# threads before them and the replies after them.
+_WINDOW_TARGETS, _MARGIN_BEFORE, _MARGIN_AFTER = 72, 20, 4
+_WINDOWS_AT_ONCE = 5
+
+
+class _Window(NamedTuple):
+    """Ranges of a transcript's rows."""
+
+    rows: range
+    targets: range
+
+
+class SoftAncestorModel(Model):
+    """`open_live` gives the network for a stream. Without one, a stream uses the other."""
+
+    def __init__(
+        self,
+        name: str,
+        describer: Describer,
+        network: Network,
+        open_live: Callable[[], Network] | None = None,
+    ) -> None:
+        self.name = name
+        self.describer = describer
+        self.network = network
+        self._open_live = open_live
+
+    def follow(self) -> Follower:
+        if self._open_live is None:
+            return LiveFollower(self, self.describer, self.network)
+        return LiveFollower(self, replace(self.describer, live=True), self._open_live())
+
+    def score(self, block: Block) -> Scores:
+        return self.score_all([block])[0]
+
+    def score_all(self, blocks: Sequence[Block]) -> list[Scores]:
+        transcript = self.describer.transcribe(*(block.messages for block in blocks))
+        sizes = [len(block.messages) for block in blocks]
+        starts = np.cumsum(sizes) - sizes
+        offsets = np.repeat(starts, sizes)
+        parents = np.concatenate([block.known_parents for block in blocks])
+        parents = np.where(parents == NEVER, NEVER, parents + offsets)
+        score = partial(
+            self._score_windows,
+            self.describer.describe(transcript),
+            transcript.rows_of(parents[transcript.lines]),
+            np.concatenate([block.known_threads for block in blocks])[transcript.lines],
+        )
+        targets = [transcript.rows_of(b.targets + at) for b, at in zip(blocks, starts, strict=True)]
+        windows = list(_windows(transcript, targets))
+        groups = [
+            windows[at : at + _WINDOWS_AT_ONCE] for at in range(0, len(windows), _WINDOWS_AT_ONCE)
+        ]
+        candidates = np.empty((len(transcript), self.describer.spec.candidates), np.int64)
+        probabilities = np.empty(candidates.shape, np.float32)
+        for found in on_all_cores(score, groups):
+            for rows, scores in found:
+                candidates[rows], probabilities[rows] = scores.candidates, scores.probabilities
+        own_lines = np.append(transcript.lines - offsets[transcript.lines], NEVER)
+        return [Scores(own_lines[candidates[rows]], probabilities[rows]) for rows in targets]
+
+    def _score_windows(
+        self,
+        description: Description,
+        known_parents: Indices,
+        known_threads: Indices,
+        windows: Sequence[_Window],
+    ) -> list[tuple[slice, Scores]]:
+        first = windows[0].rows.start
+        rows = np.arange(first, windows[-1].rows.stop)
+        candidates = description.candidates(rows, known_parents[rows])
+        allowed = allowed_candidates(rows, candidates, known_parents[rows], known_threads)
+        listed = np.where(allowed, candidates, NEVER)
+        cuts = [_within(window.rows, first) for window in windows]
+        found = map(self.network, description.windows(rows, candidates, allowed, cuts))
+        return [
+            (_within(own, 0), Scores(listed[_within(own, first)], each[_within(own, around.start)]))
+            for (around, own), each in zip(windows, found, strict=True)
+        ]
+
+
+def _within(rows: range, first: int) -> slice:
+    return slice(rows.start - first, rows.stop - first)
+
+
+def _windows(transcript: Transcript, targets: Sequence[Indices]) -> Iterator[_Window]:
+    """Short channels stay whole, and share a window as far as it has room."""
+    shared = range(0)
+    for channel, own in zip(transcript.channels, targets, strict=True):
+        is_short = channel.stop - channel.start <= SHORT_CHANNEL
+        if shared and (not is_short or channel.stop - shared.start > _WINDOW_TARGETS):
+            yield _Window(shared, shared)
+            shared = range(0)
+        if is_short:
+            shared = range(shared.start if shared else channel.start, channel.stop)
+            continue
+        first, length = int(own[0]), int(own[-1] - own[0]) + 1
+        count = math.ceil(length / _WINDOW_TARGETS)
+        for start, stop in pairwise(first + length * at // count for at in range(count + 1)):
+            margins = start - _MARGIN_BEFORE, stop + _MARGIN_AFTER
+            rows = range(max(margins[0], channel.start), min(margins[1], channel.stop))
+            yield _Window(rows, range(start, stop))
+    if shared:
+        yield _Window(shared, shared)

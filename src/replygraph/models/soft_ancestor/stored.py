@@ -1,0 +1,104 @@
+"""A soft-ancestor model from its folder."""
+
+import json
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
+from typing import TypeVar
+
+import numpy as np
+
+from replygraph.features.describing import Describer
+from replygraph.features.encoder import Encoder, EncoderSpec
+from replygraph.features.events import Floats
+from replygraph.features.network_inputs import FeatureSpec, Inputs, available_features
+from replygraph.features.token_table import TokenTable
+from replygraph.features.words import Vocabulary
+from replygraph.models.base import Model
+from replygraph.models.folder import (
+    CONFIG,
+    LIVE_NETWORK,
+    NETWORK,
+    TOKEN_TABLE,
+    TOKENIZER,
+    VOCABULARY,
+    ModelFolder,
+)
+from replygraph.models.soft_ancestor.model import SoftAncestorModel
+from replygraph.models.soft_ancestor.network import Network, tempered
+
+LIVE_TEMPERATURE = "live_temperature"
+
+Result = TypeVar("Result")
+
+
+def load(name: str, folder: ModelFolder) -> Model:
+    open_live = None
+    if LIVE_NETWORK in folder.config.files:
+        temperature = stored_temperature(folder, LIVE_TEMPERATURE)
+        open_live = cache(partial(stored_network, folder, LIVE_NETWORK, temperature))
+    network = _beside(stored_network, folder, NETWORK, stored_temperature(folder))
+    return SoftAncestorModel(name, stored_describer(folder), network.result(), open_live)
+
+
+def _beside(function: Callable[..., Result], *arguments: object) -> Future[Result]:
+    """onnxruntime opens a network without Python's lock, while the tokenizer needs it."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(function, *arguments)
+    pool.shutdown(wait=False)
+    return future
+
+
+def stored_network(folder: ModelFolder, file: str, temperature: float) -> Network:
+    spec, _ = stored_specs(folder)
+    session = folder.session(file)
+    shapes = {each.name: each.shape[1:] for each in session.get_inputs()}
+    expected = [[len(spec.message_features)], [spec.candidates, len(spec.pair_features)]]
+    if [shapes.get("message_features"), shapes.get("pair_features")] != expected:
+        raise folder.damaged(CONFIG, f"its features are not those that {file} reads")
+
+    def run(inputs: Inputs) -> Floats:
+        return np.asarray(session.run(None, {key: inputs[key] for key in shapes})[0])
+
+    return tempered(run, temperature)
+
+
+def stored_describer(folder: ModelFolder) -> Describer:
+    spec, encoder = stored_specs(folder)
+    opening = _beside(Encoder, encoder) if encoder else None
+    has_table = TOKEN_TABLE in folder.config.files
+    available = available_features(with_meaning=encoder is not None, with_tokens=has_table)
+    for wanted, known in zip((spec.message_features, spec.pair_features), available, strict=True):
+        folder.require_features(wanted, known)
+    vocabulary = Vocabulary(json.loads(folder.read(VOCABULARY)))
+    table = stored_table(folder)
+    return Describer(spec, vocabulary, opening.result().encode if opening else None, table)
+
+
+def stored_temperature(folder: ModelFolder, key: str = "temperature") -> float:
+    with folder.parsing():
+        temperature = float(folder.config.features.get(key, 1))
+        if not 0.1 <= temperature <= 10:
+            raise ValueError("its temperature is out of range")
+        return temperature
+
+
+def stored_table(folder: ModelFolder) -> TokenTable | None:
+    if TOKEN_TABLE not in folder.config.files:
+        return None
+    return TokenTable(folder.read(TOKENIZER), folder.read(TOKEN_TABLE))
+
+
+def stored_specs(folder: ModelFolder) -> tuple[FeatureSpec, EncoderSpec | None]:
+    features, encoder = folder.config.features, folder.config.encoder
+    with folder.parsing():
+        spec = FeatureSpec(
+            message_features=tuple(map(str, features["message_features"])),
+            pair_features=tuple(map(str, features["pair_features"])),
+            candidates=int(features["candidates"]),
+            recent_candidates=int(features["recent_candidates"]),
+            opener_is_candidate=bool(features.get("opener_is_candidate")),
+            any_script=bool(features.get("any_script")),
+            encodes_only_english=bool(features.get("encodes_only_english")),
+        )
+        return spec, EncoderSpec(**encoder) if encoder else None

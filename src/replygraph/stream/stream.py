@@ -1,0 +1,195 @@
+"""`Stream`."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from functools import partial, update_wrapper
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from replygraph.errors import ReplyGraphError
+from replygraph.linking.doubt import Doubt
+from replygraph.linking.live import HISTORY, LiveChannel
+from replygraph.messages import Message, fill_in, without_links
+from replygraph.models.loading import SHIPPED, ModelChoice, best_available_model, load_model
+from replygraph.models.source import Source
+from replygraph.readers import limits
+from replygraph.readers.date_order import settled
+from replygraph.readers.recognition import SET_ASIDE
+from replygraph.readers.records import RecordReader
+from replygraph.stream.state import SavedChannel, Settings, State, load_state, save_state
+from replygraph.threads import Thread
+
+PathLike = str | os.PathLike[str]
+
+
+class _OnStreamOrClass:
+    """A method whose first argument is None where it is called on the class."""
+
+    def __init__(self, function: Callable[..., "Stream"]) -> None:
+        self._function = function
+
+    def __get__(self, stream: "Stream | None", _: type) -> Callable[..., "Stream"]:
+        return update_wrapper(partial(self._function, stream), self._function)
+
+
+class Stream:
+    """Links each message as it arrives, in any number of channels. An answer is final.
+
+    The options are those of `link`. It holds the latest 1,000 messages of a channel, and
+    `max_messages` in all: beyond that it forgets the channel that has been quiet for longest.
+    """
+
+    def __init__(
+        self,
+        *,
+        model: ModelChoice | None = None,
+        ignore_known: bool = False,
+        min_confidence: float | None = None,
+        alternatives: int | None = None,
+        max_messages: int = 50_000,
+    ) -> None:
+        self._doubt = Doubt(min_confidence=min_confidence, alternatives=alternatives)
+        if not isinstance(max_messages, Integral) or max_messages < HISTORY:
+            raise ReplyGraphError(
+                f"max_messages must be a whole number, {HISTORY} or more, not {max_messages!r:.40}"
+            )
+        self._model = best_available_model() if model is None else load_model(model)
+        self._doubt.check_model(self._model)
+        self._ignore_known, self._max_messages = ignore_known, max_messages
+        self._records, self._lock = RecordReader(), threading.RLock()
+        self._channels: OrderedDict[str, tuple[LiveChannel, int]] = OrderedDict()
+        self._held = 0
+        self._first_id = 0  # past every default id of a forgotten channel, which may come back
+        # So that the first message does not wait for a network to be opened.
+        LiveChannel(self._model, self._doubt).add(Message(id="0", text="hello"))
+
+    def add(self, message: Message | Mapping[str, Any]) -> Message:
+        """The message with its link and thread. A repeated id gets its first answer again."""
+        with self._lock:
+            checked = self._checked(message)
+            name = str(checked.channel)
+            channel, first_id = self._channels.get(name) or self._new_channel(self._first_id)
+            if checked.id is None:
+                fill_in(checked, "id", _free_id(first_id + channel.count, channel))
+            elif earlier := channel.find(checked.id):
+                return earlier
+            before = len(channel.lines)
+            linked = channel.add(_without_link_to_itself(checked))
+            self._channels[name] = channel, first_id
+            self._channels.move_to_end(name)
+            self._held += len(channel.lines) - before
+            self._forget_quiet_channels()
+            return linked
+
+    def thread(self, message: Message) -> Thread:
+        """The thread so far of a message that `add` gave, as far as the stream still holds it."""
+        if not isinstance(message, Message) or message.thread is None or message.channel is None:
+            raise ReplyGraphError("`thread` takes a linked message, as `add` gives it")
+        with self._lock:
+            found = self._channels.get(message.channel)
+            lines = found[0].lines.values() if found else ()
+            members = tuple(line for line in lines if line.thread == message.thread)
+        return Thread(id=message.thread, channel=message.channel, _messages=members or (message,))
+
+    def save(self, path: PathLike) -> None:
+        """Write all that `load` needs to go on as if there had been no break."""
+        with self._lock:
+            channels = [
+                SavedChannel(
+                    name=name,
+                    first_id=first_id,
+                    lines=list(channel.lines.items()),
+                    memory=dict(channel.follower.memory()),
+                )
+                for name, (channel, first_id) in self._channels.items()
+            ]
+            settings = Settings(
+                model=self._source,
+                ignore_known=bool(self._ignore_known),
+                doubt=self._doubt,
+                max_messages=self._max_messages,
+            )
+            state = State(settings=settings, first_id=self._first_id, channels=channels)
+        save_state(Path(path), state)
+
+    @_OnStreamOrClass
+    def load(
+        self: "Stream | None", path: PathLike, *, model: ModelChoice | None = None
+    ) -> "Stream":
+        """Go on from a saved state. One that was saved under another model is refused.
+
+        `Stream.load(path)` makes a stream with the saved model and options; `model` says where a
+        folder has moved to. `stream.load(path)` replaces that stream's state, not its options.
+        """
+        state = load_state(Path(path))
+        saved = state.settings
+        if self is not None and model is not None:
+            raise ReplyGraphError("a stream keeps its model; write Stream.load(path, model=...)")
+        stream = self or Stream(
+            model=saved.model.place if model is None else model,
+            ignore_known=saved.ignore_known,
+            max_messages=saved.max_messages,
+            **asdict(saved.doubt),
+        )
+        stream._restore(state, path)
+        return stream
+
+    def _restore(self, state: State, path: PathLike) -> None:
+        saved, own = state.settings.model, self._source
+        is_same = saved.checksum == own.checksum
+        # Shipped weights may improve, and a state outlives that.
+        if not is_same and not (saved.place == own.place and own.place in SHIPPED):
+            other = "as it was then" if saved.place == own.place else f"not '{own.place}'"
+            raise ReplyGraphError(f"{path}: it was saved under the model '{saved.place}', {other}")
+        channels = OrderedDict()
+        for each in state.channels:
+            channel, _ = channels[each.name] = self._new_channel(each.first_id)
+            channel.restore(each.lines, each.memory if is_same else {})
+        with self._lock:
+            self._channels, self._first_id = channels, state.first_id
+            self._held = sum(len(each.lines) for each in state.channels)
+            self._forget_quiet_channels()
+
+    @property
+    def _source(self) -> Source:
+        return self._model.source or Source(self._model.name, self._model.name)
+
+    def _new_channel(self, first_id: int) -> tuple[LiveChannel, int]:
+        return LiveChannel(self._model, self._doubt), first_id
+
+    def _forget_quiet_channels(self) -> None:
+        while self._held > self._max_messages and len(self._channels) > 1:
+            _, (channel, first_id) = self._channels.popitem(last=False)
+            self._held -= len(channel.lines)
+            self._first_id = max(self._first_id, first_id + channel.count)
+
+    def _checked(self, record: object) -> Message:
+        self._records.forget_ids()
+        try:
+            message = self._records(record)
+        except ValueError as error:
+            raise ReplyGraphError(str(error)) from None
+        if len(message.text) > limits.MESSAGE:
+            raise ReplyGraphError(f"the message {limits.TOO_LONG}")
+        ((_, message),) = settled([(0, message)], "message", None, is_log=True)
+        if not message.channel:
+            fill_in(message, "channel", "default")
+        return without_links(message) if self._ignore_known else message
+
+
+def _free_id(number: int, channel: LiveChannel) -> str:
+    name = str(number)
+    while channel.find(name):
+        name += "~"
+    return name
+
+
+def _without_link_to_itself(message: Message) -> Message:
+    if not message.reply_to or message.id not in message.reply_to:
+        return message
+    others = tuple(name for name in message.reply_to if name != message.id)
+    return replace(message, reply_to=others or None, meta={**message.meta, SET_ASIDE: [message.id]})

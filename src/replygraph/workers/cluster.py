@@ -1,0 +1,142 @@
+"""Workers on a Dask cluster. Its scheduler gives a lost worker's tasks to the others."""
+
+import logging
+import os
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from replygraph.errors import ReplyGraphError, logger, require_extra
+from replygraph.features.runtime import at_most_threads
+from replygraph.files import write_file
+from replygraph.version import VERSION
+from replygraph.workers.base import Result, Workers, in_order
+
+_CONNECTING_SECONDS = 10
+
+
+class Cluster(Workers):
+    is_here = False
+
+    def __init__(self, address: str) -> None:
+        require_extra("distributed", extra="cluster")
+        from distributed import Client
+
+        self._address = address
+        self._log = logging.getLogger("distributed")
+        self._level = self._log.level
+        self._log.setLevel(logging.CRITICAL + 1)  # what goes wrong also comes as an exception
+        try:
+            self._client: Any = Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
+        except Exception as error:  # a bad address fails in many ways
+            self._log.setLevel(self._level)
+            cause = error.__cause__ or error
+            raise ReplyGraphError(f"{address}: cannot reach the scheduler: {cause}") from None
+        try:
+            self._check_workers()
+        except BaseException:
+            self.close()
+            raise
+
+    def _check_workers(self) -> None:
+        with self._failure_named():
+            if not self._client.nthreads():
+                logger.warning("%s: the cluster has no workers yet; waiting for one", self._address)
+                self._client.wait_for_workers(1)
+            self._threads = sum(self._client.nthreads().values())
+
+        def installed() -> str | None:  # a local function travels whole, and needs no import
+            try:
+                from replygraph.version import VERSION
+            except ImportError:
+                return None
+            return VERSION
+
+        for worker, version in self._ask_all(installed).items():
+            if version != VERSION:
+                has = f"replygraph {version}" if version else "no replygraph"
+                raise ReplyGraphError(f"the worker {worker} has {has}; install {VERSION} on all")
+
+    def run(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+        pending = (_Pending(self, task) for task in tasks)
+        return in_order(pending, lambda: 3 * max(self._threads, 1))
+
+    def submit(self, task: Callable[[], Any]) -> Any:
+        with self._failure_named():
+            self._threads = self._client.scheduler_info(n_workers=0)["total_threads"]
+            return self._client.submit(_OnOneThread(task), key=f"replygraph-{secrets.token_hex()}")
+
+    def result(self, future: Any) -> Any:
+        with self._failure_named():
+            return future.result()
+
+    def can_read(self, files: Iterable[Path]) -> bool:
+        names = [str(file.absolute()) for file in files]
+        ours = _marks(names)
+        return all(theirs == ours for theirs in self._ask_all(partial(_marks, names)).values())
+
+    def can_write(self, folder: Path) -> bool:
+        probe = folder.absolute() / f"probe-{secrets.token_hex()}"
+        write_file(probe, b"")
+        try:
+            return all(self._ask_all(partial(_may_write_beside, str(probe))).values())
+        finally:
+            probe.unlink()
+
+    def _ask_all(self, question: Callable[[], Any]) -> dict[str, Any]:
+        with self._failure_named():
+            return dict(self._client.run(question, on_error="ignore"))
+
+    def close(self) -> None:
+        with suppress(Exception):  # the scheduler may be gone
+            self._client.close(timeout=_CONNECTING_SECONDS)
+        self._log.setLevel(self._level)
+
+    @contextmanager
+    def _failure_named(self) -> Iterator[None]:
+        from distributed import KilledWorker
+        from distributed.client import ClosedClientError
+
+        try:
+            yield
+        except KilledWorker:
+            raise ReplyGraphError(
+                f"{self._address}: one part stopped several workers; they may be short of memory"
+            ) from None
+        except (CancelledError, ClosedClientError, OSError) as error:
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            raise ReplyGraphError(f"{self._address}: lost the scheduler: {cause}") from None
+
+
+class _Pending:
+    def __init__(self, cluster: Cluster, task: Callable[[], Any]) -> None:
+        self._cluster, self._future = cluster, cluster.submit(task)
+
+    def result(self) -> Any:
+        return self._cluster.result(self._future)
+
+
+class _OnOneThread:
+    """Also keeps Dask from searching a task's arguments, which are users' texts, for its keys."""
+
+    def __init__(self, task: Callable[[], Any]) -> None:
+        self._task = task
+
+    def __call__(self) -> Any:
+        with at_most_threads(1):
+            return self._task()
+
+
+def _marks(names: list[str]) -> list[tuple[int, int]] | None:
+    """What tells a file from another of its name on another machine."""
+    if not all(os.access(name, os.R_OK) for name in names):
+        return None
+    return [(each.st_size, int(each.st_mtime)) for each in map(os.stat, names)]
+
+
+def _may_write_beside(file: str) -> bool:
+    return os.path.exists(file) and os.access(os.path.dirname(file), os.W_OK)
