@@ -39,7 +39,7 @@ class Pace:
     def gaps(self, earlier: Indices, later: Indices) -> Floats:
         return np.asarray(np.log1p(np.minimum(self._transcript.elapsed(earlier, later), 1e8)))
 
-    def _mean(self, values: Floats) -> Floats:
+    def _mean(self, values: NDArray[Any]) -> Floats:
         return np.asarray((values * self._counted).sum(axis=1, dtype=np.float32) / self._counts)
 
     def message_features(self) -> Iterator[Feature]:

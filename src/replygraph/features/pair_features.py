@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replygraph.features.events import NEVER, Feature, Floats, Indices, nearness
 from replygraph.features.mentions import MAX_CHARACTERS
@@ -198,7 +200,9 @@ def _quoted_share(pairs: Pairs) -> Floats:
 
 def _similarity(pairs: Pairs, name: str, matrix: Floats) -> Iterator[Feature]:
     """The two texts' likeness, and that of their authors' neighbouring messages to them."""
-    found = {kind: matrix.take(cells) for kind, cells in pairs.compared.items()}
+    found: dict[str, NDArray[Any]] = {
+        kind: matrix.take(cells) for kind, cells in pairs.compared.items()
+    }
     if name == "rare_words":  # counts, where the others are cosines
         found = {kind: np.log1p(counts) / 2 for kind, counts in found.items()}
     direct, is_other = found.pop("match"), pairs.candidate != pairs.target

@@ -79,5 +79,5 @@ def unit_length(vectors: Floats) -> Floats:
 def against_channel(gists: Floats, sizes: Indices) -> Floats:
     """Less what a channel's messages share, such as their language. A few are no sample of that."""
     totals = np.add.reduceat(gists, np.cumsum(sizes) - sizes)
-    common = np.repeat(totals / (sizes[:, None] + 20).astype(np.float32), sizes, axis=0)
+    common = np.repeat((totals / (sizes[:, None] + 20)).astype(np.float32), sizes, axis=0)
     return unit_length((gists - common) * gists.any(axis=1, keepdims=True))

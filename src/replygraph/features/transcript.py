@@ -118,7 +118,7 @@ class Transcript:
 
     def back(self, rows: Indices, steps: int | Indices) -> Indices:
         """That many rows back, or the channel's first."""
-        return np.maximum(rows - steps, self.first[rows])
+        return np.asarray(np.maximum(rows - steps, self.first[rows]))
 
     def stop(self, rows: Indices, steps: int = LOOK_AHEAD) -> Indices:
         """The end of a range that takes in that many rows ahead, or all that may be seen."""

@@ -44,7 +44,7 @@ def numbered(threads: Iterable[str | None]) -> tuple[Indices, list[str]]:
     return np.array(found, np.int64), list(numbers)
 
 
-def trace(channel: Sequence[Head] | Sequence[Message], storage: Storage = MEMORY) -> Trace:
+def trace(channel: Sequence[Head | Message], storage: Storage = MEMORY) -> Trace:
     parents, threads, first_members = storage.new_list(), storage.new_list(), storage.new_dict()
     named = storage.new_dict()
     for index, message in enumerate(channel):
@@ -61,7 +61,7 @@ def trace(channel: Sequence[Head] | Sequence[Message], storage: Storage = MEMORY
 
 
 def _find_parents(
-    channel: Sequence[Head] | Sequence[Message], parents: list[int], named: dict[str, int]
+    channel: Sequence[Head | Message], parents: list[int], named: dict[str, int]
 ) -> None:
     for index, message in enumerate(channel):
         if message.id is not None and message.id in named:
@@ -72,7 +72,7 @@ def _find_parents(
 
 
 def _spread_threads(
-    channel: Sequence[Head] | Sequence[Message],
+    channel: Sequence[Head | Message],
     parents: Sequence[int],
     threads: list[str | None],
     first_members: dict[str, int],

@@ -20,7 +20,7 @@ class LiveChannel:
     """It holds its latest lines by position, and for good its first written one, the `opener`."""
 
     def __init__(self, model: Model, doubt: Doubt) -> None:
-        self.follower = model.follow()
+        self._follower = model.follow()
         self._doubt = doubt
         self._chooser = Chooser(by_rule=model.is_rule, alternatives=doubt.alternatives or 0)
         self.count = 0
@@ -35,7 +35,10 @@ class LiveChannel:
     def restore(self, lines: Sequence[tuple[int, Message]], memory: Mapping[int, bytes]) -> None:
         for position, message in lines:
             self._keep(position, message)
-        self.follower.restore(lines, memory)
+        self._follower.restore(lines, memory)
+
+    def memory(self) -> dict[int, bytes]:
+        return {at: own for at, own in self._follower.memory().items() if at in self.lines}
 
     def find(self, name: str) -> Message | None:
         return self.lines[self._positions[name]] if name in self._positions else None
@@ -44,7 +47,7 @@ class LiveChannel:
         """The message has an id that the channel does not hold."""
         position, head = self.count, head_of(message)
         parent, thread = self._known(position, head)
-        self.follower.note(position, message)
+        self._follower.note(position, message)
         answer = self._answer(message, thread) if head.needs_scores else None
         link, _ = self._chooser.link(position, head, parent, thread, answer, self)
         linked = with_link(message, self._unless_weak(link, head, thread))
@@ -70,7 +73,7 @@ class LiveChannel:
         cut = Cut(opener, context, [position], parents, threads)
         block = cut.block([*(self.lines[at] for at in earlier), message])
         local_links = cut._replace(parents=links).local_parents(block.messages)
-        scores = self.follower.score(block, [*earlier, position], local_links)
+        scores = self._follower.score(block, [*earlier, position], local_links)
         return next(self._chooser.answers(scores, cut.positions))
 
     def _unless_weak(self, link: Link, head: Head, thread: str | None) -> Link:

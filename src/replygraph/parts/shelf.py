@@ -62,11 +62,11 @@ def _link(
     inferred: list[str],
     alternatives: list[tuple[list[str], float]] | None,
 ) -> Link:
-    others = alternatives and [Alternative(tuple(ids), share) for ids, share in alternatives]
+    others = tuple(Alternative(tuple(ids), share) for ids, share in alternatives or ())
     return Link(
         *(parent, None if reply_to is None else tuple(reply_to), thread, confidence),
         tuple(inferred),
-        None if others is None else tuple(others),  # type: ignore[arg-type]
+        None if alternatives is None else others,
     )
 
 

@@ -6,7 +6,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial, update_wrapper
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,7 @@ class _OnStreamOrClass:
     def __init__(self, function: Callable[..., "Stream"]) -> None:
         self._function = function
 
-    def __get__(self, stream: "Stream | None", _: type) -> Callable[..., "Stream"]:
+    def __get__(self, stream: object, _: type) -> Callable[..., "Stream"]:
         return update_wrapper(partial(self._function, stream), self._function)
 
 
@@ -53,7 +52,7 @@ class Stream:
         max_messages: int = 50_000,
     ) -> None:
         self._doubt = Doubt(min_confidence=min_confidence, alternatives=alternatives)
-        if not isinstance(max_messages, Integral) or max_messages < HISTORY:
+        if not isinstance(max_messages, int) or max_messages < HISTORY:
             raise ReplyGraphError(
                 f"max_messages must be a whole number, {HISTORY} or more, not {max_messages!r:.40}"
             )
@@ -103,7 +102,7 @@ class Stream:
                     name=name,
                     first_id=first_id,
                     lines=list(channel.lines.items()),
-                    memory=dict(channel.follower.memory()),
+                    memory=channel.memory(),
                 )
                 for name, (channel, first_id) in self._channels.items()
             ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 from replygraph.errors import ReplyGraphError
 from replygraph.features.runtime import at_most_threads, usable_cores
@@ -20,7 +21,7 @@ class Team:
     may_start_processes: bool = True
 
     def __post_init__(self) -> None:
-        jobs = self.jobs
+        jobs: Any = self.jobs
         if jobs is not None and (not isinstance(jobs, Integral) or jobs is True or jobs < 1):
             raise ReplyGraphError(f"jobs must be a whole number, 1 or more, not {jobs!r:.40}")
         if self.scheduler is not None and not (isinstance(self.scheduler, str) and self.scheduler):

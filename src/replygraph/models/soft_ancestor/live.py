@@ -42,7 +42,11 @@ class LiveFollower(Follower):
     def note(self, position: int, message: Message) -> None:
         self._lines[position] = self._reader.read(position, message)
         if self._opener is None and message.kind != "system":
-            self._opener = position
+            # It outlasts the lines before it, so its reading must not rest on them.
+            alone = LiveReader(1, any_script=self._describer.spec.any_script)
+            self._opener, self._lines[position] = position, alone.read(position, message)
+        for vectors in (self._tokens, self._meanings):
+            vectors.pop(position, None)  # those of a message that was interrupted
         if position - LIVE_LINES != self._opener:
             for kept in (self._lines, self._tokens, self._meanings):
                 kept.pop(position - LIVE_LINES, None)
@@ -109,5 +113,5 @@ class LiveFollower(Follower):
 
 
 def _stacked(vectors: Mapping[int, bytes], positions: Sequence[int], kind: type) -> Floats:
-    flat = np.frombuffer(b"".join([vectors[position] for position in positions]), kind)
+    flat: Floats = np.frombuffer(b"".join([vectors[position] for position in positions]), kind)
     return flat.astype(np.float32).reshape(len(positions), -1)

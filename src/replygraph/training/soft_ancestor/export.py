@@ -1,7 +1,12 @@
 """The soft-ancestor network as an ONNX graph."""
 
+from functools import partial
+
 import numpy as np
+import onnx
+from onnx.numpy_helper import from_array
 from torch import Tensor, nn
+from torch.func import functional_call
 
 from replygraph.features.describing import Describer
 from replygraph.features.events import NEVER
@@ -9,22 +14,40 @@ from replygraph.messages import Message
 from replygraph.training.export import to_onnx
 from replygraph.training.soft_ancestor.task import to_tensors
 
+_WEIGHT = "weight:"
+
 
 class _Probabilities(nn.Module):
+    """The weights come as inputs, so that the exporter leaves each as it is, under its name."""
+
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.network = network
+        self._run = partial(functional_call, network.eval())
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
-        last: Tensor = self.network(inputs)[-1]
+        weights = {k.removeprefix(_WEIGHT): v for k, v in inputs.items() if k.startswith(_WEIGHT)}
+        last: Tensor = self._run(weights, (inputs,))[-1]
         return last.exp()
 
 
-def export_onnx(network: nn.Module, describer: Describer) -> bytes:
-    """A graph for any number of rows and nodes, whose one output is the probabilities."""
-    inputs = _sample_inputs(describer)
-    free_axes = dict.fromkeys(inputs, 1) | {"word_overlap": 2}
-    return to_onnx(_Probabilities(network), inputs, free_axes, ["probabilities"])
+def export_onnx(network: nn.Module, describer: Describer, like: bytes | None = None) -> bytes:
+    """A graph for any number of rows and nodes, whose one output is the probabilities.
+
+    `like` is the graph of a network of the same shape. New weights in it spare the slow export.
+    """
+    weights = {_WEIGHT + name: each for name, each in network.state_dict().items()}
+    model = onnx.load_from_string(like or b"")
+    if not weights.keys() <= {each.name for each in model.graph.initializer}:
+        inputs = _sample_inputs(describer)
+        free_axes = dict.fromkeys(weights, 0) | dict.fromkeys(inputs, 1) | {"word_overlap": 2}
+        exported = to_onnx(_Probabilities(network), inputs | weights, free_axes, ["probabilities"])
+        model = onnx.load_from_string(exported)
+    for named in (model.graph.input, model.graph.initializer):
+        for index in reversed(range(len(named))):
+            if named[index].name in weights:
+                del named[index]
+    model.graph.initializer.extend(from_array(each.numpy(), name) for name, each in weights.items())
+    return bytes(model.SerializeToString(deterministic=True))
 
 
 def _sample_inputs(describer: Describer) -> dict[str, Tensor]:

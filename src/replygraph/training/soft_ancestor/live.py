@@ -41,8 +41,12 @@ def fit_live(
     progress: Progress,
     *,
     adapting: bool = False,
+    like: bytes | None = None,
 ) -> LiveNetwork:
-    """It starts from `weights`. In `adapting`, dev chooses nothing, and the starts are held."""
+    """It starts from `weights`. In `adapting`, dev chooses nothing, and the starts are held.
+
+    `like` is as in `export_onnx`.
+    """
     progress.say("Training for live chat, with no look-ahead.")
     describer = replace(describer, live=True)
     config = replace(
@@ -62,7 +66,7 @@ def fit_live(
     schedule = replace(Schedule.of(config), least_epochs=config.epochs if adapting else 1)
     network = fit(build, task, schedule, checkpoint, progress).network
     files = {
-        folder.LIVE_NETWORK: export_onnx(network, describer),
+        folder.LIVE_NETWORK: export_onnx(network, describer, like),
         folder.LIVE_WEIGHTS: to_safetensors(network.state_dict()),
     }
     return LiveNetwork(files, None if adapting else fit_temperature(task.model(network), dev))

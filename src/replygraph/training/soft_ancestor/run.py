@@ -120,15 +120,20 @@ class _Job:
         network = fit(build, task, schedule, checkpoint, self.progress).network
         if not config.live_epochs:
             return task, network, None
-        weights = network.state_dict()
-        if start and folder.LIVE_WEIGHTS in start.folder.config.files:
-            weights = load(start.folder.read(folder.LIVE_WEIGHTS))
+        stored = self._earlier(folder.LIVE_WEIGHTS)
+        weights = load(stored) if stored else network.state_dict()
         checkpoint = Checkpoint(self.destination.second_checkpoint, run_name)
         live = fit_live(
             *(weights, describer, stretches, split.dev, config, checkpoint, self.progress),
             adapting=start is not None,
+            like=self._earlier(folder.LIVE_NETWORK),
         )
         return task, network, live
+
+    def _earlier(self, file: str) -> bytes | None:
+        """A file of the model that training starts from."""
+        start = self.start and self.start.folder
+        return start.read(file) if start and file in start.config.files else None
 
     def save(
         self,
@@ -143,7 +148,7 @@ class _Job:
         seen = set(sample_fingerprints(self.split.train))
         seen.update(self.start.model.fingerprints if self.start else ())
         files = {
-            folder.NETWORK: export_onnx(network, describer),
+            folder.NETWORK: export_onnx(network, describer, self._earlier(folder.NETWORK)),
             folder.WEIGHTS: to_safetensors(network.state_dict()),
             folder.VOCABULARY: json.dumps(describer.vocabulary.words).encode(),
             folder.FINGERPRINTS: json.dumps(sorted(seen)).encode(),
