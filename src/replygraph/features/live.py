@@ -13,7 +13,7 @@ from replygraph.times import Moment, moment_of
 
 # The roster is made anew from the latest lines at fixed positions. So a reading depends on those
 # lines alone, and comes out the same after a restart.
-RENEWAL = 64
+RENEWAL = 128
 
 
 class Line(NamedTuple):

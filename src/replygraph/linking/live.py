@@ -13,7 +13,7 @@ from replygraph.messages import Message, has_inferred_link
 from replygraph.models.base import LIVE_LINES, Model
 
 HISTORY = 1000  # lines; enough to read the model's context again as it was first read
-_WRITTEN_CONTEXT = 224
+_WRITTEN_CONTEXT = 128
 
 
 class LiveChannel:

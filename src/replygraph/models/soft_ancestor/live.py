@@ -17,7 +17,7 @@ from replygraph.messages import Message
 from replygraph.models.base import LIVE_LINES, Block, Follower, Model, Scores
 from replygraph.models.soft_ancestor.network import Network, allowed_candidates
 
-_ROWS = 24  # the latest messages, whose threads the network works out anew each time
+_ROWS = 12  # the latest messages, whose threads the network works out anew each time
 _LANGUAGE_LINES = 64
 
 
