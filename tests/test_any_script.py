@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from replygraph import Message
 from replygraph.features.mentions import find_mentions
 from replygraph.features.roster import Naming
 from replygraph.features.scripts import folded
+from replygraph.features.subwords import Subwords
 from replygraph.features.token_table import against_channel, quantised
 from replygraph.features.transcript import transcribe
 from replygraph.features.words import Vocabulary
@@ -140,3 +141,13 @@ def test_half_a_byte_keeps_a_vectors_direction():
     levels = quantised(vectors, np.ones(20))["levels"]
     restored = np.hstack([levels >> 4, levels & 15]) - 7.5
     assert min(np.corrcoef(*pair)[0, 1] for pair in zip(vectors, restored, strict=True)) > 0.98
+
+
+@settings(max_examples=12)
+@given(st.lists(st.text(max_size=40), max_size=20))
+@example(
+    ["Printer's \u200bdown\x01 again 👩\u200d🔧 ﬁx ½", "打印机又坏了", "e\u0301 <unk> \u2581x", ""]
+)
+def test_a_tokenizer_pruned_to_a_few_texts_gives_the_ids_of_the_whole_one(table, texts):
+    subwords = Subwords(table.tokenizer, 16)
+    assert subwords.ids(texts) == subwords.ids(texts)  # only the first call is pruned

@@ -5,7 +5,7 @@ import sqlite3
 import weakref
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from itertools import chain, count
+from itertools import chain, count, islice, repeat
 from typing import Any, cast
 
 _CHUNK, _CHUNKS_HELD = 1024, 12
@@ -36,8 +36,7 @@ class DiskStorage(Storage):
 
     def new_list(self, items: Iterable[Any] = (), *, chunk: int | None = None) -> list[Any]:
         made = _DiskList(self._table(), chunk or _CHUNK)
-        for item in items:
-            made.append(item)
+        made.fill(items)
         return cast(list[Any], made)
 
     def new_dict(self) -> dict[str, Any]:
@@ -73,13 +72,22 @@ class _DiskList:
         self._table, self._size, self._length = table, size, 0
         self._held: OrderedDict[int, list[Any]] = OrderedDict()
         self._changed: set[int] = set()
+        self._latest: list[Any] = []
+        self._latest_number = -1
 
     def __len__(self) -> int:
         return self._length
 
+    def fill(self, items: Iterable[Any]) -> None:
+        """For an empty list."""
+        remaining = iter(items)
+        while some := list(islice(remaining, self._size)):
+            self._store(self._length // self._size, some)
+            self._length += len(some)
+
     def append(self, item: Any) -> None:
         number = self._length // self._size
-        self._chunk(number).append(item)
+        (self._latest if number == self._latest_number else self._chunk(number)).append(item)
         self._changed.add(number)
         self._length += 1
 
@@ -91,7 +99,8 @@ class _DiskList:
                 chain.from_iterable(map(self._chunk, range(first, -(-stop // self._size))))
             )
             return items[start - first * self._size : stop - first * self._size]
-        return self._chunk(index // self._size)[index % self._size]
+        number, place = divmod(index, self._size)
+        return (self._latest if number == self._latest_number else self._chunk(number))[place]
 
     def __setitem__(self, index: int, item: Any) -> None:
         self._chunk(index // self._size)[index % self._size] = item
@@ -101,16 +110,23 @@ class _DiskList:
         return chain.from_iterable(map(self._chunk, range(-(-self._length // self._size))))
 
     def _chunk(self, number: int) -> list[Any]:
-        if number in self._held:
-            self._held.move_to_end(number)
-            return self._held[number]
-        if len(self._held) == _CHUNKS_HELD:
-            oldest, items = self._held.popitem(last=False)
-            if oldest in self._changed:
-                self._changed.remove(oldest)
-                self._table.put([(oldest, items)])
-        chunk = self._held[number] = self._table.get(number, [])
-        return cast(list[Any], chunk)
+        if number not in self._held:
+            if len(self._held) == _CHUNKS_HELD:
+                oldest, items = self._held.popitem(last=False)
+                if oldest in self._changed:
+                    self._changed.remove(oldest)
+                    self._store(oldest, items)
+            kind, items = self._table.get(number, (None, []))
+            self._held[number] = list(map(tuple.__new__, repeat(kind), items)) if kind else items
+        self._held.move_to_end(number)
+        self._latest, self._latest_number = self._held[number], number
+        return self._latest
+
+    def _store(self, number: int, items: list[Any]) -> None:
+        # Named tuples are many times slower to pickle than plain ones.
+        kind = type(items[0])
+        is_named = hasattr(kind, "_fields") and set(map(type, items)) == {kind}
+        self._table.put([(number, (kind, list(map(tuple, items))) if is_named else (None, items))])
 
 
 class _DiskDict:

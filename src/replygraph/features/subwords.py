@@ -1,7 +1,9 @@
 """From texts to the subword ids that an encoder reads."""
 
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -10,35 +12,38 @@ import numpy as np
 from replygraph.features.events import Indices
 
 _BATCH_SUBWORDS = 768
+_FEW_CHARACTERS = 30_000
+_WORD_START = "\u2581"
 
 
-@lru_cache(maxsize=4)  # the shipped models share one, which is slow to build and to free
-def _tokenizer(content: bytes, limit: int) -> Any:
-    from tokenizers import Tokenizer
-
-    # The file's layout is the same in tokenizers 0.x and 1.x; the setters are not.
-    settings: dict[str, Any] = msgspec.json.decode(content, type=dict[str, msgspec.Raw])
-    settings["padding"] = None
-    settings["truncation"] = {
-        "direction": "Right",
-        "max_length": limit,
-        "strategy": "LongestFirst",
-        "stride": 0,
-    }
-    tokenizer: Any = Tokenizer.from_str(msgspec.json.encode(settings).decode())
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+class _Model(msgspec.Struct):
+    type: str = ""
+    unk_id: int | None = None
+    byte_fallback: bool = False
+    vocab: msgspec.Raw = msgspec.Raw()
 
 
 class Subwords:
-    """A Hugging Face `tokenizer.json`. `limit` counts the special tokens too."""
+    """A Hugging Face `tokenizer.json`. `limit` counts the special tokens too.
+
+    A large unigram tokenizer takes longer to build than a short log takes to link. So the first
+    few texts get one with only the pieces that they hold, which gives the same ids.
+    """
 
     def __init__(self, content: bytes, limit: int) -> None:
-        self._tokenizer = _tokenizer(content, limit)
+        self._content, self._limit = content, limit
+        self._is_first = _can_be_pruned(_settings(content, limit))
+        if not self._is_first:
+            _whole_tokenizer(content, limit)
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         """Never an empty list, which no encoder can read."""
         whole = [text.encode(errors="replace").decode() for text in texts]
-        return [list(encoding.ids) or [0] for encoding in self._tokenizer.encode_batch(whole)]
+        is_few, self._is_first = self._is_first and sum(map(len, whole)) < _FEW_CHARACTERS, False
+        found = _pruned_ids(_settings(self._content, self._limit), whole) if is_few else None
+        if found is None:
+            found = _encoded(_whole_tokenizer(self._content, self._limit), whole)
+        return [each or [0] for each in found]
 
     def batches(self, texts: Sequence[str]) -> Iterator[tuple[Indices, Indices, Indices]]:
         """Texts of like length: which they are, their padded ids, and 1 where an id is real."""
@@ -52,3 +57,78 @@ class Subwords:
             padded = np.zeros(real.shape, np.int64)
             padded[real] = np.concatenate([ids[member] for member in members])
             yield members, padded, real.astype(np.int64)
+
+
+def _settings(content: bytes, limit: int) -> dict[str, Any]:
+    # The file's layout is the same in tokenizers 0.x and 1.x; the setters are not.
+    truncation = {
+        "direction": "Right",
+        "max_length": limit,
+        "strategy": "LongestFirst",
+        "stride": 0,
+    }
+    stored = msgspec.json.decode(content, type=dict[str, msgspec.Raw])
+    return {**stored, "padding": None, "truncation": truncation}
+
+
+@lru_cache(maxsize=4)  # the shipped models share one
+def _whole_tokenizer(content: bytes, limit: int) -> Any:
+    return _built(_settings(content, limit))
+
+
+def _built(settings: Mapping[str, Any]) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer: Any = Tokenizer.from_str(msgspec.json.encode(settings).decode())
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
+def _encoded(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
+    encode = getattr(tokenizer, "encode_batch_fast", tokenizer.encode_batch)
+    return [list(encoding.ids) for encoding in encode(texts)]
+
+
+def _can_be_pruned(settings: Mapping[str, Any]) -> bool:
+    model = msgspec.json.decode(settings["model"], type=_Model)
+    adds = any(
+        msgspec.json.decode(settings[key])
+        for key in ("added_tokens", "post_processor")
+        if key in settings
+    )
+    return (
+        model.type == "Unigram" and model.unk_id is not None and not (model.byte_fallback or adds)
+    )
+
+
+def _pruned_ids(settings: Mapping[str, Any], texts: Sequence[str]) -> list[list[int]] | None:
+    """None where the tokenizer's own normal form of the texts cannot be had."""
+
+    def tokenizer(pieces: Sequence[tuple[str, float]], **changes: Any) -> Any:
+        return _built(
+            {**settings, "model": {"type": "Unigram", "unk_id": 0, "vocab": pieces}, **changes}
+        )
+
+    joined = " ".join(texts)
+    letters = ["<unknown>", *sorted({*joined, *unicodedata.normalize("NFKC", joined), _WORD_START})]
+    speller = tokenizer([(letter, -1.0) for letter in letters], truncation=None)
+    spelled = [number for each in _encoded(speller, texts) for number in each]
+    if 0 in spelled:
+        return None
+    model = msgspec.json.decode(settings["model"], type=_Model)
+    vocabulary = msgspec.json.decode(model.vocab, type=list[tuple[str, float]])
+    longest = max(map(len, map(itemgetter(0), vocabulary)))
+    words = {
+        _WORD_START + word for word in "".join(map(letters.__getitem__, spelled)).split(_WORD_START)
+    }
+    held = {
+        word[start:stop]
+        for word in words
+        for start in range(len(word))
+        for stop in range(start + 1, min(start + longest, len(word)) + 1)
+    }
+    # An unknown letter's score follows from the rarest piece's.
+    rarest = vocabulary.index(min(vocabulary, key=itemgetter(1)))
+    found = [number for number, (piece, _) in enumerate(vocabulary) if piece in held]
+    kept = list(dict.fromkeys([model.unk_id or 0, rarest, *found]))
+    pruned = tokenizer([vocabulary[number] for number in kept])
+    return [[kept[number] for number in each] for each in _encoded(pruned, texts)]

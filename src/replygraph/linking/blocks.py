@@ -65,7 +65,7 @@ def cuts(channel: Sequence[Head], known: Trace, storage: Storage = MEMORY) -> It
     written = storage.new_list(at for at, head in enumerate(channel) if head.kind != "system")
     for first in range(0, len(written), BLOCK_TARGETS):
         targets = written[first : first + BLOCK_TARGETS]
-        heads = [channel[target] for target in targets]
+        heads = [h for h in channel[targets[0] : targets[-1] + 1] if h.kind != "system"]
         if not any(head.needs_scores for head in heads):
             continue
         fresh = [index for index, head in enumerate(heads) if head.kept is None]

@@ -44,6 +44,7 @@ class Decoder:
             listed=RUNNERS_UP if self._note else 0,
         )
         self.given_names = self._known.first_members
+        self._has_given_names = bool(self.given_names)
         self._members = storage.new_dict()
         self.links: list[Link] = storage.new_list()
 
@@ -53,7 +54,8 @@ class Decoder:
     def decode(self, cut: Cut, scores: Scores) -> None:
         answers = self._chooser.answers(scores, cut.positions)
         for target, answer in zip(cut.targets, answers, strict=True):
-            self._link_up_to(target)
+            if target > len(self.links):
+                self._link_up_to(target)
             self._link_next(answer)
             if self._observe:
                 self._observe(target, answer.options)
@@ -98,7 +100,7 @@ class Decoder:
 
     def _add(self, position: int, link: Link) -> None:
         self.links.append(link)
-        if link.thread in self.given_names:
+        if self._has_given_names and link.thread in self.given_names:
             size, members = self.members(link.thread)
             latest = members[max(len(members) - self._chooser.listed, 0) :]
             self._members[link.thread] = size + 1, (*latest, position)

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -45,14 +46,16 @@ def numbered(threads: Iterable[str | None]) -> tuple[Indices, list[str]]:
 
 
 def trace(channel: Sequence[Head | Message], storage: Storage = MEMORY) -> Trace:
-    parents, threads, first_members = storage.new_list(), storage.new_list(), storage.new_dict()
-    named = storage.new_dict()
+    parents = storage.new_list(repeat(NEVER, len(channel)))
+    threads = storage.new_list(repeat(None, len(channel)))
+    first_members, named = storage.new_dict(), storage.new_dict()
     for index, message in enumerate(channel):
-        parents.append(NEVER if message.reply_to is None else index)
-        threads.append(message.thread)
-        if message.thread is not None and message.thread not in first_members:
-            first_members[message.thread] = index
+        if message.thread is not None:
+            threads[index] = message.thread
+            if message.thread not in first_members:
+                first_members[message.thread] = index
         if message.reply_to is not None:
+            parents[index] = index
             named[message.reply_to[0] if message.reply_to else ""] = NEVER
     if named or first_members:
         _find_parents(channel, parents, named)

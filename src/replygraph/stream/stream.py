@@ -63,8 +63,9 @@ class Stream:
         self._channels: OrderedDict[str, tuple[LiveChannel, int]] = OrderedDict()
         self._held = 0
         self._first_id = 0  # past every default id of a forgotten channel, which may come back
-        # So that the first message does not wait for a network to be opened.
-        LiveChannel(self._model, self._doubt).add(Message(id="0", text="hello"))
+        rehearsal = LiveChannel(self._model, self._doubt)  # opens all that is opened on first use
+        for name in "ab":
+            rehearsal.add(Message(id=name, text="hello"))
 
     def add(self, message: Message | Mapping[str, Any]) -> Message:
         """The message with its link and thread. A repeated id gets its first answer again."""

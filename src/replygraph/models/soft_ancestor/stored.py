@@ -42,7 +42,7 @@ def load(name: str, folder: ModelFolder) -> Model:
 
 
 def _beside(function: Callable[..., Result], *arguments: object) -> Future[Result]:
-    """onnxruntime opens a network without Python's lock, while the tokenizer needs it."""
+    """onnxruntime opens a network without Python's lock, so two can open at once."""
     pool = ThreadPoolExecutor(1)
     future = pool.submit(function, *arguments)
     pool.shutdown(wait=False)
