@@ -50,10 +50,16 @@ def test_a_shipped_model_learns_a_communitys_custom_and_says_so(tmp_path):
     report = replygraph.evaluate(relay(200, seed=1), model=tmp_path / "mine", against="fast")
     assert report["scores"]["parent_accuracy"] > 80
     assert report["against"]["scores"]["parent_accuracy"] < 40
+    for model, is_adapted in ((tmp_path / "mine", True), ("fast", False)):
+        stream = replygraph.Stream(model=model, ignore_known=True)
+        live = [stream.add(message).reply_to for message in relay(60, seed=2)][3:]
+        assert (sum(each == (f"m{n}",) for n, each in enumerate(live)) > 35) == is_adapted
 
 
 def test_a_folder_of_an_earlier_release_adapts_and_a_useless_run_is_called_so(tmp_path, caplog):
-    (tmp_path / "still.toml").write_text("learning_rate = 1e-9\nepochs = 1\nwindow = 20\n")
+    (tmp_path / "still.toml").write_text(
+        "learning_rate = 1e-9\nepochs = 1\nwindow = 20\nlive_epochs = 0"
+    )
     model = replygraph.train(
         relay(200),
         from_model=STORED / "model-v1",

@@ -12,7 +12,7 @@ from replygraph.training.topic_discourse.config import TopicConfig
 
 
 @pytest.mark.usefixtures("default")
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/stream.md"])
 def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(EXAMPLE.parent, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
@@ -22,6 +25,7 @@ from replygraph.training.soft_ancestor.task import to_tensors
 from replygraph.training.splits import make_split
 
 TINY = "width = 16\nword_width = 4\nrounds = 1\nwindow = 40\nepochs = 3\nlearning_rate = 0.01\n"
+TINY += "live_epochs = 0\n"  # its export is slow; test_adapting.py trains a live network
 
 
 @pytest.fixture(scope="module")
@@ -58,22 +62,26 @@ def test_the_model_learns_what_no_rule_can(workspace, caplog):
     assert "was trained on" in caplog.text
 
 
-@pytest.mark.parametrize("name", ["mine", "fast", "default"])
+@pytest.mark.parametrize(
+    ("name", "live"), [("mine", False), *product(["fast", "default"], [False, True])]
+)
 @pytest.mark.parametrize(("start", "stop"), [(0, 1), (0, 7), (60, 300)])
-def test_onnx_equals_torch(request, name, start, stop):
+def test_onnx_equals_torch(request, name, live, start, stop):
     request.getfixturevalue("trained" if name == "mine" else name)
     parent = request.getfixturevalue("workspace") if name == "mine" else loading._SHIPPED_FOLDER
     folder = ModelFolder(parent / name)
-    describer = stored_describer(folder)
+    describer = replace(stored_describer(folder), live=live)
     network = SoftAncestorNetwork(Config(**folder.config.settings), describer).eval()
-    network.load_state_dict(load_file(folder.path / "weights.safetensors"))
+    network.load_state_dict(load_file(folder.path / f"{'live' if live else 'weights'}.safetensors"))
 
     messages = list(replygraph.read(interleaved(stop, seed=2)))
     description = describer.describe(describer.transcribe(messages))
     rows = np.arange(start, stop)
     candidates = description.candidates(rows, np.full_like(rows, NEVER))
     inputs = description.inputs(rows, candidates, candidates != NEVER)
-    exported = open_session(folder.read("network.onnx")).run(None, inputs)[0]
+    exported = open_session(folder.read("live.onnx" if live else "network.onnx")).run(None, inputs)[
+        0
+    ]
     with torch.no_grad():
         np.testing.assert_allclose(exported, network(to_tensors(inputs))[-1].exp(), atol=1e-4)
 

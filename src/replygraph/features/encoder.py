@@ -56,13 +56,15 @@ class Encoder:
         network = _fetch(spec, spec.network_file, spec.network_sha256)
         self._session = open_session(network)
 
-    def encode(self, texts: Sequence[str]) -> Floats:
-        """Unit vectors of shape (texts, width).
+    def encode(self, texts: Sequence[str], most_tokens: int | None = None) -> Floats:
+        """Unit vectors of shape (texts, width). `most_tokens` may lower the limit of the spec.
 
         An int8 encoder's output depends a little on the rest of its batch, so the batches are a
         function of the texts alone: runs of one length, which also need no padding.
         """
         tokens = self._subwords.ids(texts)
+        if most_tokens:  # the last is the closing mark
+            tokens = [[*ids[:-1][: most_tokens - 1], ids[-1]] for ids in tokens]
         by_length: dict[int, list[int]] = {}
         for index, ids in enumerate(tokens):
             by_length.setdefault(len(ids), []).append(index)

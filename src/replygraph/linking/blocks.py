@@ -50,6 +50,8 @@ class Cut(NamedTuple):
         )
 
     def local_parents(self, messages: list[Message]) -> Indices:
+        if self.parents.count(NEVER) == len(self.parents):
+            return np.full(len(self.parents), NEVER)
         positions, parents = self.positions, np.array(self.parents, np.int64)
         local = np.minimum(positions.searchsorted(parents), len(positions) - 1)
         is_written = np.array([message.kind != "system" for message in messages])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from replygraph.features.events import NEVER
 from replygraph.linking.blocks import Cut
@@ -72,7 +73,7 @@ class LiveChannel:
         links, parents, threads = map(list, zip(*known, strict=True))
         cut = Cut(opener, context, [position], parents, threads)
         block = cut.block([*(self.lines[at] for at in earlier), message])
-        local_links = cut._replace(parents=links).local_parents(block.messages)
+        local_links = partial(cut._replace(parents=links).local_parents, block.messages)
         scores = self._follower.score(block, [*earlier, position], local_links)
         return next(self._chooser.answers(scores, cut.positions))
 

@@ -1,7 +1,7 @@
 """What every model takes and gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,8 @@ from replygraph.models.source import Source
 
 SHORT_CHANNEL = 160  # messages; channels up to this length are scored many at a time
 LIVE_LINES = 400  # the most that a live block has, besides the opener
+
+Links = Callable[[], Indices]
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,9 @@ class Follower:
     def note(self, position: int, message: Message) -> None:
         """Hear the channel's next line."""
 
-    def score(self, block: Block, positions: Sequence[int], links: Indices) -> Scores:
-        """The one target is the latest line. `links` are the parents that the others were given."""
-        return self._model.score(replace(block, known_parents=links))
+    def score(self, block: Block, positions: Sequence[int], links: Links) -> Scores:
+        """The one target is the latest line. `links` gives the parents that the others have."""
+        return self._model.score(replace(block, known_parents=links()))
 
     def memory(self) -> Mapping[int, bytes]:
         """By position, what would be slow to work out again."""

@@ -8,13 +8,13 @@ from os import getpid
 import numpy as np
 
 from replygraph.features.describing import Describer
-from replygraph.features.events import NEVER, Floats, Indices
+from replygraph.features.events import NEVER, Floats
 from replygraph.features.live import RENEWAL, Line, LiveReader, as_reading
 from replygraph.features.network_inputs import Description, Sense
 from replygraph.features.transcript import Transcript
 from replygraph.features.wording import Wording
 from replygraph.messages import Message
-from replygraph.models.base import LIVE_LINES, Block, Follower, Model, Scores
+from replygraph.models.base import LIVE_LINES, Block, Follower, Links, Model, Scores
 from replygraph.models.soft_ancestor.network import Network, allowed_candidates
 
 _ROWS = 12  # the latest messages, whose threads the network works out anew each time
@@ -51,7 +51,7 @@ class LiveFollower(Follower):
             for kept in (self._lines, self._tokens, self._meanings):
                 kept.pop(position - LIVE_LINES, None)
 
-    def score(self, block: Block, positions: Sequence[int], links: Indices) -> Scores:
+    def score(self, block: Block, positions: Sequence[int], links: Links) -> Scores:
         describer, lines = self._describer, [self._lines[position] for position in positions]
         written = [at for at, line in zip(positions, lines, strict=True) if line.wording]
         encoding = _beside(getpid()).submit(self._note_meanings, written)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,6 +17,8 @@ from replygraph.models.base import SHORT_CHANNEL, Block, Follower, Model, Scores
 from replygraph.models.soft_ancestor.live import LiveFollower
 from replygraph.models.soft_ancestor.network import Network, allowed_candidates
 
+LiveParts = tuple[Describer, Network]
+
 # The network's cost is cubic in a window's rows. The margins give the targets at its edges the
 # threads before them and the replies after them.
 _WINDOW_TARGETS, _MARGIN_BEFORE, _MARGIN_AFTER = 72, 20, 4
@@ -32,24 +33,22 @@ class _Window(NamedTuple):
 
 
 class SoftAncestorModel(Model):
-    """`open_live` gives the network for a stream. Without one, a stream uses the other."""
+    """`open_live` gives what a stream uses in the place of the describer and the network."""
 
     def __init__(
         self,
         name: str,
         describer: Describer,
         network: Network,
-        open_live: Callable[[], Network] | None = None,
+        open_live: Callable[[], LiveParts] | None = None,
     ) -> None:
         self.name = name
         self.describer = describer
         self.network = network
-        self._open_live = open_live
+        self._open_live = open_live or (lambda: (describer, network))
 
     def follow(self) -> Follower:
-        if self._open_live is None:
-            return LiveFollower(self, self.describer, self.network)
-        return LiveFollower(self, replace(self.describer, live=True), self._open_live())
+        return LiveFollower(self, *self._open_live())
 
     def score(self, block: Block) -> Scores:
         return self.score_all([block])[0]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 from typing import TypeVar
 
@@ -24,21 +25,31 @@ from replygraph.models.folder import (
     VOCABULARY,
     ModelFolder,
 )
-from replygraph.models.soft_ancestor.model import SoftAncestorModel
+from replygraph.models.soft_ancestor.model import LiveParts, SoftAncestorModel
 from replygraph.models.soft_ancestor.network import Network, tempered
 
 LIVE_TEMPERATURE = "live_temperature"
+_LIVE_TOKENS = 24  # the encoder's time on a long message is the slowest answer of a stream
 
 Result = TypeVar("Result")
 
 
 def load(name: str, folder: ModelFolder) -> Model:
-    open_live = None
-    if LIVE_NETWORK in folder.config.files:
-        temperature = stored_temperature(folder, LIVE_TEMPERATURE)
-        open_live = cache(partial(stored_network, folder, LIVE_NETWORK, temperature))
     network = _beside(stored_network, folder, NETWORK, stored_temperature(folder))
-    return SoftAncestorModel(name, stored_describer(folder), network.result(), open_live)
+    describer = stored_describer(folder)
+    open_live = cache(partial(_live_parts, folder, describer, network.result()))
+    return SoftAncestorModel(name, describer, network.result(), open_live)
+
+
+def _live_parts(folder: ModelFolder, describer: Describer, network: Network) -> LiveParts:
+    """A folder with no live network streams with its other one."""
+    if describer.encode:
+        encode = partial(describer.encode, most_tokens=_LIVE_TOKENS)  # type: ignore[call-arg]
+        describer = replace(describer, encode=encode)
+    if LIVE_NETWORK not in folder.config.files:
+        return describer, network
+    temperature = stored_temperature(folder, LIVE_TEMPERATURE)
+    return replace(describer, live=True), stored_network(folder, LIVE_NETWORK, temperature)
 
 
 def _beside(function: Callable[..., Result], *arguments: object) -> Future[Result]:
