@@ -83,15 +83,17 @@ def main() -> None:
     stream = replygraph.Stream(model=options.model)
     if options.state and os.path.exists(options.state):
         stream.load(options.state)
-    connection = socket.create_connection((options.host, options.port))
-    if not options.no_tls:
-        context = ssl.create_default_context()
-        connection = context.wrap_socket(connection, server_hostname=options.host)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
+        connection = socket.create_connection((options.host, options.port))
+        if not options.no_tls:
+            context = ssl.create_default_context()
+            connection = context.wrap_socket(connection, server_hostname=options.host)
         Bot(connection, stream).run(options.nick, options.channel)
     except KeyboardInterrupt:
         pass
+    except OSError as error:
+        sys.exit(f"{options.host}, port {options.port}: {error}")
     finally:
         if options.state:
             stream.save(options.state)

@@ -156,9 +156,12 @@ def test_settings_that_do_not_fit_the_weights_are_called_damage(tmp_path):
 def test_clicks_alone_do_not_teach_that_no_message_starts_a_thread(tmp_path):
     def network_after(messages):
         start = Start.open("fast", "soft-ancestor", tmp_path / "mine")
-        split, config = split_of(messages, tmp_path), start.settings(None, {"epochs": 2})
+        split, config = (
+            split_of(messages, tmp_path),
+            start.settings(None, {"epochs": 2, "live_epochs": 0}),
+        )
         job = _Job(split, config, Destination(tmp_path / "mine"), "", Progress(False), start)
-        task, network = job.fit()
+        task, network, _ = job.fit()
         return task.model(network)
 
     clicks = [

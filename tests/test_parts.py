@@ -180,6 +180,7 @@ def test_an_interrupted_run_goes_on_from_its_finished_parts(tmp_path, archive, f
     with pytest.raises(KeyboardInterrupt):
         in_parts(archive, out, model=first, **options)
     assert not out.exists()
+    (tmp_path / ".out.jsonl.0123abcd.part").write_text("what a killed run had joined")
     assert in_parts(archive, out, model=second, **options) == expected
     assert first.targets + second.targets == whole.targets
     assert not list(tmp_path.glob(".*"))

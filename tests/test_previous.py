@@ -80,10 +80,35 @@ def test_a_correction_in_the_earlier_result_stays():
     assert links(graph)[2] == (("0",), "0", ("thread",))
 
 
-def test_ids_that_stand_for_other_messages_are_refused():
-    last = replygraph.link([{"author": "ann", "text": "monday"}], model="gap")
+@pytest.mark.parametrize("author", ["ann", "bo", None])
+def test_ids_that_stand_for_other_messages_are_refused(author):
+    last = replygraph.link([{"author": author, "text": "monday"}], model="gap")
     with pytest.raises(ReplyGraphError, match="ids stand for other messages"):
         replygraph.link([{"author": "bo", "text": "tuesday"}], model="gap", previous=last)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("a b c e f g", "a b c e f g"),  # d was deleted
+        ("B g", "a B c d e f g"),  # only what is new or edited
+        ("a b c d e", "a b c d e f"),  # an older export
+    ],
+)
+def test_only_an_input_that_covers_a_stretch_deletes_from_it(given, expected):
+    def chat(texts):
+        return [{"id": t.lower(), "time": ord(t.lower()), "text": t} for t in texts.split()]
+
+    last = replygraph.link(chat("a b c d e f"), model="gap")
+    graph = replygraph.link(chat(given), model="gap", previous=last)
+    assert [message.text for message in graph] == expected.split()
+
+
+def test_ignoring_what_is_known_also_holds_for_the_earlier_result():
+    messages = talk("a", "b", "c", m2={"reply_to": ["0"]})
+    last = replygraph.link(messages, model="previous")
+    graph = replygraph.link(messages, model="previous", previous=last, ignore_known=True)
+    assert links(graph)[2] == (("1",), "0", ("reply_to", "thread"))
 
 
 def test_the_command_may_replace_its_earlier_result_only_with_all_of_it(tmp_path):

@@ -113,6 +113,8 @@ def test_what_is_given_stays_and_a_repeated_id_gets_its_first_answer():
     assert [each.inferred for each in linked[2:4]] == [("reply_to",), ("thread",)]
     assert stream.add({"id": "b", "text": "edited"}) is linked[1]
     assert stream.add({"text": "next"}).id == "6"
+    with pytest.raises(ReplyGraphError, match="'6' was given to an earlier message"):
+        stream.add({"id": "6", "text": "no repeat"})
 
 
 def test_doubt_and_ignoring_work_as_in_link(fast):
@@ -177,9 +179,11 @@ def test_a_state_of_another_model_or_a_damaged_one_is_refused(fast, tmp_path):
     copy = shutil.copytree(loading.model_path("fast"), tmp_path / "copy")
     assert Stream.load(file, model=copy).add({"text": "hi"}).id == "4"
     state = json.loads(file.read_text())
+    misplaced = file.read_text().replace('"lines": [[0,', '"lines": [[9,')
     del state["channels"][0]["lines"][2]
     for content, fault in (
         (json.dumps(state), "lines are missing"),
+        (misplaced, "lines are missing"),
         (json.dumps(state | {"format_version": 2}), "needs a newer replygraph"),
         (file.read_text()[:50], "a damaged one"),
         ("[]", "not a stream's state"),
@@ -201,7 +205,7 @@ def test_a_state_of_format_1_opens_also_after_the_shipped_weights_have_changed(t
 def test_the_command_answers_each_line_before_the_next_and_saves_when_it_is_ended(tmp_path):
     command = ["link", "-", "--stream", "--state", tmp_path / "state"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    with started(*COMMAND, *command, "--model", "gap", **pipes) as process:
+    with started(*COMMAND, *command, "--model", "gap", "--date-order", "mdy", **pipes) as process:
 
         def ask(line):
             process.stdin.write(line + b"\n")
@@ -213,7 +217,8 @@ def test_the_command_answers_each_line_before_the_next_and_saves_when_it_is_ende
         assert ask(b'{"text": "yes"}')["reply_to"] == ["0"]
         process.terminate()
         process.wait(PATIENCE)
-    assert records(run(*command, stdin=b'{"text": "more"}').stdout)[0]["reply_to"] == ["1"]
+    (more,) = records(run(*command, stdin=b'{"text": "more", "time": "01/02/2025 10:00"}').stdout)
+    assert (more["reply_to"], more["time"][:10]) == (["1"], "2025-01-02")
     refused = run(*command, "--model", "first")
     assert (refused.returncode, "saved under the model 'gap'" in refused.stderr) == (2, True)
 

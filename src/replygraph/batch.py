@@ -129,10 +129,11 @@ class Linking:
             self._earlier(selection),
         )
         messages = [entry.message for entry in assemble(entries)]
-        if self.ignore_known:
-            messages = list(map(without_links, messages))
         if earlier is not None:
-            messages = list(with_previous(messages, earlier, self._earlier_name))
+            name, ignore_known = self._earlier_name, self.ignore_known
+            messages = list(with_previous(messages, earlier, name, ignore_known=ignore_known))
+        elif self.ignore_known:
+            messages = list(map(without_links, messages))
         wanted = [is_wanted for _, is_wanted in selection.in_period(messages)]
         if check_size:
             check_size(sum(wanted))

@@ -1,5 +1,6 @@
 """Writing a file or a folder so that its name never stands for half of it."""
 
+import glob
 import os
 import re
 import secrets
@@ -61,6 +62,13 @@ def all_files_or_none(folder: Path) -> Iterator[Path]:
 def is_draft(name: str) -> bool:
     """Whether this is what a killed run leaves behind."""
     return _DRAFT.fullmatch(name) is not None
+
+
+def remove_drafts(target: Path) -> None:
+    """Those of killed runs. The caller knows that no other is writing this file."""
+    for draft in target.parent.glob(f".{glob.escape(target.name[:100])}.????????.part"):
+        if is_draft(draft.name) and draft.is_file():
+            draft.unlink()
 
 
 def _move_files(draft: Path, target: Path) -> None:

@@ -1,7 +1,7 @@
 """The message, which every layer shares."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field, fields, make_dataclass, replace
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -146,6 +146,13 @@ def without_links(message: Message) -> Message:
     if message.reply_to is None and message.thread is None:
         return message
     return replace(message, reply_to=None, thread=None, confidence=None, inferred=None)
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """For an id or a thread that we name."""
+    while name in taken:
+        name += "~"
+    return name
 
 
 def speaker(message: Message) -> str | None:

@@ -101,14 +101,16 @@ def link(
     if stream:
         unfit = {"output": None if output == "-" else output, "to": to, "chunk_size": chunk_size}
         unfit |= {"previous": previous, "jobs": jobs, "scheduler": scheduler, **reading}
+        date_order = unfit.pop("date_order")
         streaming.check_options(inputs, unfit)
-        live = replygraph.Stream(
-            model=model or streaming.saved_model(state),
+        streaming.answer_lines(
+            state,
+            model=model,
+            date_order=date_order,
             ignore_known=ignore_known,
             min_confidence=min_confidence,
             alternatives=alternatives,
         )
-        streaming.answer_lines(live, state)
         return
     if state is not None:
         raise ReplyGraphError("--state goes with --stream")

@@ -5,14 +5,14 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from replygraph.errors import ReplyGraphError
 
 if TYPE_CHECKING:
     from replygraph.stream import Stream
 
-_TERMINATED = 128 + signal.SIGTERM
+_SIGNALLED = 128
 
 
 def check_options(inputs: list[str], others: Mapping[str, object]) -> None:
@@ -26,24 +26,26 @@ def check_options(inputs: list[str], others: Mapping[str, object]) -> None:
             )
 
 
-def saved_model(state: str | None) -> str | None:
+def answer_lines(state: str | None, **options: Any) -> None:
+    """A state is saved however the input ends: also on Ctrl-C, a kill or a closed pipe."""
+    from replygraph.stream import Stream
     from replygraph.stream.state import load_state
-
-    return load_state(Path(state)).settings.model.place if state and os.path.exists(state) else None
-
-
-def answer_lines(stream: "Stream", state: str | None) -> None:
-    """With a state, it is saved however the input ends: also on Ctrl-C, a kill or a closed pipe."""
     from replygraph.workers.team import broken_pipes_held
 
+    given = {name: value for name, value in options.items() if value is not False}
     if state is None:
-        _answer_all(stream)
+        _answer_all(Stream(**given))
         return
     if os.path.exists(state):
-        stream.load(state)
+        saved = load_state(Path(state))
+        stream = Stream(**saved.settings.with_options(**given))
+        stream._restore(saved, state)
     else:
+        stream = Stream(**given)
         stream.save(state)  # a bad place shows now, and not at the end
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    for name in ("SIGTERM", "SIGHUP"):
+        if (ending := getattr(signal, name, None)) and signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, lambda number, _: sys.exit(_SIGNALLED + number))
     with broken_pipes_held():
         try:
             _answer_all(stream)

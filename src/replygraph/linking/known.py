@@ -8,7 +8,7 @@ import numpy as np
 
 from replygraph.features.events import NEVER, Indices
 from replygraph.linking.links import Head
-from replygraph.messages import Message
+from replygraph.messages import Message, free_name
 from replygraph.storage import MEMORY, Storage
 
 
@@ -104,10 +104,7 @@ def _spread_threads(
 
 def new_thread_name(opener: Head | Message, taken: Container[str]) -> str:
     """The opener's id, unless a given thread happens to have that name."""
-    name = str(opener.id)
-    while name in taken:
-        name += "~"
-    return name
+    return free_name(str(opener.id), taken)
 
 
 def with_kept_links(channel: Sequence[Head], given: Trace, storage: Storage) -> Sequence[Head]:

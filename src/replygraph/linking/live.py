@@ -1,16 +1,17 @@
 """One channel of a stream: its latest messages, and the link of the next."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
+from replygraph.errors import ReplyGraphError
 from replygraph.features.events import NEVER
 from replygraph.linking.blocks import Cut
 from replygraph.linking.choosing import Answer, Chooser
 from replygraph.linking.doubt import Doubt, left_unknown
 from replygraph.linking.known import new_thread_name
 from replygraph.linking.links import Head, Link, head_of, with_link
-from replygraph.messages import Message, has_inferred_link
+from replygraph.messages import Message, free_name, has_inferred_link
 from replygraph.models.base import LIVE_LINES, Model
 
 HISTORY = 1000  # lines; enough to read the model's context again as it was first read
@@ -27,13 +28,20 @@ class LiveChannel:
         self.count = 0
         self.lines: dict[int, Message] = {}
         self.given_names: Counter[str] = Counter()
+        self.made_up: set[int] = set()  # the positions of messages that came with no id
         self._opener: int | None = None
         self._positions: dict[str, int] = {}
         self._written: list[int] = []
         # For each line: the parent that it has, the one that was given, and its known thread.
         self._links: dict[int, tuple[int, int, str | None]] = {}
 
-    def restore(self, lines: Sequence[tuple[int, Message]], memory: Mapping[int, bytes]) -> None:
+    def restore(
+        self,
+        lines: Sequence[tuple[int, Message]],
+        made_up: Iterable[int],
+        memory: Mapping[int, bytes],
+    ) -> None:
+        self.made_up.update(made_up)
         for position, message in lines:
             self._keep(position, message)
         self._follower.restore(lines, memory)
@@ -41,8 +49,21 @@ class LiveChannel:
     def memory(self) -> dict[int, bytes]:
         return {at: own for at, own in self._follower.memory().items() if at in self.lines}
 
-    def find(self, name: str) -> Message | None:
-        return self.lines[self._positions[name]] if name in self._positions else None
+    def make_up_id(self, first_id: int) -> str:
+        """For the next message, which has none."""
+        self.made_up.add(self.count)
+        return free_name(str(first_id + self.count), self._positions)
+
+    def answer_to(self, message: Message) -> Message | None:
+        """The first answer, if the id is a repeat."""
+        if (position := self._positions.get(str(message.id))) is None:
+            return None
+        if position in self.made_up and self.lines[position].text != message.text:
+            raise ReplyGraphError(
+                f"the id {message.id!r} was given to an earlier message, which had none; "
+                "state the ids of all messages of a channel, or of none"
+            )
+        return self.lines[position]
 
     def add(self, message: Message) -> Message:
         """The message has an id that the channel does not hold."""
@@ -101,6 +122,7 @@ class LiveChannel:
 
     def _forget(self, position: int) -> None:
         message = self.lines.pop(position)
+        self.made_up.discard(position)
         del self._links[position], self._positions[str(message.id)]
         self.given_names[str(message.thread)] -= 1
         if not self.given_names[str(message.thread)]:

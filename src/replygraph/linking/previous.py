@@ -1,78 +1,140 @@
 """Carrying the links of an earlier run over to a new export of the same chat."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.messages import Message, packed, speaker, unpacked, without_guesses
+from replygraph.messages import Message, packed, speaker, unpacked, without_guesses, without_links
 from replygraph.storage import MEMORY, Storage
 
 
+@dataclass(slots=True)
+class _Overlap:
+    """How the input meets one channel of the earlier result, which has `length` messages."""
+
+    length: int = 0
+    first: int | None = None
+    last: int = 0
+    found: int = 0
+    agreement: int = 0
+    has_new: bool = False
+
+    @property
+    def superseded(self) -> int:
+        """From this position on the input stands for the channel, and what it lacks was deleted.
+
+        One that lacks much, or only ends earlier, is a selection of the messages: it deletes none.
+        """
+        if self.first is None:
+            return self.length
+        missing = self.length - self.first - self.found
+        is_whole = 2 * missing <= self.found and (self.has_new or self.last == self.length - 1)
+        return self.first if is_whole else self.length
+
+
 def with_previous(
-    new: Iterable[Message], previous: Iterable[Message], name: str, storage: Storage = MEMORY
+    new: Iterable[Message],
+    previous: Iterable[Message],
+    name: str,
+    *,
+    ignore_known: bool,
+    storage: Storage = MEMORY,
 ) -> Iterator[Message]:
-    """The earlier messages from before the new input begins, and then the new input.
+    """The earlier messages that the input does not supersede, and then the rest of the input.
 
     Afterwards each message that lists what is `inferred` has a link to keep.
     """
-    old, places = storage.new_list(), storage.new_dict()
+    merge = _Merge(name, storage)
     for message in previous:
+        merge.add_earlier(message, ignore_known=ignore_known)
+    for message in map(without_links, new) if ignore_known else new:
+        merge.add_new(replace(without_guesses(message), inferred=None))
+    return merge.messages()
+
+
+class _Merge:
+    def __init__(self, name: str, storage: Storage) -> None:
+        self._name = name
+        self._old, self._new = storage.new_list(), storage.new_list()
+        self._places, self._overlaps = storage.new_dict(), storage.new_dict()
+
+    def add_earlier(self, message: Message, *, ignore_known: bool) -> None:
         if message.inferred is None or message.id is None or message.thread is None:
             raise ReplyGraphError(
-                f"{name}: its message {len(old)} (counting from 0) is not linked; "
+                f"{self._name}: its message {len(self._old)} (counting from 0) is not linked; "
                 "--previous takes what `link` wrote"
             )
-        places[_key(message)] = len(old)
-        old.append(packed(message))
+        given = without_guesses(message)
+        if ignore_known and (given.reply_to is not None or given.thread is not None):
+            message = without_links(given)
+        overlap = self._overlap(message)
+        self._places[_key(message)] = len(self._old)
+        self._old.append((overlap.length, packed(message)))
+        overlap.length += 1
+        self._overlaps[str(message.channel)] = overlap
 
-    merged, overlaps, found = storage.new_list(), storage.new_dict(), 0
-    for message in new:
-        fresh = without_guesses(message)
-        if fresh.inferred is not None:
-            fresh = replace(fresh, inferred=None)
-        if (place := places.get(_key(message))) is None:
-            merged.append(packed(fresh))
-            continue
-        earlier, found = unpacked(old[place]), found + 1
-        is_same = _is_same(message, earlier)
-        first, votes = overlaps.get(str(message.channel), (place, 0))
-        overlaps[str(message.channel)] = min(first, place), votes + (1 if is_same else -1)
-        merged.append(packed(_with_earlier_link(fresh, earlier) if is_same else fresh))
-
-    missing = -found
-    for place, fields in enumerate(old):
-        message = unpacked(fields)
-        first, votes = overlaps.get(str(message.channel), (len(old), 0))
-        if votes < 0:
-            raise ReplyGraphError(
-                f"{name}: in channel {message.channel!r}, its ids stand for other messages than "
-                "in the input. Where ids are positions, the input must begin where that file does"
-            )
-        if place < first:
-            yield message
+    def add_new(self, message: Message) -> None:
+        overlap, position = self._overlap(message), None
+        if (place := self._places.get(_key(message))) is None:
+            overlap.has_new = True
         else:
-            missing += 1
-    if missing:
-        logger.warning(
-            "%s: %d of its messages are gone from the input, and left out", name, missing
-        )
-    yield from map(unpacked, merged)
+            position, fields = self._old[place]
+            earlier = unpacked(fields)
+            overlap.first = position if overlap.first is None else min(overlap.first, position)
+            overlap.last = max(overlap.last, position)
+            overlap.found += 1
+            overlap.agreement += _agreement(message, earlier)
+            message = _with_earlier_link(message, earlier)
+            self._old[place] = position, packed(message)
+        self._new.append((position, packed(message)))
+        self._overlaps[str(message.channel)] = overlap
+
+    def messages(self) -> Iterator[Message]:
+        deleted = 0
+        for position, fields in self._old:
+            overlap = self._overlap(message := unpacked(fields))
+            if overlap.agreement < 0:
+                raise ReplyGraphError(
+                    f"{self._name}: in channel {message.channel!r}, its ids stand for other "
+                    "messages than in the input. Where ids are positions, the input must begin "
+                    "where that file does"
+                )
+            if position < overlap.superseded:
+                yield message
+            elif position == overlap.superseded:
+                deleted += overlap.length - position - overlap.found
+        if deleted:
+            logger.warning(
+                "%s: %d of its messages are gone from the input, and left out", self._name, deleted
+            )
+        for position, fields in self._new:
+            message = unpacked(fields)
+            if position is None or position >= self._overlap(message).superseded:
+                yield message
+
+    def _overlap(self, message: Message) -> _Overlap:
+        return self._overlaps.get(str(message.channel)) or _Overlap()
 
 
 def _key(message: Message) -> str:
     return f"{len(str(message.channel))} {message.channel}{message.id}"
 
 
-def _is_same(new: Message, old: Message) -> bool:
-    """A text can be edited, and a person renamed."""
-    return (new.text == old.text) + (new.time == old.time) + (speaker(new) == speaker(old)) >= 2
+def _agreement(new: Message, old: Message) -> int:
+    """1 for the same message, 0 for what is surely an edit, and -1 for what may be another."""
+    same_time, same_speaker = new.time == old.time, speaker(new) == speaker(old)
+    if new.text == old.text:
+        return 1 if same_time or same_speaker else -1
+    return 0 if same_time and same_speaker and new.time is not None else -1
 
 
 def _with_earlier_link(new: Message, old: Message) -> Message:
     given = without_guesses(old)
     if new.reply_to not in (None, given.reply_to) or new.thread not in (None, given.thread):
         return new  # the input knows better now
-    if new.text != old.text and given.reply_to is None:
+    is_edited = new.text != old.text
+    differences = is_edited + (new.time != old.time) + (speaker(new) != speaker(old))
+    if differences > 1 or (is_edited and given.reply_to is None):
         return new
     return replace(
         new,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
+from replygraph.errors import logger
 from replygraph.parts.runs import RUN_LENGTH, Run, Unpacker, numbers_in, stubs_in
 from replygraph.parts.spool import HELD_MESSAGES, Channel, Spool
 from replygraph.readers.channels import put_in_order, warn_if_no_parent_is_there
@@ -10,6 +11,8 @@ from replygraph.readers.entries import Entry
 from replygraph.readers.ids import Replacements, later_wins
 from replygraph.readers.layout import Layout
 from replygraph.readers.order import Steps
+
+_WORTH_A_WARNING = 500_000  # messages, at about a kilobyte each
 
 
 def put_channels_in_order(spool: Spool) -> None:
@@ -59,6 +62,11 @@ def _is_position(name: str, *, before: int) -> bool:
 
 def _mend(spool: Spool, channel: Channel, replaced: Replacements) -> tuple[bool, int]:
     """Whether it is a log, and how many messages it has now."""
+    if channel.length > _WORTH_A_WARNING:
+        logger.warning(
+            "channel %r needs its order or its ids mended, so its %d messages are held in memory",
+            *(channel.name.decode(errors="replace"), channel.length),
+        )
     entries = _entries(spool, channel)
     runs = [(run.place, run.length, run.origin) for run in spool.runs(channel)]
     places = (place for first, length, _ in runs for place in range(first, first + length))

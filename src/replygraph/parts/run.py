@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from replygraph.linking.previous import with_previous
-from replygraph.messages import Message, without_links
+from replygraph.messages import Message
 from replygraph.models.loading import model_at
 from replygraph.parts.linking import PartsRun, messages_of
 from replygraph.parts.ordering import put_channels_in_order
@@ -70,10 +70,11 @@ def link_in_parts(
 
 
 def _merge(new: Spool, reading: Reading, job: Job, merged: Spool) -> None:
-    messages = messages_of(new)
-    if job.ignore_known:
-        messages = map(without_links, messages)
-    messages = with_previous(messages, reading.earlier or (), reading.earlier_name, new.disk)
+    messages = with_previous(
+        *(messages_of(new), reading.earlier or (), reading.earlier_name),
+        ignore_known=job.ignore_known,
+        storage=new.disk,
+    )
     origin = Origin(None, Layout.LOG, "message")
     spool_entries(merged, (Entry(message, origin, at) for at, message in enumerate(messages)))
     for channel, place in merged.found_channels():

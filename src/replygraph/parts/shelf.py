@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.files import failure_named, write_file
+from replygraph.files import failure_named, remove_drafts, write_file
 from replygraph.linking.links import Link
 from replygraph.messages import Alternative
 
@@ -87,6 +87,7 @@ def shelf_beside(output: Path | None) -> Iterator[Shelf | None]:
             lock.acquire(timeout=0)
         except Timeout:
             raise ReplyGraphError(f"{output}: another run is writing it") from None
+        remove_drafts(target)
     is_spent = False
     try:
         yield shelf

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.messages import Message, fill_in
+from replygraph.messages import Message, fill_in, free_name
 from replygraph.readers.entries import Entry
 
 
@@ -62,14 +62,11 @@ def _repeated(entry: Entry, first: int) -> ReplyGraphError:
 
 def give_ids(channel: Sequence[Entry]) -> None:
     """Each message without an id gets its position. No default takes an id that is stated."""
-    taken = {entry.message.id for entry in channel}
-    if None in taken:
+    taken = {entry.message.id or "" for entry in channel}
+    if "" in taken:
         for position, entry in enumerate(channel):
             if entry.message.id is None:
-                name = str(position)
-                while name in taken:
-                    name += "~"
-                fill_in(entry.message, "id", name)
+                fill_in(entry.message, "id", free_name(str(position), taken))
 
 
 def with_ids(entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -80,9 +77,7 @@ def with_ids(entries: Iterable[Entry]) -> Iterator[Entry]:
         message = entry.message
         taken, name = first_use[message.channel], message.id
         if name is None:
-            name = str(positions[message.channel])
-            while name in taken:
-                name += "~"
+            name = free_name(str(positions[message.channel]), taken)
             fill_in(message, "id", name)
         elif name in taken:
             if entry.origin.layout.is_export:

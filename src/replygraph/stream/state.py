@@ -25,7 +25,14 @@ class Settings:
     model: Source
     ignore_known: bool
     doubt: Doubt
+    date_order: str | None
     max_messages: int
+
+    def with_options(self, **given: Any) -> dict[str, Any]:
+        """The arguments of `Stream`: those that are given, and else these."""
+        own = {"model": self.model.place, "ignore_known": self.ignore_known, **asdict(self.doubt)}
+        own |= {"date_order": self.date_order, "max_messages": self.max_messages}
+        return own | {name: value for name, value in given.items() if value is not None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +42,7 @@ class SavedChannel:
     name: str
     first_id: int
     lines: Sequence[tuple[int, Message]]
+    made_up: Sequence[int]
     memory: Mapping[int, bytes]
 
 
@@ -55,6 +63,7 @@ def save_state(path: Path, state: State) -> None:
         "model": settings.model._asdict(),
         "ignore_known": settings.ignore_known,
         **asdict(settings.doubt),
+        "date_order": settings.date_order,
         "max_messages": settings.max_messages,
         "first_id": state.first_id,
         "channels": [
@@ -62,6 +71,7 @@ def save_state(path: Path, state: State) -> None:
                 "name": each.name,
                 "first_id": each.first_id,
                 "lines": [[position, json_record(message)] for position, message in each.lines],
+                "made_up": each.made_up,
                 "memory": [[at, base64.b64encode(own).decode()] for at, own in each.memory.items()],
             }
             for each in state.channels
@@ -90,6 +100,7 @@ def load_state(path: Path) -> State:
             model=Source(str(stored["model"]["place"]), str(stored["model"]["checksum"])),
             ignore_known=bool(stored["ignore_known"]),
             doubt=doubt,
+            date_order=stored["date_order"],
             max_messages=int(stored["max_messages"]),
         )
         channels = list(map(_channel, stored["channels"]))
@@ -99,7 +110,8 @@ def load_state(path: Path) -> State:
 def _channel(stored: Any) -> SavedChannel:
     lines = [(int(position), from_record(record)) for position, record in stored["lines"]]
     positions = [position for position, _ in lines]
-    if positions[1:] != list(range(positions[-1] + 2 - len(lines), positions[-1] + 1)):
+    latest = range(positions[-1] + 2 - len(lines), positions[-1] + 1)
+    if positions[1:] != list(latest) or not 0 <= positions[0] < latest.start:
         raise ValueError("some of its lines are missing")
     if any(message.thread is None or message.id is None for _, message in lines):
         raise ValueError("one of its messages is not linked")
@@ -107,6 +119,7 @@ def _channel(stored: Any) -> SavedChannel:
         name=str(stored["name"]),
         first_id=int(stored["first_id"]),
         lines=lines,
+        made_up=list(map(int, stored["made_up"])),
         memory={int(at): base64.b64decode(own, validate=True) for at, own in stored["memory"]},
     )
 

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial, update_wrapper
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from replygraph.models.loading import SHIPPED, ModelChoice, best_available_model
 from replygraph.models.source import Source
 from replygraph.readers import limits
 from replygraph.readers.date_order import settled
+from replygraph.readers.options import Options
 from replygraph.readers.recognition import SET_ASIDE
 from replygraph.readers.records import RecordReader
 from replygraph.stream.state import SavedChannel, Settings, State, load_state, save_state
@@ -49,6 +50,7 @@ class Stream:
         ignore_known: bool = False,
         min_confidence: float | None = None,
         alternatives: int | None = None,
+        date_order: str | None = None,
         max_messages: int = 50_000,
     ) -> None:
         self._doubt = Doubt(min_confidence=min_confidence, alternatives=alternatives)
@@ -56,6 +58,7 @@ class Stream:
             raise ReplyGraphError(
                 f"max_messages must be a whole number, {HISTORY} or more, not {max_messages!r:.40}"
             )
+        self._date_order = Options(date_order=date_order).date_order
         self._model = best_available_model() if model is None else load_model(model)
         self._doubt.check_model(self._model)
         self._ignore_known, self._max_messages = ignore_known, max_messages
@@ -74,8 +77,8 @@ class Stream:
             name = str(checked.channel)
             channel, first_id = self._channels.get(name) or self._new_channel(self._first_id)
             if checked.id is None:
-                fill_in(checked, "id", _free_id(first_id + channel.count, channel))
-            elif earlier := channel.find(checked.id):
+                fill_in(checked, "id", channel.make_up_id(first_id))
+            elif earlier := channel.answer_to(checked):
                 return earlier
             before = len(channel.lines)
             linked = channel.add(_without_link_to_itself(checked))
@@ -103,6 +106,7 @@ class Stream:
                     name=name,
                     first_id=first_id,
                     lines=list(channel.lines.items()),
+                    made_up=sorted(channel.made_up),
                     memory=channel.memory(),
                 )
                 for name, (channel, first_id) in self._channels.items()
@@ -111,6 +115,7 @@ class Stream:
                 model=self._source,
                 ignore_known=bool(self._ignore_known),
                 doubt=self._doubt,
+                date_order=self._date_order,
                 max_messages=self._max_messages,
             )
             state = State(settings=settings, first_id=self._first_id, channels=channels)
@@ -129,12 +134,7 @@ class Stream:
         saved = state.settings
         if self is not None and model is not None:
             raise ReplyGraphError("a stream keeps its model; write Stream.load(path, model=...)")
-        stream = self or Stream(
-            model=saved.model.place if model is None else model,
-            ignore_known=saved.ignore_known,
-            max_messages=saved.max_messages,
-            **asdict(saved.doubt),
-        )
+        stream = self or Stream(**saved.with_options(model=model))
         stream._restore(state, path)
         return stream
 
@@ -148,7 +148,7 @@ class Stream:
         channels = OrderedDict()
         for each in state.channels:
             channel, _ = channels[each.name] = self._new_channel(each.first_id)
-            channel.restore(each.lines, each.memory if is_same else {})
+            channel.restore(each.lines, each.made_up, each.memory if is_same else {})
         with self._lock:
             self._channels, self._first_id = channels, state.first_id
             self._held = sum(len(each.lines) for each in state.channels)
@@ -175,17 +175,10 @@ class Stream:
             raise ReplyGraphError(str(error)) from None
         if len(message.text) > limits.MESSAGE:
             raise ReplyGraphError(f"the message {limits.TOO_LONG}")
-        ((_, message),) = settled([(0, message)], "message", None, is_log=True)
+        ((_, message),) = settled([(0, message)], "message", self._date_order, is_log=True)
         if not message.channel:
             fill_in(message, "channel", "default")
         return without_links(message) if self._ignore_known else message
-
-
-def _free_id(number: int, channel: LiveChannel) -> str:
-    name = str(number)
-    while channel.find(name):
-        name += "~"
-    return name
 
 
 def _without_link_to_itself(message: Message) -> Message:

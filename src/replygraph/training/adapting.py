@@ -34,6 +34,7 @@ _BY_CHANCE = 0.05
 # A gentler, shorter cycle than from scratch, so that what the model knows is kept.
 _SETTINGS = {
     "epochs": 4,
+    "live_epochs": 4,
     "learning_rate": 1e-3,
     "weight_decay": 0.05,
     "averaging": 0.98,

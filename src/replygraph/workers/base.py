@@ -3,13 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
-
-
-class Pending(Protocol):
-    def result(self) -> Any: ...
 
 
 class Workers:
@@ -31,11 +27,12 @@ class Workers:
         pass
 
 
-def in_order(pending: Iterable[Pending], ahead: Callable[[], int]) -> Iterator[Any]:
-    waiting: deque[Pending] = deque()
+def in_order(pending: Iterable[Callable[[], Any]], ahead: Callable[[], int]) -> Iterator[Any]:
+    """Each of `pending` waits for a task's result."""
+    waiting: deque[Callable[[], Any]] = deque()
     for each in pending:
         waiting.append(each)
         while len(waiting) > ahead():
-            yield waiting.popleft().result()
+            yield waiting.popleft()()
     while waiting:
-        yield waiting.popleft().result()
+        yield waiting.popleft()()

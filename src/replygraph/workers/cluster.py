@@ -17,6 +17,7 @@ from replygraph.version import VERSION
 from replygraph.workers.base import Result, Workers, in_order
 
 _CONNECTING_SECONDS = 10
+_LOGS = ("distributed", "distributed.client", "tornado")
 
 
 class Cluster(Workers):
@@ -26,14 +27,14 @@ class Cluster(Workers):
         require_extra("distributed", extra="cluster")
         from distributed import Client
 
-        self._address = address
-        self._log = logging.getLogger("distributed")
-        self._level = self._log.level
-        self._log.setLevel(logging.CRITICAL + 1)  # what goes wrong also comes as an exception
+        self._address, self._threads = address, 1
+        self._levels = {log: log.level for log in map(logging.getLogger, _LOGS)}
+        for log in self._levels:
+            log.setLevel(logging.CRITICAL + 1)  # what goes wrong also comes as an exception
         try:
             self._client: Any = Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
         except Exception as error:  # a bad address fails in many ways
-            self._log.setLevel(self._level)
+            self._restore_logs()
             cause = error.__cause__ or error
             raise ReplyGraphError(f"{address}: cannot reach the scheduler: {cause}") from None
         try:
@@ -44,10 +45,7 @@ class Cluster(Workers):
 
     def _check_workers(self) -> None:
         with self._failure_named():
-            if not self._client.nthreads():
-                logger.warning("%s: the cluster has no workers yet; waiting for one", self._address)
-                self._client.wait_for_workers(1)
-            self._threads = sum(self._client.nthreads().values())
+            self._wait_for_a_worker()
 
         def installed() -> str | None:  # a local function travels whole, and needs no import
             try:
@@ -61,29 +59,38 @@ class Cluster(Workers):
                 has = f"replygraph {version}" if version else "no replygraph"
                 raise ReplyGraphError(f"the worker {worker} has {has}; install {VERSION} on all")
 
+    def _wait_for_a_worker(self) -> None:
+        if not self._client.nthreads():
+            logger.warning("%s: the cluster has no workers; waiting for one", self._address)
+            self._client.wait_for_workers(1)
+
     def run(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-        pending = (_Pending(self, task) for task in tasks)
+        pending = (partial(self._result, self._submit(task)) for task in tasks)
         return in_order(pending, lambda: 3 * max(self._threads, 1))
 
-    def submit(self, task: Callable[[], Any]) -> Any:
+    def _submit(self, task: Callable[[], Any]) -> Any:
         with self._failure_named():
             self._threads = self._client.scheduler_info(n_workers=0)["total_threads"]
             return self._client.submit(_OnOneThread(task), key=f"replygraph-{secrets.token_hex()}")
 
-    def result(self, future: Any) -> Any:
+    def _result(self, future: Any) -> Any:
         with self._failure_named():
-            return future.result()
+            while True:
+                with suppress(TimeoutError):
+                    return future.result(timeout=None if future.done() else _CONNECTING_SECONDS)
+                self._wait_for_a_worker()
 
     def can_read(self, files: Iterable[Path]) -> bool:
         names = [str(file.absolute()) for file in files]
         ours = _marks(names)
-        return all(theirs == ours for theirs in self._ask_all(partial(_marks, names)).values())
+        answers = self._ask_all(partial(_marks, names)).values()
+        return bool(answers) and all(theirs == ours for theirs in answers)
 
     def can_write(self, folder: Path) -> bool:
         probe = folder.absolute() / f"probe-{secrets.token_hex()}"
         write_file(probe, b"")
         try:
-            return all(self._ask_all(partial(_may_write_beside, str(probe))).values())
+            return set(self._ask_all(partial(_may_write_beside, str(probe))).values()) == {True}
         finally:
             probe.unlink()
 
@@ -94,7 +101,11 @@ class Cluster(Workers):
     def close(self) -> None:
         with suppress(Exception):  # the scheduler may be gone
             self._client.close(timeout=_CONNECTING_SECONDS)
-        self._log.setLevel(self._level)
+        self._restore_logs()
+
+    def _restore_logs(self) -> None:
+        for log, level in self._levels.items():
+            log.setLevel(level)
 
     @contextmanager
     def _failure_named(self) -> Iterator[None]:
@@ -107,17 +118,8 @@ class Cluster(Workers):
             raise ReplyGraphError(
                 f"{self._address}: one part stopped several workers; they may be short of memory"
             ) from None
-        except (CancelledError, ClosedClientError, OSError) as error:
-            cause = str(error).partition("\n")[0] or type(error).__name__
-            raise ReplyGraphError(f"{self._address}: lost the scheduler: {cause}") from None
-
-
-class _Pending:
-    def __init__(self, cluster: Cluster, task: Callable[[], Any]) -> None:
-        self._cluster, self._future = cluster, cluster.submit(task)
-
-    def result(self) -> Any:
-        return self._cluster.result(self._future)
+        except (CancelledError, ClosedClientError, OSError):
+            raise ReplyGraphError(f"{self._address}: lost the scheduler") from None
 
 
 class _OnOneThread:

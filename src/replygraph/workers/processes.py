@@ -37,7 +37,7 @@ class Processes(Workers):
         self._lock, self._is_closed = threading.Lock(), False
 
     def run(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-        pending = (self._threads.submit(self._run, pickle.dumps(task)) for task in tasks)
+        pending = (self._threads.submit(self._run, pickle.dumps(task)).result for task in tasks)
         return in_order(pending, lambda: 2 * self._count + 1)
 
     def _run(self, task: bytes) -> Any:

@@ -20,7 +20,7 @@ from replygraph.training.soft_ancestor.stretch import Stretch
 from replygraph.training.soft_ancestor.task import SoftAncestorTask
 
 _WINDOW = 96  # a stream looks at fewer rows than a block's windows have
-_RATE_SHARE = 0.4  # of the first stage's rate
+_RATE_SHARE = 0.4  # of the first stage's rate, since it has just seen this data
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ def fit_live(
     config = replace(
         config,
         window=min(config.window, _WINDOW),
-        epochs=config.live_epochs,
-        learning_rate=_RATE_SHARE * config.learning_rate,
+        epochs=min(config.live_epochs, config.epochs),
+        learning_rate=(1 if adapting else _RATE_SHARE) * config.learning_rate,
     )
 
     def build() -> nn.Module:
