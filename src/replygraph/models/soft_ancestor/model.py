@@ -19,10 +19,18 @@ from replygraph.models.soft_ancestor.network import Network, allowed_candidates
 
 LiveParts = tuple[Describer, Network]
 
-# The network's cost is cubic in a window's rows. The margins give the targets at its edges the
-# threads before them and the replies after them.
-_WINDOW_TARGETS, _MARGIN_BEFORE, _MARGIN_AFTER = 72, 20, 4
-_WINDOWS_AT_ONCE = 5
+
+class _Shape(NamedTuple):
+    """The margins give the targets at a window's edges the threads before, and replies after."""
+
+    targets: int
+    before: int
+    after: int
+    at_once: int  # windows whose features are made together
+
+
+# The network's cost is cubic in a window's rows, which matters only where there is no encoder.
+_NARROW, _WIDE = _Shape(72, 20, 4, at_once=5), _Shape(176, 48, 16, at_once=2)
 
 
 class _Window(NamedTuple):
@@ -67,10 +75,9 @@ class SoftAncestorModel(Model):
             np.concatenate([block.known_threads for block in blocks])[transcript.lines],
         )
         targets = [transcript.rows_of(b.targets + at) for b, at in zip(blocks, starts, strict=True)]
-        windows = list(_windows(transcript, targets))
-        groups = [
-            windows[at : at + _WINDOWS_AT_ONCE] for at in range(0, len(windows), _WINDOWS_AT_ONCE)
-        ]
+        shape = _WIDE if self.describer.encode else _NARROW
+        windows = list(_windows(transcript, targets, shape))
+        groups = [windows[at : at + shape.at_once] for at in range(0, len(windows), shape.at_once)]
         candidates = np.empty((len(transcript), self.describer.spec.candidates), np.int64)
         probabilities = np.empty(candidates.shape, np.float32)
         for found in on_all_cores(score, groups):
@@ -103,21 +110,23 @@ def _within(rows: range, first: int) -> slice:
     return slice(rows.start - first, rows.stop - first)
 
 
-def _windows(transcript: Transcript, targets: Sequence[Indices]) -> Iterator[_Window]:
+def _windows(
+    transcript: Transcript, targets: Sequence[Indices], shape: _Shape
+) -> Iterator[_Window]:
     """Short channels stay whole, and share a window as far as it has room."""
     shared = range(0)
     for channel, own in zip(transcript.channels, targets, strict=True):
         is_short = channel.stop - channel.start <= SHORT_CHANNEL
-        if shared and (not is_short or channel.stop - shared.start > _WINDOW_TARGETS):
+        if shared and (not is_short or channel.stop - shared.start > _NARROW.targets):
             yield _Window(shared, shared)
             shared = range(0)
         if is_short:
             shared = range(shared.start if shared else channel.start, channel.stop)
             continue
         first, length = int(own[0]), int(own[-1] - own[0]) + 1
-        count = math.ceil(length / _WINDOW_TARGETS)
+        count = math.ceil(length / shape.targets)
         for start, stop in pairwise(first + length * at // count for at in range(count + 1)):
-            margins = start - _MARGIN_BEFORE, stop + _MARGIN_AFTER
+            margins = start - shape.before, stop + shape.after
             rows = range(max(margins[0], channel.start), min(margins[1], channel.stop))
             yield _Window(rows, range(start, stop))
     if shared:
