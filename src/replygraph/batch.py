@@ -1,7 +1,7 @@
 """`link`: a whole input, in memory where it is small or wanted there, and else in parts."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
@@ -23,7 +23,6 @@ from replygraph.readers.reading import ReadOptions, open_input
 from replygraph.readers.selection import Selection
 from replygraph.workers.base import Workers
 from replygraph.workers.team import Team
-from replygraph.writers import page
 from replygraph.writers.formats import PAGE, Output
 
 LARGE_INPUT = 10_000  # messages; fewer are linked before other processes would pay
@@ -86,7 +85,7 @@ class Linking:
         if self.previous is not None and not (output.format == "jsonl" and selection.is_everything):
             output.refuse_to_replace(Inputs(self.previous).paths)  # some of it would be lost
         if output.format == PAGE:
-            self.in_memory(inputs, selection, Notes(), check_size=page.check_size)._write(output)
+            self.in_memory(inputs, selection, Notes(), for_page=True)._write(output)
             return
         loaded = self if self.model is None else replace(self, model=self._model())
         entries = selection.in_channels(inputs.entries())
@@ -107,7 +106,7 @@ class Linking:
         """A channel that is linked already stays as it is, unless an option asks for new links."""
         relink = self.model is not None or self.ignore_known
         inputs, selection = open_input(source, **reading)
-        return self.in_memory(inputs, selection, Notes(), check_size=page.check_size, relink=relink)
+        return self.in_memory(inputs, selection, Notes(), for_page=True, relink=relink)
 
     def in_memory(
         self,
@@ -116,13 +115,10 @@ class Linking:
         notes: Notes | None,
         *,
         read: tuple[Iterable[Entry], Iterable[Message] | None] | None = None,
-        check_size: Callable[[int], None] | None = None,
+        for_page: bool = False,
         relink: bool = True,
     ) -> ReplyGraph:
-        """`check_size` hears how many messages are chosen, before the work on them begins.
-
-        `read` holds the entries and the earlier result, where their reading has begun.
-        """
+        """`read` holds the entries and the earlier result, where their reading has begun."""
         model = None if self.model is None else self._model()
         entries, earlier = read or (
             selection.in_channels(inputs.entries()),
@@ -135,7 +131,9 @@ class Linking:
         elif self.ignore_known:
             messages = list(map(without_links, messages))
         wanted = [is_wanted for _, is_wanted in selection.in_period(messages)]
-        if check_size:
+        if for_page:
+            from replygraph.writers.page import check_size
+
             check_size(sum(wanted))
         channels = [
             positions

@@ -15,7 +15,6 @@ from replygraph.readers.entries import Input
 from replygraph.readers.reading import ReadOptions, open_input
 from replygraph.threads import Thread, group_threads
 from replygraph.writers.formats import Output
-from replygraph.writers.page.notebook import framed
 
 
 class ReplyGraph:
@@ -49,6 +48,8 @@ class ReplyGraph:
         return f"<ReplyGraph: {len(self)} messages in {len(self.threads)} threads>"
 
     def _repr_html_(self) -> str:
+        from replygraph.writers.page.notebook import framed
+
         return framed(self.messages, self._notes, self._title)
 
     @property

@@ -114,6 +114,10 @@ def link(
         return
     if state is not None:
         raise ReplyGraphError("--state goes with --stream")
+    from replygraph.features import encoder
+
+    if model in (None, "default"):
+        encoder.open_early(encoder.ENCODERS["minilm"])
     from replygraph.batch import Linking
     from replygraph.linking.doubt import Doubt
     from replygraph.workers.team import Team

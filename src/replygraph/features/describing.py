@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import call
 
 import numpy as np
 
 from replygraph.features.events import Floats
 from replygraph.features.network_inputs import Description, FeatureSpec, Sense
+from replygraph.features.runtime import on_all_cores
 from replygraph.features.token_table import TokenTable
 from replygraph.features.transcript import Transcript, read_lines
 from replygraph.features.words import Vocabulary, is_english
@@ -37,9 +39,15 @@ class Describer:
 
     def sense(self, transcript: Transcript) -> Sense:
         texts = transcript.encoder_texts()
-        tokens = self.table.encode(texts) if self.table else None
+        parts: list[Callable[[], Floats | None]] = [
+            lambda: self._meanings(transcript, texts),
+            lambda: self.table.encode(texts) if self.table else None,
+        ]
+        return Sense(*on_all_cores(call, parts) if self.encode else map(call, parts))
+
+    def _meanings(self, transcript: Transcript, texts: Sequence[str]) -> Floats | None:
         if not self.encode:
-            return Sense(None, tokens)
+            return None
         # Each channel by itself, so that its links do not depend on those beside it.
         found = [
             (own, self.encode(texts[own]))
@@ -50,7 +58,7 @@ class Describer:
         meaning = np.zeros((len(texts), width), np.float32)
         for own, vectors in found:
             meaning[own] = vectors
-        return Sense(meaning, tokens)
+        return meaning
 
     def encodes(self, words: Sequence[Sequence[str]]) -> bool:
         """To an English encoder all other texts are alike, which would merge threads."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.features.events import Floats
-from replygraph.features.runtime import on_all_cores, open_session
+from replygraph.features.runtime import beside, on_all_cores, open_session
 from replygraph.features.subwords import Subwords
 
 _BATCH_TOKENS = 768
@@ -52,9 +53,8 @@ class Encoder:
     def __init__(self, spec: EncoderSpec) -> None:
         self.spec = spec
         tokenizer = _fetch(spec, spec.tokenizer_file, spec.tokenizer_sha256)
+        self._session = open_session(_fetch(spec, spec.network_file, spec.network_sha256))
         self._subwords = Subwords(tokenizer, spec.max_tokens)
-        network = _fetch(spec, spec.network_file, spec.network_sha256)
-        self._session = open_session(network)
 
     def encode(self, texts: Sequence[str], most_tokens: int | None = None) -> Floats:
         """Unit vectors of shape (texts, width). `most_tokens` may lower the limit of the spec.
@@ -95,13 +95,32 @@ class Encoder:
         return self._session.run(None, inputs)[0]
 
 
-def _fetch(spec: EncoderSpec, file: str, sha256: str) -> bytes:
-    """The file's content, from the cache if it is there, with no request at all."""
+_opened_early: dict[EncoderSpec, Future[Encoder]] = {}
+
+
+def open_early(spec: EncoderSpec) -> None:
+    """For a command that is about to need it, and has imports to do first. It downloads nothing."""
+    if all(_cached(spec, file).is_file() for file in (spec.tokenizer_file, spec.network_file)):
+        import onnxruntime  # noqa: F401  # here, since a thread would vie with those imports
+
+        _opened_early[spec] = beside(Encoder, spec)
+
+
+def opening_encoder(spec: EncoderSpec) -> Future[Encoder]:
+    return _opened_early.pop(spec, None) or beside(Encoder, spec)
+
+
+def _cached(spec: EncoderSpec, file: str) -> Path:
+    """By the cache's documented layout, since the hub's own client is slow to import."""
     from huggingface_hub import constants
 
-    # The cache's documented layout. The hub's own client takes a fifth of a second to import.
     folder = "--".join(["models", *spec.repository.split("/")])
-    path = Path(constants.HF_HUB_CACHE, folder, "snapshots", spec.revision, file)
+    return Path(constants.HF_HUB_CACHE, folder, "snapshots", spec.revision, file)
+
+
+def _fetch(spec: EncoderSpec, file: str, sha256: str) -> bytes:
+    """The file's content, from the cache if it is there, with no request at all."""
+    path = _cached(spec, file)
     try:
         if not path.is_file():
             path = _downloaded(spec, file)

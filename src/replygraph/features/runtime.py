@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -43,6 +43,14 @@ def at_most_threads(count: int | None) -> Iterator[None]:
         yield
     finally:
         _threads.reset(token)
+
+
+def beside(function: Callable[..., Result], *arguments: object) -> Future[Result]:
+    """Start it on a thread of its own. onnxruntime opens a network without Python's lock."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(function, *arguments)
+    pool.shutdown(wait=False)
+    return future
 
 
 def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -3,7 +3,8 @@
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from operator import itemgetter
+from itertools import compress, count
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -21,6 +22,11 @@ class _Model(msgspec.Struct):
     unk_id: int | None = None
     byte_fallback: bool = False
     vocab: msgspec.Raw = msgspec.Raw()
+
+
+class _Piece(msgspec.Struct, array_like=True, gc=False):
+    text: str
+    score: float
 
 
 class Subwords:
@@ -103,20 +109,21 @@ def _can_be_pruned(settings: Mapping[str, Any]) -> bool:
 def _pruned_ids(settings: Mapping[str, Any], texts: Sequence[str]) -> list[list[int]] | None:
     """None where the tokenizer's own normal form of the texts cannot be had."""
 
-    def tokenizer(pieces: Sequence[tuple[str, float]], **changes: Any) -> Any:
+    def tokenizer(pieces: Sequence[_Piece], **changes: Any) -> Any:
         return _built(
             {**settings, "model": {"type": "Unigram", "unk_id": 0, "vocab": pieces}, **changes}
         )
 
     joined = " ".join(texts)
     letters = ["<unknown>", *sorted({*joined, *unicodedata.normalize("NFKC", joined), _WORD_START})]
-    speller = tokenizer([(letter, -1.0) for letter in letters], truncation=None)
+    speller = tokenizer([_Piece(letter, -1.0) for letter in letters], truncation=None)
     spelled = [number for each in _encoded(speller, texts) for number in each]
     if 0 in spelled:
         return None
     model = msgspec.json.decode(settings["model"], type=_Model)
-    vocabulary = msgspec.json.decode(model.vocab, type=list[tuple[str, float]])
-    longest = max(map(len, map(itemgetter(0), vocabulary)))
+    vocabulary = msgspec.json.decode(model.vocab, type=list[_Piece])
+    pieces, scores = (list(map(attrgetter(name), vocabulary)) for name in ("text", "score"))
+    longest = max(map(len, pieces))
     words = {
         _WORD_START + word for word in "".join(map(letters.__getitem__, spelled)).split(_WORD_START)
     }
@@ -127,8 +134,8 @@ def _pruned_ids(settings: Mapping[str, Any], texts: Sequence[str]) -> list[list[
         for stop in range(start + 1, min(start + longest, len(word)) + 1)
     }
     # An unknown letter's score follows from the rarest piece's.
-    rarest = vocabulary.index(min(vocabulary, key=itemgetter(1)))
-    found = [number for number, (piece, _) in enumerate(vocabulary) if piece in held]
+    rarest = scores.index(min(scores))
+    found = compress(count(), map(held.__contains__, pieces))
     kept = list(dict.fromkeys([model.unk_id or 0, rarest, *found]))
     pruned = tokenizer([vocabulary[number] for number in kept])
     return [[kept[number] for number in each] for each in _encoded(pruned, texts)]

@@ -8,30 +8,30 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from itertools import islice, product
 from pathlib import Path
 from typing import IO, Any, TextIO
 
 from replygraph.errors import ReplyGraphError
 from replygraph.files import complete_or_nothing
-from replygraph.writers import (
-    chunks,
-    convokit,
-    csv,
-    graphml,
-    irc_links,
-    jsonl,
-    markdown,
-    page,
-    rankings,
-    thread_rows,
-    topics,
-    tree,
-)
+from replygraph.writers import chunks, convokit, csv, jsonl
 
 Writer = Callable[[Any, TextIO], None]
 PAGE = "html"
 _CORPUS = "convokit"  # the one format that is a folder
+
+
+def _lazy(module: str, function: str = "write") -> Writer:
+    """Imported on use. Together these would be a tenth of the time for a short log."""
+
+    def write(*arguments: Any, **options: Any) -> None:
+        getattr(import_module(f"replygraph.writers.{module}"), function)(*arguments, **options)
+
+    return write
+
+
+_THREADS_AS_CSV = _lazy("thread_rows", "write_csv")
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,13 @@ MESSAGES = Formats(
     {
         "jsonl": jsonl.write,
         "csv": csv.write,
-        "markdown": markdown.write,
-        "graphml": graphml.write,
-        PAGE: page.write,
-        "irc-links": irc_links.write,
-        "threads": thread_rows.write,
+        "markdown": _lazy("markdown"),
+        "graphml": _lazy("graphml"),
+        PAGE: _lazy("page"),
+        "irc-links": _lazy("irc_links"),
+        "threads": _lazy("thread_rows"),
         "chunks": chunks.write,
-        "tree": tree.write,
+        "tree": _lazy("tree"),
     },
     {
         ".jsonl": "jsonl",
@@ -73,11 +73,11 @@ MESSAGES = Formats(
     has_corpus=True,
 )
 INSTANCES = Formats(
-    {"jsonl": jsonl.write_objects, "text": rankings.write},
+    {"jsonl": jsonl.write_objects, "text": _lazy("rankings")},
     {".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "text"},
 )
 TOPICS = Formats(
-    {"json": lambda report, stream: jsonl.write_objects([report], stream), "text": topics.write},
+    {"json": lambda report, stream: jsonl.write_objects([report], stream), "text": _lazy("topics")},
     {".json": "json", ".txt": "text"},
 )
 
@@ -140,11 +140,11 @@ class Output:
 
     def _writer(self, for_page: Mapping[str, Any]) -> Writer:
         if self.format == PAGE:
-            return partial(page.write, **for_page)
+            return partial(self._writers[PAGE], **for_page)
         if self._chunk_size is not None:
             return partial(chunks.write, size=self._chunk_size)
         if self.format == "threads" and self.path and _suffix(self.path) == ".csv":
-            return thread_rows.write_csv
+            return _THREADS_AS_CSV
         return self._writers[self.format]
 
 
@@ -160,7 +160,7 @@ def _write_file(writer: Writer, result: Any, path: Path) -> None:
         on_disk = stream.seekable()
         if path.suffix.lower() == ".gz":
             stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
-        if on_disk and writer in (csv.write, thread_rows.write_csv):
+        if on_disk and writer in (csv.write, _THREADS_AS_CSV):
             stream.write(codecs.BOM_UTF8)  # or Excel reads it in the machine's code page
         _write_bytes(writer, result, stream)
 

@@ -1,18 +1,16 @@
 """A soft-ancestor model from its folder."""
 
 import json
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
-from typing import TypeVar
 
 import numpy as np
 
 from replygraph.features.describing import Describer
-from replygraph.features.encoder import Encoder, EncoderSpec
+from replygraph.features.encoder import EncoderSpec, opening_encoder
 from replygraph.features.events import Floats
 from replygraph.features.network_inputs import FeatureSpec, Inputs, available_features
+from replygraph.features.runtime import beside
 from replygraph.features.token_table import TokenTable
 from replygraph.features.words import Vocabulary
 from replygraph.models.base import Model
@@ -31,11 +29,9 @@ from replygraph.models.soft_ancestor.network import Network, tempered
 LIVE_TEMPERATURE = "live_temperature"
 _LIVE_TOKENS = 24  # the encoder's time on a long message is the slowest answer of a stream
 
-Result = TypeVar("Result")
-
 
 def load(name: str, folder: ModelFolder) -> Model:
-    network = _beside(stored_network, folder, NETWORK, stored_temperature(folder))
+    network = beside(stored_network, folder, NETWORK, stored_temperature(folder))
     describer = stored_describer(folder)
     open_live = cache(partial(_live_parts, folder, describer, network.result()))
     return SoftAncestorModel(name, describer, network.result(), open_live)
@@ -50,14 +46,6 @@ def _live_parts(folder: ModelFolder, describer: Describer, network: Network) -> 
         return describer, network
     temperature = stored_temperature(folder, LIVE_TEMPERATURE)
     return replace(describer, live=True), stored_network(folder, LIVE_NETWORK, temperature)
-
-
-def _beside(function: Callable[..., Result], *arguments: object) -> Future[Result]:
-    """onnxruntime opens a network without Python's lock, so two can open at once."""
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(function, *arguments)
-    pool.shutdown(wait=False)
-    return future
 
 
 def stored_network(folder: ModelFolder, file: str, temperature: float) -> Network:
@@ -76,7 +64,7 @@ def stored_network(folder: ModelFolder, file: str, temperature: float) -> Networ
 
 def stored_describer(folder: ModelFolder) -> Describer:
     spec, encoder = stored_specs(folder)
-    opening = _beside(Encoder, encoder) if encoder else None
+    opening = opening_encoder(encoder) if encoder else None
     has_table = TOKEN_TABLE in folder.config.files
     available = available_features(with_meaning=encoder is not None, with_tokens=has_table)
     for wanted, known in zip((spec.message_features, spec.pair_features), available, strict=True):
