@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -52,19 +53,28 @@ def _endless(source: str) -> Iterator[tuple[Message, float]]:
             start += max(seconds, default=0) + _BETWEEN_LOGS
 
 
-def measure(*arguments: object) -> tuple[float, float]:
-    """The seconds of a command, and the sum of its own and its workers' peak resident megabytes."""
+class Cost(NamedTuple):
+    """`megabytes` adds up the peak resident memory of the first process and of each worker."""
+
+    seconds: float
+    megabytes: float
+    first_process_seconds: float  # of processor time
+
+
+def measure(*arguments: object) -> Cost:
     started = time.perf_counter()
     process = psutil.Popen([sys.executable, "-m", "replygraph", *map(str, arguments)])
     peaks: dict[int, int] = {}
+    own = 0.0
     while True:
         with suppress(psutil.Error):
+            own = max(own, sum(process.cpu_times()[:2]))
             for each in (process, *process.children(recursive=True)):
                 peaks[each.pid] = max(peaks.get(each.pid, 0), each.memory_info().rss)
         with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
             if process.wait(0.1):
                 sys.exit(f"failed: replygraph {' '.join(map(str, arguments))}")
-            return time.perf_counter() - started, sum(peaks.values()) / 2**20
+            return Cost(time.perf_counter() - started, sum(peaks.values()) / 2**20, own)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

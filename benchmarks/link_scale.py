@@ -15,9 +15,9 @@ def rows(arguments: argparse.Namespace, folder: Path) -> Iterator[list[str]]:
     for size in arguments.messages:
         write_archive(arguments.logs, size, folder / "in.jsonl", arguments.channel_length)
         options = ["--model", arguments.model, "-o", folder / "out.jsonl"]
-        seconds, peak = measure("link", folder / "in.jsonl", *options)
+        seconds, peak, own = measure("link", folder / "in.jsonl", *options)
         channels = -(-size // (arguments.channel_length or size))
-        cells = size, channels, seconds, size / seconds, 1e6 * seconds / size, peak
+        cells = size, channels, size / seconds, 1e6 * seconds / size, 1e6 * own / size, peak
         yield [f"{cell:,.0f}" for cell in cells]
 
 
@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("--channel-length", type=int, help="default: one channel")
     parser.add_argument("--model", default="fast")
     arguments = parser.parse_args()
-    header = ["Messages", "Channels", "Seconds", "A second", "µs for each", "Peak MB"]
+    header = ["Messages", "Channels", "A second", "µs for each", "In the first process", "Peak MB"]
     with tempfile.TemporaryDirectory() as folder:
         print_table(header, rows(arguments, Path(folder)))
 

@@ -117,7 +117,7 @@ def main() -> None:
                 "",
             ]
             for title, model, size in runs:
-                seconds, peak = measure(
+                seconds, peak, _ = measure(
                     "link", archive(size), "--model", model, "-o", folder / "out"
                 )
                 speed = size / seconds

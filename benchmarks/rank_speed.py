@@ -23,7 +23,9 @@ def main() -> None:
     for file in arguments.files:
         count = sum(1 for _ in read_instances(Inputs(file)))
         with tempfile.TemporaryDirectory() as folder:
-            seconds, peak = measure("rank", file, "--model", arguments.model, "-o", f"{folder}/out")
+            seconds, peak, _ = measure(
+                "rank", file, "--model", arguments.model, "-o", f"{folder}/out"
+            )
         print(f"| {file} | {count:,} | {seconds:.1f} | {count / seconds:,.0f} | {peak:.0f} |")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, tee
+from itertools import chain
 from pathlib import Path
 
 from replygraph.files import write_file
@@ -76,9 +76,7 @@ class PartsRun:
                 yield _Part(partial(link_channels, self.job, bodies), length, length)
 
     def _returned(self, parts: Iterable[_Part]) -> Iterator[bytes]:
-        parts, ahead = tee(parts)
-        results = self.workers.run(partial(part.task, None) for part in ahead)
-        for part, content in zip(parts, results, strict=True):
+        for part, content in self.workers.run_for(parts, lambda part: partial(part.task, None)):
             self.advance(part.fresh)
             yield content or b""
 
@@ -94,9 +92,9 @@ class PartsRun:
                     yield shelf.file(total), part
 
         direct = self.workers.can_write(shelf.folder)
-        due, ahead = tee(unfinished())
-        tasks = (partial(part.task, file if direct else None) for file, part in ahead)
-        for (file, part), content in zip(due, self.workers.run(tasks), strict=True):
+        for (file, part), content in self.workers.run_for(
+            unfinished(), lambda due: partial(due[1].task, due[0] if direct else None)
+        ):
             if content is not None:
                 write_file(file, content)
             self.advance(part.fresh)

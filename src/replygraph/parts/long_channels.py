@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import count, islice, tee
+from itertools import count, islice
 from typing import NamedTuple
 
 from replygraph.linking import blocks
@@ -52,9 +52,8 @@ def decode_long_channels(
     by_rule: bool,
 ) -> Iterator[bytes]:
     """The packed links of each of their stretches, in order."""
-    steps, ahead = tee(_steps(spool, job, shelf, by_rule))
-    results = workers.run(step.task or _nothing for step in ahead)
-    for step, scores in zip(steps, results, strict=True):
+    steps = _steps(spool, job, shelf, by_rule)
+    for step, scores in workers.run_for(steps, lambda step: step.task or _nothing):
         decoder, before = step.decoder, len(step.decoder.links)
         if step.links is not None:
             decoder.adopt(step.links)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import groupby, islice, tee
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from replygraph.messages import Message
@@ -37,14 +37,13 @@ def spool_slices(spool: Spool, inputs: Inputs, workers: Workers) -> bool:
     if not (files and can_be_sliced(inputs) and workers.can_read(files)):
         return False
     origins = [Origin(source, Layout.LOG, "line") for source in inputs.sources]
-    pieces, ahead = tee(
+    pieces = (
         (origin, each)
         for origin, source in zip(origins, inputs.sources, strict=True)
         for each in slices(source)
     )
-    results = workers.run(partial(survey_slice, each) for _, each in ahead)
     lines = 0
-    for (origin, piece), found in zip(pieces, results, strict=True):
+    for (origin, piece), found in workers.run_for(pieces, lambda at: partial(survey_slice, at[1])):
         if found is None:
             spool.clear()
             return False

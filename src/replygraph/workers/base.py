@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -16,6 +17,19 @@ class Workers:
     def run(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
         """The results, in order. Tasks are asked for only a little ahead, which bounds memory."""
         return (task() for task in tasks)
+
+    def run_for(
+        self, items: Iterable[Item], task: Callable[[Item], Callable[[], Result]]
+    ) -> Iterator[tuple[Item, Result]]:
+        """Each item with the result of its task."""
+        begun: deque[Item] = deque()
+
+        def tasks() -> Iterator[Callable[[], Result]]:
+            for item in items:
+                begun.append(item)
+                yield task(item)
+
+        return ((begun.popleft(), result) for result in self.run(tasks()))
 
     def can_read(self, files: Iterable[Path]) -> bool:
         return True
