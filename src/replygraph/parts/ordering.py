@@ -67,15 +67,11 @@ def _mend(spool: Spool, channel: Channel, replaced: Replacements) -> tuple[bool,
             "channel %r needs its order or its ids mended, so its %d messages are held in memory",
             *(channel.name.decode(errors="replace"), channel.length),
         )
-    entries = _entries(spool, channel)
     runs = [(run.place, run.length, run.origin) for run in spool.runs(channel)]
-    places = (place for first, length, _ in runs for place in range(first, first + length))
-    # Of the messages that state one id, the last stands in the place of the first.
-    kept: dict[object, int] = {}
-    for place, entry in zip(places, entries, strict=True):
-        kept.setdefault(entry.message.id or place, place)
-    ordered, is_log = put_in_order(later_wins(entries, replaced))
-    spool.replace(channel, _placed_runs(list(kept.values()), ordered), origin=runs[0][2])
+    places = [place for first, length, _ in runs for place in range(first, first + length)]
+    kept = later_wins(_entries(spool, channel), replaced)
+    ordered, is_log = put_in_order(list(kept.values()))
+    spool.replace(channel, _placed_runs([places[at] for at in kept], ordered), origin=runs[0][2])
     return is_log, len(ordered)
 
 

@@ -20,7 +20,7 @@ def assemble(entries: Iterable[Entry]) -> list[Entry]:
 
     The channels of logs keep their places. Those of tables and exports go by name.
     """
-    result = later_wins(entries, replaced := Replacements())
+    result = list(later_wins(entries, replaced := Replacements()).values())
     replaced.warn()
     tables: dict[str, list[Entry]] = {}
     table_places: list[int] = []

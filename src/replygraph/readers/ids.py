@@ -29,17 +29,16 @@ class Replacements:
             )
 
 
-def later_wins(entries: Iterable[Entry], replaced: Replacements) -> list[Entry]:
-    """Of the messages that state one id, the last, in the place of the first."""
-    merged: list[Entry] = []
+def later_wins(entries: Iterable[Entry], replaced: Replacements) -> dict[int, Entry]:
+    """Of the messages that state one id, the last, under the index of the first."""
+    merged: dict[int, Entry] = {}
     places: defaultdict[str | None, dict[str, int]] = defaultdict(dict)
-    for entry in entries:
-        message, end = entry.message, len(merged)
-        place = end if message.id is None else places[message.channel].setdefault(message.id, end)
-        if place == end:
-            merged.append(entry)
+    for at, entry in enumerate(entries):
+        message = entry.message
+        place = at if message.id is None else places[message.channel].setdefault(message.id, at)
+        old, merged[place] = merged.get(place), entry
+        if old is None:
             continue
-        old, merged[place] = merged[place], entry
         is_export = entry.origin.layout.is_export
         if old.origin is entry.origin and not is_export:
             raise _repeated(entry, old.number)
