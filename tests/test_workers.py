@@ -1,5 +1,6 @@
 """Other processes and a real Dask cluster give the bytes that one process gives."""
 
+import logging
 import os
 import resource
 import signal
@@ -103,7 +104,7 @@ def test_unfit_options_are_refused(options):
 
 
 def test_a_cluster_gives_the_same_bytes_whatever_happens_to_a_worker(
-    link, expected, monkeypatch, tmp_path
+    link, expected, monkeypatch, tmp_path, caplog
 ):
     from distributed import Client
 
@@ -113,8 +114,16 @@ def test_a_cluster_gives_the_same_bytes_whatever_happens_to_a_worker(
     with ExitStack() as stack:
         scheduler = stack.enter_context(started(*dask, "scheduler", "--port", port, *local))
         worker = [*dask, "worker", address, "--nthreads", 1, "--no-nanny", *local]
-        workers = [stack.enter_context(started(*worker, cwd=tmp_path)) for _ in range(2)]
+        workers = []
+
+        def start_workers(warning, *_):
+            assert "has no workers; waiting for one" in warning
+            workers.extend(stack.enter_context(started(*worker, cwd=tmp_path)) for _ in range(2))
+
         with Client(address, timeout=PATIENCE, set_as_default=False) as client:
+            with monkeypatch.context() as patch:
+                patch.setattr(cluster.logger, "warning", start_workers)
+                cluster.Cluster(address).close()
             client.wait_for_workers(2, timeout=PATIENCE)
 
         with monkeypatch.context() as patch:  # as with no file system in common
@@ -132,8 +141,14 @@ def test_a_cluster_gives_the_same_bytes_whatever_happens_to_a_worker(
 
         after_the_second_block(monkeypatch, scheduler.kill)
         monkeypatch.setattr(cluster, "_CONNECTING_SECONDS", 1)
+        dask_log = logging.getLogger("distributed")
+        monkeypatch.setattr(dask_log, "handlers", [caplog.handler])
+        level = dask_log.level
+        caplog.clear()
         with pytest.raises(ReplyGraphError, match="lost the scheduler.*goes on from the finished"):
             link(scheduler=address)
+        assert not [record for record in caplog.records if record.name.startswith("distributed")]
+        assert dask_log.level == level
 
 
 def test_an_unreachable_scheduler_is_named(monkeypatch):
