@@ -15,7 +15,6 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -59,8 +58,8 @@ def stage_microseconds(file: Path, name: str) -> list[float]:
         return run
 
     model: Any = replygraph.load_model(name)
-    if encode := model.describer.encode:
-        model.describer = replace(model.describer, encode=timed("encoder", encode))
+    if encoder := model.describer.encoder:
+        encoder.encode = timed("encoder", encoder.encode)
     model.network = timed("network", model.network)
     model.score_all = timed("features", model.score_all)
     with at_most_threads(1):

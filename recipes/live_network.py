@@ -22,10 +22,11 @@ from replygraph.training.checkpoint import Checkpoint
 from replygraph.training.destination import Destination
 from replygraph.training.loop import own_torch_state
 from replygraph.training.soft_ancestor.config import Config
-from replygraph.training.soft_ancestor.data import cached_encode, prepare
+from replygraph.training.soft_ancestor.data import prepare
 from replygraph.training.soft_ancestor.export import export_onnx
 from replygraph.training.soft_ancestor.live import fit_live
 from replygraph.training.soft_ancestor.network import SoftAncestorNetwork
+from replygraph.training.soft_ancestor.vector_cache import CachedEncoder
 from replygraph.training.splits import read_split
 
 
@@ -46,7 +47,7 @@ def main() -> None:
     destination.create()
     describer = stored_describer(start)
     if encoder := stored_specs(start)[1]:
-        describer = replace(describer, encode=cached_encode(encoder))
+        describer = replace(describer, encoder=CachedEncoder(encoder))
     _, stretches = prepare(split.train, config, progress, describer)
 
     files = {name: start.read(name) for name in start.config.files}

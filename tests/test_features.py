@@ -10,7 +10,7 @@ from replygraph.features.events import NEVER, Events
 from replygraph.features.mentions import find_mentions
 from replygraph.features.message_features import message_features
 from replygraph.features.pace import Pace
-from replygraph.features.pair_features import Pairs, pair_features
+from replygraph.features.pair_features import Pairs, pair_features, similarity_features
 from replygraph.features.roster import Naming
 from replygraph.features.transcript import transcribe
 from replygraph.features.words import Vocabulary, split_words
@@ -21,13 +21,13 @@ def describe_pairs(messages, *, opener=False):
     rows = transcript.rows
     unknown = np.full_like(rows, NEVER)
     candidates = choose_candidates(transcript, rows, unknown, count=8, recent=4, opener=opener)
-    vectors = transcript.overlap_vectors(Vocabulary([]))
-    pairs = Pairs(transcript, rows, candidates)
-    return (
-        transcript,
-        candidates,
-        dict(pair_features(pairs, pairs.similarities(vectors), Pace(transcript))),
-    )
+    return transcript, candidates, features_of(Pairs(transcript, rows, candidates))
+
+
+def features_of(pairs):
+    similarities = pairs.similarities(pairs.transcript.overlap_vectors(Vocabulary([])))
+    features = dict(pair_features(pairs, Pace(pairs.transcript)))
+    return features | dict(similarity_features(pairs, similarities))
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,10 @@ def test_events_agree_with_a_plain_search(happenings, key, position):
     assert events.count(query[0], query[1] - 5, query[1]) == sum(
         0 < position - at <= 5 for at in own
     )
+    values = np.array([np.ones(21, int), np.arange(1, 22)])
+    inside = [at + 1 for at in own if 0 < position - at <= 5]
+    sums = events.sums(values, query[0], query[1] - 5, query[1])
+    assert sums.tolist() == [len(inside), sum(inside)]
 
 
 def test_an_addressed_person_is_a_candidate_however_busy_the_channel():
@@ -99,9 +103,7 @@ def test_the_opening_post_is_a_candidate_however_far_up():
     transcript, candidates, features = describe_pairs(chat(*lines), opener=True)
     assert all(list(row).count(0) == 1 for row in candidates)
     assert candidates[-1].tolist() == [401, 400, 399, 398, 397, 396, 395, 0]
-    late = Pairs(transcript, transcript.rows[-3:], candidates[-3:])
-    similarities = late.similarities(transcript.overlap_vectors(Vocabulary([])))
-    alone = dict(pair_features(late, similarities, Pace(transcript)))
+    alone = features_of(Pairs(transcript, transcript.rows[-3:], candidates[-3:]))
     assert alone["words_match"][-1, -1] > 0.2
     for name, values in alone.items():
         np.testing.assert_allclose(values, features[name][-3:], atol=1e-5, err_msg=name)

@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 import subprocess
 from dataclasses import replace
 
@@ -166,6 +167,10 @@ def test_a_restored_stream_goes_on_as_if_there_had_been_no_break(default, tmp_pa
     assert added(Stream.load(tmp_path / "state47", model=default), messages[47:]) == rest
     assert stream.load(tmp_path / "state3") is stream
     assert added(stream, messages[3:])[-13:] == rest
+    state = json.loads((tmp_path / "state47").read_text())
+    state["channels"][0]["memory"][-1][1] = "AAAA"  # a sentence vector, cut short
+    (tmp_path / "damaged").write_text(json.dumps(state))
+    assert added(stream.load(tmp_path / "damaged"), messages[47:]) == rest
 
 
 def test_a_state_of_another_model_or_a_damaged_one_is_refused(fast, tmp_path):
@@ -202,7 +207,8 @@ def test_a_state_of_format_1_opens_also_after_the_shipped_weights_have_changed(t
     assert [each.id for each in stream.thread(linked)] == ["0", "2", "3"]
 
 
-def test_the_command_answers_each_line_before_the_next_and_saves_when_it_is_ended(tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_the_command_answers_each_line_before_the_next_and_saves_when_it_is_ended(tmp_path, ending):
     command = ["link", "-", "--stream", "--state", tmp_path / "state"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with started(*COMMAND, *command, "--model", "gap", "--date-order", "mdy", **pipes) as process:
@@ -215,7 +221,7 @@ def test_the_command_answers_each_line_before_the_next_and_saves_when_it_is_ende
         assert ask(b'\n{"text": ') | {"error": ""} == {"error": "", "line": 3}
         assert "'text' field" in ask(b"[1]")["error"]
         assert ask(b'{"text": "yes"}')["reply_to"] == ["0"]
-        process.terminate()
+        process.send_signal(ending)
         process.wait(PATIENCE)
     (more,) = records(run(*command, stdin=b'{"text": "more", "time": "01/02/2025 10:00"}').stdout)
     assert (more["reply_to"], more["time"][:10]) == (["1"], "2025-01-02")

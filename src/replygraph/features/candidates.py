@@ -51,7 +51,7 @@ def choose_candidates(
 def _best_distances(wanted: list[tuple[Indices, Indices]], reach: Indices, count: int) -> Indices:
     """In rising order, and then _TOO_FAR. Of two with one priority, the nearer is the better."""
     zeros = np.zeros_like(reach)
-    codes = np.hstack([zeros + (distances << _BITS | priority) for distances, priority in wanted])
+    codes = np.concatenate([zeros + (far << _BITS | priority) for far, priority in wanted], axis=1)
     codes.sort(axis=1)
     distances, priorities = codes >> _BITS, codes & _TOO_FAR
     usable = distances <= reach

@@ -18,7 +18,7 @@ def custom_features(transcript: Transcript) -> Iterator[Feature]:
     start, stop = transcript.back(rows, _MESSAGES_BEFORE), transcript.stop(rows)
 
     def around(trait: NDArray[Any]) -> NDArray[Any]:
-        totals = np.append(0, np.cumsum(trait, dtype=np.float64))
+        totals = np.concatenate([[0], trait]).cumsum(dtype=np.float64)
         return np.asarray((totals[stop] - totals[start]) / (stop - start))
 
     previous = transcript.own_previous

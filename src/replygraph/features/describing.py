@@ -6,15 +6,14 @@ from operator import call
 
 import numpy as np
 
+from replygraph.features.encoder import Encoder
 from replygraph.features.events import Floats
 from replygraph.features.network_inputs import Description, FeatureSpec, Sense
 from replygraph.features.runtime import on_all_cores
 from replygraph.features.token_table import TokenTable
-from replygraph.features.transcript import Transcript, read_lines
+from replygraph.features.transcript import Transcript, transcribe
 from replygraph.features.words import Vocabulary, is_english
 from replygraph.messages import Message
-
-Encode = Callable[[Sequence[str]], Floats]
 
 
 @dataclass(frozen=True)
@@ -23,14 +22,12 @@ class Describer:
 
     spec: FeatureSpec
     vocabulary: Vocabulary
-    encode: Encode | None
+    encoder: Encoder | None
     table: TokenTable | None
     live: bool = False
 
     def transcribe(self, *channels: Sequence[Message]) -> Transcript:
-        any_script = self.spec.any_script
-        readings = [read_lines(lines, any_script=any_script, live=self.live) for lines in channels]
-        return Transcript(readings, any_script=any_script, live=self.live)
+        return transcribe(*channels, any_script=self.spec.any_script, live=self.live)
 
     def describe(self, transcript: Transcript, sense: Sense | None = None) -> Description:
         """`sense` spares the work where these texts have been described before."""
@@ -43,21 +40,16 @@ class Describer:
             lambda: self._meanings(transcript, texts),
             lambda: self.table.encode(texts) if self.table else None,
         ]
-        return Sense(*on_all_cores(call, parts) if self.encode else map(call, parts))
+        return Sense(*on_all_cores(call, parts) if self.encoder else map(call, parts))
 
     def _meanings(self, transcript: Transcript, texts: Sequence[str]) -> Floats | None:
-        if not self.encode:
+        if not self.encoder:
             return None
+        meaning = np.zeros((len(texts), self.encoder.spec.width), np.float32)
         # Each channel by itself, so that its links do not depend on those beside it.
-        found = [
-            (own, self.encode(texts[own]))
-            for own in transcript.channels
-            if self.encodes(transcript.words[own])
-        ]
-        width = (found[0][1] if found else self.encode([""])).shape[1]
-        meaning = np.zeros((len(texts), width), np.float32)
-        for own, vectors in found:
-            meaning[own] = vectors
+        for own in transcript.channels:
+            if self.encodes(transcript.words[own]):
+                meaning[own] = self.encoder.encode(texts[own])
         return meaning
 
     def encodes(self, words: Sequence[Sequence[str]]) -> bool:

@@ -1,7 +1,7 @@
 """Sentence vectors from a frozen encoder that is downloaded once."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.features.events import Floats
-from replygraph.features.runtime import beside, on_all_cores, open_session
+from replygraph.features.events import Floats, Indices
+from replygraph.features.runtime import beside, on_all_cores, open_session, side_thread
 from replygraph.features.subwords import Subwords
+from replygraph.features.token_table import unit_length
 
 _BATCH_TOKENS = 768
 
@@ -56,15 +57,13 @@ class Encoder:
         self._session = open_session(_fetch(spec, spec.network_file, spec.network_sha256))
         self._subwords = Subwords(tokenizer, spec.max_tokens)
 
-    def encode(self, texts: Sequence[str], most_tokens: int | None = None) -> Floats:
-        """Unit vectors of shape (texts, width). `most_tokens` may lower the limit of the spec.
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """Unit vectors of shape (texts, width).
 
         An int8 encoder's output depends a little on the rest of its batch, so the batches are a
         function of the texts alone: runs of one length, which also need no padding.
         """
         tokens = self._subwords.ids(texts)
-        if most_tokens:  # the last is the closing mark
-            tokens = [[*ids[:-1][: most_tokens - 1], ids[-1]] for ids in tokens]
         by_length: dict[int, list[int]] = {}
         for index, ids in enumerate(tokens):
             by_length.setdefault(len(ids), []).append(index)
@@ -76,7 +75,17 @@ class Encoder:
         inputs = [np.array([tokens[index] for index in batch], np.int64) for batch in batches]
         for batch, pooled in zip(batches, on_all_cores(self._mean_pooled, inputs), strict=True):
             vectors[batch] = pooled
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+        return unit_length(vectors)
+
+    def begin(self, text: str, most_tokens: int) -> Callable[[], Floats]:
+        """Start on one text, and give the function that waits for its vector.
+
+        Only the network runs on the side thread, which would otherwise vie for Python's lock.
+        """
+        *opening, closing_mark = self._subwords.ids([text])[0]
+        ids = np.array([[*opening[: most_tokens - 1], closing_mark]], np.int64)
+        outputs = side_thread().submit(self._session.run, None, _inputs(ids))
+        return lambda: unit_length(outputs.result()[0][0].mean(axis=0))
 
     def subword_vectors(self, texts: Sequence[str]) -> list[Floats]:
         """Shape (subwords, width) for each text, which is encoded alone: no other one sways it."""
@@ -87,12 +96,15 @@ class Encoder:
         return self._states(ids).mean(axis=1)
 
     def _states(self, ids: Any) -> Any:
-        inputs = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
-        }
-        return self._session.run(None, inputs)[0]
+        return self._session.run(None, _inputs(ids))[0]
+
+
+def _inputs(ids: Indices) -> dict[str, Indices]:
+    return {
+        "input_ids": ids,
+        "attention_mask": np.ones_like(ids),
+        "token_type_ids": np.zeros_like(ids),
+    }
 
 
 _opened_early: dict[EncoderSpec, Future[Encoder]] = {}

@@ -11,7 +11,7 @@ Floats = NDArray[np.float32]
 Feature = tuple[str, NDArray[Any]]  # its name, and its values
 
 NEVER = -1
-_STRIDE = 1 << 24  # more than any position; key and position share one sortable integer
+_STRIDE = 1 << 24  # far more than any position; key and position share one sortable integer
 _LIMITS = np.array([-1 << 62, 1 << 62])
 
 
@@ -24,28 +24,37 @@ class Events:
 
     def before(self, keys: Indices, positions: Indices, nth: int | Indices = 1) -> Indices:
         """The nth latest position under each key that is less than the given one, or NEVER."""
-        return self._position(self._rank(keys, positions) - nth, keys)
+        base = keys * _STRIDE
+        return self._position(self._codes.searchsorted(base + positions) - nth, base)
 
     def after(self, keys: Indices, positions: Indices) -> Indices:
         """The earliest position under each key that is greater than the given one, or NEVER."""
-        return self._position(self._rank(keys, positions + 1), keys)
+        base = keys * _STRIDE
+        return self._position(self._codes.searchsorted(base + positions, "right"), base)
 
     def count(self, keys: Indices, start: Indices, stop: Indices) -> Indices:
-        """How many events lie from start up to, but not at, stop."""
-        counts: Indices = self._rank(keys, stop) - self._rank(keys, np.maximum(start, 0))
+        """How many events lie from start, which may be negative, up to but not at stop."""
+        base, rank = keys * _STRIDE, self._codes.searchsorted
+        counts: Indices = rank(base + stop) - rank(base + start)
         return np.maximum(counts, 0)
 
-    def _rank(self, keys: Indices, positions: Indices) -> Indices:
-        return self._codes.searchsorted(keys * _STRIDE + positions)
+    def sums(self, values: NDArray[Any], keys: Indices, start: Indices, stop: Indices) -> Indices:
+        """As `count`, where an event adds the values, of shape (kinds, positions), at its place."""
+        base, rank = keys * _STRIDE, self._codes.searchsorted
+        # The two limits read the values at 0, but no range holds them.
+        totals = values[:, self._codes % _STRIDE].cumsum(axis=1)
+        return np.asarray(totals[:, rank(base + stop) - 1] - totals[:, rank(base + start) - 1])
 
-    def _position(self, ranks: Indices, keys: Indices) -> Indices:
-        position = self._codes.take(ranks, mode="clip") - keys * _STRIDE
-        return np.where((position >= 0) & (position < _STRIDE), position, NEVER)
+    def _position(self, ranks: Indices, base: Indices) -> Indices:
+        position = self._codes.take(ranks, mode="clip") - base
+        return np.where(
+            position.view(np.uint64) < _STRIDE, position, NEVER
+        )  # unsigned: none below 0
 
 
 def nearness(found: Indices, positions: Indices, horizon: int) -> Floats:
     """1 for a neighbour, falling with the log of the distance to 0 past the horizon or at NEVER."""
-    distance = np.where(found == NEVER, horizon + 1, np.abs(found - positions))
+    distance = np.where(found == NEVER, horizon + 1, abs(found - positions))
     return _nearness_by_distance(horizon).take(distance, mode="clip")
 
 

@@ -1,7 +1,7 @@
 """Reading a channel as it arrives: each line once, with a roster that does not grow."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from replygraph.features.mentions import Mentions, names_in, new_roster
@@ -63,11 +63,10 @@ def as_reading(lines: Sequence[Line]) -> Reading:
     names = {line.author: line.name for line in lines}
     numbers = {author: number for number, author in enumerate(names)}
 
-    def numbered(named: Iterable[tuple[str | int, Naming]]) -> dict[int, Naming]:
-        return {numbers.setdefault(other, len(numbers)): naming for other, naming in named}
-
-    nobody: dict[int, Naming] = {}
-    named = [numbered(line.named.items()) if line.named else nobody for line in lines]
+    named: list[dict[int, Naming]] = [{} for _ in lines]
+    for line, own in zip(lines, named, strict=True):
+        for other, naming in line.named.items():
+            own[numbers.setdefault(other, len(numbers))] = naming
     authors = [numbers[line.author] for line in lines]
     mentions = Mentions(authors, named, [], [names.get(each, "") for each in numbers])
     wordings = [line.wording for line in lines if line.wording]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replygraph.features.customs import custom_features
-from replygraph.features.events import NEVER, Events, Feature, nearness
+from replygraph.features.events import NEVER, Feature, nearness
 from replygraph.features.pace import Pace
 from replygraph.features.roster import Naming
 from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript
@@ -44,22 +44,20 @@ def _naming(transcript: Transcript) -> Iterator[Feature]:
 
 def _author(transcript: Transcript) -> Iterator[Feature]:
     rows, authors = transcript.rows, transcript.authors
-    previous, following = transcript.own_previous, transcript.own_next
+    previous = transcript.own_previous
     yield "has_author", transcript.has_author
     yield "author_is_new", previous == NEVER
     yield "author_spoke_lately", nearness(previous, rows, LOOK_BACK)
     yield "author_silence", transcript.log_minutes(previous, rows) * (previous != NEVER)
-    yield "author_speaks_soon", nearness(following, rows, LOOK_AHEAD)
+    yield "author_speaks_soon", transcript.soon(transcript.spoke, authors, rows)
     for name, events in (("messages", transcript.spoke), ("named", transcript.was_named)):
         yield f"author_{name}_before", np.log1p(events.count(authors, rows - LOOK_BACK, rows)) / 3
-        ahead = events.count(authors, rows + 1, transcript.stop(rows))
-        yield f"author_{name}_after", np.log1p(ahead) / 2
+        yield f"author_{name}_after", np.log1p(transcript.count_ahead(events)) / 2
 
     named = transcript.was_named.before(authors, rows)
     yield "author_named_lately", nearness(named, rows, LOOK_BACK)
     yield "author_named_since_speaking", (named > previous) & (rows - named <= LOOK_BACK)
-    named_next = transcript.next_event(transcript.was_named, authors, rows)
-    yield "author_named_soon", nearness(named_next, rows, LOOK_AHEAD)
+    yield "author_named_soon", transcript.soon(transcript.was_named, authors, rows)
     event = transcript.system_events.before(authors, rows + 1)
     yield "author_just_arrived", nearness(event, rows, LOOK_BACK) * (event > previous)
 
@@ -67,16 +65,15 @@ def _author(transcript: Transcript) -> Iterator[Feature]:
 def _habits(transcript: Transcript, known: dict[str, NDArray[Any]]) -> Iterator[Feature]:
     """The share of the author's recent messages that have a trait: a helper's, or a bot's."""
     rows, authors = transcript.rows, transcript.authors
-    written = transcript.spoke.count(authors, rows - LOOK_BACK, rows + 1)
     traits = {
         "asks": known["has_question_mark"],
         "addresses": transcript.addressees != NEVER,
         "follows_commands": known["is_command"][rows - 1] & (rows > transcript.first),
         "writes_at_length": known["words"] > 0.8,
     }
-    for name, trait in traits.items():
-        count = Events(authors[trait], rows[trait]).count(authors, rows - LOOK_BACK, rows + 1)
-        yield f"author_{name}", count / (written + 1)
+    marks = np.array([np.ones(len(rows), bool), *traits.values()])
+    sums = transcript.spoke.sums(marks, authors, rows - LOOK_BACK, rows + 1)
+    yield from zip((f"author_{name}" for name in traits), sums[1:] / (sums[0] + 1), strict=True)
 
 
 def _channel(transcript: Transcript) -> Iterator[Feature]:
@@ -87,5 +84,6 @@ def _channel(transcript: Transcript) -> Iterator[Feature]:
     yield "pace", transcript.log_minutes(transcript.back(rows, 20), rows)
     yield "history", np.log1p(np.minimum(rows - transcript.first, 50)) / 4
     yield "look_ahead", np.log1p(np.minimum(last - rows, LOOK_AHEAD)) / 3
-    recent = np.sort(transcript.authors[transcript.back(rows[:, None], np.arange(20))], axis=1)
-    yield "crowd", np.count_nonzero(np.diff(recent, axis=1), axis=1) / 12
+    recent = transcript.authors[transcript.back(rows[:, None], np.arange(20))]
+    recent.sort(axis=1)
+    yield "crowd", (recent[:, 1:] != recent[:, :-1]).sum(axis=1) / 12

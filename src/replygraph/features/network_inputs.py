@@ -72,7 +72,8 @@ def available_features(
             vectors[name] = np.zeros((1, 1), np.float32)
     pairs = Pairs(transcript, transcript.rows, transcript.rows[:, None])
     pace = Pace(transcript)
-    of_pairs = dict(pair_features(pairs, pairs.similarities(vectors), pace))
+    of_pairs = dict(pair_features(pairs, pace))
+    of_pairs.update(similarity_features(pairs, pairs.similarities(vectors)))
     return tuple(message_features(transcript, pace)), tuple(of_pairs)
 
 
@@ -102,7 +103,7 @@ class Description:
             "previous": np.where(rows > transcript.first, rows - 1, NEVER),
             "next": np.where(rows < transcript.last, rows + 1, NEVER),
         }
-        self._neighbours = np.stack([neighbours[name] for name in NEIGHBOURS], axis=1)
+        self._neighbours = np.array([neighbours[name] for name in NEIGHBOURS]).T
 
     @cached_property
     def sense(self) -> Sense:
@@ -134,11 +135,11 @@ class Description:
         """The network's inputs for each cut of the rows. Cuts that overlap share the work."""
         pairs = Pairs(self.transcript, rows, candidates)
         overlap = pairs.similarities(self._overlap)
-        features = dict(pair_features(pairs, overlap, self._pace))
-        features.update(similarity_features(pairs, pairs.similarities(self._senses)))
-        stacked = _stacked(features, self._spec.pair_features, candidates.shape)
+        features = dict(pair_features(pairs, self._pace))
         reached = _distinct(pairs.candidate)
         words = self._vocabulary.encode([self.transcript.words[row] for row in reached.tolist()])
+        features.update(similarity_features(pairs, overlap | pairs.similarities(self._senses)))
+        stacked = _stacked(features, self._spec.pair_features, candidates.shape)
         for cut in cuts:
             own = pairs.candidate[cut]
             # The nodes are the rows, then the older messages that they can reach.
@@ -180,4 +181,4 @@ def _stacked(
     columns = np.empty((len(names), *shape), np.float32)
     for column, name in zip(columns, names, strict=True):
         column[...] = features[name]
-    return np.ascontiguousarray(np.moveaxis(columns, 0, -1))
+    return columns.reshape(len(names), -1).T.copy().reshape(*shape, len(names))

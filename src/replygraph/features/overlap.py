@@ -32,10 +32,10 @@ class Sparse:
         if len(left) > _FEW_ROWS:
             return own._compiled_products(other)
         counts = np.bincount(other.columns, minlength=self._width)
-        starts, counts = (np.cumsum(counts) - counts)[own.columns], counts[own.columns]
-        matches = np.arange(counts.sum()) + np.repeat(starts - np.cumsum(counts) + counts, counts)
-        cells = np.repeat(own.rows * other.size, counts) + other.rows[matches]
-        weights = np.repeat(own.values, counts) * other.values[matches]
+        starts, counts = (counts.cumsum() - counts)[own.columns], counts[own.columns]
+        matches = np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)
+        cells = (own.rows * other.size).repeat(counts) + other.rows[matches]
+        weights = own.values.repeat(counts) * other.values[matches]
         sums = np.bincount(cells, weights, own.size * other.size)
         return sums.astype(np.float32).reshape(own.size, other.size)
 
@@ -78,7 +78,7 @@ def word_vectors(
     """
     flat = list(chain.from_iterable(terms))
     firsts: dict[str, int] = {}  # a word's code is where it first stands
-    owners = np.repeat(np.arange(len(terms)), list(map(len, terms)))
+    owners = np.arange(len(terms)).repeat(list(map(len, terms)))
     codes = np.fromiter(map(firsts.setdefault, flat, count()), np.int64, len(flat))
     rows, columns, codes, local = _occurrences(owners, codes, sizes)
     by_code = np.zeros(len(flat), np.float32)
@@ -97,7 +97,7 @@ def trigram_vectors(texts: Sequence[str], sizes: Indices) -> Sparse:
     # These wrap round, which leaves their low bits as they are.
     codes = np.frombuffer("".join(padded).encode("utf-32-le", "replace"), np.uint32)
     hashed = (codes[:-2] * 1_000_003 + codes[1:-1] * 8191 + codes[2:] * 31) % (1 << _TRIGRAM_BITS)
-    owners = np.repeat(np.arange(len(texts)), list(map(len, padded)))
+    owners = np.arange(len(texts)).repeat(list(map(len, padded)))
     inside = np.flatnonzero((owners[:-2] == owners[2:]) & (codes[1:-1] != ord(" ")))
     rows, columns, _, local = _occurrences(owners[inside], hashed[inside].astype(np.int64), sizes)
     return _at_unit_length(rows, columns, local, len(texts))
@@ -108,15 +108,18 @@ def _occurrences(
 ) -> tuple[Indices, Indices, Indices, Floats]:
     """For each message that has a code: its row, a column, the code, and its IDF in the channel."""
     bits = int(sizes.sum()).bit_length()
-    keys = np.sort(codes << bits | owners)
+    keys = codes << bits | owners
+    keys.sort()
     keys = keys[_changes(keys)]
     rows, codes = keys & ((1 << bits) - 1), keys >> bits
-    channels = np.repeat(np.arange(len(sizes)), sizes)[rows]
-    firsts = np.flatnonzero(_changes(codes) | _changes(channels))
-    counts = np.append(firsts[1:], len(rows))[: len(firsts)] - firsts
+    channels, is_first = np.arange(len(sizes)).repeat(sizes), _changes(codes)
+    if len(sizes) > 1:
+        is_first |= _changes(channels[rows])
+    edges = np.flatnonzero(np.concatenate([is_first, [True]]))
+    firsts, counts = edges[:-1], edges[1:] - edges[:-1]
     # The floor and the prior keep the weights alike for a short chat and a long one.
-    idf = -np.minimum(np.log(counts / (sizes[channels[firsts]] + 100) + 0.004), -0.1)
-    columns = np.repeat(np.arange(len(firsts)), counts)
+    idf = -np.minimum(np.log(counts / (sizes[channels[rows[firsts]]] + 100) + 0.004), -0.1)
+    columns = np.arange(len(firsts)).repeat(counts)
     return rows, columns, codes, idf.astype(np.float32)[columns]
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from replygraph.features.events import NEVER, Feature, Floats, Indices
@@ -25,9 +24,11 @@ class Pace:
         ahead = 0 if transcript.live else LOOK_AHEAD
 
         def around(values: NDArray[Any]) -> NDArray[Any]:
-            padded = np.zeros(_GAPS_BEFORE + len(rows) + ahead + 1, values.dtype)
+            """Shape (rows, gaps): a sliding window, as a view."""
+            padded = np.zeros(_GAPS_BEFORE + len(rows) + ahead, values.dtype)
             padded[_GAPS_BEFORE : _GAPS_BEFORE + len(rows)] = values
-            return sliding_window_view(padded, _GAPS_BEFORE + 1 + ahead)[:-1]
+            shape = len(rows), _GAPS_BEFORE + 1 + ahead
+            return np.ndarray(shape, padded.dtype, padded, strides=padded.strides * 2)
 
         self._counted = around(known)
         if len(transcript.channels) > 1:
@@ -66,7 +67,7 @@ class Pace:
         silences = self.before[np.maximum(target - np.arange(LOOK_BACK), 0)]
         distance = np.minimum(target - candidate, LOOK_BACK)
         running = np.maximum.accumulate(silences, axis=1)
-        longest = np.take_along_axis(running, np.maximum(distance - 1, 0), axis=1) * (distance > 0)
+        longest = running[np.arange(len(target))[:, None], distance - 1] * (distance > 0)
         yield "longest_silence", longest / 8
         yield "longest_silence_for_channel", np.maximum(longest - usual, 0) / 6
         breaks = np.cumsum(self.before > _BREAK, dtype=np.float32)

@@ -1,11 +1,8 @@
 """What can be said of a message (the target) and one of its candidate parents."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from replygraph.features.events import NEVER, Feature, Floats, Indices, nearness
 from replygraph.features.mentions import MAX_CHARACTERS
@@ -32,7 +29,7 @@ class Pairs:
         neighbours = [rows, transcript.own_previous[rows], transcript.own_next[rows]]
         self._left, self._left_places = _places(np.concatenate(neighbours), len(transcript))
         # ...to the candidates and their authors' messages before.
-        right = np.append(self.candidate, transcript.own_previous[self.candidate])
+        right = np.concatenate([self.candidate, transcript.own_previous[self.candidate]])
         self._right, self._right_places = _places(right, len(transcript))
 
     def similarities(self, vectors: Mapping[str, Sparse | Floats]) -> dict[str, Floats]:
@@ -52,16 +49,6 @@ class Pairs:
         """For `take`. A message against itself, or against NEVER, has a similarity of 0."""
         return self._left_places[left] * (len(self._right) + 1) + self._right_places[right]
 
-    @cached_property
-    def compared(self) -> dict[str, Indices]:
-        previous, following = self.transcript.own_previous, self.transcript.own_next
-        return {
-            "match": self.cells(self.target, self.candidate),
-            "match_before_candidate": self.cells(self.target, previous[self.candidate]),
-            "match_before_target": self.cells(previous[self.target], self.candidate),
-            "match_after_target": self.cells(following[self.target], self.candidate),
-        }
-
 
 def _places(rows: Indices, size: int) -> tuple[Indices, Indices]:
     """The distinct rows, and each row's place among them. Others, and NEVER, come after those."""
@@ -73,9 +60,7 @@ def _places(rows: Indices, size: int) -> tuple[Indices, Indices]:
     return distinct, places
 
 
-def pair_features(
-    pairs: Pairs, similarities: Mapping[str, Floats], pace: Pace
-) -> Iterator[Feature]:
+def pair_features(pairs: Pairs, pace: Pace) -> Iterator[Feature]:
     """Each with its name, of shape (rows, count) or (rows, 1), and mostly between 0 and 1."""
     yield from _distance(pairs)
     yield from _turns(pairs)
@@ -84,12 +69,6 @@ def pair_features(
     yield from _standing(pairs)
     yield from pace.pair_features(pairs.target, pairs.candidate)
     yield "quotes_candidate", _quoted_share(pairs)
-    yield from similarity_features(pairs, similarities)
-
-
-def similarity_features(pairs: Pairs, similarities: Mapping[str, Floats]) -> Iterator[Feature]:
-    for name, matrix in similarities.items():
-        yield from _similarity(pairs, name, matrix)
 
 
 def _distance(pairs: Pairs) -> Iterator[Feature]:
@@ -109,15 +88,16 @@ def _turns(pairs: Pairs) -> Iterator[Feature]:
     prefix = transcript.name_prefixes
     yield "similar_author_names", prefix[pairs.target_author] == prefix[pairs.candidate_author]
 
+    start = pairs.since + 1
     for side, author in (("target", pairs.target_author), ("candidate", pairs.candidate_author)):
-        between = transcript.spoke.count(author, pairs.since + 1, target)
+        between = transcript.spoke.count(author, start, target)
         yield f"{side}_author_silent_between", between == 0
         yield f"{side}_author_once_between", between == 1
         yield f"{side}_author_between", np.log1p(between.astype(np.float32)) / 2
-        named = transcript.was_named.count(author, pairs.since + 1, target)
+        named = transcript.was_named.count(author, start, target)
         yield f"{side}_author_named_between", np.log1p(named.astype(np.float32)) / 2
-    following = transcript.next_event(transcript.spoke, pairs.candidate_author, target)
-    yield "candidate_author_speaks_soon", nearness(following, target, LOOK_AHEAD)
+    soon = transcript.soon(transcript.spoke, pairs.candidate_author, target)
+    yield "candidate_author_speaks_soon", soon
 
     # How often the two take turns: the only sign of a dialogue where nobody uses names.
     stop = transcript.stop(target, LOOK_AHEAD - 1)
@@ -134,9 +114,9 @@ def _naming(pairs: Pairs) -> Iterator[Feature]:
     forward = transcript.naming(pairs.target, pairs.candidate_author)
     backward = transcript.naming(pairs.candidate, pairs.target_author)
     for side, naming in (("target", forward), ("candidate", backward)):
-        yield f"{side}_addresses_other", naming >= Naming.ROUGH_ADDRESS
-        yield f"{side}_names_other", naming >= Naming.IN_TEXT
-        roughly = (naming == Naming.ROUGHLY) | (naming == Naming.ROUGH_ADDRESS)
+        yield f"{side}_addresses_other", naming >= Naming.ROUGH_ADDRESS.value
+        yield f"{side}_names_other", naming >= Naming.IN_TEXT.value
+        roughly = (naming == Naming.ROUGHLY.value) | (naming == Naming.ROUGH_ADDRESS.value)
         yield f"{side}_roughly_names_other", roughly
     addressee = transcript.addressees[pairs.target]
     candidate_addressee = transcript.addressees[pairs.candidate]
@@ -159,8 +139,7 @@ def _history_of_naming(pairs: Pairs) -> Iterator[Feature]:
         yield f"{side}_author_named_other_between", before > candidate
         latest = transcript.named.before(speaker, target)
         yield f"{side}_author_named_other_last", recent & (before == latest)
-        after = transcript.next_event(transcript.named_by, key, target)
-        yield f"{side}_author_names_other_soon", nearness(after, target, LOOK_AHEAD)
+        yield f"{side}_author_names_other_soon", transcript.soon(transcript.named_by, key, target)
     latest = transcript.was_named.before(pairs.target_author, target)
     yield "candidate_last_to_name_target", latest == candidate
 
@@ -198,18 +177,27 @@ def _quoted_share(pairs: Pairs) -> Floats:
     return shares
 
 
-def _similarity(pairs: Pairs, name: str, matrix: Floats) -> Iterator[Feature]:
+def similarity_features(pairs: Pairs, similarities: Mapping[str, Floats]) -> Iterator[Feature]:
     """The two texts' likeness, and that of their authors' neighbouring messages to them."""
-    found: dict[str, NDArray[Any]] = {
-        kind: matrix.take(cells) for kind, cells in pairs.compared.items()
+    target, candidate = pairs.target, pairs.candidate
+    previous, following = pairs.transcript.own_previous, pairs.transcript.own_next
+    compared = {
+        "match": pairs.cells(target, candidate),
+        "match_before_candidate": pairs.cells(target, previous[candidate]),
+        "match_before_target": pairs.cells(previous[target], candidate),
+        "match_after_target": pairs.cells(following[target], candidate),
     }
-    if name == "rare_words":  # counts, where the others are cosines
-        found = {kind: np.log1p(counts) / 2 for kind, counts in found.items()}
-    direct, is_other = found.pop("match"), pairs.candidate != pairs.target
-    yield f"{name}_match", direct
-    yield f"{name}_best_match", direct.max(axis=1, keepdims=True)
+    # Each of shape (similarities, rows, count).
+    matrices = np.array(list(similarities.values())).reshape(len(similarities), -1)
+    found = {kind: matrices.take(cells, axis=1) for kind, cells in compared.items()}
+    counted = list(similarities).index("rare_words")  # the others are cosines
+    for values in found.values():
+        values[counted] = np.log1p(values[counted]) / 2
+    direct, is_other = found.pop("match"), candidate != target
     others = np.maximum(is_other.sum(axis=1, keepdims=True, dtype=np.float32), 1)
-    lead = (direct - direct.sum(axis=1, keepdims=True) / others) * is_other
-    spread = np.sqrt((lead * lead).sum(axis=1, keepdims=True) / others)
-    yield f"{name}_lead", lead / (3 * (spread + 0.03))
-    yield from ((f"{name}_{kind}", values) for kind, values in found.items())
+    lead = (direct - direct.sum(axis=2, keepdims=True) / others) * is_other
+    spread = np.sqrt((lead * lead).sum(axis=2, keepdims=True) / others)
+    best, lead = direct.max(axis=2, keepdims=True), lead / (3 * (spread + 0.03))
+    kinds = {"match": direct, "best_match": best, "lead": lead, **found}
+    for index, name in enumerate(similarities):
+        yield from ((f"{name}_{kind}", values[index]) for kind, values in kinds.items())

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, TypeVar
 
 _MOST_CORES = 8
@@ -51,6 +52,16 @@ def beside(function: Callable[..., Result], *arguments: object) -> Future[Result
     future = pool.submit(function, *arguments)
     pool.shutdown(wait=False)
     return future
+
+
+def side_thread() -> ThreadPoolExecutor:
+    """For work too brief to start a thread for. A forked process gets its own."""
+    return _side_thread(os.getpid())
+
+
+@cache
+def _side_thread(_process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1)
 
 
 def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -90,6 +90,8 @@ def _built(settings: Mapping[str, Any]) -> Any:
 
 
 def _encoded(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
+    if len(texts) == 1:  # a batch would first wake the tokenizer's threads
+        return [list(tokenizer.encode(texts[0]).ids)]
     encode = getattr(tokenizer, "encode_batch_fast", tokenizer.encode_batch)
     return [list(encoding.ids) for encoding in encode(texts)]
 

@@ -57,13 +57,14 @@ class TokenTable:
 
     def _sums(self, ids: Sequence[Sequence[int]]) -> Floats:
         lengths = np.array([len(each) for each in ids], np.int64)
-        used, columns = np.unique(np.fromiter(chain(*ids), np.int64), return_inverse=True)
-        levels = self._levels[used]
-        vectors = np.hstack([levels >> 4, levels & 15]).astype(np.float32) - _MIDDLE
+        flat = list(chain(*ids))
+        used = np.array(sorted(set(flat)))
+        columns, levels = used.searchsorted(flat), self._levels[used]
+        vectors = np.concatenate([levels >> 4, levels & 15], axis=1, dtype=np.float32) - _MIDDLE
         vectors *= self._steps[used, None]
 
-        rows = np.repeat(np.arange(len(ids)), lengths)
-        opens = np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows] < _OPENING_TOKENS
+        rows = np.arange(len(ids)).repeat(lengths)
+        opens = np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows] < _OPENING_TOKENS
         cells = (2 * rows + opens) * len(used) + columns
         counts = np.bincount(cells, minlength=2 * len(ids) * len(used)).astype(np.float32)
         shares = counts.reshape(len(ids), 2, len(used))
@@ -72,12 +73,12 @@ class TokenTable:
 
 
 def unit_length(vectors: Floats) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
     return np.asarray(vectors / np.maximum(lengths, 1e-6), np.float32)
 
 
 def against_channel(gists: Floats, sizes: Indices) -> Floats:
     """Less what a channel's messages share, such as their language. A few are no sample of that."""
-    totals = np.add.reduceat(gists, np.cumsum(sizes) - sizes)
-    common = np.repeat((totals / (sizes[:, None] + 20)).astype(np.float32), sizes, axis=0)
+    totals = np.add.reduceat(gists, sizes.cumsum() - sizes)
+    common = (totals / (sizes[:, None] + 20)).astype(np.float32).repeat(sizes, axis=0)
     return unit_length((gists - common) * gists.any(axis=1, keepdims=True))

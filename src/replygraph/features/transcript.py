@@ -1,5 +1,6 @@
 """Stretches of chat, analysed once, for all the features to draw on."""
 
+import sys
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from replygraph.features.events import NEVER, Events, Floats, Indices
+from replygraph.features.events import NEVER, Events, Floats, Indices, nearness
 from replygraph.features.mentions import Mentions, find_mentions
 from replygraph.features.overlap import Sparse, trigram_vectors, word_vectors
 from replygraph.features.roster import Naming
@@ -31,7 +32,7 @@ class Reading(NamedTuple):
     moments: Sequence[Moment | None]
 
 
-def read_lines(lines: Sequence[Message], *, any_script: bool, live: bool = False) -> Reading:
+def _read_lines(lines: Sequence[Message], *, any_script: bool, live: bool) -> Reading:
     mentions = find_mentions(lines, any_script=any_script, live=live)
     wordings = [
         read_wording(line.text, masked, any_script=any_script)
@@ -43,10 +44,10 @@ def read_lines(lines: Sequence[Message], *, any_script: bool, live: bool = False
 
 
 def transcribe(
-    lines: Sequence[Message], *, any_script: bool = False, live: bool = False
+    *channels: Sequence[Message], any_script: bool = False, live: bool = False
 ) -> "Transcript":
-    reading = read_lines(lines, any_script=any_script, live=live)
-    return Transcript([reading], any_script=any_script, live=live)
+    readings = [_read_lines(lines, any_script=any_script, live=live) for lines in channels]
+    return Transcript(readings, any_script=any_script, live=live)
 
 
 class Transcript:
@@ -67,13 +68,13 @@ class Transcript:
         self.rows: Indices = np.arange(len(written))
         self._row_of_line: Indices = np.full(len(lines) + 1, NEVER)
         self._row_of_line[self.lines] = self.rows
-        self.messages = [lines[position] for position in written]
+        self.messages = list(map(lines.__getitem__, written))
         self.wordings = list(chain.from_iterable(each.wordings for each in channels))
         self.words = [each.words for each in self.wordings]
         self.has_author = np.array([bool(m.author or m.author_id) for m in self.messages], bool)
 
         self.sizes: Indices = np.array([len(each.wordings) for each in channels], np.int64)
-        stops = np.cumsum(self.sizes)
+        stops = self.sizes.cumsum()
         self.channels = list(map(slice, (stops - self.sizes).tolist(), stops.tolist()))
         self.first: Indices = np.repeat(stops - self.sizes, self.sizes)
         self.last: Indices = self.rows if live else np.repeat(stops - 1, self.sizes)
@@ -83,7 +84,7 @@ class Transcript:
         mentions = Mentions.joined([each.mentions for each in channels])
         self.author_names = mentions.author_names
         self._note_authors(np.array(mentions.authors, np.int64))
-        self._note_names([mentions.named[position] for position in written])
+        self._note_names(list(map(mentions.named.__getitem__, written)))
 
     def _note_authors(self, line_authors: Indices) -> None:
         system = np.flatnonzero(self._row_of_line[:-1] == NEVER)
@@ -94,11 +95,12 @@ class Transcript:
         self.system_events = Events(line_authors[system], np.searchsorted(self.lines, system))
 
     def _note_names(self, named: Sequence[dict[int, Naming]]) -> None:
-        rows = np.repeat(self.rows, list(map(len, named)))
+        rows = self.rows.repeat(list(map(len, named)))
         others = np.fromiter(chain.from_iterable(named), np.int64)
         strengths = np.fromiter(chain.from_iterable(map(dict.values, named)), np.int8)
         self.namings = rows, others, strengths
-        rows, others = rows[strengths > Naming.ROUGHLY], others[strengths > Naming.ROUGHLY]
+        is_sure = strengths > Naming.ROUGHLY.value
+        rows, others = rows[is_sure], others[is_sure]
         self.was_named = Events(others, rows)
         self.named = Events(self.authors[rows], rows)
         self.named_by = Events(self.pair_key(self.authors[rows], others), rows)
@@ -124,9 +126,17 @@ class Transcript:
         """The end of a range that takes in that many rows ahead, or all that may be seen."""
         return np.minimum(rows + steps, self.last[rows]) + 1
 
-    def next_event(self, events: Events, keys: Indices, rows: Indices) -> Indices:
-        """`keys` are of authors, whom no two channels share."""
-        return np.full_like(keys, NEVER) if self.live else events.after(keys, rows)
+    def soon(self, events: Events, keys: Indices, rows: Indices) -> Floats:
+        """The nearness of the next event. `keys` are of authors, whom no two channels share."""
+        if self.live:
+            return np.zeros(keys.shape, np.float32)
+        return nearness(events.after(keys, rows), rows, LOOK_AHEAD)
+
+    def count_ahead(self, events: Events) -> Indices:
+        """How many each message's author has in the rows ahead."""
+        if self.live:
+            return np.zeros(len(self), np.int64)
+        return events.count(self.authors, self.rows + 1, self.stop(self.rows))
 
     def naming(self, rows: Indices, authors: Indices) -> NDArray[np.int8]:
         """How each message names that author, or 0."""
@@ -138,9 +148,9 @@ class Transcript:
     @cached_property
     def _naming_table(self) -> tuple[Indices, NDArray[np.int8]]:
         rows, others, strengths = self.namings
-        codes = np.append(self.pair_key(rows, others), np.iinfo(np.int64).max)
+        codes = np.concatenate([self.pair_key(rows, others), [sys.maxsize]])
         order = codes.argsort()
-        return codes[order], np.append(strengths, np.int8(0))[order]
+        return codes[order], np.concatenate([strengths, np.zeros(1, np.int8)])[order]
 
     @cached_property
     def name_prefixes(self) -> Indices:
@@ -155,7 +165,9 @@ class Transcript:
 
     @cached_property
     def own_next(self) -> Indices:
-        return _within(self.next_event(self.spoke, self.authors, self.rows), self.rows, LOOK_AHEAD)
+        if self.live:
+            return np.full(len(self), NEVER)
+        return _within(self.spoke.after(self.authors, self.rows), self.rows, LOOK_AHEAD)
 
     @cached_property
     def forms(self) -> dict[str, NDArray[np.bool_]]:

@@ -13,6 +13,7 @@ NAME_WORD, URL_WORD = "<name>", "<url>"
 URL = re.compile(r"(?:https?://|www\.)\S+")
 HEAD_WORDS, TAIL_WORDS = 20, 4
 
+_PLACES = np.array([*range(HEAD_WORDS), *range(-1, -1 - TAIL_WORDS, -1)])
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana, Han: a character is a word
 _LETTER = rf"[^\W{_UNSPACED}]"
 _WORD = re.compile(
@@ -35,10 +36,14 @@ def split_words(text: str) -> list[str]:
 
 def is_english(texts: Iterable[Sequence[str]]) -> bool:
     """By the share of small words that other languages lack; a short text, by its letters."""
-    words = [word for own in texts for word in own if word[0].isalpha()]
+    tokens = list(chain.from_iterable(texts))
+    english = sum(map(_ENGLISH.__contains__, tokens))
+    if english >= max(_ENGLISH_SHARE * len(tokens), _ENOUGH_WORDS):  # whichever tokens are words
+        return True
+    words = [token for token in tokens if token[0].isalpha()]
     if len(words) < _ENOUGH_WORDS:
         return all(word.isascii() for word in words)
-    return sum(word in _ENGLISH for word in words) >= _ENGLISH_SHARE * len(words)
+    return english >= _ENGLISH_SHARE * len(words)
 
 
 class Vocabulary:
@@ -78,7 +83,6 @@ class Vocabulary:
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))[:, None]
         found = map(self._ids.get, chain.from_iterable(texts), repeat(UNKNOWN))
         flat = np.fromiter(chain(found, [PADDING]), np.int64)
-        head = np.broadcast_to(np.arange(HEAD_WORDS), (len(texts), HEAD_WORDS))
-        places = np.hstack([head, lengths - 1 - np.arange(TAIL_WORDS)])
-        starts = np.cumsum(lengths, axis=0) - lengths
+        places = _PLACES + lengths * (_PLACES < 0)
+        starts = lengths.cumsum(axis=0) - lengths
         return flat[np.where((places >= 0) & (places < lengths), starts + places, -1)]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from replygraph.features.describing import Encode
 from replygraph.features.events import NEVER, Floats, Indices
 from replygraph.features.kummerfeld import kummerfeld_names
 from replygraph.features.runtime import on_all_cores
@@ -20,6 +19,7 @@ from replygraph.models.structure_search import Link, Passage, search
 ARCHITECTURE = "masked-transformer"
 MOST_BEAM = 64
 
+Encode = Callable[[Sequence[str]], Floats]
 Search = Callable[[Sequence[Passage]], list[tuple[Link, ...]]]
 
 

@@ -1,9 +1,6 @@
 """Running a soft-ancestor network on each message of a channel as it arrives."""
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from os import getpid
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -19,12 +16,7 @@ from replygraph.models.soft_ancestor.network import Network, allowed_candidates
 
 _ROWS = 12  # the latest messages, whose threads the network works out anew each time
 _LANGUAGE_LINES = 64
-
-
-@cache
-def _beside(_process: int) -> ThreadPoolExecutor:
-    """The encoder runs there while the features are made. A forked process needs its own."""
-    return ThreadPoolExecutor(1)
+_MOST_TOKENS = 24  # so that the encoder is done by the time that the features are
 
 
 class LiveFollower(Follower):
@@ -54,13 +46,14 @@ class LiveFollower(Follower):
     def score(self, block: Block, positions: Sequence[int], links: Links) -> Scores:
         describer, lines = self._describer, [self._lines[position] for position in positions]
         written = [at for at, line in zip(positions, lines, strict=True) if line.wording]
-        encoding = _beside(getpid()).submit(self._note_meanings, written)
+        begun = self._begin_meanings(written)
         self._note_tokens(written)
 
         def sense() -> Sense:
-            encoding.result()
-            meaning = _stacked(self._meanings, written, np.float16) if describer.encode else None
-            tokens = _stacked(self._tokens, written, np.float32) if describer.table else None
+            for position, vector in begun.items():
+                self._meanings[position] = _widened(_as_saved(vector()))
+            meaning = _stacked(self._meanings, written) if describer.encoder else None
+            tokens = _stacked(self._tokens, written) if describer.table else None
             return Sense(meaning, None if tokens is None else tokens.reshape(len(written), 2, -1))
 
         any_script = describer.spec.any_script
@@ -76,7 +69,7 @@ class LiveFollower(Follower):
         return Scores(found, probabilities[-1:])
 
     def memory(self) -> Mapping[int, bytes]:
-        return self._meanings
+        return {at: _as_saved(np.frombuffer(own, np.float32)) for at, own in self._meanings.items()}
 
     def restore(self, lines: Sequence[tuple[int, Message]], memory: Mapping[int, bytes]) -> None:
         oldest = lines[-1][0] + 1 - LIVE_LINES
@@ -85,7 +78,9 @@ class LiveFollower(Follower):
                 self.note(position, message)
             else:
                 self._reader.pass_over(position, message)
-        self._meanings.update(memory)
+        if encoder := self._describer.encoder:  # a damaged vector is worked out again
+            size = len(_as_saved(np.zeros(encoder.spec.width, np.float32)))
+            self._meanings = {at: _widened(own) for at, own in memory.items() if len(own) == size}
         self._note_tokens([position for position, line in self._lines.items() if line.wording])
 
     def _note_tokens(self, written: Sequence[int]) -> None:
@@ -95,16 +90,15 @@ class LiveFollower(Follower):
                     text = self._wording(position).for_encoder
                     self._tokens[position] = table.encode([text]).tobytes()
 
-    def _note_meanings(self, written: Sequence[int]) -> None:
+    def _begin_meanings(self, written: Sequence[int]) -> dict[int, Callable[[], Floats]]:
         """Each text alone, since an int8 encoder's output depends on the rest of its batch."""
-        if not (encode := self._describer.encode):
-            return
+        if not (encoder := self._describer.encoder):
+            return {}
+        missing = [position for position in written if position not in self._meanings]
         latest = [self._wording(position).words for position in written[-_LANGUAGE_LINES:]]
-        is_read = self._describer.encodes(latest)
-        for position in written:
-            if position not in self._meanings:
-                vector = encode([self._wording(position).for_encoder if is_read else ""])
-                self._meanings[position] = (vector * is_read).astype(np.float16).tobytes()
+        if not self._describer.encodes(latest):
+            return dict.fromkeys(missing, lambda: np.zeros(encoder.spec.width, np.float32))
+        return {at: encoder.begin(self._wording(at).for_encoder, _MOST_TOKENS) for at in missing}
 
     def _wording(self, position: int) -> Wording:
         wording = self._lines[position].wording
@@ -112,6 +106,14 @@ class LiveFollower(Follower):
         return wording
 
 
-def _stacked(vectors: Mapping[int, bytes], positions: Sequence[int], kind: type) -> Floats:
-    flat: Floats = np.frombuffer(b"".join([vectors[position] for position in positions]), kind)
-    return flat.astype(np.float32).reshape(len(positions), -1)
+def _as_saved(vector: Floats) -> bytes:
+    return vector.astype(np.float16).tobytes()
+
+
+def _widened(saved: bytes) -> bytes:
+    return np.frombuffer(saved, np.float16).astype(np.float32).tobytes()
+
+
+def _stacked(vectors: Mapping[int, bytes], positions: Sequence[int]) -> Floats:
+    joined = b"".join(map(vectors.__getitem__, positions))
+    return np.frombuffer(joined, np.float32).reshape(len(positions), -1)

@@ -75,7 +75,7 @@ class SoftAncestorModel(Model):
             np.concatenate([block.known_threads for block in blocks])[transcript.lines],
         )
         targets = [transcript.rows_of(b.targets + at) for b, at in zip(blocks, starts, strict=True)]
-        shape = _WIDE if self.describer.encode else _NARROW
+        shape = _WIDE if self.describer.encoder else _NARROW
         windows = list(_windows(transcript, targets, shape))
         groups = [windows[at : at + shape.at_once] for at in range(0, len(windows), shape.at_once)]
         candidates = np.empty((len(transcript), self.describer.spec.candidates), np.int64)

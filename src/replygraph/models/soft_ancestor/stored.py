@@ -27,7 +27,6 @@ from replygraph.models.soft_ancestor.model import LiveParts, SoftAncestorModel
 from replygraph.models.soft_ancestor.network import Network, tempered
 
 LIVE_TEMPERATURE = "live_temperature"
-_LIVE_TOKENS = 24  # the encoder's time on a long message is the slowest answer of a stream
 
 
 def load(name: str, folder: ModelFolder) -> Model:
@@ -39,9 +38,6 @@ def load(name: str, folder: ModelFolder) -> Model:
 
 def _live_parts(folder: ModelFolder, describer: Describer, network: Network) -> LiveParts:
     """A folder with no live network streams with its other one."""
-    if describer.encode:
-        encode = partial(describer.encode, most_tokens=_LIVE_TOKENS)  # type: ignore[call-arg]
-        describer = replace(describer, encode=encode)
     if LIVE_NETWORK not in folder.config.files:
         return describer, network
     temperature = stored_temperature(folder, LIVE_TEMPERATURE)
@@ -71,7 +67,7 @@ def stored_describer(folder: ModelFolder) -> Describer:
         folder.require_features(wanted, known)
     vocabulary = Vocabulary(json.loads(folder.read(VOCABULARY)))
     table = stored_table(folder)
-    return Describer(spec, vocabulary, opening.result().encode if opening else None, table)
+    return Describer(spec, vocabulary, opening.result() if opening else None, table)
 
 
 def stored_temperature(folder: ModelFolder, key: str = "temperature") -> float:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from replygraph.errors import ReplyGraphError
 from replygraph.evaluation.labels import LabelledChannel
-from replygraph.features.describing import Describer, Encode
-from replygraph.features.encoder import ENCODERS, Encoder, EncoderSpec
+from replygraph.features.describing import Describer
+from replygraph.features.encoder import ENCODERS
 from replygraph.features.network_inputs import FeatureSpec, available_features
 from replygraph.features.token_table import TokenTable
 from replygraph.features.transcript import Transcript, transcribe
@@ -55,12 +55,10 @@ def _visibility(part: LabelledChannel, config: Config) -> Visibility:
 def _new_describer(
     parts: Sequence[LabelledChannel], transcripts: Sequence[Transcript], config: Config
 ) -> Describer:
-    encode = None
-    if config.encoder in ENCODERS:
-        encode = cached_encode(ENCODERS[config.encoder])
+    encoder = CachedEncoder(ENCODERS[config.encoder]) if config.encoder in ENCODERS else None
     table = _token_table(config.tokens)
     message_features, pair_features = available_features(
-        with_meaning=encode is not None, with_tokens=table is not None
+        with_meaning=encoder is not None, with_tokens=table is not None
     )
     spec = FeatureSpec(
         message_features=message_features,
@@ -75,11 +73,7 @@ def _new_describer(
     for part, transcript in zip(parts, transcripts, strict=True):
         texts[part.community] += transcript.words
     vocabulary = Vocabulary.from_communities(texts.values(), config.vocabulary)
-    return Describer(spec, vocabulary, encode, table)
-
-
-def cached_encode(spec: EncoderSpec) -> Encode:
-    return CachedEncoder(Encoder(spec)).encode
+    return Describer(spec, vocabulary, encoder, table)
 
 
 def _token_table(choice: str) -> TokenTable | None:

@@ -10,11 +10,8 @@ from replygraph.features.events import Floats
 from replygraph.training.cache import cached_array
 
 
-class CachedEncoder:
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-
+class CachedEncoder(Encoder):
     def encode(self, texts: Sequence[str]) -> Floats:
-        key = [asdict(self._encoder.spec), texts]
-        vectors = cached_array(key, lambda: self._encoder.encode(texts).astype(np.float16))
+        afresh = super().encode
+        vectors = cached_array([asdict(self.spec), texts], lambda: afresh(texts).astype(np.float16))
         return vectors.astype(np.float32)
