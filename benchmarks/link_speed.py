@@ -14,9 +14,9 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
 
@@ -30,9 +30,17 @@ from replygraph.writers.jsonl import lines_of
 
 STAGES = ("read", "features", "encoder", "network", "decode", "write")
 MODELS = ("fast", "default")
-_SAMPLE = 10_560  # messages for the encoder alone, and for the stages
+_ROUNDS = 3
+_SAMPLE = 10_560  # messages for the stages
 _MASKED_SAMPLE = 2000
 _SHORT_LOG, _SHORT_RUNS = 100, 9
+
+
+class _Run(NamedTuple):
+    title: str
+    model: str | Path
+    file: Path
+    size: int
 
 
 def encoder_speed(file: Path) -> float:
@@ -42,6 +50,24 @@ def encoder_speed(file: Path) -> float:
     with at_most_threads(2):
         encoder.encode(texts)
     return len(texts) / (time.perf_counter() - started)
+
+
+def end_to_end(runs: Sequence[_Run], output: Path) -> Iterator[list[str]]:
+    """Medians. The encoder gets the messages of the first run, since their lengths set its speed.
+
+    All take turns, so that a slow spell of the machine does not fall on one alone.
+    """
+    limits, costs = [], []
+    for _ in range(_ROUNDS):
+        limits.append(encoder_speed(runs[0].file))
+        costs.append([measure("link", r.file, "--model", r.model, "-o", output) for r in runs])
+    limit = statistics.median(limits)
+    yield ["The encoder alone", f"{runs[0].size:,}", f"{limit:,.0f}", "1", ""]
+    for run, own in zip(runs, zip(*costs, strict=True), strict=True):
+        speed = run.size / statistics.median(cost.seconds for cost in own)
+        peak = max(cost.megabytes for cost in own)
+        cells = f"{run.size:,}", f"{speed:,.0f}", f"{speed / limit:.2f}", f"{peak:,.0f}"
+        yield [f"`{run.title}`", *cells]
 
 
 def stage_microseconds(file: Path, name: str) -> list[float]:
@@ -100,35 +126,14 @@ def main() -> None:
             write_archive(arguments.logs, size, file := folder / f"{size}.jsonl")
             return file
 
-        runs: list[tuple[str, object, int]] = [(m, m, arguments.messages) for m in MODELS]
+        whole = archive(arguments.messages), arguments.messages
+        runs = [_Run(model, model, *whole) for model in MODELS]
         if not arguments.no_masked:
             masked = arguments.masked or trained_masked(arguments.logs, folder / "masked")
-            runs.append(("masked-transformer", masked, _MASKED_SAMPLE))
+            runs.append(_Run("masked-transformer", masked, archive(_MASKED_SAMPLE), _MASKED_SAMPLE))
+        header = ["", "Messages", "A second", "Times the encoder", "Peak MB"]
+        print_table(header, end_to_end(runs, folder / "out"))
         sample = archive(min(_SAMPLE, arguments.messages))
-        limit = encoder_speed(sample)
-
-        def end_to_end() -> Iterator[list[str]]:
-            yield [
-                "The encoder alone",
-                f"{min(_SAMPLE, arguments.messages):,}",
-                f"{limit:,.0f}",
-                "1",
-                "",
-            ]
-            for title, model, size in runs:
-                seconds, peak, _ = measure(
-                    "link", archive(size), "--model", model, "-o", folder / "out"
-                )
-                speed = size / seconds
-                yield [
-                    f"`{title}`",
-                    f"{size:,}",
-                    f"{speed:,.0f}",
-                    f"{speed / limit:.2f}",
-                    f"{peak:.0f}",
-                ]
-
-        print_table(["", "Messages", "A second", "Times the encoder", "Peak MB"], end_to_end())
         print_table(
             ["µs for a message", *map(str.capitalize, STAGES)],
             (
