@@ -1,6 +1,6 @@
 """Time `replygraph link` and each of its stages, beside the sentence encoder alone.
 
-    python benchmarks/link_speed.py FOLDER_OF_LOGS [--messages 50000] [--masked DIR | --no-masked]
+    python benchmarks/link_speed.py FOLDER_OF_LOGS [--messages 100000] [--masked DIR | --no-masked]
 
 Without `--masked`, a masked transformer is trained on one log for one epoch, which needs the
 `train` extra. Its weights do not bear on its speed.
@@ -115,7 +115,7 @@ def trained_masked(logs: str, folder: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("logs", help="a folder of the IRC corpus, or any one input")
-    parser.add_argument("--messages", type=int, default=50_000)
+    parser.add_argument("--messages", type=int, default=100_000)
     parser.add_argument("--masked", type=Path, help="a masked-transformer's folder")
     parser.add_argument("--no-masked", action="store_true")
     arguments = parser.parse_args()
