@@ -47,9 +47,8 @@ class Events:
 
     def _position(self, ranks: Indices, base: Indices) -> Indices:
         position = self._codes.take(ranks, mode="clip") - base
-        return np.where(
-            position.view(np.uint64) < _STRIDE, position, NEVER
-        )  # unsigned: none below 0
+        is_of_key = position.view(np.uint64) < _STRIDE  # unsigned, so that none is below 0
+        return np.where(is_of_key, position, NEVER)
 
 
 def nearness(found: Indices, positions: Indices, horizon: int) -> Floats:
