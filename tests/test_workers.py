@@ -4,6 +4,7 @@ import logging
 import os
 import resource
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack, closing
@@ -156,6 +157,15 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
     address = f"tcp://{LOOPBACK}:{free_port()}"
     with pytest.raises(ReplyGraphError, match=f"{address}: cannot reach the scheduler: .*refused"):
         replygraph.link([{"text": "hi"}], model="gap", scheduler=address)
+
+
+@pytest.mark.parametrize("scheme", ["tcp", "ws"])
+def test_a_port_that_is_open_but_silent_is_given_up(monkeypatch, scheme):
+    monkeypatch.setattr(cluster, "_CONNECTING_SECONDS", 0.3)
+    with socket.create_server((LOOPBACK, 0)) as silent:
+        address = f"{scheme}://{LOOPBACK}:{silent.getsockname()[1]}"
+        with pytest.raises(ReplyGraphError, match="the scheduler: no answer in 0.3 seconds"):
+            replygraph.link([{"text": "hi"}], model="gap", scheduler=address)
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,8 @@
 import logging
 import os
 import secrets
+import socket
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -32,10 +34,13 @@ class Cluster(Workers):
         for log in self._levels:
             log.setLevel(logging.CRITICAL + 1)  # what goes wrong also comes as an exception
         try:
+            _await_greeting(address)
             self._client: Any = Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
         except Exception as error:  # a bad address fails in many ways
             self._restore_logs()
             cause = error.__cause__ or error
+            if isinstance(cause, TimeoutError) or not str(cause):
+                cause = TimeoutError(f"no answer in {_CONNECTING_SECONDS} seconds")
             raise ReplyGraphError(f"{address}: cannot reach the scheduler: {cause}") from None
         try:
             self._check_workers()
@@ -131,6 +136,25 @@ class _OnOneThread:
     def __call__(self) -> Any:
         with at_most_threads(1):
             return self._task()
+
+
+def _await_greeting(address: str) -> None:
+    """Dask waits for ever on an open, silent port, and may lose the cause of a closed one."""
+    from distributed.comm.addressing import parse_address, parse_host_port
+
+    scheme, place = parse_address(address)
+    if scheme != "tcp":
+        return
+    deadline = time.monotonic() + _CONNECTING_SECONDS
+    while True:
+        try:
+            with socket.create_connection(parse_host_port(place), _CONNECTING_SECONDS) as line:
+                line.recv(1)  # a scheduler speaks first
+            return
+        except OSError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.1)  # it may be starting
 
 
 def _marks(names: list[str]) -> list[tuple[int, int]] | None:
