@@ -12,7 +12,9 @@ from statistics import mean, stdev
 from typing import NamedTuple
 
 import replygraph
-from experiments.common import ROOT, Results, beside, markdown, print_result, stamp
+from experiments.command import print_result
+from experiments.results import ROOT, Results, stamp
+from experiments.tables import beside, markdown
 from replygraph.evaluation.baselines import BASELINES
 from replygraph.evaluation.metrics import TITLES
 from replygraph.models.folder import CONFIG
@@ -144,4 +146,4 @@ def adapted(runs: Runs) -> str:
 
 if __name__ == "__main__":
     results = (shipped, ubuntu, calibration, left_out, adapted)
-    print_result(results, Runs, "runs/communities", __doc__)
+    print_result(results, Runs, "communities", __doc__)

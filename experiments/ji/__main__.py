@@ -6,13 +6,14 @@ DATA holds cmv/ and chinese/; `extras` also needs the rest of what `ranker` is t
 Finished runs under runs/ji/ are kept; delete one to redo it.
 """
 
-from ..common import print_result
+from ..command import print_result
 from .extras import extras
 from .figures import figures
 from .persuasion import table_3
 from .runs import Runs
-from .tables import changes, table_2, unseen, words
+from .table_2 import table_2
+from .tables import changes, seeds, unseen, words
 
 if __name__ == "__main__":
-    makers = (table_2, table_3, figures, changes, extras, unseen, words)
-    print_result(makers, Runs, "runs/ji", __doc__)
+    makers = (table_2, table_3, figures, changes, seeds, extras, unseen, words)
+    print_result(makers, Runs, "ji", __doc__)

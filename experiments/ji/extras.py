@@ -20,8 +20,10 @@ from replygraph.training.topic_discourse.latents import Latents
 from replygraph.training.topic_discourse.stages import Stages
 from replygraph.training.topic_discourse.tasks import candidate_scores
 
-from ..common import ROOT, markdown, stamp
-from .runs import SETS, Runs
+from ..results import ROOT, stamp
+from ..tables import markdown
+from .runs import Runs
+from .systems import SETS
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "Topics and roles alone": {"extras": []},

@@ -11,8 +11,10 @@ import replygraph
 from replygraph.features.passages import lay_out
 from replygraph.models.topic_discourse.model import Latent
 
-from ..common import markdown, save_figure
-from .runs import CMV, SETS, DataSet, Runs
+from ..command import save_figure
+from ..tables import markdown
+from .runs import Runs
+from .systems import CMV, SETS, DataSet, match_dvae
 
 SWEEPS = {"topics": ("K", (5, 10, 25, 50, 100)), "roles": ("D", (1, 2, 3, 5, 8))}
 _KINDS = {True: "true pairs", False: "false pairs"}
@@ -101,11 +103,15 @@ def _sweeps(runs: Runs) -> str:
     tables = []
     for panel, (key, (letter, values)) in zip(panels, SWEEPS.items(), strict=True):
         rows = []
-        for data in SETS:
-            reports = (runs.report(runs.model(data, **{key: n}), data, "dev") for n in values)
-            hits = [report["scores"]["hits_at_1"] for report in reports]
-            panel.plot(list(map(str, values)), hits, "o-", label=data.title)
-            rows.append([data.title, *(f"{each:.1f}" for each in hits)])
+        for number, data in enumerate(SETS):
+            for name, style, systems in (
+                ("the model", "o-", [runs.model(data, **{key: n}) for n in values]),
+                ("Match_DVAE", "s--", [match_dvae(data, **{key: n}) for n in values]),
+            ):
+                hits = [runs.outcome(each, data, "dev").scores["hits_at_1"] for each in systems]
+                title = f"{data.title}, {name}"
+                panel.plot(list(map(str, values)), hits, style, color=f"C{number}", label=title)
+                rows.append([title, *(f"{each:.1f}" for each in hits)])
         panel.set_xlabel(f"{key.capitalize()}, {letter}")
         tables.append(markdown([f"Hits@1 by {letter}", *map(str, values)], rows))
     panels[0].set_ylabel("Hits@1")

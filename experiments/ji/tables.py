@@ -1,4 +1,4 @@
-"""Each function gives one Markdown table: our figures, with the paper's beside them."""
+"""Tables that the paper lacks: of our changes to its model, and of `ranker`."""
 
 import re
 import statistics
@@ -11,20 +11,14 @@ from replygraph.features.lexicon import UNSPACED
 from replygraph.pairing.entry import pairs
 from replygraph.topics import topics
 
-from ..common import beside, markdown
-from .runs import CHINESE, CMV, SETS, DataSet, Runs, identity
+from ..results import identity
+from ..tables import markdown
+from .runs import Runs
+from .systems import CHINESE, CMV, SETS, DataSet
+from .table_2 import SCORES
 
-SCORES = ("hits_at_1", "hits_at_2", "mrr")
 SEEDS = range(3)
 
-# Table 2, for ChangeMyView and for customer service.
-_PAPER = {
-    "Position": ("24.68 24.68 24.68", "49.13 49.13 49.13"),
-    "Topic_Only": ("58.20 76.14 73.78", "42.53 69.10 64.11"),
-    "Discourse_Only": ("41.44 63.02 62.20", "48.96 76.04 69.76"),
-    "The model": ("59.74 76.23 74.41", "64.93 84.20 79.23"),
-}
-_GAMMAS = {"Topic_Only": 1.0, "Discourse_Only": 0.0, "The model": 0.5}
 _UNDONE = {
     "Learned word vectors": {"word_vectors": "learned"},
     "No IDF weighting": {"idf_weighting": False},
@@ -39,32 +33,15 @@ _UNDONE = {
 _SPACE = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
 
 
-def table_2(runs: Runs) -> str:
-    return "\n\n".join(_table_2(runs, data) for data in SETS)
-
-
-def _table_2(runs: Runs, data: DataSet) -> str:
-    def row(title: str, model: str | Path, paper: str = "") -> list[str]:
-        report = runs.report(model, data, "test", against=data.position_rule)
-        p = report["against"]["p_values"]["mrr"]
-        return [
-            title,
-            *beside(report["scores"], SCORES, paper and _PAPER[paper][SETS.index(data)]),
-            "{:.1f} to {:.1f}".format(*report["intervals"]["hits_at_1"]),
-            "" if model == data.position_rule else "< 0.001" if p < 0.001 else f"{p:.3f}",
-        ]
-
-    rows = [row("Position", data.position_rule, "Position")]
-    for published, way in ((True, "as published"), (False, "with our changes")):
-        for name, gamma in _GAMMAS.items():
-            model = runs.model(data, published=published, gamma=gamma)
-            rows.append(row(f"{name}, {way}", model, name * published))
-    seeds = [runs.report(runs.model(data, seed=seed), data, "test")["scores"] for seed in SEEDS]
-    columns = ([each[name] for each in seeds] for name in SCORES)
-    spread = [f"{statistics.mean(own):.1f} ± {statistics.stdev(own):.1f}" for own in columns]
-    rows += [["The same, three seeds", *spread, "", ""], row("`ranker`", "ranker")]
-    titles = [f"`{data.folder}/pairs`", "Hits@1", "Hits@2", "MRR", "Hits@1, 95% interval", "p"]
-    return markdown(titles, rows)
+def seeds(runs: Runs) -> str:
+    """The model with our changes, on test."""
+    rows = []
+    for data in SETS:
+        results = [runs.outcome(runs.model(data, seed=s), data, "test").scores for s in SEEDS]
+        columns = ([each[name] for each in results] for name in SCORES)
+        spread = (f"{statistics.mean(own):.1f} ± {statistics.stdev(own):.1f}" for own in columns)
+        rows.append([f"`{data.folder}/pairs` test", *spread])
+    return markdown(["Three seeds", *SCORES.values()], rows)
 
 
 def changes(runs: Runs) -> str:
@@ -122,7 +99,7 @@ def words(runs: Runs) -> str:
 
 
 def _hits(runs: Runs, model: Path, data: DataSet, split: str) -> str:
-    return f"{runs.report(model, data, split)['scores']['hits_at_1']:.1f}"
+    return f"{runs.outcome(model, data, split).scores['hits_at_1']:.1f}"
 
 
 def _unspaced(value: Any) -> Any:

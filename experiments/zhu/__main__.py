@@ -5,16 +5,16 @@
 DATA holds irc/ubuntu/ and reddit/. Finished runs under runs/zhu/ are kept; delete one to redo it.
 """
 
-from ..common import print_result
-from . import tables
+from ..command import print_result
+from . import tables, variants
 from .figure import figure_4
 from .runs import Runs
 from .speed import speed
 
 MAKERS = (
     *(tables.table_4, tables.table_5, tables.table_6, tables.table_7, tables.table_8),
-    *(figure_4, tables.future_work, speed, tables.paper_settings),
+    *(figure_4, variants.full_size, variants.future_work, speed, variants.paper_settings),
 )
 
 if __name__ == "__main__":
-    print_result(MAKERS, Runs, "runs/zhu", __doc__)
+    print_result(MAKERS, Runs, "zhu", __doc__)

@@ -1,6 +1,7 @@
 """The data of each experiment, out of a folder that holds irc/ubuntu/ and reddit/."""
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,14 +11,15 @@ import numpy as np
 import replygraph
 from replygraph import Message, ReplyGraphError
 from replygraph.evaluation.corpora import read_labelled
+from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.reddit_large import LEAST_DEPTH, depth
 from replygraph.messages import positions_by_channel
 from replygraph.readers.entries import Inputs
 from replygraph.readers.selection import Selection
 
-SEED = 0  # of both draws
+SEED = 0  # of all draws
 CHOOSING_LOGS = 13
-ABLATION_THREADS = 2000
+SAMPLED_THREADS, SAMPLED_LOGS = 2000, 70
 
 
 @dataclass(frozen=True)
@@ -29,15 +31,31 @@ class Splits:
     test: list[Path] | list[Message]
 
 
+Data = Callable[[Path], Splits]
+
+
 def ubuntu(data: Path) -> Splits:
     """As in the paper: 140 training logs, 13 to choose on, and the corpus's dev set as test."""
     folder = data / "irc" / "ubuntu"
     logs = sorted((folder / "train").glob("*.raw.txt"))
     if len(logs) <= CHOOSING_LOGS:
         raise ReplyGraphError(f"{folder / 'train'}: expected the corpus's logs, NAME.raw.txt")
-    held = sorted(random.Random(SEED).sample(logs, CHOOSING_LOGS))
+    held = sorted(_drawn(logs, CHOOSING_LOGS))
     test = sorted((folder / "dev").glob("*.raw.txt"))
     return Splits([log for log in logs if log not in held], held, test)
+
+
+def ubuntu_test(data: Path) -> Splits:
+    """With the corpus's test set, on which no shipped model was chosen."""
+    logs = sorted((data / "irc" / "ubuntu" / "test").glob("*.raw.txt"))
+    if not logs:
+        raise ReplyGraphError(f"{data / 'irc' / 'ubuntu' / 'test'}: expected logs, NAME.raw.txt")
+    return replace(ubuntu(data), test=logs)
+
+
+def ubuntu_sample(data: Path) -> Splits:
+    whole = ubuntu(data)
+    return replace(whole, train=sorted(_drawn(whole.train, SAMPLED_LOGS)))
 
 
 def reddit(data: Path) -> Splits:
@@ -46,18 +64,14 @@ def reddit(data: Path) -> Splits:
 
 def reddit_sample(data: Path) -> Splits:
     whole = reddit(data)
-    drawn = random.Random(SEED).sample(_threads(data, "train"), ABLATION_THREADS)
+    drawn = _drawn(_threads(data, "train"), SAMPLED_THREADS)
     return Splits([message for thread in drawn for message in thread], whole.dev, whole.test)
 
 
 def reddit_deep(data: Path) -> Splits:
-    """The stand-in for Reddit-large."""
-    return Splits(
-        *(
-            [m for thread in _threads(data, split) if depth(thread) >= LEAST_DEPTH for m in thread]
-            for split in ("train", "dev", "test")
-        )
-    )
+    """The stand-in for Reddit-large's test set."""
+    deep = (thread for thread in _threads(data, "test") if depth(thread) >= LEAST_DEPTH)
+    return replace(reddit(data), test=[message for thread in deep for message in thread])
 
 
 def reddit_slice(data: Path) -> Splits:
@@ -79,6 +93,15 @@ def ubuntu_slice(data: Path) -> Splits:
                 messages[line] = replace(messages[line], reply_to=names)
         parts.append(messages)
     return Splits(*parts)
+
+
+@cache
+def labelled(data: Data, folder: Path, split: str) -> list[LabelledChannel]:
+    return read_labelled(Inputs(getattr(data(folder), split)), Selection())
+
+
+def _drawn(population: list, count: int) -> list:
+    return random.Random(SEED).sample(population, min(count, len(population)))
 
 
 def _reddit_file(data: Path, split: str) -> Path:

@@ -2,9 +2,11 @@
 
 from matplotlib.figure import Figure
 
-from ..common import markdown, save_figure
+from ..command import save_figure
+from ..tables import markdown
 from .data import reddit
 from .runs import Runs
+from .systems import small
 
 _DEPTHS = {"1": 1, "2": 2, "4": 4, "8": 8, "all": None}
 _MASKS = {"ancestor": "Ancestor depth d", "temporal": "Temporal depth t"}
@@ -15,14 +17,12 @@ def figure_4(runs: Runs) -> str:
     """Draws the figure, and gives its values as a table."""
     figure = Figure(figsize=(8, 3), layout="constrained")
     panels = figure.subplots(1, len(_MASKS), sharey=True)
-    first = runs.report("first", reddit)["scores"]["parent_accuracy"]
+    first = runs.outcome("first", reddit).scores["parent_accuracy"]
     rows = []
     for panel, (mask, title) in zip(panels, _MASKS.items(), strict=True):
         for positions, way in _WAYS.items():
-            accuracies = [
-                runs.small(mask=mask, mask_depth=depth, positions=positions)["parent_accuracy"]
-                for depth in _DEPTHS.values()
-            ]
+            masked = (small(mask=mask, mask_depth=d, positions=positions) for d in _DEPTHS.values())
+            accuracies = [runs.outcome(each, reddit).scores["parent_accuracy"] for each in masked]
             panel.plot(list(_DEPTHS), accuracies, "o-" if positions else "s--", label=way)
             rows.append([f"{title}, {way}", *(f"{each:.1f}" for each in accuracies)])
         panel.axhline(first, color="grey", linestyle=":", label="predict first")

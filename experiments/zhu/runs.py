@@ -1,35 +1,67 @@
 """Training and scoring what a table needs. Results are kept, and an interrupted run resumes."""
 
 import json
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import replygraph
-from replygraph.evaluation.corpora import read_labelled
 from replygraph.evaluation.labels import LabelledChannel
+from replygraph.evaluation.metrics import Counts, count
+from replygraph.evaluation.predictions import predict
 from replygraph.models.folder import CONFIG, ModelFolder
 from replygraph.progress import Progress
-from replygraph.readers.entries import Inputs
-from replygraph.readers.selection import Selection
+from replygraph.training.loop import own_torch_state
 from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.masked.data import scoring_stretches
-from replygraph.training.masked.decoding import encode_stretches, score
+from replygraph.training.masked.decoding import count_links, encode_stretches
 from replygraph.training.masked.stages import Stages
 from replygraph.training.settings import read_config
 from replygraph.training.splits import make_split
 
-from ..common import ROOT, Results, stamp
-from .data import Splits, reddit_sample
+from ..outcomes import Outcome
+from ..results import ROOT, identity, stamp
+from ..systems.runs import SystemRuns
+from ..systems.system import score
+from .choices import Windows
+from .data import Data, labelled
+from .systems import Linker, Masked
 
 RECIPES = ROOT / "recipes" / "masked-transformer"
 
-Scores = dict[str, float]
-Data = Callable[[Path], Splits]
+Counter = Callable[[Sequence[LabelledChannel]], list[Counts]]
 
 
-class Runs(Results):
+class Runs(SystemRuns):
+    def outcome(
+        self, system: str | Path | Linker | Masked, data: Data, test: Data | None = None
+    ) -> Outcome:
+        """A Linker trains on `data`. Any system is scored on the test split of `test` or `data`."""
+        test = test or data
+        if isinstance(system, Linker):
+            name = f"{system.network.__name__} {stamp(system.identity())}"
+            run = f"{name} of {self.words_name(data.__name__)}"
+            return self._outcome(run, test, lambda: self._linker(run, system, data))
+        if isinstance(system, Masked):
+            config = read_config(MaskedConfig, RECIPES / f"{system.recipe}.toml", system.changes)
+            run = f"masked {stamp(json.dumps(config.stored()))} of {system.data.__name__}"
+            how = f", beam {system.beam}" + ", gold mask" * system.gold_mask
+            return self._outcome(run, test, lambda: self._masked(run, system, config), how)
+        return self._outcome(identity(system), test, lambda: _of_product(system))
+
+    def chance(self, structure: str, test: Data) -> Outcome:
+        """Any one of the candidates that the masked transformer has."""
+        spec = MaskedConfig(features=False).for_structure(structure).window_spec()
+
+        def draw(channels: Sequence[LabelledChannel]) -> list[Counts]:
+            windows = Windows(channels, spec)
+            real = windows.choices().real
+            return windows.counts(np.where(real, np.random.default_rng(0).random(real.shape), -1))
+
+        return self._outcome("chance", test, lambda: draw)
+
     def model(self, recipe: str, data: Data, epochs: int | None = None) -> Path:
         """The folder that `replygraph train` makes from a recipe."""
         output = self.folder / recipe
@@ -47,37 +79,55 @@ class Runs(Results):
             )
         return output
 
-    def report(self, model: str | Path, data: Data) -> dict[str, Any]:
-        """What `replygraph evaluate --json` says of a rule or a folder, on the test split."""
-        mark = f" {stamp((model / CONFIG).read_text())}" if isinstance(model, Path) else ""
-        return self.kept(
-            f"{Path(model).name}{mark} on {data.__name__}",
-            lambda: replygraph.evaluate(data(self.data).test, model=model),
+    def _outcome(
+        self, run: str, test: Data, ready: Callable[[], Counter], how: str = ""
+    ) -> Outcome:
+        def scorer() -> Callable[[], dict[str, Counts]]:
+            channels = [each for each in labelled(test, self.data, "test") if len(each.scored)]
+            counter = ready()
+            return lambda: dict(zip((c.name for c in channels), counter(channels), strict=True))
+
+        return self.kept_outcome(run, test.__name__ + how, scorer)
+
+    def _linker(self, run: str, system: Linker, data: Data) -> Counter:
+        spec, train = system.window_spec(), labelled(data, self.data, "train")
+        words = self.words(
+            data.__name__,
+            lambda: [m.text for each in train for m in each.messages if m.kind == "message"],
+        )
+        network = self.trained(
+            run,
+            system,
+            words,
+            lambda part: Windows(labelled(data, self.data, part), spec).choices(),
         )
 
-    def small(
-        self, data: Data = reddit_sample, *, beam: int = 1, gold_mask: bool = False, **changes: Any
-    ) -> Scores:
-        """The test scores of the ablation's recipe with some settings changed.
+        def counter(channels: Sequence[LabelledChannel]) -> list[Counts]:
+            windows = Windows(channels, spec)
+            return windows.counts(score(system, network, windows.choices()))
 
-        The network stays in torch, as exporting it would take as long as training it.
-        """
-        config = read_config(MaskedConfig, RECIPES / "ablation.toml", changes)
-        plain = read_config(MaskedConfig, RECIPES / "ablation.toml", {}).stored()
-        changed = [
-            f"{key}={value}" for key, value in config.stored().items() if value != plain[key]
-        ]
-        name = " ".join(["small", stamp(json.dumps(plain)), data.__name__, *changed])
+        return counter
 
-        def measure() -> Scores:
-            train, dev, test = _labelled(data, self.data)
-            stages = Stages(make_split(train, dev, name), config, Progress(True))
-            network: Any = stages.frozen(self.folder / f"{name}.safetensors").network
-            stretches = scoring_stretches(test, stages.config.window_spec())
-            encoded = encode_stretches(stretches, stages.frozen_vectors)
-            return score(network, encoded, beam=beam, gold_mask=gold_mask)
+    def _masked(self, run: str, system: Masked, config: MaskedConfig) -> Counter:
+        """The first stage alone. It stays in torch: exporting takes as long as training."""
+        train, dev = (labelled(system.data, self.data, part) for part in ("train", "dev"))
+        with self.training(run), own_torch_state(threads=1):
+            stages = Stages(make_split(train, dev, run), config, Progress(True))
+            network: Any = stages.frozen(self.checkpoint(run)).network
 
-        return self.kept(f"{name}, beam={beam} gold_mask={gold_mask}", measure)
+        def counter(channels: Sequence[LabelledChannel]) -> list[Counts]:
+            stretches = scoring_stretches(channels, stages.config.window_spec())
+            with own_torch_state(threads=1):
+                encoded = encode_stretches(stretches, stages.frozen_vectors)
+                return count_links(network, encoded, beam=system.beam, gold_mask=system.gold_mask)
+
+        return counter
+
+
+def _of_product(name: str | Path) -> Counter:
+    """As `replygraph evaluate` scores a rule, a shipped model or a folder."""
+    model = replygraph.load_model(name)
+    return lambda channels: [count(each, predict(each, model)) for each in channels]
 
 
 def _made_by(folder: Path, recipe: Path, epochs: int | None) -> bool:
@@ -86,10 +136,3 @@ def _made_by(folder: Path, recipe: Path, epochs: int | None) -> bool:
     stored = ModelFolder(folder).config.settings
     config = read_config(MaskedConfig, recipe, {"epochs": epochs}).with_encoder_epochs(epochs)
     return config.for_structure(stored["structure"]).stored() == stored
-
-
-@cache
-def _labelled(data: Data, folder: Path) -> list[list[LabelledChannel]]:
-    splits = data(folder)
-    parts = (splits.train, splits.dev, splits.test)
-    return [read_labelled(Inputs(part), Selection()) for part in parts]

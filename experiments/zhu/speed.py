@@ -13,9 +13,10 @@ from replygraph import Message
 from replygraph.features.windows import Conversation
 from replygraph.models.structure_search import Passage
 
-from ..common import markdown
+from ..tables import markdown
 from . import data
-from .runs import Data, Runs
+from .data import Data
+from .runs import Runs
 
 _MESSAGES = 1000
 _STRETCHES = 25

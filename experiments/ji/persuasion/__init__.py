@@ -10,8 +10,10 @@ from scipy.stats import binomtest
 
 import replygraph
 
-from ...common import markdown
-from ..runs import CMV, Runs, identity
+from ...results import identity
+from ...tables import markdown
+from ..runs import Runs
+from ..systems import CMV
 from .co_attention import co_attention_margins
 from .data import Pair, folds, read_pairs, sentence_vectors
 from .word_features import word_feature_margins

@@ -13,27 +13,22 @@ from replygraph.progress import Progress
 from replygraph.training.checkpoint import Checkpoint
 from replygraph.training.loop import Schedule, fit, own_torch_state
 
+from ..networks.co_attention import CoAttender
 from .data import Pair
 from .word_features import features
 
 _WIDTH, _BATCH, _DROPOUT, _MARGIN = 32, 32, 0.4, 1.0
-_FAR_BELOW = -1e4
 
 
 class CoAttention(nn.Module):
-    """Aligns an argument's sentences with the post's, and reads the result with a BiGRU.
-
-    As in the original, word features join it in the last layer.
-    """
+    """An argument against the post. As in the original, word features join the last layer."""
 
     def __init__(self, inputs: int, sample: Tensor) -> None:
         super().__init__()
         self.register_buffer("centre", sample.mean(0))
         self.register_buffer("spread", sample.std(0) + 1e-3)
         self.sentence = nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(inputs, _WIDTH), nn.Tanh())
-        self.affinity = nn.Linear(_WIDTH, _WIDTH, bias=False)
-        self.reader = nn.GRU(5 * _WIDTH, _WIDTH // 2, batch_first=True, bidirectional=True)
-        self.pool = nn.Linear(_WIDTH, 1)
+        self.attender = CoAttender(_WIDTH)
         self.output = nn.Linear(_WIDTH + sample.shape[1], 1)
         nn.init.zeros_(self.output.weight)
 
@@ -41,20 +36,8 @@ class CoAttention(nn.Module):
         """Shapes (items, sentences, inputs), padded with 0, and (items, features)."""
         in_post, in_argument = (each.any(-1) for each in (posts, arguments))
         post, argument = self.sentence(4 * posts), self.sentence(4 * arguments)
-        real = in_argument[:, :, None] & in_post[:, None]
-        affinity = (self.affinity(argument) @ post.transpose(1, 2)).masked_fill(~real, _FAR_BELOW)
-        aligned = affinity.softmax(-1) @ post
-        answered = affinity.amax(1).softmax(-1)[:, None] @ post
-        joined = [
-            argument,
-            aligned,
-            argument * aligned,
-            argument * answered,
-            answered.expand_as(aligned),
-        ]
-        states = self.reader(torch.cat(joined, -1) * in_argument[..., None])[0]
-        weights = self.pool(states).masked_fill(~in_argument[..., None], _FAR_BELOW).softmax(1)
-        read = functional.dropout((weights * states).sum(1), _DROPOUT, self.training)
+        read = self.attender(post, argument, in_post, in_argument)
+        read = functional.dropout(read, _DROPOUT, self.training)
         return self.output(torch.cat([read, (words - self.centre) / self.spread], -1))[:, 0]
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from replygraph.evaluation.labels import Parents, components
-from replygraph.evaluation.metrics import count, pooled_scores
+from replygraph.evaluation.metrics import Counts, count
 from replygraph.evaluation.predictions import Prediction
 from replygraph.features.events import Floats, Indices
 from replygraph.features.windows import Structure
@@ -85,19 +85,19 @@ def sampled_structures(
     return list(structures)
 
 
-def score(
+def count_links(
     network: SecondStage, encoded: Sequence[Encoded], *, beam: int = 1, gold_mask: bool = False
-) -> dict[str, float]:
-    """The product's scores. The masks come from the network's own links, unless `gold_mask`."""
+) -> list[Counts]:
+    """For each stretch. The masks come from the network's own links, unless `gold_mask`."""
     passages = [
         each.passage(each.stretch.targets, [own * gold_mask for own in each.stretch.gold])
         for each in encoded
     ]
     found = find_links(network, passages, beam)
-    return pooled_scores(
+    return [
         count(each.stretch.channel, _prediction(each.stretch, links))
         for each, links in zip(encoded, found, strict=True)
-    )
+    ]
 
 
 def _prediction(stretch: Stretch, links: Sequence[Link]) -> Prediction:

@@ -9,15 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from replygraph.evaluation.metrics import TITLES
+from replygraph.evaluation.metrics import TITLES, pooled_scores
 from replygraph.features.windows import Structure, padded, window_inputs
 from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.masked.data import Stretch
 from replygraph.training.masked.decoding import (
     Encoded,
+    count_links,
     encode_stretches,
     sampled_structures,
-    score,
     to_device,
 )
 from replygraph.training.masked.encoder import UtteranceEncoder
@@ -162,7 +162,7 @@ def _loss(network: SecondStage, examples: Sequence[Example]) -> Tensor:
 def _dev_scores(
     network: SecondStage, dev: Sequence[Encoded], config: MaskedConfig
 ) -> dict[str, float]:
-    scores = score(network, dev)
+    scores = pooled_scores(count_links(network, dev))
     return {
         TITLES[name]: scores[name] for name in _CHOOSING_SCORES[config.structure] if name in scores
     }

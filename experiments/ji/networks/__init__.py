@@ -1,0 +1,1 @@
+"""The networks that Ji et al. compare with."""

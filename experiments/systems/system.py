@@ -1,0 +1,130 @@
+"""A comparison system is a network, a loss and a recipe. The product's loop trains it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from replygraph import ReplyGraphError
+from replygraph.evaluation.metrics import TITLES
+from replygraph.evaluation.ranks import rank_scores
+from replygraph.features.events import Floats, Indices
+from replygraph.progress import Progress
+from replygraph.training.checkpoint import Checkpoint
+from replygraph.training.loop import Schedule, fit, own_torch_state
+
+from .choices import Batch, Choices
+from .parts import Scorer
+from .words import Words
+
+_SCORED_TOGETHER = 2048  # pairs
+
+
+@dataclass(frozen=True, kw_only=True)
+class System:
+    """`network` is called with the word vectors, the number of features, and `settings`."""
+
+    network: Callable[..., Scorer]
+    settings: dict[str, Any] = field(default_factory=dict)
+    loss: Callable[[Tensor, Tensor, Tensor], Tensor]
+    downsample: bool = False  # as many wrong candidates as right ones, drawn anew each epoch
+    epochs: int
+    share: float = 1.0  # of the training items, drawn anew each epoch
+    batch: int = 32
+    optimiser: str = "adamw"
+    learning_rate: float = 2e-3
+    rate_decay: float = 0.0
+    weight_decay: float = 0.01
+    patience: int = 3
+    dev_items: int = 2000  # at most this many choose the epoch
+    half: bool = False  # bfloat16, on a processor that has it
+    seed: int = 0
+
+    def identity(self) -> str:
+        return repr({key: getattr(value, "__name__", value) for key, value in vars(self).items()})
+
+
+def train(
+    system: System, words: Words, items: Choices, dev: Choices, file: Path, progress: Progress
+) -> Scorer:
+    """The network at its best epoch. It goes on from the checkpoint in `file`, if there is one."""
+    schedule = Schedule(
+        seed=system.seed,
+        epochs=system.epochs,
+        patience=system.patience,
+        learning_rate=system.learning_rate,
+        weight_decay=system.weight_decay,
+        averaging=0.98,
+        optimiser=system.optimiser,
+        rate_decay=system.rate_decay,
+    )
+
+    def build() -> Scorer:
+        return system.network(words, items.features.shape[-1], **system.settings)
+
+    with own_torch_state(threads=1):
+        task, checkpoint = _Task(system, items, dev), Checkpoint(file, system.identity())
+        return cast(Scorer, fit(build, task, schedule, checkpoint, progress).network)
+
+
+def score(system: System, network: Callable[[Batch], Tensor], choices: Choices) -> Floats:
+    """Shape (items, C), with minus infinity where there is no candidate."""
+    return _scores(system, network, choices, np.arange(len(choices)))
+
+
+def _scores(
+    system: System, network: Callable[[Batch], Tensor], choices: Choices, items: Indices
+) -> Floats:
+    size = max(_SCORED_TOGETHER // choices.candidates.shape[1], 1)
+    batches = (choices.batch(items[at : at + size]) for at in range(0, len(items), size))
+    with own_torch_state(threads=1), torch.no_grad(), _precision(system):
+        return torch.cat([each.spread(network(each).float(), -np.inf) for each in batches]).numpy()
+
+
+def _precision(system: System) -> torch.autocast:
+    has_it = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.autocast("cpu", torch.bfloat16, enabled=system.half and has_it)
+
+
+def downsampled(
+    gold: NDArray[np.bool_], real: NDArray[np.bool_], random: np.random.Generator
+) -> NDArray[np.bool_]:
+    """The right candidates, and as many of the wrong ones."""
+    wrong = real & ~gold
+    places = np.where(wrong, random.random(gold.shape), np.inf).argsort(axis=1).argsort(axis=1)
+    return gold | (wrong & (places < gold.sum(axis=1, keepdims=True)))
+
+
+class _Task:
+    def __init__(self, system: System, items: Choices, dev: Choices) -> None:
+        self._system, self._items, self._dev = system, items, dev
+        self._real, self._usable, choosing = (
+            items.real,
+            items.teaching_items(),
+            dev.teaching_items(),
+        )
+        if not (len(self._usable) and len(choosing)):
+            raise ReplyGraphError("train and dev each need a reply with several candidates")
+        self._choosing = np.sort(np.random.default_rng(0).permutation(choosing)[: system.dev_items])
+        self._count = max(round(system.share * len(self._usable)), 1)
+        self.steps = -(-self._count // system.batch)
+
+    def losses(self, network: nn.Module, random: np.random.Generator, _: int) -> Iterator[Tensor]:
+        system, scorer = self._system, cast(Scorer, network)
+        for items in np.array_split(random.permutation(self._usable)[: self._count], self.steps):
+            gold, real = self._items.gold[items], self._real[items]
+            kept = downsampled(gold, real, random) if system.downsample else real
+            batch = self._items.batch(items, kept)
+            with _precision(system):
+                scores, own = batch.spread(scorer(batch).float()), scorer.own_loss(batch)
+            yield system.loss(scores, torch.from_numpy(gold), batch.real) + own
+
+    def validate(self, network: nn.Module) -> dict[str, float]:
+        scores = _scores(self._system, network, self._dev, self._choosing)
+        answers = np.where(self._dev.gold[self._choosing], scores, -np.inf).argmax(axis=1)
+        return {TITLES[name]: value for name, value in rank_scores(scores, answers).items()}

@@ -1,0 +1,1 @@
+"""The networks that Zhu et al. compare with."""
