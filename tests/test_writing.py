@@ -1,14 +1,15 @@
 import gzip
 import json
 import os
+import re
 
 import pytest
-from helpers import chat, write_jsonl
+from helpers import chat, records, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
 import replygraph
-from replygraph import ReplyGraphError
+from replygraph import Message, ReplyGraph, ReplyGraphError
 from replygraph.writers import formats
 
 
@@ -54,6 +55,64 @@ def test_only_side_branches_are_indented(tmp_path):
         "│ thanks",
         "● bo: sure",
         "",
+    ]
+
+
+def test_the_tree_names_attachments_and_shows_no_post_as_empty(tmp_path):
+    messages = [
+        {"author": "ann", "text": "", "attachments": ["cat.png"]},
+        {"author": "bo", "text": "mine too", "attachments": ["dog.png"]},
+        {"author": "cy", "text": " "},
+    ]
+    assert tree(tmp_path, messages)[3:-1] == [
+        "● ann: (attached: cat.png)",
+        "● bo: mine too",
+        "│ (attached: dog.png)",
+        "● cy: (no text)",
+    ]
+
+
+def test_the_tree_tells_people_apart_as_the_other_formats_do(tmp_path):
+    messages = [*chat("Ann: hi", "ann: anyone?"), {"author_id": "U7", "text": "yes"}]
+    lines = tree(tmp_path, messages)
+    assert lines[2] == "Thread 0 · 3 messages · Ann, U7"
+    assert lines[5] == "● U7: yes"
+
+
+@pytest.mark.parametrize(
+    ("links", "expected"),
+    [
+        pytest.param([{}, {}], {"0": "a", "1": "b"}, id="no ids"),
+        pytest.param(
+            [{"id": "0"}, {"id": "1", "reply_to": ["0"], "thread": "help"}],
+            {"help": "ab"},
+            id="a parent is in its reply's thread",
+        ),
+        pytest.param(
+            [{"id": "0", "thread": "1"}, {"id": "1"}],
+            {"1": "a", "1~": "b"},
+            id="a thread happens to have a later message's id",
+        ),
+    ],
+)
+def test_unlinked_messages_have_the_same_threads_everywhere(tmp_path, links, expected):
+    graph = ReplyGraph(Message(text=text, **link) for text, link in zip("ab", links, strict=True))
+    assert {thread.id: "".join(m.text for m in thread) for thread in graph.threads} == expected
+    graph.write(tmp_path / "chunks", to="chunks")
+    chunks = records((tmp_path / "chunks").read_text())
+    assert {chunk["thread"]: chunk["text"].replace("\n", "") for chunk in chunks} == expected
+    graph.write(tmp_path / "tree.txt")
+    drawn = re.findall(r"Thread (\S+) .*\n((?:● .\n)+)", (tmp_path / "tree.txt").read_text())
+    assert {name: "".join(re.findall(r"\w", rows)) for name, rows in drawn} == expected
+
+
+def test_threads_are_in_the_order_of_their_first_messages_across_channels():
+    messages = [{"channel": channel, "text": "x", "reply_to": []} for channel in "aba"]
+    threads = replygraph.link(messages, model="previous").threads
+    assert [(thread.channel, thread.id) for thread in threads] == [
+        ("a", "0"),
+        ("b", "0"),
+        ("a", "1"),
     ]
 
 

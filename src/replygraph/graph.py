@@ -13,8 +13,9 @@ from replygraph.messages import Message, columns_for, to_record
 from replygraph.readers.channels import assemble
 from replygraph.readers.entries import Input
 from replygraph.readers.reading import ReadOptions, open_input
-from replygraph.threads import Thread, group_threads
+from replygraph.threads import Thread
 from replygraph.writers.formats import Output
+from replygraph.writers.outline import outlines
 
 
 class ReplyGraph:
@@ -36,7 +37,16 @@ class ReplyGraph:
     @cached_property
     def threads(self) -> Sequence[Thread]:
         """In the order of their first messages. A system line is a thread of its own."""
-        return tuple(group_threads(self.messages))
+        by_start = {
+            channel.positions[members[0]]: Thread(
+                id=name,
+                channel=channel.name,
+                _messages=tuple(self.messages[channel.positions[index]] for index in members),
+            )
+            for channel in outlines(self.messages)
+            for name, members in channel.threads.items()
+        }
+        return tuple(by_start[position] for position in sorted(by_start))
 
     def __iter__(self) -> Iterator[Message]:
         return iter(self.messages)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from replygraph.messages import Message
 from replygraph.times import Time
 from replygraph.writers.outline import Outline
+from replygraph.writers.people import display_name
 
 _TITLE_LENGTH = 80
 # A greeting on a line of its own says nothing, so the next line goes with it.
@@ -54,6 +55,11 @@ def excerpt(message: Message, length: int) -> str:
     return shortened(line[0] if line else in_place_of_text(message), length)
 
 
+def quoted(message: Message, length: int) -> str:
+    words, name = f"“{excerpt(message, length)}”", display_name(message)
+    return f"{shortened(name, length)}, {words}" if name else words
+
+
 def shortened(text: str, length: int) -> str:
     """On one line, and cut between words where that loses little."""
     line = " ".join(text.split())
@@ -61,6 +67,14 @@ def shortened(text: str, length: int) -> str:
         return line
     space = line.rfind(" ", 2 * length // 3, length)
     return line[: space if space > 0 else length - 1] + "…"
+
+
+def with_attachments(message: Message) -> str:
+    """The text, and what was attached on a line below it. Never empty."""
+    if not message.text.strip():
+        return in_place_of_text(message)
+    note = attachments_note(message)
+    return f"{message.text.rstrip()}\n{note}" if note else message.text
 
 
 def in_place_of_text(message: Message) -> str:

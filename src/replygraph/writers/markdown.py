@@ -66,16 +66,12 @@ def _answered(channel: Outline, index: int, above: int | None) -> str:
     parents = channel.parents(index)
     if not channel.messages[index].reply_to or parents == [above]:
         return ""
-    quoted = [_quoted(channel.messages[parent]) for parent in parents[:_MOST_PARENTS]]
+    quoted = [
+        captions.quoted(channel.messages[at], _QUOTED_LENGTH) for at in parents[:_MOST_PARENTS]
+    ]
     if len(parents) > _MOST_PARENTS:
         quoted.append(f"{len(parents) - _MOST_PARENTS:,} more")
     return "in reply to " + (_phrase(" and ".join(quoted)) or "a message that is not here")
-
-
-def _quoted(parent: Message) -> str:
-    words = f"“{captions.excerpt(parent, _QUOTED_LENGTH)}”"
-    name = display_name(parent)
-    return f"{captions.shortened(name, _QUOTED_LENGTH)}, {words}" if name else words
 
 
 def _body(message: Message) -> str:

@@ -2,24 +2,20 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple, TextIO
 
 from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
-from replygraph.messages import (
-    Alternative,
-    Message,
-    is_doubtful,
-    is_left_unknown,
-    positions_by_channel,
-)
+from replygraph.messages import Alternative, Message, is_doubtful, is_left_unknown
 from replygraph.printable import printable
-from replygraph.threads import Thread, group_threads
-from replygraph.writers.captions import counted, excerpt, shortened
+from replygraph.writers.captions import counted, quoted, with_attachments
 from replygraph.writers.console import open_console
+from replygraph.writers.outline import Outline, outlines
+from replygraph.writers.people import display_name, participants
 
 _NARROWEST_TEXT = 24
 _DEEPEST = 8
@@ -37,24 +33,29 @@ class _Row(NamedTuple):
 def write(messages: Sequence[Message], stream: TextIO) -> None:
     console = open_console(stream)
     console.soft_wrap, width = True, console.width
-    for channel, positions in positions_by_channel(messages).items():
-        threads = group_threads(messages[position] for position in positions)
-        by_id = {message.id: message for thread in threads for message in thread}
-        console.print(_heading(channel, threads))
-        for notices, group in groupby(threads, _is_notice):
-            if notices:
-                console.print(Text("\n") + _folded([thread[0] for thread in group], width))
+    for channel in outlines(messages):
+        console.print(_heading(channel))
+        for are_notices, group in groupby(channel.threads, partial(_is_notice, channel)):
+            if are_notices:
+                notices = [channel.messages[channel.threads[name][0]] for name in group]
+                console.print(Text("\n") + _folded(notices, width))
                 continue
-            for thread in group:
-                timed = any(message.time is not None for message in thread)
-                rows = _rows(thread)
-                lines = (line for row in rows for line in _lines(row, by_id, width, timed=timed))
-                console.print(Text("\n").join([Text(), _title(thread), *lines]))
+            for name in group:
+                console.print(Text("\n").join([Text(), *_thread_lines(channel, name, width)]))
         console.print()
 
 
-def _is_notice(thread: Thread) -> bool:
-    return len(thread) == 1 and thread[0].kind == "system"
+def _thread_lines(channel: Outline, name: str, width: int) -> Iterator[Text]:
+    thread = [channel.messages[index] for index in channel.threads[name]]
+    timed = any(message.time is not None for message in thread)
+    yield _title(name, thread)
+    for row in _rows(channel, name):
+        yield from _lines(row, channel, width, timed=timed)
+
+
+def _is_notice(channel: Outline, name: str) -> bool:
+    members = channel.threads[name]
+    return len(members) == 1 and channel.messages[members[0]].kind == "system"
 
 
 def _folded(notices: Sequence[Message], width: int) -> Text:
@@ -65,37 +66,36 @@ def _folded(notices: Sequence[Message], width: int) -> Text:
     return line.append(more)
 
 
-def _heading(channel: str, threads: Sequence[Thread]) -> Text:
-    talk = [thread for thread in threads if not _is_notice(thread)]
-    notices = len(threads) - len(talk)
+def _heading(channel: Outline) -> Text:
+    talk = [members for name, members in channel.threads.items() if not _is_notice(channel, name)]
+    notices = len(channel.threads) - len(talk)
     summary = f"{counted(sum(map(len, talk)), 'message')} in {counted(len(talk), 'thread')}"
     summary += f", {counted(notices, 'system line')}" * bool(notices)
-    return Text.assemble((printable(channel), "bold underline"), f": {summary}")
+    return Text.assemble((printable(channel.name), "bold underline"), f": {summary}")
 
 
-def _title(thread: Thread) -> Text:
-    people = list(dict.fromkeys(printable(m.author) for m in thread if m.author))
+def _title(name: str, thread: Sequence[Message]) -> Text:
+    people = list(map(printable, participants(thread)))
     details = [counted(len(thread), "message")]
     if isinstance(time := thread[0].time, str) and "T" in time:
         details.insert(0, time[:10])
     if people:
         details.append(", ".join(people[:4]) + f" +{len(people) - 4}" * (len(people) > 4))
-    title = f"Thread {printable(thread.id)}"
+    title = f"Thread {printable(name)}"
     return Text.assemble((title, "bold"), (" · " + " · ".join(details), "dim"))
 
 
-def _rows(thread: Thread) -> Iterator[_Row]:
+def _rows(channel: Outline, name: str) -> Iterator[_Row]:
     """Only side branches are indented, so a long exchange runs straight down the page.
 
     A message's main reply, the one whose branch goes on the longest, stands in its column.
     """
-    place = {message.id: index for index, message in enumerate(thread)}
-    parents = [place.get(m.reply_to[0]) if m.reply_to else None for m in thread]
+    parents = channel.tree(channel.threads[name])
     replies: dict[int | None, list[int]] = {}
-    for index, parent in enumerate(parents):
+    for index, parent in parents.items():
         replies.setdefault(parent, []).append(index)
-    sizes = [1] * len(thread)
-    for index, parent in reversed(list(enumerate(parents))):
+    sizes = dict.fromkeys(parents, 1)
+    for index, parent in reversed(parents.items()):
         if parent is not None:
             sizes[parent] += sizes[index]
 
@@ -103,7 +103,7 @@ def _rows(thread: Thread) -> Iterator[_Row]:
     while stack:
         index, guide, column = stack.pop()
         below = replies.get(index, [])
-        yield _Row(thread[index], guide + "● ", column + ("│ " if below else "  "))
+        yield _Row(channel.messages[index], guide + "● ", column + ("│ " if below else "  "))
         if below:
             main = max(below, key=lambda reply: (sizes[reply], reply))
             stack.append((main, column, column))
@@ -111,13 +111,12 @@ def _rows(thread: Thread) -> Iterator[_Row]:
             stack.extend((side, column + "├─", deeper) for side in below[::-1] if side != main)
 
 
-def _lines(
-    row: _Row, by_id: Mapping[str | None, Message], width: int, *, timed: bool
-) -> Iterator[Text]:
+def _lines(row: _Row, channel: Outline, width: int, *, timed: bool) -> Iterator[Text]:
     message = row.message
     stamp = f"{_stamp(message):>5} " if timed else ""
-    author = f"{printable(message.author)}: " if message.author and message.kind != "system" else ""
-    text = author + message.text.replace("\r\n", "\n")
+    name = display_name(message)
+    author = f"{printable(name)}: " if name and message.kind != "system" else ""
+    text = author + with_attachments(message).replace("\r\n", "\n")
     guide = row.guide.replace("●", _mark(message))
     room = max(width - len(stamp) - len(guide), _NARROWEST_TEXT)
     pieces = [piece for line in text.split("\n") for piece in _wrap(printable(line), room)]
@@ -129,7 +128,7 @@ def _lines(
         margin = stamp + guide if number == 0 else " " * len(stamp) + row.rest
         yield Text.assemble((margin, "dim"), body)
     for alternative in message.alternatives or ():
-        for piece in _wrap(printable(_described(alternative, by_id)), room):
+        for piece in _wrap(printable(_described(alternative, channel)), room):
             yield Text(" " * len(stamp) + row.rest + piece, "dim")
 
 
@@ -139,12 +138,11 @@ def _mark(message: Message) -> str:
     return "○" if is_doubtful(message) else "●"
 
 
-def _described(alternative: Alternative, by_id: Mapping[str | None, Message]) -> str:
+def _described(alternative: Alternative, channel: Outline) -> str:
     if not alternative.reply_to:
         link = "starts a thread"
-    elif parent := by_id.get(alternative.reply_to[0]):
-        author = f"{shortened(parent.author, _QUOTED_LENGTH)}, " if parent.author else ""
-        link = f"answers {author}“{excerpt(parent, _QUOTED_LENGTH)}”"
+    elif (index := channel.index_of.get(alternative.reply_to[0])) is not None:
+        link = f"answers {quoted(channel.messages[index], _QUOTED_LENGTH)}"
     else:
         link = "answers a message that is not here"
     return f"(or, {alternative.confidence:.2f}: {link})"
