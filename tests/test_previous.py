@@ -80,6 +80,12 @@ def test_a_correction_in_the_earlier_result_stays():
     assert links(graph)[2] == (("0",), "0", ("thread",))
 
 
+def test_a_name_in_another_letter_case_is_the_same_author():
+    last = replygraph.link(talk("a", "b", "c", m2={"reply_to": ["0"]}), model="previous")
+    edited = talk("a", "b", "c, edited", m2={"author": "U2"})
+    assert replygraph.link(edited, model="previous", previous=last).messages[2].reply_to == ("0",)
+
+
 @pytest.mark.parametrize("author", ["ann", "bo", None])
 def test_ids_that_stand_for_other_messages_are_refused(author):
     last = replygraph.link([{"author": author, "text": "monday"}], model="gap")

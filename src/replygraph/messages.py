@@ -156,6 +156,7 @@ def free_name(name: str, taken: Container[str]) -> str:
 
 
 def speaker(message: Message) -> str | None:
+    """As it is spelled, which is how `topic-discourse` models were trained and are scored."""
     return message.author_id or message.author
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.messages import Message, packed, speaker, unpacked, without_guesses, without_links
+from replygraph.features.roster import author_identity
+from replygraph.messages import Message, packed, unpacked, without_guesses, without_links
 from replygraph.storage import MEMORY, Storage
 
 
@@ -120,12 +121,16 @@ def _key(message: Message) -> str:
     return f"{len(str(message.channel))} {message.channel}{message.id}"
 
 
+def _same_author(new: Message, old: Message) -> bool:
+    return author_identity(new, 0) == author_identity(old, 0)
+
+
 def _agreement(new: Message, old: Message) -> int:
     """1 for the same message, 0 for what is surely an edit, and -1 for what may be another."""
-    same_time, same_speaker = new.time == old.time, speaker(new) == speaker(old)
+    same_time, same_author = new.time == old.time, _same_author(new, old)
     if new.text == old.text:
-        return 1 if same_time or same_speaker else -1
-    return 0 if same_time and same_speaker and new.time is not None else -1
+        return 1 if same_time or same_author else -1
+    return 0 if same_time and same_author and new.time is not None else -1
 
 
 def _with_earlier_link(new: Message, old: Message) -> Message:
@@ -133,7 +138,7 @@ def _with_earlier_link(new: Message, old: Message) -> Message:
     if new.reply_to not in (None, given.reply_to) or new.thread not in (None, given.thread):
         return new  # the input knows better now
     is_edited = new.text != old.text
-    differences = is_edited + (new.time != old.time) + (speaker(new) != speaker(old))
+    differences = is_edited + (new.time != old.time) + (not _same_author(new, old))
     if differences > 1 or (is_edited and given.reply_to is None):
         return new
     return replace(
