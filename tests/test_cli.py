@@ -8,6 +8,10 @@ import sys
 
 import pytest
 from helpers import COMMAND, EXAMPLE, interleaved, records, run, unlabelled, write_jsonl
+from typer.main import get_command
+from typer.testing import CliRunner
+
+from replygraph.cli.commands import app
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and pseudo-terminals")
 
@@ -32,6 +36,13 @@ def test_evaluate_prints_a_table_or_json(tmp_path):
     report = json.loads(run("evaluate", gold, "--model", "previous", "--json").stdout)
     assert "50 of 50 messages have a label" in table
     assert re.search(rf"Link F +{report['scores']['link_f']:.1f} ", table)
+
+
+@pytest.mark.parametrize("command", get_command(app).commands)
+def test_the_help_shows_no_flag_as_taking_a_value(command):
+    shown = CliRunner().invoke(app, [command, "--help"]).output
+    assert "--help" in shown
+    assert [line for line in shown.splitlines() if "<bool>" in line and "--help" not in line] == []
 
 
 def test_an_empty_file_gives_nothing_and_a_warning(tmp_path):

@@ -16,6 +16,7 @@ from replygraph.cli.options import (
     Out,
     To,
     checked_output,
+    flag,
 )
 from replygraph.cli.reading import reads_messages
 from replygraph.errors import ReplyGraphError
@@ -46,7 +47,7 @@ def _print_version(asked: bool) -> None:
 @app.callback()
 def _options(
     _version: Annotated[
-        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+        bool, flag("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     pass
@@ -81,9 +82,7 @@ def link(
     ] = None,
     stream: Annotated[
         bool,
-        Option(
-            "--stream", help="With - as INPUT: one JSON line in, one out.", rich_help_panel=_LIVE
-        ),
+        flag("--stream", help="With - as INPUT: one JSON line in, one out.", rich_help_panel=_LIVE),
     ] = False,
     state: Annotated[
         str | None,
@@ -144,7 +143,7 @@ def view(
     ] = None,
     model: ModelName = None,
     ignore_known: IgnoreKnown = False,
-    no_open: Annotated[bool, Option("--no-open", help="Only write the page.")] = False,
+    no_open: Annotated[bool, flag("--no-open", help="Only write the page.")] = False,
     **reading: Any,
 ) -> None:
     """Link if needed, and open a page on which to see the threads and correct them."""
@@ -190,7 +189,7 @@ def evaluate(
     against: Annotated[
         str | None, Option(metavar="NAME|DIR", help="A second model, for a paired test.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: Annotated[bool, flag("--json", help="Print JSON.")] = False,
     **reading: Any,
 ) -> None:
     """Hide the known replies, and score how well a model and simple rules find them."""
@@ -226,7 +225,7 @@ def train(
     seed: Annotated[int | None, Option(metavar="N", help="The same seed, the same model.")] = None,
     freeze_encoder: Annotated[
         bool,
-        Option("--freeze-encoder", help="Leave out the slow stage in which the encoder learns."),
+        flag("--freeze-encoder", help="Leave out the slow stage in which the encoder learns."),
     ] = False,
     **reading: Any,
 ) -> None:

@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,6 +9,12 @@ if TYPE_CHECKING:
     from replygraph.writers.formats import Formats, Output
 
 _MODELS = "default, fast, ranker, a rule (previous, first, gap) or a model folder."
+
+
+def flag(name: str, **settings: Any) -> Any:
+    """Without the empty metavar, Typer's help shows a flag as if it took a `<bool>`."""
+    return Option(name, metavar="", **settings)
+
 
 Inputs = Annotated[
     list[str], Argument(metavar="INPUT...", help="Files, zips, folders, or - for standard input.")
@@ -38,7 +44,7 @@ ChunkSize = Annotated[
 ]
 ModelName = Annotated[str | None, Option(metavar="NAME|DIR", help=_MODELS)]
 IgnoreKnown = Annotated[
-    bool, Option("--ignore-known", help="Drop the links and threads that the input states.")
+    bool, flag("--ignore-known", help="Drop the links and threads that the input states.")
 ]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import replygraph
-from replygraph.cli.options import Inputs, checked_output
+from replygraph.cli.options import Inputs, checked_output, flag
 from replygraph.cli.reading import reads_messages
 
 Out = Annotated[
@@ -68,7 +68,7 @@ def rank(
         str | None, Option(metavar="NAME|DIR", help="ranker, another model's name, or a folder.")
     ] = None,
     explain: Annotated[
-        bool, Option("--explain", help="Add the reasons for each score. Text always has them.")
+        bool, flag("--explain", help="Add the reasons for each score. Text always has them.")
     ] = False,
 ) -> None:
     """Score which of its candidates each response answers."""
@@ -96,7 +96,7 @@ def topics(
             metavar="FORMAT", help="json or text. Default: by OUT's suffix; on a terminal, text."
         ),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="The same as --to json.")] = False,
+    as_json: Annotated[bool, flag("--json", help="The same as --to json.")] = False,
     words: Annotated[int, Option(metavar="N", min=1, help="For each topic and role.")] = 10,
     **reading: Any,
 ) -> None:
