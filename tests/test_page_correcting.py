@@ -3,7 +3,7 @@ import random
 import shutil
 
 import pytest
-from helpers import EXAMPLE, interleaved, records, run
+from helpers import EXAMPLE, interleaved, records, run, write_jsonl
 from pages import (
     arcs,
     garden,
@@ -280,3 +280,16 @@ def test_a_graph_shows_itself_in_a_notebook_and_corrections_download_from_there(
     with notebook.expect_download() as event:
         frame.click("#download")
     assert records(event.value.path().read_text("utf-8"))[5]["reply_to"] == ["c"]
+
+
+@pytest.mark.parametrize(
+    ("file", "channels", "name"),
+    [
+        ("export.jsonl", ["help", "random"], "export"),
+        ("export.corrected.jsonl", ["help", "random"], "export"),
+        ("export.jsonl", ["node.js"], "node-js"),
+    ],
+)
+def test_the_download_is_named_after_the_input_or_its_only_channel(browser, file, channels, name):
+    source = write_jsonl(browser.folder / file, [{"channel": c, "text": "hi"} for c in channels])
+    assert browser.download(browser.show(source)).name == f"{name}.corrected.jsonl"

@@ -5,6 +5,7 @@ import { graph } from "./graph.js";
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},]/g;
 const BRACKETS = { "\\u003c": "<", "\\u003e": ">" }; // as document.py escapes them
+const SUFFIXES = /(\.corrected)?\.[a-z]+(\.(gz|bz2|xz|zst))?$/i;
 const LINK_FIELDS = ["reply_to", "thread", "confidence", "inferred"];
 const LAST_FIELDS = ["meta", "alternatives"];
 
@@ -80,7 +81,9 @@ function correctedLines() {
 
 /** Gives the name that it offers for the file. */
 export function download() {
-  const stem = (facts.title ?? "").replace(/[^\p{L}\p{M}\p{N}_]+/gu, "-").replace(/^-|-$/g, "");
+  // A page of several channels has its input's name as its title.
+  const title = (facts.title ?? "").replace(facts.channels.length > 1 ? SUFFIXES : "", "");
+  const stem = title.replace(/[^\p{L}\p{M}\p{N}_]+/gu, "-").replace(/^-|-$/g, "");
   const name = `${[...stem].slice(0, 60).join("") || "threads"}.corrected.jsonl`;
   const href = URL.createObjectURL(new Blob(correctedLines(), { type: "application/jsonl" }));
   el("a", { href, download: name }).click();
