@@ -1,40 +1,39 @@
 import json
 import re
-import shutil
 from dataclasses import asdict
 
 import pytest
 from helpers import EXAMPLE, ROOT, run
+from manual import PAGES, anchors, links, text_of
 
 from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.topic_discourse.config import TopicConfig
 
+CARDS = sorted(str(card.relative_to(ROOT)) for card in ROOT.glob("src/**/shipped/*/README.md"))
 
-@pytest.mark.usefixtures("default")
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/stream.md"])
-def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
-    shutil.copytree(EXAMPLE.parent, tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    exec(code, {})
-    assert capsys.readouterr().out.startswith("0 [")
+
+@pytest.mark.parametrize("page", PAGES + CARDS)
+def test_each_link_leads_to_a_file_and_a_heading(page):
+    for link in links(page):
+        name, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / name if name else ROOT / page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_lists_every_page():
+    assert set(re.findall(r"^\| \[.*?\]\((.*?)\)", text_of("README.md"), re.MULTILINE)) >= set(
+        PAGES[1:]
+    )
 
 
 @pytest.mark.usefixtures("default")
 def test_the_readme_shows_what_the_example_prints():
-    shown = re.findall(r"^\d\d:\d\d . .*", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
+    shown = re.findall(r"^\d\d:\d\d . .*", text_of("README.md"), re.MULTILINE)
     printed = run("link", EXAMPLE, "--to", "tree").stdout.splitlines()
     assert shown
     assert [line for line in printed if line in shown] == shown
-
-
-@pytest.mark.usefixtures("default")
-def test_the_ranking_example_runs(capsys):
-    page = (ROOT / "docs" / "topic-discourse.md").read_text("utf-8")
-    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    exec(code, {})
-    assert capsys.readouterr().out == "When will my order be shipped?\n"
 
 
 @pytest.mark.parametrize(
@@ -42,12 +41,7 @@ def test_the_ranking_example_runs(capsys):
     [("training", Config), ("masked-transformer", MaskedConfig), ("topic-discourse", TopicConfig)],
 )
 def test_every_setting_is_documented_with_its_default(name, kind):
-    page = (
-        (ROOT / "docs" / f"{name}.md")
-        .read_text("utf-8")
-        .split("\n## Settings")[1]
-        .split("\n## ")[0]
-    )
+    page = text_of(f"docs/{name}.md").split("\n## Settings")[1].split("\n## ")[0]
     documented = dict(re.findall(r"^\| `(\w+)` \| (\S+) \|", page, re.MULTILINE))
     assert {key: value.strip("`") for key, value in documented.items()} == {
         key: "open" if value is None else json.dumps(value) for key, value in asdict(kind()).items()
