@@ -6,6 +6,7 @@ import pytest
 from helpers import EXAMPLE, ROOT, run
 from manual import PAGES, anchors, links, text_of
 
+from replygraph.training import adapting
 from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.soft_ancestor.config import Config
 from replygraph.training.topic_discourse.config import TopicConfig
@@ -46,3 +47,10 @@ def test_every_setting_is_documented_with_its_default(name, kind):
     assert {key: value.strip("`") for key, value in documented.items()} == {
         key: "open" if value is None else json.dumps(value) for key, value in asdict(kind()).items()
     }
+
+
+def test_the_settings_that_adapting_changes_are_documented():
+    sentence = text_of("docs/training.md").split("have other defaults:")[1].split("\n\n")[0]
+    documented = {key: float(value) for key, value in re.findall(r"`(\w+)` ([\d.]*\d)", sentence)}
+    usual = asdict(Config())
+    assert documented == {k: value for k, value in adapting._SETTINGS.items() if value != usual[k]}

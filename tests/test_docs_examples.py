@@ -6,7 +6,6 @@ import shutil
 import tomllib
 from types import SimpleNamespace
 
-import exports
 import pytest
 from helpers import EXAMPLE, ROOT, Folder, as_lines, forum, interleaved, run, save, unlabelled
 from manual import PAGES, blocks, commands, prose, text_of
@@ -67,9 +66,6 @@ def slack(channel):
 @pytest.fixture(scope="module")
 def inputs():
     """The files that the examples name, and that no earlier line of their page writes."""
-    said = [
-        exports.Said(n + 1, m["author"], m["time"], m["text"], None) for n, m in enumerate(CHAT)
-    ]
     linked = list(map(to_record, replygraph.link(unlabelled(CHAT), model="previous")))
     corrected = [{**m, "inferred": ["thread"]} if n % 4 else m for n, m in enumerate(linked)]
     return Folder(
@@ -77,9 +73,7 @@ def inputs():
             "export.zip": slack("general"),
             "my-export.zip": slack("general"),
             "today.zip": slack("help"),
-            "result.json": exports.telegram(said[:20]),
-            "chat.txt": "".join(f"{s.time:%d/%m/%Y, %H:%M} - ann: {s.text}\n" for s in said[:20]),
-            "chat.log": "".join(f"[{s.time:%H:%M}] <{s.author}> {s.text}\n" for s in said),
+            "chat.log": "".join(f"[10:00] <{m['author']}> {m['text']}\n" for m in CHAT),
             "chat.jsonl": as_lines(unlabelled(CHAT[:20])),
             "dump.jsonl": as_lines(unlabelled(CHAT[:20])),
             "labelled.jsonl": as_lines(CHAT),
