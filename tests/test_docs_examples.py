@@ -162,8 +162,8 @@ def test_a_script_which_needs_corpora_a_server_or_minutes_exists_and_has_its_opt
     name = words[1].replace(".", "/") if words[0] == "-m" else words[0].removesuffix(".py")
     script = ROOT / name / "__main__.py" if (ROOT / name).is_dir() else ROOT / f"{name}.py"
     assert script.is_file()
-    shared = ROOT / name.split("/")[0] / "common.py"
-    source = "".join(file.read_text("utf-8") for file in (script, shared) if file.is_file())
+    shared = [ROOT / name.split("/")[0] / each for each in ("common.py", "command.py")]
+    source = "".join(file.read_text("utf-8") for file in (script, *shared) if file.is_file())
     assert [word for word in words if word.startswith("--") and f'"{word}"' not in source] == []
 
 

@@ -1,4 +1,3 @@
-import importlib
 import subprocess
 import sys
 
@@ -6,6 +5,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, forum, records, write_jsonl
 
+from experiments.ji import persuasion
 from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.settings import read_config
 
@@ -15,7 +15,9 @@ def python(*arguments):
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize("name", ["reddit", "ubuntu-text", "ubuntu-features", "ablation"])
+@pytest.mark.parametrize(
+    "name", ["reddit", "ubuntu-text", "ubuntu-features", "ubuntu-small", "ablation"]
+)
 def test_each_recipe_of_the_results_has_the_papers_depth_and_mask(name):
     config = read_config(MaskedConfig, ROOT / f"recipes/masked-transformer/{name}.toml", {})
     assert (config.layers, config.heads, config.mask) == (4, 4, "ancestor")
@@ -33,13 +35,7 @@ def test_the_figures_without_their_data_say_what_is_missing(tmp_path):
     assert "pairs.train.jsonl.gz: no such file" in result.stderr
 
 
-@pytest.fixture
-def persuasion(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT)
-    return importlib.import_module("experiments.ji.persuasion")
-
-
-def test_each_persuasion_pair_is_tested_once_by_a_model_that_never_saw_its_post(persuasion):
+def test_each_persuasion_pair_is_tested_once_by_a_model_that_never_saw_its_post():
     pairs = [persuasion.Pair(f"post{n // 2}", "", "", "") for n in range(200)]
     folds = list(persuasion.folds(pairs))
     assert sorted(number for *_, test in folds for number in test) == list(range(200))
@@ -49,7 +45,7 @@ def test_each_persuasion_pair_is_tested_once_by_a_model_that_never_saw_its_post(
         assert sum(map(len, posts)) == 100
 
 
-def test_the_persuasion_models_learn_what_sets_winners_apart(persuasion, tmp_path):
+def test_the_persuasion_models_learn_what_sets_winners_apart(tmp_path):
     def margins_of(winner, loser):
         pairs = [persuasion.Pair("", "post", f"{winner} w{n}", f"{loser} l{n}") for n in range(140)]
         return pairs[:100], pairs[100:120], pairs[120:]

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-import transformers
 from helpers import (
     ROOT,
     SUBJECTS,
@@ -20,6 +19,7 @@ from helpers import (
     write_jsonl,
 )
 from safetensors.torch import load_file, save_file
+from tiny_bert import save_tiny_bert
 
 import replygraph
 from replygraph import ReplyGraphError
@@ -45,14 +45,7 @@ TINY = {"layers": 2, "width": 32, "inner_width": 32, "learning_rate": 5e-3, "dro
 def workspace(tmp_path_factory):
     """With a small untrained BERT, so that nothing is downloaded."""
     folder = tmp_path_factory.mktemp("masked")
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "any", "advice", "help", "?", *SUBJECTS]
-    sizes = {"hidden_size": 24, "intermediate_size": 24, "max_position_embeddings": 64}
-    config = transformers.BertConfig(
-        vocab_size=len(words), num_hidden_layers=1, num_attention_heads=2, **sizes
-    )
-    torch.manual_seed(0)
-    transformers.BertModel(config).save_pretrained(folder / "bert")
-    (folder / "bert" / "vocab.txt").write_text("\n".join(words))
+    save_tiny_bert(folder / "bert", ["any", "advice", "help", "?", *SUBJECTS])
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
         yield folder

@@ -87,7 +87,8 @@ def _scores(
 
 
 def _precision(system: System) -> torch.autocast:
-    has_it = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    # Without the processor's own instructions, bfloat16 is many times slower.
+    has_it = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16", False)
     return torch.autocast("cpu", torch.bfloat16, enabled=system.half and has_it)
 
 

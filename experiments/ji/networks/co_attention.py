@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ...systems.parts import FAR_BELOW
+from ...systems.parts import FAR_BELOW, BothWays
 
 
 class CoAttender(nn.Module):
@@ -12,7 +12,7 @@ class CoAttender(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.affinity = nn.Linear(width, width, bias=False)
-        self.reader = nn.GRU(5 * width, width // 2, batch_first=True, bidirectional=True)
+        self.reader = BothWays(nn.GRU, 5 * width, width // 2)
         self.pool = nn.Linear(width, 1)
 
     def forward(self, other: Tensor, text: Tensor, in_other: Tensor, in_text: Tensor) -> Tensor:
@@ -22,6 +22,6 @@ class CoAttender(nn.Module):
         aligned = affinity.softmax(-1) @ other
         answered = affinity.amax(1).softmax(-1)[:, None] @ other
         joined = [text, aligned, text * aligned, text * answered, answered.expand_as(aligned)]
-        states = self.reader(torch.cat(joined, -1) * in_text[..., None])[0]
+        states = self.reader(torch.cat(joined, -1), in_text)
         weights = self.pool(states).masked_fill(~in_text[..., None], FAR_BELOW).softmax(1)
         return (weights * states).sum(1)
