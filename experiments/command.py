@@ -17,10 +17,14 @@ from .results import ROOT, Results
 DOCS = ROOT / "docs"
 
 
+def result_name(maker: Callable[[Any], str]) -> str:
+    return maker.__name__.replace("_", "-")
+
+
 def print_result(
     makers: Iterable[Callable[[Any], str]], runs: type[Results], name: str, about: str
 ) -> None:
-    named = {maker.__name__.replace("_", "-"): maker for maker in makers}
+    named = {result_name(maker): maker for maker in makers}
     parser = argparse.ArgumentParser(description=about.split("\n", maxsplit=1)[0])
     parser.add_argument("result", choices=named)
     parser.add_argument("data", type=Path)

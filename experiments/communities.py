@@ -107,6 +107,10 @@ def ubuntu(runs: Runs) -> str:
         ["Its four left-out runs", *(f"{mean(own):.1f} ± {stdev(own):.1f}" for own in spread)],
         ["`fast`", *beside(fast["scores"], names)],
         ["`previous`", *beside(default["rules"]["previous"], names)],
+        [
+            "Kummerfeld et al. 2019, ten models voting, trained on Ubuntu alone, as published",
+            *("73.5", "91.5", "76.0", "38.0"),
+        ],
     ]
     return markdown(["Model", *(TITLES[name] for name in names)], rows)
 
@@ -144,6 +148,7 @@ def adapted(runs: Runs) -> str:
     return markdown(["Test set", "Never saw it", "Adapted", "`default`"], rows)
 
 
+MAKERS = (shipped, ubuntu, calibration, left_out, adapted)
+
 if __name__ == "__main__":
-    results = (shipped, ubuntu, calibration, left_out, adapted)
-    print_result(results, Runs, "communities", __doc__)
+    print_result(MAKERS, Runs, "communities", __doc__)

@@ -45,7 +45,7 @@ class Results:
             measure = ready()
             started = time.process_time()
             counts = measure()
-            Outcome(counts, seconds_in(self._clock(run)), time.process_time() - started).save(file)
+            Outcome(counts, self.training_seconds(run), time.process_time() - started).save(file)
         return Outcome.load(file)
 
     def training(self, run: str, *, anew: bool = False) -> AbstractContextManager[None]:
@@ -53,6 +53,9 @@ class Results:
         if anew:
             self._clock(run).unlink(missing_ok=True)
         return clocked(self._clock(run))
+
+    def training_seconds(self, run: str) -> float:
+        return seconds_in(self._clock(run))
 
     def checkpoint(self, run: str) -> Path:
         return self.folder / f"{run}.safetensors"

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import THEMES, interleaved, themed_instances
+from manual import blocks
 from tiny_bert import save_tiny_bert
 
 import replygraph
@@ -77,18 +78,22 @@ def fitted(system, words, choices, folder, steps):
     return short, network
 
 
+def link_f_when_fitted(system, words, folder):
+    if system.optimiser == "adamw":  # few steps need a high rate
+        system = replace(system, learning_rate=5e-3)
+    talk = channel(POST, -1) if system.structure == "tree" else channel(TALK)
+    windows = Windows([talk], system.window_spec())
+    system, network = fitted(system, words, windows.choices(), folder, 120)
+    scores = score(system, network, windows.choices())
+    return pooled_scores(windows.counts(scores))["link_f"]
+
+
 @pytest.mark.parametrize("name", LINKERS)
 def test_a_linker_fits_a_tiny_conversation(name, words, bert, tmp_path):
     system = LINKERS[name]
     if system.network is PairBert:
         system = replace(system, settings={"limit": 16, "encoder": bert})
-    if system.optimiser == "adamw":  # few steps need a high rate
-        system = replace(system, learning_rate=5e-3)
-    talk = channel(POST, -1) if system.structure == "tree" else channel(TALK)
-    windows = Windows([talk], system.window_spec())
-    system, network = fitted(system, words, windows.choices(), tmp_path, 120)
-    scores = score(system, network, windows.choices())
-    assert pooled_scores(windows.counts(scores))["link_f"] == 100
+    assert link_f_when_fitted(system, words, tmp_path) == 100
 
 
 @pytest.mark.parametrize("name", neural(CMV))
@@ -196,3 +201,9 @@ def test_a_faulty_glove_file_is_refused_with_its_cause(content, cause, tmp_path)
     (file := tmp_path / "glove.txt").write_text(content)
     with pytest.raises(replygraph.ReplyGraphError, match=cause):
         read_glove(file, ["the cat"])
+
+
+def test_the_system_that_the_manual_adds_fits_a_tiny_conversation(words, tmp_path):
+    names = {}
+    exec(*blocks("docs/comparison.md", "python"), names)
+    assert link_f_when_fitted(names["system"], words, tmp_path) == 100

@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 import replygraph
 from replygraph.cli.commands import app
 from replygraph.messages import to_record
+from replygraph.readers.formats import FORMATS, Format
 
 CHAT = interleaved(90)
 PRINTED = {
@@ -187,3 +188,12 @@ def test_no_command_of_ours_goes_unchecked():
 def test_the_json_examples_are_json():
     examples = [json.loads(code) for page in PAGES for code in blocks(page, "json")]
     assert examples
+
+
+def test_the_reader_that_the_manual_adds_reads_its_format(tmp_path, monkeypatch):
+    names = {}
+    exec(blocks("docs/architecture.md", "python")[0], names)
+    added = Format(("arrows",), names["recognises"], names["read"])
+    monkeypatch.setattr("replygraph.readers.recognition.FORMATS", (added, *FORMATS))
+    messages = replygraph.read(save(tmp_path / "chat.txt", "ann» hello\n\nbob» hi\n"))
+    assert [(m.author, m.text) for m in messages] == [("ann", "hello"), ("bob", "hi")]

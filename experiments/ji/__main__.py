@@ -14,6 +14,7 @@ from .runs import Runs
 from .table_2 import table_2
 from .tables import changes, seeds, unseen, words
 
+MAKERS = (table_2, table_3, figures, changes, seeds, extras, unseen, words)
+
 if __name__ == "__main__":
-    makers = (table_2, table_3, figures, changes, seeds, extras, unseen, words)
-    print_result(makers, Runs, "ji", __doc__)
+    print_result(MAKERS, Runs, "ji", __doc__)

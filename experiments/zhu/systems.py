@@ -65,7 +65,7 @@ _BERT = {"epochs": 1, "batch": 16, "learning_rate": 1.5e-4, "dev_items": 50, "ha
 
 _TEXT_ALONE = {
     "Decomposable Attention": _of_pairs(DecomposableAttention, "chat", epochs=4, dev_items=500),
-    "ESIM": _of_pairs(ESIM, "chat", epochs=2, dev_items=300),
+    "ESIM": _of_pairs(ESIM, "chat", epochs=2, share=0.8, batch=64, dev_items=300),
     "BERT": _of_pairs(PairBert, "chat", share=0.13, **_BERT),
 }
 
@@ -74,7 +74,7 @@ UBUNTU: dict[str, str | Linker | Masked] = {
     "Previous": "previous",
     "Linear": Linker(network=Linear, epochs=10, learning_rate=0.3, **_KUMMERFELD, **_SGD),
     "FeedForward": Linker(
-        network=FeedForward, epochs=3, learning_rate=0.1, half=True, **_KUMMERFELD, **_SGD
+        network=FeedForward, epochs=2, learning_rate=0.1, half=True, **_KUMMERFELD, **_SGD
     ),
     **_TEXT_ALONE,
     "Masked transformer": Masked("ubuntu-small", data.ubuntu_sample, {"features": False}),
@@ -84,8 +84,8 @@ UBUNTU: dict[str, str | Linker | Masked] = {
 
 REDDIT: dict[str, str | Linker | Masked] = {
     "Predict first": "first",
-    "Decomposable Attention": _of_pairs(DecomposableAttention, "tree", epochs=3),
-    "ESIM": _of_pairs(ESIM, "tree", epochs=1, dev_items=500),
+    "Decomposable Attention": _of_pairs(DecomposableAttention, "tree", epochs=2),
+    "ESIM": _of_pairs(ESIM, "tree", epochs=1, batch=64, dev_items=500),
     "BERT": _of_pairs(PairBert, "tree", share=0.055, **_BERT),
     "Masked transformer": small(),
 }

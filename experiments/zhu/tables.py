@@ -98,7 +98,7 @@ def _ubuntu(runs: Runs, paper: Mapping[str, str]) -> list[Row]:
     paired tests are on test."""
     sets = (data.ubuntu, data.ubuntu_test)
     outcomes = {"Chance": [runs.chance("chat", each) for each in sets]}
-    for title, system in {**UBUNTU, f"`{SHIPPED}`, chosen on dev †": SHIPPED}.items():
+    for title, system in {**UBUNTU, f"`{SHIPPED}` †": SHIPPED}.items():
         outcomes[title] = [runs.outcome(system, data.ubuntu, each) for each in sets]
     return [Row(title, dev, paper.get(title, ""), test) for title, (dev, test) in outcomes.items()]
 

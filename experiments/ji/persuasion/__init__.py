@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import binomtest
@@ -21,6 +22,11 @@ from .word_features import word_feature_margins
 SEEDS = range(3)
 
 
+class _Result(NamedTuple):
+    margins: np.ndarray
+    seconds: float
+
+
 def table_3(runs: Runs) -> str:
     pairs = read_pairs(runs.data / "cmv" / "heldout_pair_data.jsonlist.bz2")
     topic_model = runs.model(CMV)
@@ -29,23 +35,36 @@ def table_3(runs: Runs) -> str:
     def vectors(*, with_latents: bool) -> dict[str, np.ndarray]:
         return sentence_vectors(pairs, replygraph.load_model(topic_model) if with_latents else None)
 
-    def neural(*, with_latents: bool, seed: int) -> np.ndarray:
+    def tested(name: str, margins: Callable[..., np.ndarray]) -> _Result:
+        def measure() -> list[float]:
+            with runs.training(name, anew=True):
+                return _cross_validated(pairs, margins)
+
+        return _Result(np.array(runs.kept(name, measure)), runs.training_seconds(name))
+
+    def neural(*, with_latents: bool, seed: int) -> _Result:
         def margins(train: list[Pair], dev: list[Pair], test: list[Pair]) -> np.ndarray:
             own = vectors(with_latents=with_latents)
             with tempfile.TemporaryDirectory() as folder:
                 return co_attention_margins(train, dev, test, own, seed, Path(folder))
 
         name = f"persuasion co-attention {seed}" + f" {identity(topic_model)}" * with_latents
-        return np.array(runs.kept(name, lambda: _cross_validated(pairs, margins)))
+        return tested(name, margins)
 
-    words = runs.kept("persuasion words", lambda: _cross_validated(pairs, word_feature_margins))
+    words = [tested("persuasion words", word_feature_margins)]
     plain, latent = ([neural(with_latents=on, seed=s) for s in SEEDS] for on in (False, True))
     rows = [
-        _row("Word features", [np.array(words)], "65.70", None),
-        _row("Co-attention", plain, "70.45", np.array(words)),
-        _row("Co-attention with z and d", latent, "74.12", np.mean(plain, axis=0)),
+        _row("Word features", words, "65.70", []),
+        _row("Co-attention", plain, "70.45", words),
+        _row("Co-attention with z and d", latent, "74.12", plain),
     ]
-    titles = ["Pairwise accuracy", "95% interval", "Each seed", "p against the row above"]
+    titles = [
+        "Pairwise accuracy",
+        "95% interval",
+        "Each seed",
+        "p against the row above",
+        "Minutes",
+    ]
     return markdown([f"{len(pairs)} pairs", *titles], rows)
 
 
@@ -57,14 +76,19 @@ def _cross_validated(pairs: Sequence[Pair], margins: Callable[..., np.ndarray]) 
     return result.tolist()
 
 
-def _row(title: str, seeds: list[np.ndarray], paper: str, above: np.ndarray | None) -> list[str]:
+def _right(seeds: list[_Result]) -> np.ndarray:
+    return np.mean([each.margins for each in seeds], axis=0) > 0
+
+
+def _row(title: str, seeds: list[_Result], paper: str, above: list[_Result]) -> list[str]:
     """The seeds' scores are averaged. The test is McNemar's."""
-    right = np.mean(seeds, axis=0) > 0
+    right = _right(seeds)
     low, high = binomtest(int(right.sum()), len(right)).proportion_ci()
-    each = ", ".join(f"{100 * np.mean(own > 0):.1f}" for own in seeds) if seeds[1:] else ""
+    each = ", ".join(f"{100 * _right([own]).mean():.1f}" for own in seeds) if seeds[1:] else ""
     p = ""
-    if above is not None:
-        differing = right != (above > 0)
+    if above:
+        differing = right != _right(above)
         p = f"{binomtest(int(right[differing].sum()), max(int(differing.sum()), 1)).pvalue:.2f}"
     interval = f"{100 * low:.1f} to {100 * high:.1f}"
-    return [title, f"{100 * right.mean():.1f} ({paper})", interval, each, p]
+    minutes = f"{sum(own.seconds for own in seeds) / 60:.1f}"
+    return [title, f"{100 * right.mean():.1f} ({paper})", interval, each, p, minutes]

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 
@@ -56,7 +57,8 @@ class PairBert(Scorer):
         self.head = Head(loaded.width, features, _HEAD_WIDTH, _HEAD_GAIN)
 
     def forward(self, batch: Batch) -> Tensor:
-        return self._score(self.encoder, batch)
+        with sdpa_kernel(SDPBackend.MATH):  # the fused kernel's gradient is slow in bfloat16
+            return self._score(self.encoder, batch)
 
     def finished(self) -> Callable[[Batch], Tensor]:
         """In 8 bits, since a test set has several times as many pairs as the training saw."""

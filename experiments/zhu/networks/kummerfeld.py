@@ -1,5 +1,8 @@
 """Linear and FeedForward, of Kummerfeld et al. 2019."""
 
+from functools import lru_cache
+
+import torch
 from torch import Tensor, nn
 
 from ...systems.choices import Batch
@@ -34,7 +37,12 @@ class FeedForward(Scorer):
             nn.init.kaiming_normal_(layer.weight)
 
     def forward(self, batch: Batch) -> Tensor:
-        texts = _TEXT_GAIN * mean_and_max(*embed(self._words, batch.texts, _WORDS))
+        texts = torch.stack([_pooled(self._words, text) for text in batch.texts])
         response = self.response(texts).index_select(0, batch.responses)
         candidate = self.candidate(texts).index_select(0, batch.candidates)
         return self.rest(self.features(batch.features) + response + candidate)[:, 0]
+
+
+@lru_cache(maxsize=200_000)  # a message is a candidate a hundred times in each epoch
+def _pooled(words: Words, text: str) -> Tensor:
+    return _TEXT_GAIN * mean_and_max(*embed(words, [text], _WORDS))[0]
