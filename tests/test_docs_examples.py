@@ -194,6 +194,6 @@ def test_the_reader_that_the_manual_adds_reads_its_format(tmp_path, monkeypatch)
     names = {}
     exec(blocks("docs/architecture.md", "python")[0], names)
     added = Format(("arrows",), names["recognises"], names["read"])
-    monkeypatch.setattr("replygraph.readers.recognition.FORMATS", (added, *FORMATS))
+    monkeypatch.setattr("replygraph.readers.recognition.formats_named", lambda _: (*FORMATS, added))
     messages = replygraph.read(save(tmp_path / "chat.txt", "ann» hello\n\nbob» hi\n"))
     assert [(m.author, m.text) for m in messages] == [("ann", "hello"), ("bob", "hi")]
