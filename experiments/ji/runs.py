@@ -79,8 +79,7 @@ class Runs(SystemRuns):
         run = self._run(f"LDA_Disc {data.topics}", data)
 
         def ready() -> Scorer:
-            words, train = self._words(data), self.instances(data, "train")
-            documents = list(dict.fromkeys(c or t for each in train for t, c in each.in_context()))
+            words, documents = self._words(data), distinct_lines(self.instances(data, "train"))
             with self.training(run, anew=True):
                 return _one_by_one(unsupervised.lda_disc(words, documents, data.topics))
 

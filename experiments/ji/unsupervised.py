@@ -15,7 +15,8 @@ from ..systems.words import Words
 Ranker = Callable[[Instance], np.ndarray]
 
 _ALL_WORDS = 1000
-_LDA_PASSES, _COMMON_WORDS = 5, 100
+_LDA_PASSES, _COMMON_WORDS = 2, 100
+_TOPIC_PRIOR = 0.2  # with the usual 1 / K, a short text has no share at all of most topics
 
 
 def chance(instance: Instance) -> np.ndarray:
@@ -39,7 +40,12 @@ def lda_disc(words: Words, documents: Sequence[str], topics: int) -> Ranker:
     subjects = known[min(_COMMON_WORDS, len(known) // 4) :]
     bags = CountVectorizer(analyzer=words.lexicon.split, vocabulary=subjects)
     lda = LatentDirichletAllocation(
-        topics, learning_method="online", batch_size=256, max_iter=_LDA_PASSES, random_state=0
+        topics,
+        doc_topic_prior=_TOPIC_PRIOR,
+        learning_method="online",
+        batch_size=256,
+        max_iter=_LDA_PASSES,
+        random_state=0,
     ).fit(bags.transform(documents))
 
     def rank(instance: Instance) -> np.ndarray:
