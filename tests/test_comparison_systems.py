@@ -69,13 +69,10 @@ def bert(tmp_path_factory):
 
 def fitted(system, words, choices, folder, steps):
     """Its own network, loss and optimiser, on the whole set at each step."""
-    sizes = {"epochs": 1, "share": 1.0, "batch": len(choices.teaching_items()), "half": False}
+    sizes = {"epochs": 1, "share": 1.0, "batch": len(choices.teaching_items())}
     repeated = {name: np.concatenate([getattr(choices, name)] * steps) for name in ARRAYS}
-    short = replace(system, **sizes)
-    network = train(
-        short, words, replace(choices, **repeated), choices, folder / "state", Progress(False)
-    )
-    return short, network
+    short, items = replace(system, **sizes), replace(choices, **repeated)
+    return train(short, words, items, choices, folder / "state", Progress(False))
 
 
 def link_f_when_fitted(system, words, folder):
@@ -83,8 +80,8 @@ def link_f_when_fitted(system, words, folder):
         system = replace(system, learning_rate=5e-3)
     talk = channel(POST, -1) if system.structure == "tree" else channel(TALK)
     windows = Windows([talk], system.window_spec())
-    system, network = fitted(system, words, windows.choices(), folder, 120)
-    scores = score(system, network, windows.choices())
+    network = fitted(system, words, windows.choices(), folder, 120)
+    scores = score(network, windows.choices())
     return pooled_scores(windows.counts(scores))["link_f"]
 
 
@@ -92,7 +89,7 @@ def link_f_when_fitted(system, words, folder):
 def test_a_linker_fits_a_tiny_conversation(name, words, bert, tmp_path):
     system = LINKERS[name]
     if system.network is PairBert:
-        system = replace(system, settings={"limit": 16, "encoder": bert})
+        system = replace(system, settings=system.settings | {"limit": 16, "encoder": bert})
     assert link_f_when_fitted(system, words, tmp_path) == 100
 
 
@@ -100,12 +97,10 @@ def test_a_linker_fits_a_tiny_conversation(name, words, bert, tmp_path):
 def test_a_ranker_fits_a_few_instances_whatever_else_is_in_the_batch(name, words, tmp_path):
     short = replace(INSTANCES[0], response="pasta", candidates=("goal", ""), answer=1)
     choices = choices_of([*INSTANCES[:8], short])
-    system, network = fitted(neural(CMV)[name], words, choices, tmp_path, 60)
-    scores = score(system, network, choices)
+    network = fitted(neural(CMV)[name], words, choices, tmp_path, 60)
+    scores = score(network, choices)
     assert scores.argmax(axis=1).tolist() == choices.gold.argmax(axis=1).tolist()
-    assert score(system, network, choices_of([short]))[0] == pytest.approx(
-        scores[-1, -2:], abs=1e-3
-    )
+    assert score(network, choices_of([short]))[0] == pytest.approx(scores[-1, -2:], abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["Decomposable Attention on Ubuntu", "ESIM on Ubuntu"])
@@ -114,8 +109,8 @@ def test_padding_does_not_change_the_score_of_a_pair(name, words):
     network = system.network(words, 0, **system.settings)
     torch.nn.init.ones_(network.head.output.weight)
     short = Instance(response="pasta sauce", candidates=("goal",), answer=0)
-    beside_longer = score(system, network, choices_of([short, *INSTANCES[:40]]))[0, -1]
-    assert score(system, network, choices_of([short]))[0, 0] == pytest.approx(beside_longer, 1e-4)
+    beside_longer = score(network, choices_of([short, *INSTANCES[:40]]))[0, -1]
+    assert score(network, choices_of([short]))[0, 0] == pytest.approx(beside_longer, 1e-4)
 
 
 def test_the_unsupervised_rankers_find_the_shared_theme():
@@ -140,11 +135,11 @@ def test_the_last_layer_for_one_token_gives_berts_own_vector(bert):
 
 def test_bert_in_eight_bits_scores_as_it_does_in_torch(words, bert):
     torch.manual_seed(0)
-    system = replace(LINKERS["BERT on Ubuntu"], half=False)
-    network = PairBert(words, 0, 16, bert).eval()
+    system = LINKERS["BERT on Ubuntu"]
+    network = PairBert(words, 0, 16, bert, layers=2).eval()
     torch.nn.init.normal_(network.head.output.weight)
     choices = Windows([channel(TALK)], system.window_spec()).choices()
-    exact, quick = (score(system, f, choices)[choices.real] for f in (network, network.finished()))
+    exact, quick = (score(f, choices)[choices.real] for f in (network, network.finished()))
     assert np.corrcoef(exact, quick)[0, 1] > 0.98
 
 

@@ -108,7 +108,7 @@ class Runs(SystemRuns):
 
         def scorer(instances: Sequence[Instance]) -> list[Any]:
             choices = choices_of(instances)
-            rows = zip(score(system, network, choices), choices.real, strict=True)
+            rows = zip(score(network, choices), choices.real, strict=True)
             return [scores[real] for scores, real in rows]
 
         return scorer

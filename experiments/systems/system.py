@@ -42,7 +42,6 @@ class System:
     weight_decay: float = 0.01
     patience: int = 3
     dev_items: int = 2000  # at most this many choose the epoch
-    half: bool = False  # bfloat16, on a processor that has it
     seed: int = 0
 
     def identity(self) -> str:
@@ -72,24 +71,15 @@ def train(
         return cast(Scorer, fit(build, task, schedule, checkpoint, progress).network)
 
 
-def score(system: System, network: Callable[[Batch], Tensor], choices: Choices) -> Floats:
-    """Shape (items, C), with minus infinity where there is no candidate."""
-    return _scores(system, network, choices, np.arange(len(choices)))
-
-
-def _scores(
-    system: System, network: Callable[[Batch], Tensor], choices: Choices, items: Indices
+def score(
+    network: Callable[[Batch], Tensor], choices: Choices, items: Indices | None = None
 ) -> Floats:
+    """Shape (items, C), with minus infinity where there is no candidate."""
+    items = np.arange(len(choices)) if items is None else items
     size = max(_SCORED_TOGETHER // choices.candidates.shape[1], 1)
     batches = (choices.batch(items[at : at + size]) for at in range(0, len(items), size))
-    with own_torch_state(threads=1), torch.no_grad(), _precision(system):
-        return torch.cat([each.spread(network(each).float(), -np.inf) for each in batches]).numpy()
-
-
-def _precision(system: System) -> torch.autocast:
-    # Without the processor's own instructions, bfloat16 is many times slower.
-    has_it = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16", False)
-    return torch.autocast("cpu", torch.bfloat16, enabled=system.half and has_it)
+    with own_torch_state(threads=1), torch.no_grad():
+        return torch.cat([each.spread(network(each), -np.inf) for each in batches]).numpy()
 
 
 def downsampled(
@@ -121,11 +111,10 @@ class _Task:
             gold, real = self._items.gold[items], self._real[items]
             kept = downsampled(gold, real, random) if system.downsample else real
             batch = self._items.batch(items, kept)
-            with _precision(system):
-                scores, own = batch.spread(scorer(batch).float()), scorer.own_loss(batch)
+            scores, own = batch.spread(scorer(batch)), scorer.own_loss(batch)
             yield system.loss(scores, torch.from_numpy(gold), batch.real) + own
 
     def validate(self, network: nn.Module) -> dict[str, float]:
-        scores = _scores(self._system, network, self._dev, self._choosing)
+        scores = score(network, self._dev, self._choosing)
         answers = np.where(self._dev.gold[self._choosing], scores, -np.inf).argmax(axis=1)
         return {TITLES[name]: value for name, value in rank_scores(scores, answers).items()}

@@ -104,7 +104,7 @@ class Runs(SystemRuns):
 
         def counter(channels: Sequence[LabelledChannel]) -> list[Counts]:
             windows = Windows(channels, spec)
-            return windows.counts(score(system, network, windows.choices()))
+            return windows.counts(score(network, windows.choices()))
 
         return counter
 

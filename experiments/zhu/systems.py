@@ -1,4 +1,4 @@
-"""The rows of the paper's tables. Each recipe trains in at most ten minutes of one core."""
+"""The rows of the paper's tables. Each recipe trains in about seven minutes of one core."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,6 +14,7 @@ from .networks.bert import PairBert
 from .networks.kummerfeld import FeedForward, Linear
 
 _BOTS = ["ubottu", "ubotu"]
+_BERT_LAYERS = 3  # of MiniLM's six; with all, scoring the test sets alone takes two hours
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +49,7 @@ def _of_pairs(network: type, structure: str, **recipe: Any) -> Linker:
     """A classifier of sentence pairs, trained on as many wrong pairs as right ones."""
     settings = {"limit": BY_STRUCTURE[structure]["subwords"]}
     if network is PairBert:
-        settings["encoder"] = MaskedConfig().encoder
+        settings |= {"encoder": MaskedConfig().encoder, "layers": _BERT_LAYERS}
     return Linker(
         network=network,
         settings=settings,
@@ -61,12 +62,12 @@ def _of_pairs(network: type, structure: str, **recipe: Any) -> Linker:
 
 _KUMMERFELD = {"loss": softmax, "features": True, "window": 101, "optimiser": "sgd"}
 _SGD = {"batch": 16, "rate_decay": 0.5, "weight_decay": 1e-6, "dev_items": 6000}
-_BERT = {"epochs": 1, "batch": 16, "learning_rate": 1.5e-4, "dev_items": 50, "half": True}
+_BERT = {"epochs": 1, "batch": 16, "learning_rate": 1.5e-4, "dev_items": 50}
 
 _TEXT_ALONE = {
-    "Decomposable Attention": _of_pairs(DecomposableAttention, "chat", epochs=4, dev_items=500),
-    "ESIM": _of_pairs(ESIM, "chat", epochs=2, share=0.8, batch=64, dev_items=300),
-    "BERT": _of_pairs(PairBert, "chat", share=0.13, **_BERT),
+    "Decomposable Attention": _of_pairs(DecomposableAttention, "chat", epochs=3, dev_items=500),
+    "ESIM": _of_pairs(ESIM, "chat", epochs=1, batch=64, dev_items=300),
+    "BERT": _of_pairs(PairBert, "chat", share=0.11, **_BERT),
 }
 
 # A row is a rule by its name, a Linker, or the paper's model.
@@ -74,7 +75,7 @@ UBUNTU: dict[str, str | Linker | Masked] = {
     "Previous": "previous",
     "Linear": Linker(network=Linear, epochs=10, learning_rate=0.3, **_KUMMERFELD, **_SGD),
     "FeedForward": Linker(
-        network=FeedForward, epochs=2, learning_rate=0.1, half=True, **_KUMMERFELD, **_SGD
+        network=FeedForward, epochs=2, share=0.38, learning_rate=0.1, **_KUMMERFELD, **_SGD
     ),
     **_TEXT_ALONE,
     "Masked transformer": Masked("ubuntu-small", data.ubuntu_sample, {"features": False}),
@@ -84,8 +85,8 @@ UBUNTU: dict[str, str | Linker | Masked] = {
 
 REDDIT: dict[str, str | Linker | Masked] = {
     "Predict first": "first",
-    "Decomposable Attention": _of_pairs(DecomposableAttention, "tree", epochs=2),
-    "ESIM": _of_pairs(ESIM, "tree", epochs=1, batch=64, dev_items=500),
-    "BERT": _of_pairs(PairBert, "tree", share=0.055, **_BERT),
+    "Decomposable Attention": _of_pairs(DecomposableAttention, "tree", epochs=2, share=0.6),
+    "ESIM": _of_pairs(ESIM, "tree", epochs=1, share=0.68, batch=64, dev_items=500),
+    "BERT": _of_pairs(PairBert, "tree", share=0.06, **_BERT),
     "Masked transformer": small(),
 }

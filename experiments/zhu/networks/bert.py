@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 
@@ -22,7 +21,7 @@ from ...systems.choices import Batch
 from ...systems.parts import Head, Scorer, in_groups
 from ...systems.words import Words
 
-_GROUP = 16  # pairs
+_GROUP = 8  # pairs
 _HEAD_WIDTH, _HEAD_GAIN = 128, 4.0
 
 
@@ -46,19 +45,19 @@ class FirstToken(nn.Module):
 
 
 class PairBert(Scorer):
-    """`limit` is the subwords of each text."""
+    """`limit` is the subwords of each text. It keeps the encoder's first `layers`."""
 
-    def __init__(self, _: Words, features: int, limit: int, encoder: str) -> None:
+    def __init__(self, _: Words, features: int, limit: int, encoder: str, layers: int) -> None:
         super().__init__()
         loaded = load_encoder(encoder, "cls", limit)
+        del loaded.model.encoder.layer[layers:]
         loaded.model.get_input_embeddings().requires_grad_(False)  # half of MiniLM's weights
         self._tokenizer, self._limit = loaded.tokenizer, limit
         self.encoder = FirstToken(loaded.model)
         self.head = Head(loaded.width, features, _HEAD_WIDTH, _HEAD_GAIN)
 
     def forward(self, batch: Batch) -> Tensor:
-        with sdpa_kernel(SDPBackend.MATH):  # the fused kernel's gradient is slow in bfloat16
-            return self._score(self.encoder, batch)
+        return self._score(self.encoder, batch)
 
     def finished(self) -> Callable[[Batch], Tensor]:
         """In 8 bits, since a test set has several times as many pairs as the training saw."""
