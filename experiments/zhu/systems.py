@@ -1,4 +1,4 @@
-"""The rows of the paper's tables. Each recipe trains in about seven minutes of one core."""
+"""The rows of the paper's tables. Each recipe is cut to train in about seven minutes of one core."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
