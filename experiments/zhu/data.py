@@ -19,7 +19,7 @@ from replygraph.readers.selection import Selection
 
 SEED = 0  # of all draws
 CHOOSING_LOGS = 13
-SAMPLED_THREADS, SAMPLED_LOGS = 2000, 70
+SAMPLED_THREADS, SAMPLED_LOGS = 2000, 40
 
 
 @dataclass(frozen=True)

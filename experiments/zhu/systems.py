@@ -1,4 +1,4 @@
-"""The rows of the paper's tables. Each recipe is cut to train in about seven minutes of one core."""
+"""The rows of the paper's tables. Each recipe is cut to train in about five core-minutes."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,7 +14,7 @@ from .networks.bert import PairBert
 from .networks.kummerfeld import FeedForward, Linear
 
 _BOTS = ["ubottu", "ubotu"]
-_BERT_LAYERS = 3  # of MiniLM's six; with all, scoring the test sets alone takes two hours
+_BERT_LAYERS = 3  # of MiniLM's six; with all, scoring the test sets alone takes over an hour
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +65,8 @@ _SGD = {"batch": 16, "rate_decay": 0.5, "weight_decay": 1e-6, "dev_items": 6000}
 _BERT = {"epochs": 1, "batch": 16, "learning_rate": 1.5e-4, "dev_items": 50}
 
 _TEXT_ALONE = {
-    "Decomposable Attention": _of_pairs(DecomposableAttention, "chat", epochs=3, dev_items=500),
-    "ESIM": _of_pairs(ESIM, "chat", epochs=1, batch=64, dev_items=300),
+    "Decomposable Attention": _of_pairs(DecomposableAttention, "chat", epochs=5, dev_items=500),
+    "ESIM": _of_pairs(ESIM, "chat", epochs=2, share=0.85, batch=64, dev_items=300),
     "BERT": _of_pairs(PairBert, "chat", share=0.11, **_BERT),
 }
 
@@ -75,7 +75,7 @@ UBUNTU: dict[str, str | Linker | Masked] = {
     "Previous": "previous",
     "Linear": Linker(network=Linear, epochs=10, learning_rate=0.3, **_KUMMERFELD, **_SGD),
     "FeedForward": Linker(
-        network=FeedForward, epochs=2, share=0.38, learning_rate=0.1, **_KUMMERFELD, **_SGD
+        network=FeedForward, epochs=2, share=0.55, learning_rate=0.1, **_KUMMERFELD, **_SGD
     ),
     **_TEXT_ALONE,
     "Masked transformer": Masked("ubuntu-small", data.ubuntu_sample, {"features": False}),
@@ -85,8 +85,8 @@ UBUNTU: dict[str, str | Linker | Masked] = {
 
 REDDIT: dict[str, str | Linker | Masked] = {
     "Predict first": "first",
-    "Decomposable Attention": _of_pairs(DecomposableAttention, "tree", epochs=2, share=0.6),
-    "ESIM": _of_pairs(ESIM, "tree", epochs=1, share=0.68, batch=64, dev_items=500),
+    "Decomposable Attention": _of_pairs(DecomposableAttention, "tree", epochs=2),
+    "ESIM": _of_pairs(ESIM, "tree", epochs=1, batch=64, dev_items=500),
     "BERT": _of_pairs(PairBert, "tree", share=0.06, **_BERT),
     "Masked transformer": small(),
 }
