@@ -44,9 +44,9 @@ def print_result(
 
 def put_in_docs(command: str, table: str, docs: Path = DOCS) -> None:
     """Between the comments `<!-- COMMAND -->` and `<!-- end -->`, on whichever page has them."""
-    place = re.compile(rf"(?<=<!-- {re.escape(command)} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    place = re.compile(rf"(<!-- {re.escape(command)} -->\n).*?(?=<!-- end -->)", re.DOTALL)
     for page in sorted(docs.glob("*.md")):
-        text, found = place.subn(lambda _: f"{table}\n", page.read_text("utf-8"))
+        text, found = place.subn(lambda start: f"{start[1]}{table}\n", page.read_text("utf-8"))
         if found:
             write_file(page, text.encode())
             return

@@ -151,11 +151,12 @@ def test_a_resumed_runs_time_adds_to_what_it_had(tmp_path, monkeypatch):
     assert seconds_in(tmp_path / "seconds") == 14
 
 
-def test_a_table_replaces_only_its_own_place_in_the_docs(tmp_path):
-    page = "<!-- a -->\nold\n<!-- end -->\ntext\n<!-- b -->\nkept\n<!-- end -->\n"
-    (tmp_path / "page.md").write_text(page)
+@pytest.mark.parametrize("old", ["old\n", ""])
+def test_a_table_replaces_only_its_own_place_in_the_docs(tmp_path, old):
+    page = "<!-- a -->\n{}<!-- end -->\ntext\n<!-- b -->\nkept\n<!-- end -->\n"
+    (tmp_path / "page.md").write_text(page.format(old))
     put_in_docs("a", r"| \1 |", tmp_path)
-    assert (tmp_path / "page.md").read_text() == page.replace("old", r"| \1 |")
+    assert (tmp_path / "page.md").read_text() == page.format("| \\1 |\n")
     with pytest.raises(replygraph.ReplyGraphError, match="has the comment <!-- c -->"):
         put_in_docs("c", "", tmp_path)
 
