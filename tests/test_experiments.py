@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, forum, records, write_jsonl
 
+import replygraph
 from experiments.ji import persuasion
 from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.settings import read_config
@@ -59,6 +60,17 @@ def test_the_persuasion_models_learn_what_sets_winners_apart(tmp_path):
         for text in sorted(texts)
     }
     assert np.mean(persuasion.co_attention_margins(*parts, vectors, 0, tmp_path) > 0) > 0.9
+
+
+@pytest.mark.usefixtures("default")
+def test_each_sentence_of_an_argument_gets_a_vector_and_then_z_and_d(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    pairs = [persuasion.Pair("", "Cats are best.", "Dogs guard you. They also fetch.", "No.")]
+    plain = persuasion.sentence_vectors(pairs, None)
+    assert [rows.shape for rows in plain.values()] == [(1, 384), (2, 384), (1, 384)]
+    joined = persuasion.sentence_vectors(pairs, replygraph.load_model("ranker"))[pairs[0].winner]
+    assert joined.shape[1] > 384
+    assert np.array_equal(joined[:, :384], plain[pairs[0].winner])
 
 
 def test_the_reddit_large_script_writes_pruned_trees(tmp_path):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from replygraph.features.encoder import ENCODERS, Encoder
+from replygraph.features.encoder import ENCODERS
 from replygraph.features.passages import passage
 from replygraph.models.topic_discourse.model import TopicDiscourseModel
 from replygraph.pairing.quotations import without_quotations
@@ -59,7 +59,7 @@ def sentence_vectors(
     texts = dict.fromkeys(text for pair in pairs for text in (pair.post, pair.winner, pair.loser))
     sentences = {text: passage(text).sentences[:_MOST_SENTENCES] or [""] for text in texts}
     flat = [sentence for own in sentences.values() for sentence in own]
-    encoded = CachedEncoder(Encoder(ENCODERS["minilm"])).encode(flat)
+    encoded = CachedEncoder(ENCODERS["minilm"]).encode(flat)
     ends = np.cumsum([len(own) for own in sentences.values()])
     vectors = dict(zip(texts, np.split(encoded, ends[:-1]), strict=True))
     for text in texts if model else ():
