@@ -63,9 +63,13 @@ def reddit(data: Path) -> Splits:
 
 
 def reddit_sample(data: Path) -> Splits:
-    whole = reddit(data)
-    drawn = _drawn(_threads(data, "train"), SAMPLED_THREADS)
-    return Splits([message for thread in drawn for message in thread], whole.dev, whole.test)
+    return replace(reddit(data), train=_drawn_threads(data, "train", SAMPLED_THREADS))
+
+
+def reddit_within_budget(data: Path) -> Splits:
+    """As much as the masked transformer's frozen encoder reads in the comparison's time."""
+    train, dev = _drawn_threads(data, "train", 1000), _drawn_threads(data, "dev", 300)
+    return replace(reddit(data), train=train, dev=dev)
 
 
 def reddit_deep(data: Path) -> Splits:
@@ -102,6 +106,10 @@ def labelled(data: Data, folder: Path, split: str) -> list[LabelledChannel]:
 
 def _drawn(population: list, count: int) -> list:
     return random.Random(SEED).sample(population, min(count, len(population)))
+
+
+def _drawn_threads(data: Path, split: str, count: int) -> list[Message]:
+    return [message for thread in _drawn(_threads(data, split), count) for message in thread]
 
 
 def _reddit_file(data: Path, split: str) -> Path:

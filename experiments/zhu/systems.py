@@ -86,7 +86,7 @@ UBUNTU: dict[str, str | Linker | Masked] = {
 REDDIT: dict[str, str | Linker | Masked] = {
     "Predict first": "first",
     "Decomposable Attention": _of_pairs(DecomposableAttention, "tree", epochs=2),
-    "ESIM": _of_pairs(ESIM, "tree", epochs=1, batch=64, dev_items=500),
+    "ESIM": _of_pairs(ESIM, "tree", epochs=1, share=0.68, batch=64, dev_items=500),
     "BERT": _of_pairs(PairBert, "tree", share=0.06, **_BERT),
-    "Masked transformer": small(),
+    "Masked transformer": Masked("ablation", data.reddit_within_budget),
 }
