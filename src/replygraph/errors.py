@@ -1,13 +1,34 @@
 """The one error, and the one channel for warnings."""
 
+import errno
 import importlib.util
 import logging
+import re
 
 logger = logging.getLogger("replygraph")
+
+# As onnxruntime, torch, the dynamic loader and `threading` word it.
+_NO_MEMORY = re.compile(
+    r"bad.alloc|(?:failed to|can't|cannot) allocate memory|failed to map segment"
+    r"|can't start new thread",
+    re.IGNORECASE,
+)
 
 
 class ReplyGraphError(Exception):
     """Bad input, a bad option or an unusable model. The message names the place and the cause."""
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Also where a library, or our own code, has raised another error in its place."""
+    while error is not None:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+            return True
+        # Our own errors, and bad values, may quote users' text.
+        if not isinstance(error, ReplyGraphError | ValueError) and _NO_MEMORY.search(str(error)):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def require_extra(module: str, *, extra: str) -> None:

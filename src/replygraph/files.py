@@ -5,20 +5,27 @@ import os
 import re
 import secrets
 import shutil
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from replygraph.errors import ReplyGraphError
 
 _DRAFT = re.compile(r"\..*\.[0-9a-f]{8}\.part")
+_TERMINATIONS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 @contextmanager
-def complete_or_nothing(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose content replaces the file only once all of it is written."""
-    with failure_named(path):
+def complete_or_nothing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """A stream whose content replaces the file only once all of it is on the disk.
+
+    A `private` file is open to its owner alone. Another keeps the mode of the one that it replaces.
+    """
+    with cleanup_on_termination(), failure_named(path):
         if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
             with path.open("wb") as stream:
                 yield stream
@@ -26,10 +33,13 @@ def complete_or_nothing(path: Path) -> Iterator[BinaryIO]:
         target = Path(os.path.realpath(path))
         draft = target.with_name(_draft_name(target))
         try:
-            with draft.open("xb") as stream:
-                if target.exists():
+            opener = partial(os.open, mode=0o600 if private else 0o666)
+            with open(draft, "xb", opener=opener) as stream:
+                if target.exists() and not private:
                     shutil.copymode(target, draft)
                 yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
@@ -43,20 +53,49 @@ def write_file(path: Path, content: bytes) -> None:
 @contextmanager
 def all_files_or_none(folder: Path) -> Iterator[Path]:
     """A draft whose files reach the folder once all are written. The folder's other files stay."""
-    with failure_named(folder):
+    with cleanup_on_termination(), failure_named(folder):
         target = Path(os.path.realpath(folder))
         # A folder that exists may be a mount point or the working directory, so it is not renamed.
         exists = target.exists()
         draft = (target if exists else target.parent) / _draft_name(target)
-        draft.mkdir()
         try:
+            draft.mkdir()
             yield draft
+            for file in draft.iterdir():
+                with file.open("r+b") as stream:
+                    os.fsync(stream.fileno())
             if exists:
                 _move_files(draft, target)
             else:
                 draft.rename(target)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def cleanup_on_termination() -> Iterator[None]:
+    """SIGTERM and SIGHUP still end the process, but only after the `finally` blocks inside.
+
+    A signal that the program handles or ignores, as under nohup, is left alone.
+    """
+    received: list[int] = []
+
+    def unwind(number: int, _frame: object) -> None:
+        if not received:  # a second one must not cut the clean-up short
+            received.append(number)
+            raise SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()  # no other may set handlers
+    taken = [each for each in _TERMINATIONS if is_main and signal.getsignal(each) == signal.SIG_DFL]
+    try:
+        for each in taken:
+            signal.signal(each, unwind)
+        yield
+    finally:
+        for each in taken:
+            signal.signal(each, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
 
 
 def is_draft(name: str) -> bool:

@@ -8,10 +8,15 @@ import os
 import signal
 import sys
 
-from replygraph.errors import ReplyGraphError, logger
+from replygraph.errors import ReplyGraphError, is_out_of_memory, logger
+from replygraph.files import cleanup_on_termination
 from replygraph.printable import printable
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
+_OUT_OF_MEMORY = (
+    "out of memory. Take a part of the input with --channel, or have `link` write .jsonl or .csv, "
+    "which it does in parts, with --jobs 1 and --model fast"
+)
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # imports and messages make many, and few cycles
 
 
@@ -38,15 +43,22 @@ def main() -> None:
 
 def _with_errors_named() -> None:
     try:
-        _run()
+        with cleanup_on_termination():
+            _run()
+        return
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
-    except ReplyGraphError as error:
-        _say(f"error: {error}")
-        sys.exit(_BAD_INPUT)
-    except OSError as error:  # such as standard output on a full disk
-        _say(f"error: {error.filename or 'cannot write'}: {error.strerror or error}")
-        sys.exit(_BAD_INPUT)
+    except Exception as error:
+        if is_out_of_memory(error):
+            cause = _OUT_OF_MEMORY
+        elif isinstance(error, ReplyGraphError):
+            cause = str(error)
+        elif isinstance(error, OSError):  # such as standard output on a full disk
+            cause = f"{error.filename or 'cannot write'}: {error.strerror or error}"
+        else:
+            raise
+    _say(f"error: {cause}")  # only now, when the error no longer holds the run's memory
+    sys.exit(_BAD_INPUT)
 
 
 def _run() -> None:
