@@ -4,6 +4,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from replygraph import Message
+from replygraph.features.events import Sample
 from replygraph.features.mentions import find_mentions
 from replygraph.features.roster import Naming
 from replygraph.features.scripts import folded
@@ -131,7 +132,9 @@ def test_a_translation_is_nearer_than_another_subject(table, translation):
 
 
 def test_an_empty_text_is_like_nothing(table):
-    gists = against_channel(table.encode(["", "lunch at noon", " "])[:, 0], np.array([3]))
+    gists = against_channel(
+        table.encode(["", "lunch at noon", " "])[:, 0], Sample(np.zeros(3, int), np.full(3, 3))
+    )
     assert not gists[[0, 2]].any()
     assert np.linalg.norm(gists[1]) == pytest.approx(1)
 

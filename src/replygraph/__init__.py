@@ -1,6 +1,8 @@
 """Who replied to whom? Recover the reply links and the threads of a flat chat log."""
 
 import importlib
+import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 from replygraph.version import VERSION as __version__  # noqa: F401, N811
@@ -17,6 +19,13 @@ if TYPE_CHECKING:
     from replygraph.stream import Stream
     from replygraph.threads import Thread
     from replygraph.training.entry import train
+
+# Both libraries read these as they are imported. Every way in, also a worker's, passes here first.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+if "HF_HUB_DISABLE_TELEMETRY" not in os.environ:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    if "huggingface_hub.constants" in sys.modules:
+        vars(sys.modules["huggingface_hub.constants"])["HF_HUB_DISABLE_TELEMETRY"] = True
 
 __all__ = [
     "Message",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import call
 
 import numpy as np
@@ -11,9 +12,14 @@ from replygraph.features.events import Floats
 from replygraph.features.network_inputs import Description, FeatureSpec, Sense
 from replygraph.features.runtime import on_all_cores
 from replygraph.features.token_table import TokenTable
-from replygraph.features.transcript import Transcript, transcribe
+from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK, Transcript, transcribe
 from replygraph.features.words import Vocabulary, is_english
 from replygraph.messages import Message
+
+# So that results stay put, a long channel is scored in steps of this many rows, each with a margin
+# after it. The encoder's batches end where the features of that margin stop looking.
+STEP, MARGIN_AFTER = 144, 16
+_MOST_PADDING = 24  # subwords; they cost about as much as one more batch
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,8 @@ class Describer:
     live: bool = False
 
     def transcribe(self, *channels: Sequence[Message]) -> Transcript:
-        return transcribe(*channels, any_script=self.spec.any_script, live=self.live)
+        any_script, stays_put = self.spec.any_script, self.spec.stays_put
+        return transcribe(*channels, any_script=any_script, live=self.live, stays_put=stays_put)
 
     def describe(self, transcript: Transcript, sense: Sense | None = None) -> Description:
         """`sense` spares the work where these texts have been described before."""
@@ -47,9 +54,18 @@ class Describer:
             return None
         meaning = np.zeros((len(texts), self.encoder.spec.width), np.float32)
         # Each channel by itself, so that its links do not depend on those beside it.
-        for own in transcript.channels:
-            if self.encodes(transcript.words[own]):
-                meaning[own] = self.encoder.encode(texts[own])
+        for channel in transcript.channels:
+            words, own = transcript.words[channel], texts[channel]
+            if self.spec.stays_put:
+                stops = range(STEP + MARGIN_AFTER + LOOK_AHEAD, len(own), STEP)
+                groups = [
+                    range(start, stop)
+                    for start, stop in pairwise([0, *stops, len(own)])
+                    if self.encodes(words[max(start - LOOK_BACK, 0) : stop])
+                ]
+                meaning[channel] = self.encoder.encode(own, groups, _MOST_PADDING)
+            elif self.encodes(words):
+                meaning[channel] = self.encoder.encode(own)
         return meaning
 
     def encodes(self, words: Sequence[Sequence[str]]) -> bool:

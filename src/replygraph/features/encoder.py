@@ -1,21 +1,23 @@
 """Sentence vectors from a frozen encoder that is downloaded once."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from replygraph.errors import ReplyGraphError, logger
+from replygraph.errors import ReplyGraphError, is_out_of_memory, logger
 from replygraph.features.events import Floats, Indices
 from replygraph.features.runtime import beside, on_all_cores, open_session, side_thread
 from replygraph.features.subwords import Subwords
 from replygraph.features.token_table import unit_length
 
 _BATCH_TOKENS = 768
+_HUB_SECONDS = 4
 
 
 class EncoderUnavailableError(ReplyGraphError):
@@ -57,22 +59,25 @@ class Encoder:
         self._session = open_session(_fetch(spec, spec.network_file, spec.network_sha256))
         self._subwords = Subwords(tokenizer, spec.max_tokens)
 
-    def encode(self, texts: Sequence[str]) -> Floats:
-        """Unit vectors of shape (texts, width).
+    def encode(
+        self, texts: Sequence[str], groups: Sequence[range] | None = None, most_padding: int = 0
+    ) -> Floats:
+        """Unit vectors of shape (texts, width), or 0 for a text that is in none of the `groups`.
 
-        An int8 encoder's output depends a little on the rest of its batch, so the batches are a
-        function of the texts alone: runs of one length, which also need no padding.
+        An int8 encoder's output depends a little on the rest of its batch. So a batch has texts of
+        one group, of about one length, and is a function of that group's texts alone.
         """
-        tokens = self._subwords.ids(texts)
-        by_length: dict[int, list[int]] = {}
-        for index, ids in enumerate(tokens):
-            by_length.setdefault(len(ids), []).append(index)
-        batches = []
-        for length, members in sorted(by_length.items(), reverse=True):
-            batches += np.array_split(members, -(-len(members) * length // _BATCH_TOKENS))
-        vectors = np.empty((len(texts), self.spec.width), np.float32)
+        groups = [range(len(texts))] if groups is None else groups
+        wanted = list(chain.from_iterable(groups))
+        tokens = dict(zip(wanted, self._subwords.ids([texts[at] for at in wanted]), strict=True))
+        batches = [
+            batch
+            for group in groups
+            for batch in _batches({at: len(tokens[at]) for at in group}, most_padding)
+        ]
+        vectors = np.zeros((len(texts), self.spec.width), np.float32)
         # A batch for each core is faster than all cores for each batch.
-        inputs = [np.array([tokens[index] for index in batch], np.int64) for batch in batches]
+        inputs = [[tokens[index] for index in batch] for batch in batches]
         for batch, pooled in zip(batches, on_all_cores(self._mean_pooled, inputs), strict=True):
             vectors[batch] = pooled
         return unit_length(vectors)
@@ -92,11 +97,32 @@ class Encoder:
         alone = [np.array([ids], np.int64) for ids in self._subwords.ids(texts)]
         return [states[0] for states in on_all_cores(self._states, alone)]
 
-    def _mean_pooled(self, ids: Any) -> Any:
-        return self._states(ids).mean(axis=1)
+    def _mean_pooled(self, tokens: Sequence[list[int]]) -> Any:
+        lengths = np.array(list(map(len, tokens)))
+        is_real = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.zeros(is_real.shape, np.int64)
+        ids[is_real] = list(chain.from_iterable(tokens))
+        inputs = _inputs(ids) | {"attention_mask": is_real.astype(np.int64)}
+        return self._session.run(None, inputs)[0].mean(axis=1, where=is_real[..., None])
 
     def _states(self, ids: Any) -> Any:
         return self._session.run(None, _inputs(ids))[0]
+
+
+def _batches(lengths: Mapping[int, int], most_padding: int) -> Iterator[Indices]:
+    """Of the keys. Shorter texts join longer ones while that takes little padding."""
+    by_length: dict[int, list[int]] = {}
+    for index, length in lengths.items():
+        by_length.setdefault(length, []).append(index)
+    joined: dict[int, list[int]] = {}
+    longest = padding = 0
+    for length, members in sorted(by_length.items(), reverse=True):
+        padding += (longest - length) * len(members)
+        if not joined or padding > most_padding:
+            longest, padding = length, 0
+        joined.setdefault(longest, []).extend(members)
+    for length, members in joined.items():
+        yield from np.array_split(members, -(-len(members) * length // _BATCH_TOKENS))
 
 
 def _inputs(ids: Indices) -> dict[str, Indices]:
@@ -138,6 +164,8 @@ def _fetch(spec: EncoderSpec, file: str, sha256: str) -> bytes:
             path = _downloaded(spec, file)
         content = path.read_bytes()
     except Exception as error:  # the hub client's errors change with its HTTP library
+        if is_out_of_memory(error):
+            raise
         raise EncoderUnavailableError(
             f"the sentence encoder {spec.repository} is not cached and could not be "
             f"downloaded from Hugging Face ({type(error).__name__})"
@@ -150,11 +178,22 @@ def _fetch(spec: EncoderSpec, file: str, sha256: str) -> bytes:
     return content
 
 
+def require_hub(repository: str, file: str, revision: str | None = None) -> None:
+    """Raise unless the file's server answers soon. A download would wait for minutes, and retry."""
+    from huggingface_hub import get_session, hf_hub_url
+
+    address = hf_hub_url(repository, file, revision=revision)
+    with get_session().stream("GET", address, timeout=_HUB_SECONDS) as response:
+        if response.is_server_error:
+            response.raise_for_status()
+
+
 def _downloaded(spec: EncoderSpec, file: str) -> Path:
     import huggingface_hub
 
     path = huggingface_hub.try_to_load_from_cache(spec.repository, file, revision=spec.revision)
     if not isinstance(path, str):
+        require_hub(spec.repository, file, spec.revision)
         logger.info("downloading %s of %s, once", file, spec.repository)
         path = huggingface_hub.hf_hub_download(spec.repository, file, revision=spec.revision)
     return Path(path)

@@ -1,7 +1,7 @@
 """Asking, for whole arrays at once, when something last happened and when it next will."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,13 @@ Feature = tuple[str, NDArray[Any]]  # its name, and its values
 NEVER = -1
 _STRIDE = 1 << 24  # far more than any position; key and position share one sortable integer
 _LIMITS = np.array([-1 << 62, 1 << 62])
+
+
+class Sample(NamedTuple):
+    """For each message, the rows from `start` up to `stop` show what is usual in its channel."""
+
+    start: Indices
+    stop: Indices
 
 
 class Events:

@@ -47,7 +47,7 @@ class KummerfeldFeatures:
 
         words = (split_words(line.text[:MAX_CHARACTERS]) for line in lines)
         terms = [list(filter(str.isalnum, own)) for own in words]
-        vectors = word_vectors(terms, transcript.sizes, Vocabulary([]))["words"]
+        vectors = word_vectors(terms, transcript.sample, Vocabulary([]))["words"]
         self._words = _sets(vectors.rows, vectors.columns, len(lines))
 
         years, hours = np.array([year_and_hour(line.time) for line in lines], float).T

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import repeat
 
 from replygraph.features.any_script_roster import AnyScriptRoster
 from replygraph.features.roster import Naming, Roster
@@ -40,18 +40,21 @@ def new_roster(*, any_script: bool) -> Roster:
 
 
 def find_mentions(
-    messages: Sequence[Message], *, any_script: bool = False, live: bool = False
+    messages: Sequence[Message], *, any_script: bool = False, sight: Iterable[int] | None = None
 ) -> Mentions:
     """Number the authors and resolve the names. A message with no author gets a number alone.
 
-    A `live` message can name only those who have appeared by then.
+    With `sight`, each message can name only those who appear in that many first lines.
     """
     roster = new_roster(any_script=any_script)
-    enrolled: Iterable[int] = map(roster.enrol, messages, count())
     result = Mentions([], [], [], roster.plain_names)
-    for position, author in enumerate(enrolled if live else list(enrolled)):
-        found, masked = names_in(messages[position], position, author, roster)
-        result.authors.append(author)
+    authors = result.authors
+    for position, (message, stop) in enumerate(
+        zip(messages, sight or repeat(len(messages)), strict=False)
+    ):
+        for later in range(len(authors), min(stop, len(messages))):
+            authors.append(roster.enrol(messages[later], later))
+        found, masked = names_in(message, position, authors[position], roster)
         result.named.append(found)
         result.masked_texts.append(masked)
     return result

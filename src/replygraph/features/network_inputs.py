@@ -37,6 +37,7 @@ class FeatureSpec:
     opener_is_candidate: bool = False
     any_script: bool = False
     encodes_only_english: bool = False
+    stays_put: bool = False  # no result rests on what is written much later; see `Transcript`
 
     def __post_init__(self) -> None:
         if not 0 < self.recent_candidates < self.candidates <= LOOK_BACK:
@@ -113,7 +114,7 @@ class Description:
     def _senses(self) -> dict[str, Floats]:
         vectors = {} if self.sense.meaning is None else {"meaning": self.sense.meaning}
         if self.sense.tokens is not None:
-            vectors["gist"] = against_channel(self.sense.tokens[:, 0], self.transcript.sizes)
+            vectors["gist"] = against_channel(self.sense.tokens[:, 0], self.transcript.sample)
         return vectors
 
     def candidates(self, rows: Indices, known_parents: Indices) -> Indices:

@@ -7,7 +7,7 @@ from itertools import chain, count
 import numpy as np
 from numpy.typing import NDArray
 
-from replygraph.features.events import Floats, Indices
+from replygraph.features.events import Floats, Indices, Sample
 from replygraph.features.words import Vocabulary
 
 _RARE = 0.58  # rarer than about the 330 most frequent words
@@ -67,12 +67,12 @@ class Sparse:
 
 def word_vectors(
     terms: Sequence[Sequence[str]],
-    sizes: Indices,
+    sample: Sample,
     vocabulary: Vocabulary,
     *,
     rare_in_channel: bool = False,
 ) -> dict[str, Sparse]:
-    """TF-IDF at unit length, and the rare words as 1. `sizes` count each channel's messages.
+    """TF-IDF at unit length, and the rare words as 1.
 
     To the vocabulary every word of another language is rare; `rare_in_channel` asks for more.
     """
@@ -80,7 +80,7 @@ def word_vectors(
     firsts: dict[str, int] = {}  # a word's code is where it first stands
     owners = np.arange(len(terms)).repeat(list(map(len, terms)))
     codes = np.fromiter(map(firsts.setdefault, flat, count()), np.int64, len(flat))
-    rows, columns, codes, local = _occurrences(owners, codes, sizes)
+    rows, columns, codes, local = _occurrences(owners, codes, sample)
     by_code = np.zeros(len(flat), np.float32)
     by_code[np.fromiter(firsts.values(), np.int64)] = vocabulary.rarities(firsts)
     rarity = by_code[codes]
@@ -91,7 +91,7 @@ def word_vectors(
     }
 
 
-def trigram_vectors(texts: Sequence[str], sizes: Indices) -> Sparse:
+def trigram_vectors(texts: Sequence[str], sample: Sample) -> Sparse:
     """TF-IDF over hashed letter trigrams, which survives typos and inflection in any script."""
     padded = [f" {text[:_TRIGRAM_CHARACTERS].lower()} " for text in texts]
     # These wrap round, which leaves their low bits as they are.
@@ -99,28 +99,26 @@ def trigram_vectors(texts: Sequence[str], sizes: Indices) -> Sparse:
     hashed = (codes[:-2] * 1_000_003 + codes[1:-1] * 8191 + codes[2:] * 31) % (1 << _TRIGRAM_BITS)
     owners = np.arange(len(texts)).repeat(list(map(len, padded)))
     inside = np.flatnonzero((owners[:-2] == owners[2:]) & (codes[1:-1] != ord(" ")))
-    rows, columns, _, local = _occurrences(owners[inside], hashed[inside].astype(np.int64), sizes)
+    rows, columns, _, local = _occurrences(owners[inside], hashed[inside].astype(np.int64), sample)
     return _at_unit_length(rows, columns, local, len(texts))
 
 
 def _occurrences(
-    owners: Indices, codes: Indices, sizes: Indices
+    owners: Indices, codes: Indices, sample: Sample
 ) -> tuple[Indices, Indices, Indices, Floats]:
-    """For each message that has a code: its row, a column, the code, and its IDF in the channel."""
-    bits = int(sizes.sum()).bit_length()
+    """For each message that has a code: its row, a column, the code, and its IDF in the sample."""
+    bits = len(sample.stop).bit_length()
     keys = codes << bits | owners
     keys.sort()
     keys = keys[_changes(keys)]
     rows, codes = keys & ((1 << bits) - 1), keys >> bits
-    channels, is_first = np.arange(len(sizes)).repeat(sizes), _changes(codes)
-    if len(sizes) > 1:
-        is_first |= _changes(channels[rows])
-    edges = np.flatnonzero(np.concatenate([is_first, [True]]))
-    firsts, counts = edges[:-1], edges[1:] - edges[:-1]
+    start, stop = sample.start[rows], sample.stop[rows]
+    is_first = _changes(codes) | _changes(start)  # no two channels share a column
+    columns = is_first.cumsum() - 1
+    counts = keys.searchsorted(keys - rows + stop) - np.flatnonzero(is_first)[columns]
     # The floor and the prior keep the weights alike for a short chat and a long one.
-    idf = -np.minimum(np.log(counts / (sizes[channels[rows[firsts]]] + 100) + 0.004), -0.1)
-    columns = np.arange(len(firsts)).repeat(counts)
-    return rows, columns, codes, idf.astype(np.float32)[columns]
+    idf = -np.minimum(np.log(counts / (stop - start + 100) + 0.004), -0.1)
+    return rows, columns, codes, idf.astype(np.float32)
 
 
 def _changes(values: Indices) -> NDArray[np.bool_]:

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
+from replygraph.errors import logger
+
 _MOST_CORES = 8
-_GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider")
+_GPU, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 Item = TypeVar("Item")
@@ -23,12 +25,20 @@ def open_session(network: bytes) -> Any:
     """
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # for a program that imported it before us
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # failures come as exceptions
-    gpus = [name for name in _GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
-    return onnxruntime.InferenceSession(network, options, providers=[*gpus, "CPUExecutionProvider"])
+    # Its own fallback reports on standard output, in the midst of our results.
+    session = partial(onnxruntime.InferenceSession, network, options, enable_fallback=False)
+    if _GPU not in onnxruntime.get_available_providers():
+        return session(providers=[_CPU])
+    try:
+        return session(providers=[_GPU, _CPU])
+    except Exception as error:  # onnxruntime's errors share no base class
+        on_cpu = session(providers=[_CPU])
+        logger.warning("the GPU cannot be used, so the CPU is: %.200s", error)
+        return on_cpu
 
 
 def usable_cores() -> int:

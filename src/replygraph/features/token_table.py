@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from replygraph.features.events import Floats, Indices
+from replygraph.features.events import Floats, Sample
 from replygraph.features.subwords import Subwords
 
 _MOST_CHARACTERS, _MOST_TOKENS = 500, 128
@@ -77,8 +77,10 @@ def unit_length(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.maximum(lengths, 1e-6), np.float32)
 
 
-def against_channel(gists: Floats, sizes: Indices) -> Floats:
+def against_channel(gists: Floats, sample: Sample) -> Floats:
     """Less what a channel's messages share, such as their language. A few are no sample of that."""
-    totals = np.add.reduceat(gists, sizes.cumsum() - sizes)
-    common = (totals / (sizes[:, None] + 20)).astype(np.float32).repeat(sizes, axis=0)
+    totals = np.zeros((len(gists) + 1, gists.shape[1]))
+    gists.cumsum(axis=0, dtype=np.float64, out=totals[1:])
+    start, stop = sample
+    common = ((totals[stop] - totals[start]) / (stop - start + 20)[:, None]).astype(np.float32)
     return unit_length((gists - common) * gists.any(axis=1, keepdims=True))

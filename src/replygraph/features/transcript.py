@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count, repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from replygraph.features.events import NEVER, Events, Floats, Indices, nearness
+from replygraph.features.events import NEVER, Events, Floats, Indices, Sample, nearness
 from replygraph.features.mentions import Mentions, find_mentions
 from replygraph.features.overlap import Sparse, trigram_vectors, word_vectors
 from replygraph.features.roster import Naming
@@ -20,6 +20,7 @@ from replygraph.times import Moment, elapsed_between, moment_of
 
 LOOK_BACK = 200  # no candidate, and no habit, lies further back than this many messages
 LOOK_AHEAD = 25
+_LEAST_SIGHT = 160  # a channel's first messages have too few before them, so they see this many
 _NAME_PREFIX = 5
 
 
@@ -32,8 +33,11 @@ class Reading(NamedTuple):
     moments: Sequence[Moment | None]
 
 
-def _read_lines(lines: Sequence[Message], *, any_script: bool, live: bool) -> Reading:
-    mentions = find_mentions(lines, any_script=any_script, live=live)
+def _read_lines(
+    lines: Sequence[Message], *, any_script: bool, live: bool, stays_put: bool
+) -> Reading:
+    near = map(max, count(1 + LOOK_AHEAD), repeat(_LEAST_SIGHT)) if stays_put else None
+    mentions = find_mentions(lines, any_script=any_script, sight=count(1) if live else near)
     wordings = [
         read_wording(line.text, masked, any_script=any_script)
         for line, masked in zip(lines, mentions.masked_texts, strict=True)
@@ -44,10 +48,13 @@ def _read_lines(lines: Sequence[Message], *, any_script: bool, live: bool) -> Re
 
 
 def transcribe(
-    *channels: Sequence[Message], any_script: bool = False, live: bool = False
+    *channels: Sequence[Message],
+    any_script: bool = False,
+    live: bool = False,
+    stays_put: bool = False,
 ) -> "Transcript":
-    readings = [_read_lines(lines, any_script=any_script, live=live) for lines in channels]
-    return Transcript(readings, any_script=any_script, live=live)
+    options = {"any_script": any_script, "live": live, "stays_put": stays_put}
+    return Transcript([_read_lines(lines, **options) for lines in channels], **options)
 
 
 class Transcript:
@@ -56,11 +63,14 @@ class Transcript:
     Several channels stand one after another, and no feature looks from one into the next: a row
     sees those from its `first` to its `last`. In a `live` transcript it sees none after itself.
 
-    Without `any_script`, names and words are compared as they are spelled. A model needs the
-    reading that it was trained with.
+    Without `any_script`, names and words are compared as they are spelled. With `stays_put`, what
+    is rare or usual in a channel is judged by the rows so far, and only people who appear soon can
+    be named; without it, all rows count. A model's folder says which reading it needs.
     """
 
-    def __init__(self, channels: Sequence[Reading], *, any_script: bool, live: bool) -> None:
+    def __init__(
+        self, channels: Sequence[Reading], *, any_script: bool, live: bool, stays_put: bool = False
+    ) -> None:
         self.any_script, self.live = any_script, live
         lines = list(chain.from_iterable(each.lines for each in channels))
         written = written_positions(lines)
@@ -73,11 +83,15 @@ class Transcript:
         self.words = [each.words for each in self.wordings]
         self.has_author = np.array([bool(m.author or m.author_id) for m in self.messages], bool)
 
-        self.sizes: Indices = np.array([len(each.wordings) for each in channels], np.int64)
-        stops = self.sizes.cumsum()
-        self.channels = list(map(slice, (stops - self.sizes).tolist(), stops.tolist()))
-        self.first: Indices = np.repeat(stops - self.sizes, self.sizes)
-        self.last: Indices = self.rows if live else np.repeat(stops - 1, self.sizes)
+        sizes = np.array([len(each.wordings) for each in channels], np.int64)
+        stops = sizes.cumsum()
+        self.channels = list(map(slice, (stops - sizes).tolist(), stops.tolist()))
+        self.first: Indices = np.repeat(stops - sizes, sizes)
+        stop = np.repeat(stops, sizes)
+        self.last: Indices = self.rows if live else stop - 1
+        if stays_put:
+            stop = np.minimum(stop, np.maximum(self.rows + 1, self.first + _LEAST_SIGHT))
+        self.sample = Sample(self.first, stop)
         elapsed = (elapsed_between(each.moments) for each in channels)
         self.seconds = np.fromiter(chain.from_iterable(elapsed), np.float64)
 
@@ -185,9 +199,9 @@ class Transcript:
 
     def overlap_vectors(self, vocabulary: Vocabulary) -> dict[str, Sparse]:
         terms = [each.terms for each in self.wordings]
-        vectors = word_vectors(terms, self.sizes, vocabulary, rare_in_channel=self.any_script)
+        vectors = word_vectors(terms, self.sample, vocabulary, rare_in_channel=self.any_script)
         texts = [each.compared for each in self.wordings]
-        return {**vectors, "trigrams": trigram_vectors(texts, self.sizes)}
+        return {**vectors, "trigrams": trigram_vectors(texts, self.sample)}
 
     def elapsed(self, earlier: Indices, later: Indices) -> Floats:
         """In seconds; 0 where a time is unknown or runs backwards."""

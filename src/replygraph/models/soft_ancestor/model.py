@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from replygraph.features.describing import Describer
+from replygraph.features.describing import MARGIN_AFTER, STEP, Describer
 from replygraph.features.events import NEVER, Indices
 from replygraph.features.network_inputs import Description
 from replygraph.features.runtime import on_all_cores
@@ -30,7 +30,9 @@ class _Shape(NamedTuple):
 
 
 # The network's cost is cubic in a window's rows, which matters only where there is no encoder.
-_NARROW, _WIDE = _Shape(72, 20, 4, at_once=5), _Shape(176, 48, 16, at_once=2)
+_NARROW = _Shape(STEP // 2, 20, 4, at_once=2)
+_WIDE = _Shape(STEP, 48, MARGIN_AFTER, at_once=1)
+_WIDE_UNLESS_STAYING_PUT = _WIDE._replace(targets=176)
 
 
 class _Window(NamedTuple):
@@ -75,8 +77,10 @@ class SoftAncestorModel(Model):
             np.concatenate([block.known_threads for block in blocks])[transcript.lines],
         )
         targets = [transcript.rows_of(b.targets + at) for b, at in zip(blocks, starts, strict=True)]
-        shape = _WIDE if self.describer.encoder else _NARROW
-        windows = list(_windows(transcript, targets, shape))
+        stays_put = self.describer.spec.stays_put
+        wide = _WIDE if stays_put else _WIDE_UNLESS_STAYING_PUT
+        shape = wide if self.describer.encoder else _NARROW
+        windows = list(_windows(transcript, targets, shape, stays_put=stays_put))
         groups = [windows[at : at + shape.at_once] for at in range(0, len(windows), shape.at_once)]
         candidates = np.empty((len(transcript), self.describer.spec.candidates), np.int64)
         probabilities = np.empty(candidates.shape, np.float32)
@@ -111,7 +115,7 @@ def _within(rows: range, first: int) -> slice:
 
 
 def _windows(
-    transcript: Transcript, targets: Sequence[Indices], shape: _Shape
+    transcript: Transcript, targets: Sequence[Indices], shape: _Shape, *, stays_put: bool
 ) -> Iterator[_Window]:
     """Short channels stay whole, and share a window as far as it has room."""
     shared = range(0)
@@ -124,8 +128,13 @@ def _windows(
             shared = range(shared.start if shared else channel.start, channel.stop)
             continue
         first, length = int(own[0]), int(own[-1] - own[0]) + 1
-        count = math.ceil(length / shape.targets)
-        for start, stop in pairwise(first + length * at // count for at in range(count + 1)):
+        if stays_put:  # at fixed rows, wherever the channel ends
+            grid = range(channel.start, first + length, shape.targets)
+            edges = [first, *(row for row in grid if row > first), first + length]
+        else:
+            count = math.ceil(length / shape.targets)
+            edges = [first + length * at // count for at in range(count + 1)]
+        for start, stop in pairwise(edges):
             margins = start - shape.before, stop + shape.after
             rows = range(max(margins[0], channel.start), min(margins[1], channel.stop))
             yield _Window(rows, range(start, stop))

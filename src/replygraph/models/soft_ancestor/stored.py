@@ -95,5 +95,6 @@ def stored_specs(folder: ModelFolder) -> tuple[FeatureSpec, EncoderSpec | None]:
             opener_is_candidate=bool(features.get("opener_is_candidate")),
             any_script=bool(features.get("any_script")),
             encodes_only_english=bool(features.get("encodes_only_english")),
+            stays_put=bool(features.get("stays_put")),
         )
         return spec, EncoderSpec(**encoder) if encoder else None

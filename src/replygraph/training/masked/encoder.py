@@ -13,6 +13,7 @@ import transformers
 from torch import Tensor, nn
 
 from replygraph.errors import ReplyGraphError, logger
+from replygraph.features.encoder import require_hub
 from replygraph.features.subwords import Subwords
 
 _MOST_BYTES = 2**31 - 2**24  # what one ONNX file can hold
@@ -99,6 +100,7 @@ def _pretrained(name: str) -> tuple[Any, Any]:
     except (OSError, ValueError):
         if os.path.exists(name):
             raise
+    require_hub(name, "config.json")
     logger.info("downloading the encoder %s, once", name)
     return _load_whole(name)
 

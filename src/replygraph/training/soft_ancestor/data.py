@@ -30,7 +30,10 @@ def prepare(
 ) -> tuple[Describer, list[Stretch]]:
     """`describer` is that of the model that training starts from, where there is one."""
     any_script = describer is None or describer.spec.any_script
-    transcripts = [transcribe(part.messages, any_script=any_script) for part in parts]
+    stays_put = describer is None or describer.spec.stays_put
+    transcripts = [
+        transcribe(part.messages, any_script=any_script, stays_put=stays_put) for part in parts
+    ]
     describer = describer or _new_describer(parts, transcripts, config)
     stretches = []
     with progress.task("Describing messages", sum(map(len, transcripts))) as advance:
@@ -68,6 +71,7 @@ def _new_describer(
         opener_is_candidate=True,
         any_script=True,
         encodes_only_english=True,
+        stays_put=True,
     )
     texts: defaultdict[str, list[list[str]]] = defaultdict(list)
     for part, transcript in zip(parts, transcripts, strict=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from replygraph.training.cache import cached_array
 
 
 class CachedEncoder(Encoder):
-    def encode(self, texts: Sequence[str]) -> Floats:
-        afresh = super().encode
-        vectors = cached_array([asdict(self.spec), texts], lambda: afresh(texts).astype(np.float16))
-        return vectors.astype(np.float32)
+    def encode(
+        self, texts: Sequence[str], groups: Sequence[range] | None = None, most_padding: int = 0
+    ) -> Floats:
+        afresh = partial(super().encode, texts, groups, most_padding)
+        key = [asdict(self.spec), texts, repr(groups), most_padding]
+        return cached_array(key, lambda: afresh().astype(np.float16)).astype(np.float32)
