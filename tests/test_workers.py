@@ -104,6 +104,20 @@ def test_unfit_options_are_refused(options):
         replygraph.link([{"text": "hi"}], model="gap", **options)
 
 
+def with_version(package, version):
+    """Dask's report of versions, as if one worker had this one."""
+    from distributed import Client
+
+    real = Client.get_versions
+
+    def get_versions(client, **options):
+        found = real(client, **options)
+        next(iter(found["workers"].values()))["packages"][package] = version
+        return found
+
+    return get_versions
+
+
 def test_a_cluster_gives_the_same_bytes_whatever_happens_to_a_worker(
     link, expected, monkeypatch, tmp_path, caplog
 ):
@@ -131,6 +145,13 @@ def test_a_cluster_gives_the_same_bytes_whatever_happens_to_a_worker(
             patch.setattr(cluster.Cluster, "can_read", lambda *_: False)
             patch.setattr(cluster.Cluster, "can_write", lambda *_: False)
             assert link(scheduler=address) == expected
+
+        for key, fault in (("python", "has Python 2.7; run all"), ("replygraph", "2.7.1; install")):
+            with monkeypatch.context() as patch:
+                patch.setattr(Client, "get_versions", with_version(key, "2.7.1"))
+                patch.setattr(Client, "run", None)  # none of our code may go there
+                with pytest.raises(ReplyGraphError, match=f"the worker .*{fault}"):
+                    link(scheduler=address)
 
         with closing(cluster.Cluster(address)) as hired:
             assert hired.can_write(tmp_path)

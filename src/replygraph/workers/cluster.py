@@ -4,8 +4,10 @@ import logging
 import os
 import secrets
 import socket
+import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -28,14 +30,19 @@ class Cluster(Workers):
     def __init__(self, address: str) -> None:
         require_extra("distributed", extra="cluster")
         from distributed import Client
+        from distributed.versions import VersionMismatchWarning
 
         self._address, self._threads = address, 1
+        self._checked: set[str] = set()
         self._levels = {log: log.level for log in map(logging.getLogger, _LOGS)}
         for log in self._levels:
             log.setLevel(logging.CRITICAL + 1)  # what goes wrong also comes as an exception
         try:
             _await_greeting(address)
-            self._client: Any = Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
+            with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
+                self._client: Any = Client(
+                    address, timeout=_CONNECTING_SECONDS, set_as_default=False
+                )
         except Exception as error:  # a bad address fails in many ways
             self._restore_logs()
             cause = error.__cause__ or error
@@ -43,26 +50,32 @@ class Cluster(Workers):
                 cause = TimeoutError(f"no answer in {_CONNECTING_SECONDS} seconds")
             raise ReplyGraphError(f"{address}: cannot reach the scheduler: {cause}") from None
         try:
-            self._check_workers()
+            with self._failure_named():
+                self._wait_for_a_worker()
+                self._fit_workers()
         except BaseException:
             self.close()
             raise
 
-    def _check_workers(self) -> None:
-        with self._failure_named():
-            self._wait_for_a_worker()
+    def _fit_workers(self) -> list[str]:
+        """The present workers. Those that are new are checked first.
 
-        def installed() -> str | None:  # a local function travels whole, and needs no import
-            try:
-                from replygraph.version import VERSION
-            except ImportError:
-                return None
-            return VERSION
-
-        for worker, version in self._ask_all(installed).items():
-            if version != VERSION:
-                has = f"replygraph {version}" if version else "no replygraph"
-                raise ReplyGraphError(f"the worker {worker} has {has}; install {VERSION} on all")
+        Dask's own report of versions runs none of our code, which could crash another Python.
+        """
+        threads = self._client.nthreads()
+        self._threads = sum(threads.values())
+        if not self._checked.issuperset(threads):
+            found = self._client.get_versions(packages=["replygraph"])
+            _require_our_python("the scheduler", found["scheduler"]["packages"])
+            for worker, report in found["workers"].items():
+                _require_our_python(f"the worker {worker}", report["packages"])
+                if (version := report["packages"]["replygraph"]) != VERSION:
+                    has = f"replygraph {version}" if version else "no replygraph"
+                    raise ReplyGraphError(
+                        f"the worker {worker} has {has}; install {VERSION} on all"
+                    )
+                self._checked.add(worker)
+        return [worker for worker in threads if worker in self._checked]
 
     def _wait_for_a_worker(self) -> None:
         if not self._client.nthreads():
@@ -75,7 +88,7 @@ class Cluster(Workers):
 
     def _submit(self, task: Callable[[], Any]) -> Any:
         with self._failure_named():
-            self._threads = self._client.scheduler_info(n_workers=0)["total_threads"]
+            self._fit_workers()
             return self._client.submit(_OnOneThread(task), key=f"replygraph-{secrets.token_hex()}")
 
     def _result(self, future: Any) -> Any:
@@ -84,6 +97,7 @@ class Cluster(Workers):
                 with suppress(TimeoutError):
                     return future.result(timeout=None if future.done() else _CONNECTING_SECONDS)
                 self._wait_for_a_worker()
+                self._fit_workers()
 
     def can_read(self, files: Iterable[Path]) -> bool:
         names = [str(file.absolute()) for file in files]
@@ -101,7 +115,7 @@ class Cluster(Workers):
 
     def _ask_all(self, question: Callable[[], Any]) -> dict[str, Any]:
         with self._failure_named():
-            return dict(self._client.run(question, on_error="ignore"))
+            return dict(self._client.run(question, workers=self._fit_workers(), on_error="ignore"))
 
     def close(self) -> None:
         with suppress(Exception):  # the scheduler may be gone
@@ -136,6 +150,12 @@ class _OnOneThread:
     def __call__(self) -> Any:
         with at_most_threads(1):
             return self._task()
+
+
+def _require_our_python(who: str, packages: Mapping[str, str]) -> None:
+    ours, theirs = "{}.{}".format(*sys.version_info), ".".join(packages["python"].split(".")[:2])
+    if theirs != ours:
+        raise ReplyGraphError(f"{who} has Python {theirs}; run all on Python {ours}, as here")
 
 
 def _await_greeting(address: str) -> None:
