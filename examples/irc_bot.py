@@ -4,7 +4,6 @@ python examples/irc_bot.py irc.example.org "#workshop" [--nick threadbot] [--sta
 """
 
 import argparse
-import os
 import re
 import signal
 import socket
@@ -12,16 +11,16 @@ import ssl
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 
-import replygraph
-from replygraph import Message
+from replygraph import Message, ReplyGraphError, Stream
 
 _LINE = re.compile(r"(?::(?P<nick>[^! ]+)\S* )?(?P<command>\S+) ?(?P<rest>.*)")
 _SHOWN_MESSAGES, _SHOWN_BYTES, _REMEMBERED_PEOPLE = 8, 300, 1000
 
 
 class Bot:
-    def __init__(self, connection: socket.socket, stream: replygraph.Stream) -> None:
+    def __init__(self, connection: socket.socket, stream: Stream) -> None:
         self._connection, self._stream = connection, stream
         self._latest: dict[str, Message] = {}
 
@@ -80,23 +79,24 @@ def main() -> None:
     parser.add_argument("--state", help="a file in which the threads outlast a restart")
     options = parser.parse_args()
 
-    stream = replygraph.Stream(model=options.model)
-    if options.state and os.path.exists(options.state):
-        stream.load(options.state)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
-        connection = socket.create_connection((options.host, options.port))
-        if not options.no_tls:
-            context = ssl.create_default_context()
-            connection = context.wrap_socket(connection, server_hostname=options.host)
-        Bot(connection, stream).run(options.nick, options.channel)
+        with ExitStack() as stack:
+            if options.state:
+                stream = stack.enter_context(Stream.open(options.state, model=options.model))
+            else:
+                stream = Stream(model=options.model)
+            connection = socket.create_connection((options.host, options.port))
+            if not options.no_tls:
+                context = ssl.create_default_context()
+                connection = context.wrap_socket(connection, server_hostname=options.host)
+            Bot(connection, stream).run(options.nick, options.channel)
     except KeyboardInterrupt:
         pass
+    except ReplyGraphError as error:
+        sys.exit(str(error))
     except OSError as error:
         sys.exit(f"{options.host}, port {options.port}: {error}")
-    finally:
-        if options.state:
-            stream.save(options.state)
 
 
 if __name__ == "__main__":

@@ -186,7 +186,7 @@ def test_a_data_frame_and_a_network_hold_doubt(doubtful, tmp_path):
         assert convert(source).messages == doubtful.messages
     network = doubtful.to_networkx()
     assert [(a[1], b[1]) for a, b in network.edges] == [("1", "0"), ("3", "2"), ("5", "4")]
-    assert network.nodes["default", "1"]["alternatives"] == [{"reply_to": [], "confidence": 0.1}]
+    assert network.nodes["default", "1"]["alternatives"] == '[{"reply_to": [], "confidence": 0.1}]'
 
 
 def test_no_output_names_alternatives_unless_there_are_some(written):

@@ -215,6 +215,7 @@ def test_a_download_changes_the_corrected_links_and_nothing_else(browser, tmp_pa
     expected = records(before.decode())
     del expected[5]["alternatives"]
     expected[5] |= {"reply_to": ["c"], "thread": "a", "confidence": 1, "inferred": ["thread"]}
+    expected[5]["reviewed"] = "corrected"
     assert records(browser.download(page).read_text("utf-8")) == expected
 
 
@@ -266,6 +267,44 @@ def test_after_any_corrections_the_download_has_the_threads_on_the_screen(browse
             assert new.reply_to == old.reply_to
         if "thread" not in old.inferred:
             assert new.thread == old.thread
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_pages_corrections_outrank_the_export_in_every_way_of_joining_them(browser, fast, seed):
+    draw = random.Random(seed)
+    messages = interleaved(30, seed=seed)
+    topics = [f"topic {m.thread}" for m in replygraph.link(messages, model="previous")]
+    for message, topic in zip(messages, topics, strict=True):
+        message["thread"] = topic
+        if draw.random() < 0.6 or not message["reply_to"]:
+            del message["reply_to"]
+    export = write_jsonl(browser.folder / "export.jsonl", messages)
+    page = browser.show(replygraph.link(export, model=fast))
+    for _ in range(10):
+        page.dispatch_event(f"#log-{draw.randrange(1, 30)}", "click")
+        press(page, draw.choice(["c", "n", "n", "p k k Enter", "p k Enter"]))
+    file = browser.download(page)
+    reviews = {m.id: (m.reply_to, m.reviewed) for m in convert(file) if m.reviewed}
+    assert {review for _, review in reviews.values()} >= {"corrected"}
+    for inputs, previous in (([export, file], None), ([file, export], None), (export, file)):
+        graph = replygraph.link(inputs, model=fast, previous=previous)
+        assert {m.id: (m.reply_to, m.reviewed) for m in graph if m.reviewed} == reviews
+        assert partition(m.thread for m in graph) == threads(page)
+
+
+def test_a_later_page_shows_the_corrections_as_the_users_own_and_keeps_them(browser, page):
+    press(page, "r 1 c")
+    folder, first = browser.folder, browser.download(page)
+    export = write_jsonl(folder / "export.jsonl", [m | {"inferred": None} for m in garden()])
+    command = ["view", export, "--previous", first, "--model", "gap", "--no-open"]
+    assert run(*command, "-o", folder / "later.html").returncode == 0
+    later = browser.open(folder / "later.html")
+    assert [kind(later, n) for n in (3, 4, 5)] == ["given", "confirmed", "corrected"]
+    assert (threads(later), later.inner_text("#corrections")) == (MENDED, "2")
+    later.click("#log-6")
+    press(later, "n")
+    reviews = [m.reviewed for m in convert(browser.download(later))]
+    assert reviews == [None] * 4 + ["confirmed", "corrected", "corrected", None]
 
 
 def test_a_graph_shows_itself_in_a_notebook_and_corrections_download_from_there(browser, tmp_path):

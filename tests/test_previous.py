@@ -1,9 +1,14 @@
+import re
+
 import pytest
 from counting import Counting
-from helpers import interleaved, records, run, unlabelled, write_jsonl
+from helpers import interleaved, records, run, save, unlabelled, write_jsonl
 
 import replygraph
-from replygraph import ReplyGraphError
+from replygraph import ReplyGraphError, batch
+from replygraph.graph import convert
+from replygraph.workers.team import Team
+from replygraph.writers.formats import MESSAGES, Output
 
 CHAT = unlabelled(interleaved(400))
 
@@ -108,6 +113,86 @@ def test_only_an_input_that_covers_a_stretch_deletes_from_it(given, expected):
     last = replygraph.link(chat("a b c d e f"), model="gap")
     graph = replygraph.link(chat(given), model="gap", previous=last)
     assert [message.text for message in graph] == expected.split()
+
+
+def discord(texts, **header):
+    """Each letter is a message, on a day of January 2024 by its place in the alphabet."""
+    messages = [
+        {"id": t, "timestamp": f"2024-01-{ord(t) - 96:02}T10:00:00+01:00", "content": t}
+        for t in texts.split()
+    ]
+    channel = {"id": "5", "name": "help"}
+    return {"guild": {"name": "Makers"}, "channel": channel, **header, "messages": messages}
+
+
+def period(after=None, before=None, exported=20):
+    after, before, exported = (
+        day and f"2024-01-{day:02}T00:00:00+01:00" for day in (after, before, exported)
+    )
+    return {"dateRange": {"after": after, "before": before}, "exportedAt": exported}
+
+
+@pytest.mark.parametrize(
+    ("given", "header", "expected", "undecided"),
+    [
+        ("b c d e f g", period(), "b c d e f g", 0),
+        ("d e f", period(after=3, before=8), "a b d e f h", 0),
+        ("", period(after=8), "a b c d e f g", 0),
+        ("a b d e", period(exported=6), "a b d e f g h", 0),  # an older export
+        ("b c d e f g", period(exported=None), "b c d e f g h", 1),
+        ("b c e f g", {}, "a b c e f g h", 2),
+        ("a b c", period(), "a b c d e f g h", 5),  # the first part of a split export
+    ],
+)
+@pytest.mark.parametrize("large_input", [1, 100], ids=["in parts", "in memory"])
+def test_a_stated_period_tells_a_deletion_at_its_edge_from_a_shorter_export(
+    tmp_path, caplog, monkeypatch, given, header, expected, undecided, large_input
+):
+    monkeypatch.setattr(batch, "LARGE_INPUT", large_input)
+    last = replygraph.link(save(tmp_path / "a.json", discord("a b c d e f g h")), model="gap")
+    linking = batch.Linking(
+        model="gap", ignore_known=False, previous=last, team=Team(jobs=1), progress=False
+    )
+    out = tmp_path / "out.jsonl"
+    linking.write(save(tmp_path / "b.json", discord(given, **header)), Output(out, None))
+    assert [each["text"] for each in records(out.read_text())] == expected.split()
+    assert re.findall(r"(\d+) of its messages are not in the input, and are kept", caplog.text) == (
+        [str(undecided)] * bool(undecided)
+    )
+
+
+def test_a_channels_period_says_nothing_of_its_threads_which_are_exported_apart(tmp_path):
+    thread = discord("f")
+    thread["channel"] = {"id": "9", "type": "GuildPublicThread", "name": "Glue"}
+    thread["channel"] |= {"categoryId": "5", "category": "help"}
+    channel = save(tmp_path / "help.json", discord("a b c d e", **period()))
+    last = replygraph.link([channel, save(tmp_path / "glue.json", thread)], model="gap")
+    assert len(replygraph.link(channel, model="gap", previous=last)) == 6
+
+
+@pytest.mark.parametrize("large_input", [1, 100], ids=["in parts", "in memory"])
+def test_linking_a_linked_file_says_how_many_guesses_changed(
+    tmp_path, caplog, monkeypatch, large_input
+):
+    monkeypatch.setattr(batch, "LARGE_INPUT", large_input)
+    linked = tmp_path / "linked.jsonl"
+    replygraph.link(talk("a", "b", "c", "d", m3={"reply_to": ["1"]}), model="first").write(linked)
+    assert not caplog.text
+    linking = batch.Linking(model="previous", ignore_known=False, team=Team(jobs=1), progress=False)
+    linking.write(linked, Output(tmp_path / "chunks", "chunks"))
+    (said,) = caplog.messages
+    assert "1 of its 3 guessed links changed" in said
+    assert "replygraph convert" in said
+
+
+@pytest.mark.parametrize("to", [name for name in MESSAGES.names if name != "html"])
+def test_convert_writes_every_format_with_the_stored_links(last, tmp_path, to):
+    last.write(tmp_path / "linked.jsonl")
+    contents = []
+    for name, graph in (("direct", last), ("converted", convert(tmp_path / "linked.jsonl"))):
+        graph.write(out := tmp_path / name, to=to)
+        contents.append((out / "utterances.jsonl" if out.is_dir() else out).read_bytes())
+    assert contents[0] == contents[1]
 
 
 def test_ignoring_what_is_known_also_holds_for_the_earlier_result():

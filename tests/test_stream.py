@@ -2,6 +2,7 @@ import json
 import shutil
 import signal
 import subprocess
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from replygraph.features.transcript import Transcript, transcribe
 from replygraph.linking import live
 from replygraph.models import loading
 from replygraph.models.soft_ancestor import live as live_model
+from replygraph.stream import autosave
 
 STORED = ROOT / "tests" / "stored"
 
@@ -227,6 +229,44 @@ def test_the_command_answers_each_line_before_the_next_and_saves_when_it_is_ende
     assert (more["reply_to"], more["time"][:10]) == (["1"], "2025-01-02")
     refused = run(*command, "--model", "first")
     assert (refused.returncode, "saved under the model 'gap'" in refused.stderr) == (2, True)
+
+
+def test_a_state_is_private_and_serves_one_stream_at_a_time(tmp_path):
+    file = tmp_path / "state"
+    Stream(model="gap").save(file)
+    file.chmod(0o644)  # as an earlier release left it
+    with Stream.open(file) as stream:
+        stream.add({"text": "mine"})
+        (tmp_path / "alias").symlink_to(file)
+        rival = run("link", "-", "--stream", "--state", tmp_path / "alias", stdin=b'{"text": "x"}')
+    assert (rival.returncode, rival.stdout) == (2, "")
+    assert "another stream is using it" in rival.stderr
+    assert file.stat().st_mode & 0o777 == 0o600
+    with Stream.open(file) as stream:
+        assert [each.text for each in stream.thread(stream.add({"text": "too"}))] == ["mine", "too"]
+
+
+def test_a_killed_stream_loses_little_and_gives_no_id_twice(tmp_path):
+    command = ["link", "-", "--stream", "--state", tmp_path / "state", "--model", "previous"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    given = []
+    for channels in (["a"] * 450 + ["b"], ["a", "b", "c"], ["c", "b", "a"]):
+        with started(*COMMAND, *command, **pipes) as process:  # which ends with SIGKILL
+            for channel in channels:
+                process.stdin.write(json.dumps({"channel": channel, "text": "hi"}).encode() + b"\n")
+                given.append(json.loads(process.stdout.readline()))
+    assert len({(each["channel"], each["id"]) for each in given}) == len(given)
+    assert int(given[451]["reply_to"][0]) >= 450 - 200
+
+
+def test_a_quiet_stream_saves_its_latest_messages_by_itself(tmp_path, monkeypatch):
+    monkeypatch.setattr(autosave, "_LEAST_SECONDS", 0.01)
+    with Stream.open(tmp_path / "state", model="gap") as stream:
+        stream.add({"text": "the last word"})
+        deadline = time.monotonic() + PATIENCE
+        while "the last word" not in (tmp_path / "state").read_text():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
 
 
 @pytest.mark.parametrize(

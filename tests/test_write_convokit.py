@@ -7,6 +7,7 @@ from helpers import chat, records
 
 import replygraph
 from replygraph import Message, ReplyGraph, ReplyGraphError
+from replygraph.graph import convert
 from replygraph.writers import convokit
 from replygraph.writers.formats import Output
 
@@ -36,6 +37,15 @@ def contents(folder):
 def utterances(folder, messages):
     ReplyGraph(messages).write(folder, to="convokit")
     return records((folder / "utterances.jsonl").read_text("ascii"))
+
+
+def test_convokit_walks_a_thread_whose_links_are_unknown(load, fast):
+    messages = [{"text": text, "thread": "t"} for text in ("why?", "because", "no idea", "I see")]
+    for graph in (convert(messages), replygraph.link(messages, model=fast, min_confidence=1)):
+        (conversation,) = load(graph).iter_conversations()
+        assert conversation.check_integrity(verbose=False)
+        assert [each.id for each in conversation.traverse("dfs")] == list("0123")
+        assert conversation.get_utterance("3").meta["replygraph"].get("reply_to") is None
 
 
 def test_convokit_walks_each_linked_thread(load):
@@ -93,7 +103,7 @@ def test_ids_of_several_channels_never_clash(tmp_path):
         ("a:b:0", "a:b:0", None),
         ("a%3Ab:0", "a%3Ab:0", None),
         ("a:1", "a:b:0", "a:b:0"),
-        ("a:2", "a:b:0", None),
+        ("a:2", "a:b:0", "a:b:0"),
     ]
 
 

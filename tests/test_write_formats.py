@@ -6,6 +6,8 @@ import io
 import json
 import re
 import sys
+from dataclasses import replace
+from unittest import mock
 
 import networkx
 import pytest
@@ -15,6 +17,7 @@ from hypothesis import strategies as st
 import replygraph
 from replygraph import Message, ReplyGraph, ReplyGraphError
 from replygraph.cells import unguard
+from replygraph.writers import captions
 from replygraph.writers.formats import INSTANCES, MESSAGES, Output
 
 NASTY = "a\x00\x07\x1b[2J\x9b\x7f\rb\ud83d\uffff"
@@ -87,6 +90,83 @@ def csv_rows(folder, messages):
     ReplyGraph(messages).write(folder / "out.csv")
     with open(folder / "out.csv", encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("text", ["x;=1+1;y", "x\t=1+1"])
+def test_csv_quotes_a_cell_at_which_another_spreadsheet_would_split(tmp_path, text):
+    ReplyGraph([Message(author=text, text=text)]).write(tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text("utf-8").count(f',"{text}",') == 2
+
+
+@pytest.mark.parametrize(
+    "name", ["1338930123456789012", "123456789012", "1710433800.000100", "007", "12e45", "3-4"]
+)
+def test_an_id_that_a_spreadsheet_would_change_is_marked_as_text(tmp_path, name):
+    first = Message(channel=name, id=name, author_id=name, text="a", thread=name)
+    messages = [first, Message(channel=name, id="12345678901", text="b", reply_to=(name,))]
+    rows = csv_rows(tmp_path, messages)
+    marked = [
+        *(rows[0][key] for key in ("channel", "id", "author_id", "thread")),
+        rows[1]["reply_to"],
+    ]
+    assert (marked, rows[1]["id"]) == (["'" + name] * 5, "12345678901")
+    assert list(replygraph.read(tmp_path / "out.csv")) == messages
+
+
+@pytest.mark.parametrize(
+    "rounded", ["1.33893E+018", '"1,33893E+18"', "1.33893012345679e+18", "2E+18"]
+)
+@pytest.mark.parametrize("column", ["id", "reply_to", "thread", "author_id", "mentions"])
+@pytest.mark.parametrize("others", ["", "inferred,reply_to,thread,"], ids=["any table", "ours"])
+def test_an_id_that_a_spreadsheet_has_rounded_is_refused(tmp_path, rounded, column, others):
+    others = others.replace(f"{column},", "")
+    (tmp_path / "in.csv").write_text(
+        f"text,{others}{column}\nhi,{',' * others.count(',')}{rounded}\n"
+    )
+    with pytest.raises(ReplyGraphError, match="line 2.*lost digits in a spreadsheet"):
+        list(replygraph.read(tmp_path / "in.csv"))
+
+
+@pytest.mark.parametrize("to", [name for name in MESSAGES.writers if name != "csv"])
+def test_direction_overrides_are_spelled_out_in_every_field(tmp_path, to):
+    turned = "a\u202eb\u2067"
+    first = Message(channel=turned, id=turned, author=turned, text=turned, thread=turned)
+    messages = [
+        replace(first, meta={"title": turned, "attachments": [turned]}),
+        replace(first, id="1", kind="system", thread=None),
+        replace(first, id="2", author=None, author_id=turned),
+        replace(first, id="3", reply_to=(turned,)),
+        Message(channel="another", text=""),
+    ]
+    ReplyGraph(messages).write(tmp_path / "out", to=to)
+    written = (tmp_path / "out").read_text("utf-8")
+    assert not re.search("[\u202e\u2067]", written)
+    assert re.search(r"a(\\u202e|&#8238;)b", written)
+
+
+@pytest.mark.parametrize("to", ["tree", "markdown"])
+def test_a_message_with_many_replies_is_read_once_for_their_quotations(tmp_path, monkeypatch, to):
+    monkeypatch.setattr(captions, "excerpt", excerpt := mock.Mock(wraps=captions.excerpt))
+    reply = {
+        "text": "yes",
+        "reply_to": ["0"],
+        "alternatives": [{"reply_to": ["0"], "confidence": 0}],
+    }
+    ReplyGraph(replygraph.read([{"text": "long"}, *[reply] * 50])).write(tmp_path / "out", to=to)
+    assert (tmp_path / "out").read_text("utf-8").count("“long”") >= 49
+    assert excerpt.call_count <= 2
+
+
+@pytest.mark.parametrize("kind", ["graphml", "gexf"])
+@pytest.mark.parametrize("messages", [AWKWARD, AWKWARD[2:4]], ids=["mixed times", "seconds"])
+def test_networkx_writes_and_reads_our_graph(tmp_path, kind, messages):
+    graph = replygraph.link(messages, model="previous")
+    getattr(networkx, f"write_{kind}")(graph.to_networkx(), tmp_path / "out")
+    read = getattr(networkx, f"read_{kind}")(tmp_path / "out")
+    assert list(read) == [str((m.channel, m.id)) for m in graph]
+    assert len(read.edges) == len(graph.to_networkx().edges)
+    joined = read.nodes[str(("b", "0"))]
+    assert (joined["message_id"], joined["text"], joined["reply_to"]) == ("0", "joined", "[]")
 
 
 def test_csv_has_a_cell_for_each_field(tmp_path):

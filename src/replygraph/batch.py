@@ -11,8 +11,8 @@ from replygraph.graph import ReplyGraph
 from replygraph.linking.channel import Linker, Scorer
 from replygraph.linking.doubt import Doubt
 from replygraph.linking.notes import Notes
-from replygraph.linking.previous import with_previous
-from replygraph.messages import Message, positions_by_channel, without_links
+from replygraph.linking.previous import report_changed_guesses, with_previous
+from replygraph.messages import Message, has_inferred_link, positions_by_channel, without_links
 from replygraph.models.base import Block, Model
 from replygraph.models.loading import ModelChoice, best_available_model, load_model
 from replygraph.parts.tasks import Job, score_blocks, sendable
@@ -125,9 +125,16 @@ class Linking:
             self._earlier(selection),
         )
         messages = [entry.message for entry in assemble(entries)]
+        guesses = {at: m.reply_to for at, m in enumerate(messages) if has_inferred_link(m)}
         if earlier is not None:
-            name, ignore_known = self._earlier_name, self.ignore_known
-            messages = list(with_previous(messages, earlier, name, ignore_known=ignore_known))
+            merged = with_previous(
+                messages,
+                earlier,
+                self._earlier_name,
+                ignore_known=self.ignore_known,
+                periods=inputs.periods,
+            )
+            messages, guesses = list(merged), {}
         elif self.ignore_known:
             messages = list(map(without_links, messages))
         wanted = [is_wanted for _, is_wanted in selection.in_period(messages)]
@@ -143,6 +150,9 @@ class Linking:
         with self.team.at_work(is_large=len(messages) >= LARGE_INPUT) as workers:
             if channels:
                 self._link(messages, channels, model or self._model(), notes, workers)
+        redone = [at for each in channels if guesses for at in each if at in guesses and wanted[at]]
+        changed = sum(messages[at].reply_to != guesses[at] for at in redone)
+        report_changed_guesses(inputs.name, len(redone), changed)
         chosen = (message for message, stays in zip(messages, wanted, strict=True) if stays)
         return ReplyGraph(chosen, _inputs=inputs.paths, _notes=notes)
 

@@ -92,12 +92,20 @@ class ReplyGraph:
         return pandas.DataFrame(records, columns=columns_for(self.messages))
 
     def to_networkx(self) -> Any:
-        """A DiGraph whose nodes are (channel, id), with an edge from each reply to its parents."""
+        """A DiGraph whose nodes are (channel, id), with an edge from each reply to its parents.
+
+        Its attributes are those of our GraphML, so that NetworkX can write it as GraphML or GEXF.
+        """
         require_extra("networkx", extra="networkx")
         import networkx
 
+        from replygraph.writers.graphml import node_attributes
+
         graph = networkx.DiGraph()
-        graph.add_nodes_from(((m.channel, m.id), to_record(m)) for m in self.messages)
+        for message, attributes in zip(self.messages, node_attributes(self.messages), strict=True):
+            # GEXF would take `id` for the node's own, which two channels can share.
+            attributes["message_id"] = attributes.pop("id")
+            graph.add_node((message.channel, message.id), **attributes)
         graph.add_edges_from(
             ((message.channel, message.id), (message.channel, parent))
             for message in self.messages

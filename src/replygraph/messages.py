@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 DOUBTFUL = 0.5  # a link of less confidence is shown as such
 
+Review = Literal["confirmed", "corrected"]
+
 
 class Alternative(NamedTuple):
     """A link that was not made. `reply_to` has one id, or none for the start of a thread."""
@@ -33,6 +35,7 @@ class Message:
     confidence: float | None = None
     inferred: tuple[str, ...] | None = None
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    reviewed: Review | None = None
     alternatives: tuple[Alternative, ...] | None = None
 
     def __post_init__(self) -> None:
@@ -41,9 +44,21 @@ class Message:
                 object.__setattr__(self, name, tuple(value))
 
 
+class Period(NamedTuple):
+    """An export says that it has every message between these Unix times. It may not say its end.
+
+    Discord exports each thread apart from its channel; `thread_title` is then that thread's.
+    """
+
+    channel: str
+    thread_title: str | None
+    after: float
+    before: float | None
+
+
 FIELDS = tuple(each.name for each in fields(Message))
-# Every table has these. Alternatives are rare, and get a column only where there are some.
-COLUMNS = tuple(name for name in FIELDS if name != "alternatives")
+RARE_FIELDS = ("reviewed", "alternatives")  # these get a column only where a message has them
+COLUMNS = tuple(name for name in FIELDS if name not in RARE_FIELDS)
 _VALUES = attrgetter(*COLUMNS)
 _SEQUENCE_FIELDS = ("mentions", "reply_to", "inferred", "alternatives")
 _ALWAYS_LINKED = ("reply_to", "confidence")
@@ -100,6 +115,8 @@ def to_record(message: Message) -> dict[str, Any]:
         del record["kind"]
     if not message.meta:
         record.pop("meta", None)
+    if message.reviewed:
+        record["reviewed"] = message.reviewed
     if message.alternatives is not None:
         record["alternatives"] = alternative_records(message.alternatives)
     return record
@@ -110,7 +127,8 @@ def alternative_records(alternatives: Iterable[Alternative]) -> list[dict[str, A
 
 
 def columns_for(messages: Iterable[Message]) -> tuple[str, ...]:
-    return FIELDS if any(message.alternatives is not None for message in messages) else COLUMNS
+    used = {name for each in messages for name in RARE_FIELDS if getattr(each, name) is not None}
+    return (*COLUMNS, *(name for name in RARE_FIELDS if name in used))
 
 
 def is_left_unknown(message: Message) -> bool:
@@ -142,10 +160,43 @@ def without_guesses(message: Message) -> Message:
 
 
 def without_links(message: Message) -> Message:
-    """Forget the link and the thread, given or not."""
+    """Forget the link and the thread, whoever made them."""
     if message.reply_to is None and message.thread is None:
         return message
-    return replace(message, reply_to=None, thread=None, confidence=None, inferred=None)
+    return replace(
+        message, reply_to=None, thread=None, confidence=None, inferred=None, reviewed=None
+    )
+
+
+def loses_given_link(new: Message, old: Message) -> bool:
+    """Whether a linked file had a link that was no guess, and the version in its place has not."""
+    is_given = old.inferred is not None and old.reply_to is not None and not has_inferred_link(old)
+    return is_given and old.kind != "system" and not new.reviewed and new.reply_to != old.reply_to
+
+
+def same_author(one: Message, other: Message) -> bool:
+    identities = {each.author_id or (each.author or "").casefold() for each in (one, other)}
+    return len(identities) == 1
+
+
+def may_be_edit(new: Message, old: Message) -> bool:
+    """Whether two messages of one id differ in at most one of text, time and author."""
+    return (new.text != old.text) + (new.time != old.time) + (not same_author(new, old)) <= 1
+
+
+def with_review(new: Message, old: Message) -> Message:
+    """Of two versions of one message, the later, with the link of the latest review.
+
+    The thread stays the platform's where one version has that, since it shows what else moves.
+    """
+    if old.reviewed and not new.reviewed:
+        given = without_guesses(new)
+        return replace(
+            given, reply_to=old.reply_to, confidence=1.0, inferred=None, reviewed=old.reviewed
+        )
+    if new.reviewed and new.reply_to and old.inferred is None and old.thread is not None:
+        return replace(new, thread=old.thread, inferred=())
+    return new
 
 
 def free_name(name: str, taken: Container[str]) -> str:

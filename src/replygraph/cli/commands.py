@@ -32,6 +32,7 @@ app = typer.Typer(
 
 
 _LIVE = "Live chat"
+_PREVIOUS = "Keep the links and corrections of this earlier result; link what is new or edited."
 
 
 def _at_scale(metavar: str, text: str) -> Any:
@@ -70,10 +71,7 @@ def link(
         int | None,
         Option(metavar="N", help="List up to N runners-up for each link that was not given."),
     ] = None,
-    previous: Annotated[
-        str | None,
-        _at_scale("FILE", "Keep the links of this earlier result; link what is new or edited."),
-    ] = None,
+    previous: Annotated[str | None, _at_scale("FILE", _PREVIOUS)] = None,
     jobs: Annotated[
         int | None, _at_scale("N", "Processes to use. Default: one for each core, up to 8.")
     ] = None,
@@ -88,7 +86,7 @@ def link(
         str | None,
         Option(
             metavar="FILE",
-            help="Go on from this state, and save it at the end.",
+            help="Go on from this state, and keep it saved.",
             rich_help_panel=_LIVE,
         ),
     ] = None,
@@ -143,6 +141,7 @@ def view(
     ] = None,
     model: ModelName = None,
     ignore_known: IgnoreKnown = False,
+    previous: Annotated[str | None, Option(metavar="FILE", help=_PREVIOUS)] = None,
     no_open: Annotated[bool, flag("--no-open", help="Only write the page.")] = False,
     **reading: Any,
 ) -> None:
@@ -151,8 +150,8 @@ def view(
     from replygraph.cli.viewing import page_path, show
 
     page = page_path(inputs, output)
-    checked_output(inputs, page, "html")
-    linking = Linking(model=model, ignore_known=ignore_known, progress=True)
+    checked_output(inputs if previous is None else [*inputs, previous], page, "html")
+    linking = Linking(model=model, ignore_known=ignore_known, previous=previous, progress=True)
     linking.for_viewing(inputs, **reading).write(page, to="html")
     show(page, in_browser=not no_open)
 

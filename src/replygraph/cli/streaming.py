@@ -1,18 +1,13 @@
 """`link - --stream`: a line in, a line out."""
 
-import os
-import signal
 import sys
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from replygraph.errors import ReplyGraphError
 
 if TYPE_CHECKING:
     from replygraph.stream import Stream
-
-_SIGNALLED = 128
 
 
 def check_options(inputs: list[str], others: Mapping[str, object]) -> None:
@@ -27,30 +22,15 @@ def check_options(inputs: list[str], others: Mapping[str, object]) -> None:
 
 
 def answer_lines(state: str | None, **options: Any) -> None:
-    """A state is saved however the input ends: also on Ctrl-C, a kill or a closed pipe."""
     from replygraph.stream import Stream
-    from replygraph.stream.state import load_state
     from replygraph.workers.team import broken_pipes_held
 
     given = {name: value for name, value in options.items() if value is not False}
     if state is None:
         _answer_all(Stream(**given))
         return
-    if os.path.exists(state):
-        saved = load_state(Path(state))
-        stream = Stream(**saved.settings.with_options(**given))
-        stream._restore(saved, state)
-    else:
-        stream = Stream(**given)
-        stream.save(state)  # a bad place shows now, and not at the end
-    for name in ("SIGTERM", "SIGHUP"):
-        if (ending := getattr(signal, name, None)) and signal.getsignal(ending) != signal.SIG_IGN:
-            signal.signal(ending, lambda number, _: sys.exit(_SIGNALLED + number))
-    with broken_pipes_held():
-        try:
-            _answer_all(stream)
-        finally:
-            stream.save(state)
+    with broken_pipes_held(), Stream.open(state, **given) as stream:
+        _answer_all(stream)
 
 
 def _answer_all(stream: "Stream") -> None:

@@ -8,6 +8,7 @@ from replygraph.linking.doubt import Doubt, drop_weak_links
 from replygraph.linking.known import trace, with_kept_links
 from replygraph.linking.links import Head, Link
 from replygraph.linking.notes import RUNNERS_UP
+from replygraph.linking.reviews import follow_reviews
 from replygraph.messages import Alternative
 from replygraph.models.base import Scores
 from replygraph.storage import MEMORY, Storage
@@ -31,6 +32,7 @@ class Decoder:
         note: Callable[[str, Sequence[Alternative]], None] | None = None,
         observe: Observer | None = None,
     ) -> None:
+        heads = follow_reviews(heads, storage)
         self._known = self._given = trace(heads, storage)
         if any(head.kept for head in heads):
             heads = with_kept_links(heads, self._given, storage)

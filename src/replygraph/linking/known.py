@@ -109,17 +109,21 @@ def new_thread_name(opener: Head | Message, taken: Container[str]) -> str:
 
 def with_kept_links(channel: Sequence[Head], given: Trace, storage: Storage) -> Sequence[Head]:
     """Earlier guesses count as known, unless the input now puts them, or a parent, elsewhere."""
-    heads, moved = storage.new_list(), storage.new_dict()
+    heads, moved = storage.new_list(), storage.new_dict()  # by id: the thread now, or ""
     for head, thread in zip(channel, given.threads, strict=True):
         if (kept := head.kept) is None:
             if thread is not None or head.reply_to is not None:
-                moved[head.id] = 1
+                moved[head.id] = thread or ""
             heads.append(head)
             continue
-        follows = head.thread is None and kept.reply_to and kept.reply_to[0] in moved
-        if thread == kept.thread or (thread is None and not follows):
+        above = moved.get(kept.reply_to[0]) if kept.reply_to else None
+        if thread is None:
+            stays = above is None
+        else:
+            stays = thread == kept.thread and (head.reply_to is not None or above in (None, thread))
+        if stays:
             heads.append(head._replace(reply_to=kept.reply_to, thread=kept.thread))
         else:
-            moved[head.id] = 1
+            moved[head.id] = thread or ""
             heads.append(head._replace(kept=None))
     return heads

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from replygraph.features.events import NEVER
-from replygraph.messages import Alternative, Message, new_message
+from replygraph.messages import Alternative, Message, Review, new_message
 
 
 class Link(NamedTuple):
@@ -18,13 +18,18 @@ class Link(NamedTuple):
 
 
 class Head(NamedTuple):
-    """A message without its text. `kept` is its link from an earlier run, with no position."""
+    """A message without its text. `kept` is its link from an earlier run, with no position.
+
+    `is_linked`: it comes from a file that we wrote, and not straight from a platform.
+    """
 
     id: str
     kind: str
     reply_to: tuple[str, ...] | None
     thread: str | None
     kept: Link | None = None
+    reviewed: Review | None = None
+    is_linked: bool = False
 
     @property
     def needs_scores(self) -> bool:
@@ -39,7 +44,8 @@ def head_of(message: Message, *, keep: bool = False) -> Head:
     if inferred:
         reply_to = None if "reply_to" in inferred else reply_to
         thread = None if "thread" in inferred else thread
-    return Head(message.id, message.kind, reply_to, thread, kept)  # type: ignore[arg-type]
+    name, is_linked = str(message.id), inferred is not None
+    return Head(name, message.kind, reply_to, thread, kept, message.reviewed, is_linked)
 
 
 def with_link(message: Message, link: Link) -> Message:
@@ -57,5 +63,6 @@ def with_link(message: Message, link: Link) -> Message:
         confidence=link.confidence,
         inferred=link.inferred,
         meta=message.meta,
+        reviewed=message.reviewed,
         alternatives=link.alternatives,
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from replygraph.errors import ReplyGraphError
@@ -55,7 +56,7 @@ class LiveChannel:
         return free_name(str(first_id + self.count), self._positions)
 
     def answer_to(self, message: Message) -> Message | None:
-        """The first answer, if the id is a repeat."""
+        """The answer that stands, if the id is a repeat. Only a review changes it."""
         if (position := self._positions.get(str(message.id))) is None:
             return None
         if position in self.made_up and self.lines[position].text != message.text:
@@ -63,7 +64,29 @@ class LiveChannel:
                 f"the id {message.id!r} was given to an earlier message, which had none; "
                 "state the ids of all messages of a channel, or of none"
             )
+        if message.reviewed:
+            self._review(position, message)
         return self.lines[position]
+
+    def _review(self, position: int, review: Message) -> None:
+        """The message takes its replies along, and a whole thread if it is the first of one."""
+        old = self.lines[position]
+        if any(self._positions.get(name, -1) > position for name in review.reply_to or ()):
+            raise ReplyGraphError(f"message {old.id!r} cannot answer a later message")
+        head = head_of(review)._replace(thread=head_of(old).thread or head_of(review).thread)
+        parent, thread = self._known(position, head)
+        link, _ = self._chooser.link(position, head, parent, thread, None, self)
+        members = [at for at, line in self.lines.items() if line.thread == old.thread]
+        self._put(position, with_link(replace(old, reviewed=review.reviewed), link))
+        moved = {position}
+        for at in members if link.thread != old.thread else ():
+            line = self.lines[at]
+            is_guess_in_given_thread = line.inferred == ("reply_to",)
+            follows = self._links[at][0] in moved and not is_guess_in_given_thread
+            if at > position and (follows or members[0] == position):
+                moved.add(at)
+                inferred = tuple(sorted({*(line.inferred or ()), *link.inferred}))
+                self._put(at, replace(line, thread=link.thread, inferred=inferred))
 
     def add(self, message: Message) -> Message:
         """The message has an id that the channel does not hold."""
@@ -77,12 +100,33 @@ class LiveChannel:
         return linked
 
     def _known(self, position: int, head: Head) -> tuple[int, str | None]:
+        """The given parent and thread, with the reviews followed as `link` follows them."""
+        thread = head.thread
+        named_after = position if head.is_linked else self._positions.get(thread or "", position)
+        if named_after < position and self.lines[named_after].reviewed == "corrected":
+            thread = self.thread_at(named_after)
         if head.reply_to is None:
-            return NEVER, head.thread
+            return NEVER, thread
+        parent = self._positions.get(head.reply_to[0], position) if head.reply_to else position
+        is_continued = thread in self.given_names and self.members(str(thread))[1][0] < position
         if not head.reply_to:
-            return position, head.thread or new_thread_name(head, self.given_names)
-        parent = self._positions.get(head.reply_to[0], position)
-        return parent, head.thread or (None if parent == position else self._links[parent][2])
+            if thread is None or (head.reviewed and is_continued):
+                is_own = position in self.lines and self.thread_at(position) == head.id
+                thread = head.id if is_own else new_thread_name(head, self.given_names)
+            return position, thread
+        if parent == position:
+            return position, thread
+        is_carried = is_continued and not head.is_linked and self._follows_correction(parent)
+        if head.reviewed or is_carried or thread is None:
+            return parent, self._links[parent][2]
+        return parent, thread
+
+    def _follows_correction(self, position: int) -> bool:
+        """Whether the message is a corrected one, or hangs from one by given links."""
+        while position in self.lines and self.lines[position].reviewed != "corrected":
+            given = self._links[position][1]
+            position = given if given != position else NEVER
+        return position in self.lines
 
     def _answer(self, message: Message, thread: str | None) -> Answer:
         position = self.count
@@ -104,7 +148,9 @@ class LiveChannel:
         own = thread or new_thread_name(head, self.given_names)
         return left_unknown(link, self._doubt.alternatives)._replace(thread=own)
 
-    def _keep(self, position: int, message: Message) -> None:
+    def _put(self, position: int, message: Message) -> None:
+        if position in self.lines:
+            self._leave_thread(self.lines[position])
         parent = (
             self._positions.get(message.reply_to[0], position) if message.reply_to else position
         )
@@ -113,6 +159,9 @@ class LiveChannel:
         self.lines[position] = message
         self._positions[str(message.id)] = position
         self.given_names[str(message.thread)] += 1
+
+    def _keep(self, position: int, message: Message) -> None:
+        self._put(position, message)
         if message.kind != "system":
             self._opener = position if self._opener is None else self._opener
             self._written = [*self._written[-_WRITTEN_CONTEXT:], position]
@@ -124,6 +173,9 @@ class LiveChannel:
         message = self.lines.pop(position)
         self.made_up.discard(position)
         del self._links[position], self._positions[str(message.id)]
+        self._leave_thread(message)
+
+    def _leave_thread(self, message: Message) -> None:
         self.given_names[str(message.thread)] -= 1
         if not self.given_names[str(message.thread)]:
             del self.given_names[str(message.thread)]

@@ -1,36 +1,76 @@
 """Carrying the links of an earlier run over to a new export of the same chat."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.features.roster import author_identity
-from replygraph.messages import Message, packed, unpacked, without_guesses, without_links
+from replygraph.messages import (
+    Message,
+    Period,
+    loses_given_link,
+    may_be_edit,
+    packed,
+    same_author,
+    unpacked,
+    with_review,
+    without_guesses,
+    without_links,
+)
 from replygraph.storage import MEMORY, Storage
+from replygraph.times import moment_of
+
+_FEW = 3  # so many may be gone from a stated period, however little else it has
+_DELETED = "%s: %d of its messages are gone from the input, and left out"
+_UNDECIDED = (
+    "%s: %d of its messages are not in the input, and are kept: "
+    "nothing there tells a deletion from a shorter export"
+)
+LOST_LINKS = (
+    "%s: %d of its given links give way to a later input. "
+    'A link of your own stays where the same message has "reviewed": "corrected"'
+)
 
 
 @dataclass(slots=True)
 class _Overlap:
-    """How the input meets one channel of the earlier result, which has `length` messages."""
+    """How the input meets one channel of the earlier result, which has `length` messages.
+
+    The input has `found` of them, from `first` to `last`, and `goes_on` if new ones follow that.
+    `lost_at_edges` counts those that it lacks outside that stretch, but within its stated period.
+    """
 
     length: int = 0
     first: int | None = None
     last: int = 0
     found: int = 0
     agreement: int = 0
-    has_new: bool = False
+    goes_on: bool = False
+    lost_at_edges: int = 0
+
+    @property
+    def stretch(self) -> range:
+        """The positions that the input spans."""
+        if self.first is None:
+            return range(0)
+        return range(self.first, self.length if self.goes_on else self.last + 1)
+
+    @property
+    def is_selection(self) -> bool:
+        """An input that lacks much was filtered, and deletes nothing."""
+        return 2 * (len(self.stretch) - self.found) > self.found
+
+    @property
+    def fills_period(self) -> bool:
+        """One part of a split export states the period of them all."""
+        return not self.is_selection and self.lost_at_edges <= max(self.found / 2, _FEW)
 
     @property
     def superseded(self) -> int:
-        """From this position on the input stands for the channel, and what it lacks was deleted.
-
-        One that lacks much, or only ends earlier, is a selection of the messages: it deletes none.
-        """
-        if self.first is None:
+        """From this position on, the input's order stands for the channel's."""
+        if self.first is None or self.is_selection or self.stretch.stop < self.length:
             return self.length
-        missing = self.length - self.first - self.found
-        is_whole = 2 * missing <= self.found and (self.has_new or self.last == self.length - 1)
-        return self.first if is_whole else self.length
+        return self.first
 
 
 def with_previous(
@@ -39,6 +79,7 @@ def with_previous(
     name: str,
     *,
     ignore_known: bool,
+    periods: Sequence[Period] = (),
     storage: Storage = MEMORY,
 ) -> Iterator[Message]:
     """The earlier messages that the input does not supersede, and then the rest of the input.
@@ -50,17 +91,22 @@ def with_previous(
         merge.add_earlier(message, ignore_known=ignore_known)
     for message in map(without_links, new) if ignore_known else new:
         merge.add_new(replace(without_guesses(message), inferred=None))
+    merge.add_periods(periods)
     return merge.messages()
 
 
 class _Merge:
     def __init__(self, name: str, storage: Storage) -> None:
         self._name = name
+        # Each earlier message has its position in its channel, and whether the input has it.
         self._old, self._new = storage.new_list(), storage.new_list()
         self._places, self._overlaps = storage.new_dict(), storage.new_dict()
+        self._periods: defaultdict[tuple[object, str], list[Period]] = defaultdict(list)
+        self._lost_links = 0
 
     def add_earlier(self, message: Message, *, ignore_known: bool) -> None:
-        if message.inferred is None or message.id is None or message.thread is None:
+        is_linked = message.inferred is not None and message.thread is not None
+        if message.id is None or not (is_linked or message.reviewed):
             raise ReplyGraphError(
                 f"{self._name}: its message {len(self._old)} (counting from 0) is not linked; "
                 "--previous takes what `link` wrote"
@@ -70,29 +116,41 @@ class _Merge:
             message = without_links(given)
         overlap = self._overlap(message)
         self._places[_key(message)] = len(self._old)
-        self._old.append((overlap.length, packed(message)))
+        self._old.append((overlap.length, False, packed(message)))
         overlap.length += 1
         self._overlaps[str(message.channel)] = overlap
 
     def add_new(self, message: Message) -> None:
         overlap, position = self._overlap(message), None
         if (place := self._places.get(_key(message))) is None:
-            overlap.has_new = True
+            overlap.goes_on = True
         else:
-            position, fields = self._old[place]
+            position, _, fields = self._old[place]
             earlier = unpacked(fields)
             overlap.first = position if overlap.first is None else min(overlap.first, position)
-            overlap.last = max(overlap.last, position)
+            if position >= overlap.last:
+                overlap.last, overlap.goes_on = position, False
             overlap.found += 1
             overlap.agreement += _agreement(message, earlier)
             message = _with_earlier_link(message, earlier)
-            self._old[place] = position, packed(message)
+            self._lost_links += loses_given_link(message, earlier)
+            self._old[place] = position, True, packed(message)
         self._new.append((position, packed(message)))
         self._overlaps[str(message.channel)] = overlap
 
+    def add_periods(self, periods: Sequence[Period]) -> None:
+        for period in periods:
+            self._periods[period.channel, str(period.thread_title)].append(period)
+        for position, is_found, fields in self._old if periods else ():
+            if not is_found:
+                overlap = self._overlap(message := unpacked(fields))
+                if position not in overlap.stretch and self._is_in_period(message, position):
+                    overlap.lost_at_edges += 1
+                    self._overlaps[str(message.channel)] = overlap
+
     def messages(self) -> Iterator[Message]:
-        deleted = 0
-        for position, fields in self._old:
+        deleted = undecided = 0
+        for position, is_found, fields in self._old:
             overlap = self._overlap(message := unpacked(fields))
             if overlap.agreement < 0:
                 raise ReplyGraphError(
@@ -100,18 +158,43 @@ class _Merge:
                     "messages than in the input. Where ids are positions, the input must begin "
                     "where that file does"
                 )
-            if position < overlap.superseded:
+            is_deleted = False if is_found else self._is_deleted(message, position)
+            deleted += is_deleted is True
+            undecided += is_deleted is None
+            if not is_deleted and position < overlap.superseded:
                 yield message
-            elif position == overlap.superseded:
-                deleted += overlap.length - position - overlap.found
-        if deleted:
-            logger.warning(
-                "%s: %d of its messages are gone from the input, and left out", self._name, deleted
-            )
+        for count, notice in (
+            (deleted, _DELETED),
+            (undecided, _UNDECIDED),
+            (self._lost_links, LOST_LINKS),
+        ):
+            if count:
+                logger.warning(notice, self._name, count)
         for position, fields in self._new:
             message = unpacked(fields)
             if position is None or position >= self._overlap(message).superseded:
                 yield message
+
+    def _is_deleted(self, message: Message, position: int) -> bool | None:
+        """Of an earlier message that the input lacks. None where nothing can tell."""
+        overlap = self._overlap(message)
+        if position in overlap.stretch:
+            return None if overlap.is_selection else True
+        if is_inside := self._is_in_period(message, position):
+            return overlap.fills_period or None
+        return is_inside if overlap.found else False
+
+    def _is_in_period(self, message: Message, position: int) -> bool | None:
+        """None where the input does not say."""
+        periods = self._periods.get((message.channel, str(message.meta.get("thread_title"))))
+        if not (periods and (moment := moment_of(message.time)) and moment[0] == "date"):
+            return None
+        ends = [period.before for period in periods if period.after < moment[1]]
+        if any(end is not None and moment[1] < end for end in ends):
+            return True
+        if None in ends:  # such a period reaches at least to its last message
+            return position < self._overlap(message).last or None
+        return False
 
     def _overlap(self, message: Message) -> _Overlap:
         return self._overlaps.get(str(message.channel)) or _Overlap()
@@ -121,25 +204,21 @@ def _key(message: Message) -> str:
     return f"{len(str(message.channel))} {message.channel}{message.id}"
 
 
-def _same_author(new: Message, old: Message) -> bool:
-    return author_identity(new, 0) == author_identity(old, 0)
-
-
 def _agreement(new: Message, old: Message) -> int:
     """1 for the same message, 0 for what is surely an edit, and -1 for what may be another."""
-    same_time, same_author = new.time == old.time, _same_author(new, old)
+    same_time, by_same = new.time == old.time, same_author(new, old)
     if new.text == old.text:
-        return 1 if same_time or same_author else -1
-    return 0 if same_time and same_author and new.time is not None else -1
+        return 1 if same_time or by_same else -1
+    return 0 if same_time and by_same and new.time is not None else -1
 
 
 def _with_earlier_link(new: Message, old: Message) -> Message:
-    given = without_guesses(old)
+    if not may_be_edit(new, old):
+        return new
+    new, given = with_review(new, old), without_guesses(old)
     if new.reply_to not in (None, given.reply_to) or new.thread not in (None, given.thread):
-        return new  # the input knows better now
-    is_edited = new.text != old.text
-    differences = is_edited + (new.time != old.time) + (not _same_author(new, old))
-    if differences > 1 or (is_edited and given.reply_to is None):
+        return new  # the input knows better now, or a review has moved the message
+    if new.text != old.text and given.reply_to is None:
         return new
     return replace(
         new,
@@ -149,3 +228,13 @@ def _with_earlier_link(new: Message, old: Message) -> Message:
         inferred=old.inferred,
         alternatives=old.alternatives,
     )
+
+
+def report_changed_guesses(name: str, guesses: int, changed: int) -> None:
+    """For an input that was linked before, whose owner may only want it in another format."""
+    if guesses:
+        (logger.warning if changed else logger.info)(
+            "%s was linked before, and is linked anew: %d of its %d guessed links changed. "
+            "To keep them and only change the format, use `replygraph convert`",
+            *(name, changed, guesses),
+        )

@@ -1,13 +1,15 @@
 """From a spool to the lines of its linked messages."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 from replygraph.files import write_file
 from replygraph.linking.blocks import batches
+from replygraph.linking.previous import report_changed_guesses
 from replygraph.messages import Message, new_message
 from replygraph.parts.long_channels import decode_long_channels, is_long, stretches
 from replygraph.parts.runs import Unpacker
@@ -38,7 +40,7 @@ class PartsRun:
     shelf: Shelf | None
     advance: Callable[[int], None]
 
-    def lines(self, selection: Selection) -> Iterator[bytes]:
+    def lines(self, selection: Selection, input_name: str) -> Iterator[bytes]:
         """With a shelf, all the work is done before the first line comes."""
         wanted = self._wanted(selection)
         decoded = decode_long_channels(
@@ -46,11 +48,30 @@ class PartsRun:
         )
         parts = self._parts(iter(self.spool.disk.new_list(decoded, chunk=1)))
         contents = self._shelved(parts, self.shelf) if self.shelf else self._returned(parts)
-        lines = chain.from_iterable(content.splitlines(keepends=True) for content in contents)
+        lines: Iterable[bytes] = chain.from_iterable(
+            content.splitlines(keepends=True) for content in contents
+        )
+        if self.spool.has_guesses and not self.job.keep:
+            lines = self._counting_changes(lines, wanted, input_name)
         if wanted is None:
             return self.spool.in_output_order(lines)
         pairs = zip(lines, wanted, strict=True)
         return filter(None, self.spool.in_output_order(line * stays for line, stays in pairs))
+
+    def _counting_changes(
+        self, lines: Iterable[bytes], wanted: list[bool] | None, input_name: str
+    ) -> Iterator[bytes]:
+        stubs = chain.from_iterable(map(self.spool.stubs, self.spool.channels()))
+        guesses = changed = 0
+        left = len(self.spool)
+        for line, stub, stays in zip(lines, stubs, wanted or repeat(True), strict=False):
+            if stays and "reply_to" in (stub.inferred or ()):
+                parents = json.loads(line)["reply_to"]
+                guesses += 1
+                changed += stub.reply_to != (None if parents is None else tuple(parents))
+            if not (left := left - 1):  # nobody need ask for a line after the last
+                report_changed_guesses(input_name, guesses, changed)
+            yield line
 
     def _wanted(self, selection: Selection) -> list[bool] | None:
         if not selection.has_period:

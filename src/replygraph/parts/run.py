@@ -23,7 +23,7 @@ from replygraph.version import VERSION
 from replygraph.workers.team import Team
 from replygraph.writers.formats import Output
 
-_PARTS_VERSION = 1  # a change to what a part holds raises it, so that old ones are not taken over
+_PARTS_VERSION = 2  # a change to what a part holds raises it, so that old ones are not taken over
 
 
 class Reading(NamedTuple):
@@ -63,7 +63,7 @@ def link_in_parts(
                 shelf=shelf,
                 advance=advance,
             )
-            lines = run.lines(reading.selection)
+            lines = run.lines(reading.selection, reading.inputs.name)
             if not shelf:  # nothing is written before all is linked, as with a shelf
                 lines = iter(spool.disk.new_list(lines))
         _write(lines, output, spool)
@@ -73,6 +73,7 @@ def _merge(new: Spool, reading: Reading, job: Job, merged: Spool) -> None:
     messages = with_previous(
         *(messages_of(new), reading.earlier or (), reading.earlier_name),
         ignore_known=job.ignore_known,
+        periods=reading.inputs.periods,
         storage=new.disk,
     )
     origin = Origin(None, Layout.LOG, "message")

@@ -8,7 +8,15 @@ from operator import attrgetter
 from typing import BinaryIO, NamedTuple
 
 from replygraph.errors import ReplyGraphError
-from replygraph.messages import Alternative, Message, fill_in, packed, unpacked
+from replygraph.messages import (
+    Alternative,
+    Message,
+    Review,
+    fill_in,
+    has_inferred_link,
+    packed,
+    unpacked,
+)
 from replygraph.readers.slices import LineReader
 
 RUN_LENGTH = 256
@@ -25,6 +33,7 @@ class Stub(NamedTuple):
     confidence: float | None
     inferred: tuple[str, ...] | None
     alternatives: tuple[Alternative, ...] | None
+    reviewed: Review | None
 
 
 _STUB = attrgetter(*Stub._fields)
@@ -50,12 +59,14 @@ class Run(NamedTuple):
     length: int
     outline: bytes
     body: Body
+    has_guesses: bool
 
     @classmethod
     def of(cls, messages: Sequence[Message], numbers: Sequence[int], span: Span | None) -> "Run":
         outline = pickle.dumps((list(map(_STUB, messages)), numbers))
         body = span or pickle.dumps(list(map(packed, messages)))
-        return cls(str(messages[0].channel), len(messages), outline, body)
+        has_guesses = any(map(has_inferred_link, messages))
+        return cls(str(messages[0].channel), len(messages), outline, body, has_guesses)
 
 
 def stubs_in(outline: bytes) -> Iterator[Stub]:

@@ -73,6 +73,7 @@ class Spool:
         self._database.execute("DELETE FROM runs")
         self.origins: list[Origin] = []
         self.digest = hashlib.sha256()
+        self.has_guesses = False
         self._next_place = 0
 
     def add(self, run: Run, origin: Origin, offset: int = 0) -> None:
@@ -82,6 +83,7 @@ class Spool:
         self.digest.update(content + as_key(f"{origin.layout} {run.channel}\n"))
         self._insert(self._next_place, run, len(self.origins) - 1, offset)
         self._next_place += run.length
+        self.has_guesses |= run.has_guesses
 
     def replace(self, channel: Channel, runs: Iterable[tuple[int, Run]], origin: int) -> None:
         """Other runs, each at its place, for all those of a channel."""

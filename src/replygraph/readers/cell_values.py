@@ -70,7 +70,10 @@ def _unrounded(cell: str) -> str:
 
 
 def _listed(field: str, cell: str) -> tuple[str, ...] | None:
-    items = _structure(cell) if cell.startswith("[") else [*map(str.strip, re.split("[,;|]", cell))]
+    if cell.startswith("["):
+        items = _structure(cell)
+    else:
+        items = [item.strip() for item in re.split("[,;|]", _unrounded(cell))]
     values: tuple[str, ...] | None = PARSERS[field](items)
     return values
 

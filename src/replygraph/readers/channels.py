@@ -1,9 +1,12 @@
-"""The repairs that need a whole channel in view: overlap, order and impossible links."""
+"""The repairs that need a whole channel in view: overlap, order, impossible links and reviews."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from replygraph.errors import logger
-from replygraph.messages import positions_by_channel
+from replygraph.linking.links import head_of
+from replygraph.linking.reviews import follow_reviews
+from replygraph.messages import positions_by_channel, without_guesses
 from replygraph.readers.collection import without_collection
 from replygraph.readers.entries import Entry
 from replygraph.readers.ids import Replacements, give_ids, later_wins
@@ -38,11 +41,25 @@ def assemble(entries: Iterable[Entry]) -> list[Entry]:
 
 def put_in_order(channel: list[Entry]) -> tuple[list[Entry], bool]:
     """One channel with no repeated id, and whether it is a log."""
-    if is_log(channel):
+    if keeps_places := is_log(channel):
         give_ids(channel)
-        return _without_forward_links(log_in_order(channel)), True
-    give_ids(channel := table_in_order(channel))
-    return _without_forward_links(channel), False
+        channel = log_in_order(channel)
+    else:
+        give_ids(channel := table_in_order(channel))
+    channel = _without_forward_links(channel)
+    if any(entry.message.reviewed for entry in channel):
+        heads = [head_of(entry.message) for entry in channel]
+        for index, (before, after) in enumerate(zip(heads, follow_reviews(heads), strict=True)):
+            if after.thread != before.thread:
+                channel[index] = _in_thread(channel[index], after.thread)
+    return channel, keeps_places
+
+
+def _in_thread(entry: Entry, thread: str | None) -> Entry:
+    """A link that was guessed in its old thread does not hold in the new one."""
+    return entry._replace(
+        message=replace(without_guesses(entry.message), thread=thread, inferred=None)
+    )
 
 
 def warn_if_no_parent_is_there(channels: Iterable[list[Entry]]) -> None:
@@ -80,7 +97,9 @@ def _without_forward_links(channel: list[Entry]) -> list[Entry]:
             bad = [name for name in message.reply_to if name in later]
             kept = tuple(name for name in message.reply_to if name not in later)
             meta = {**message.meta, SET_ASIDE: bad}
-            channel[index] = entry.changed(reply_to=kept or None, confidence=None, meta=meta)
+            channel[index] = entry.changed(
+                reply_to=kept or None, confidence=None, meta=meta, reviewed=None
+            )
             whom = "itself" if bad[0] == message.id else f"a later message, {bad[0]!r}"
             faults.append(f"{entry.place}: message {message.id!r} replies to {whom}")
     for fault in faults[::-1][:_MOST_WARNINGS]:

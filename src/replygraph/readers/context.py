@@ -4,14 +4,17 @@ from collections.abc import Callable, Hashable
 from itertools import count
 from typing import Any, TypeVar
 
+from replygraph.messages import Period
 from replygraph.readers.options import Options
 
 Value = TypeVar("Value")
 
 
 class Context:
-    def __init__(self, options: Options | None = None) -> None:
+    def __init__(self, options: Options | None = None, periods: list[Period] | None = None) -> None:
+        """A reader adds the period that its file states to `periods`."""
         self.options = options or Options()
+        self.periods = [] if periods is None else periods
         self._channels: dict[Hashable, str] = {}
         self._names: set[str] = set()
         self._shared: dict[Hashable, Any] = {}

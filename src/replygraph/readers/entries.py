@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.messages import Message, fill_in
+from replygraph.messages import Message, Period, fill_in
 from replygraph.readers.content import Content
 from replygraph.readers.context import Context
 from replygraph.readers.date_order import Located, settled
@@ -71,6 +71,7 @@ class Inputs:
         self.sources: list[Source] = []
         # The files behind the input, which no output may replace. None is standard input.
         self.paths: list[Path | None] = getattr(given, "_input_paths", [])
+        self.periods: list[Period] = getattr(given, "_periods", [])  # filled as files are read
         self.given_names = ["MESSAGES"]
         self.name = "the input"
         items = _items(given)
@@ -97,7 +98,7 @@ class Inputs:
         return self._from_files() if self.sources else self._from_objects()
 
     def _from_files(self) -> Iterator[Entry]:
-        context, skipped = Context(self.options), []
+        context, skipped = Context(self.options, self.periods), []
         for source in self.sources:
             content = Content(source, context)
             try:

@@ -4,22 +4,33 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.messages import Message, fill_in, free_name
+from replygraph.linking.previous import LOST_LINKS
+from replygraph.messages import (
+    Message,
+    fill_in,
+    free_name,
+    loses_given_link,
+    may_be_edit,
+    with_review,
+)
 from replygraph.readers.entries import Entry
 
 
 class Replacements:
-    """Counts the messages that others of the same id have replaced, for one warning."""
+    """Counts what later messages of the same ids have replaced, for one warning of each kind."""
 
     def __init__(self) -> None:
         self._first: tuple[Entry, Entry] | None = None
         self._count = 0
+        self.lost_links: Counter[str] = Counter()  # by file
 
     def note(self, old: Entry, new: Entry) -> None:
         self._first = self._first or (old, new)
         self._count += 1
 
     def warn(self) -> None:
+        for name, count in self.lost_links.items():
+            logger.warning(LOST_LINKS, name, count)
         if self._first:
             old, new = self._first
             logger.warning(
@@ -30,7 +41,9 @@ class Replacements:
 
 
 def later_wins(entries: Iterable[Entry], replaced: Replacements) -> dict[int, Entry]:
-    """Of the messages that state one id, the last, under the index of the first."""
+    """Of the messages that have one id, the last, under the index of the first. A review stays."""
+    entries = list(entries)
+    _recall_ids(entries)
     merged: dict[int, Entry] = {}
     places: defaultdict[str | None, dict[str, int]] = defaultdict(dict)
     for at, entry in enumerate(entries):
@@ -45,7 +58,29 @@ def later_wins(entries: Iterable[Entry], replaced: Replacements) -> dict[int, En
         # A platform's id is sure, so there a change is an edit.
         if not is_export and _content(old.message) != _content(message):
             replaced.note(old, entry)
+        is_sure = is_export or old.origin.layout.is_export
+        if (message.reviewed or old.message.reviewed) and (
+            is_sure or may_be_edit(message, old.message)
+        ):
+            merged[place] = entry._replace(message=with_review(message, old.message))
+        if loses_given_link(merged[place].message, old.message):
+            replaced.lost_links[old.source.name if old.source else "the input"] += 1
     return merged
+
+
+def _recall_ids(entries: Sequence[Entry]) -> None:
+    """An export with no ids meets its linked copy: a message there has its position as its id."""
+    if not entries or entries[0].origin is entries[-1].origin:
+        return
+    linked = {(m.channel, m.id): m for m, _, _ in entries if m.inferred is not None}
+    positions: Counter[str | None] = Counter()
+    for message, _, _ in entries if linked else ():
+        if message.id is None:
+            copy = linked.get((message.channel, str(positions[message.channel])))
+            positions[message.channel] += 1
+            is_edit = copy and copy.time is not None and _content(copy)[1:] == _content(message)[1:]
+            if copy and (is_edit or _content(copy) == _content(message)):
+                fill_in(message, "id", copy.id)
 
 
 def _content(message: Message) -> tuple[object, ...]:

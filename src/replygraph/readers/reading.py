@@ -103,7 +103,7 @@ class _Reading(Iterator[Message]):
 
     def __init__(self, messages: Iterator[Message], inputs: Inputs) -> None:
         self._messages = messages
-        self._input_paths = inputs.paths
+        self._input_paths, self._periods = inputs.paths, inputs.periods
 
     def __next__(self) -> Message:
         return next(self._messages)

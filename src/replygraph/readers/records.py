@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from replygraph.errors import logger
 from replygraph.instances import is_instance
-from replygraph.messages import COLUMNS, FIELDS, Message, new_message
+from replygraph.messages import COLUMNS, RARE_FIELDS, Message, Review, new_message
 from replygraph.readers.columns import match_columns, no_text
 from replygraph.readers.values import PARSERS, Parsers, as_text, identifier, is_unknown, plain
 
@@ -54,8 +54,8 @@ class RecordReader:
         """Raises ValueError with the field and the cause."""
         if type(record) is not dict:
             if isinstance(record, Message):
-                names = COLUMNS if record.alternatives is None else FIELDS
-                return from_record({name: getattr(record, name) for name in names})
+                rare = (name for name in RARE_FIELDS if getattr(record, name) is not None)
+                return from_record({name: getattr(record, name) for name in (*COLUMNS, *rare)})
             if not isinstance(record, Mapping):
                 raise ValueError(_not_an_object(record))
         steps, other_keys, day = self._plan(tuple(record))
@@ -88,6 +88,8 @@ class RecordReader:
                     raise ValueError(self._fault(key, field, value, error)) from None
         if "alternatives" in others:
             values["alternatives"] = self._take_alternatives(others, is_linked="inferred" in record)
+        if "reviewed" in others:
+            _take_review(values, others, is_linked="inferred" in record)
         if meta := values.get("meta"):
             if clashes := [name for name in others if name in meta]:
                 raise ValueError(f"'{clashes[0]}' stands both inside 'meta' and beside it")
@@ -164,6 +166,21 @@ _AN_INSTANCE = (
     "a ranking instance, not a message; `rank`, `evaluate`, `topics` and "
     "`train --architecture topic-discourse` read those"
 )
+
+
+def _take_review(values: dict[str, Any], others: dict[Any, Any], *, is_linked: bool) -> None:
+    """Other programs use the word too, so whatever is not plainly ours stays for `meta`."""
+    value = plain(others["reviewed"])
+    review = value.strip().lower() if isinstance(value, str) else None
+    if review in get_args(Review) and values.get("reply_to") is not None:
+        values["reviewed"] = review
+        del others["reviewed"]
+        if "reply_to" in (inferred := values.get("inferred") or ()):  # marked by hand
+            values |= {"confidence": 1.0, "inferred": None}
+            if "thread" in inferred:
+                values["thread"] = None
+    elif is_linked and is_unknown(value):
+        del others["reviewed"]
 
 
 def _not_an_object(record: object) -> str:

@@ -77,7 +77,7 @@ def save_state(path: Path, state: State) -> None:
             for each in state.channels
         ],
     }
-    with complete_or_nothing(path) as stream:
+    with complete_or_nothing(path, private=True) as stream:
         stream.write(json.dumps(stored, default=_number).encode())
 
 

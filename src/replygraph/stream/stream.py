@@ -3,13 +3,15 @@
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, update_wrapper
 from pathlib import Path
 from typing import Any
 
 from replygraph.errors import ReplyGraphError
+from replygraph.files import cleanup_on_termination
 from replygraph.linking.doubt import Doubt
 from replygraph.linking.live import HISTORY, LiveChannel
 from replygraph.messages import Message, fill_in, without_links
@@ -20,6 +22,7 @@ from replygraph.readers.date_order import settled
 from replygraph.readers.options import Options
 from replygraph.readers.recognition import SET_ASIDE
 from replygraph.readers.records import RecordReader
+from replygraph.stream.autosave import Autosave, held_alone
 from replygraph.stream.state import SavedChannel, Settings, State, load_state, save_state
 from replygraph.threads import Thread
 
@@ -37,10 +40,11 @@ class _OnStreamOrClass:
 
 
 class Stream:
-    """Links each message as it arrives, in any number of channels. An answer is final.
+    """Links each message as it arrives, in any number of channels.
 
-    The options are those of `link`. It holds the latest 1,000 messages of a channel, and
-    `max_messages` in all: beyond that it forgets the channel that has been quiet for longest.
+    An answer is final, unless a person's review of it follows. The options are those of `link`.
+    It holds the latest 1,000 messages of a channel, and `max_messages` in all: beyond that it
+    forgets the channel that has been quiet for longest.
     """
 
     def __init__(
@@ -65,20 +69,26 @@ class Stream:
         self._records, self._lock = RecordReader(), threading.RLock()
         self._channels: OrderedDict[str, tuple[LiveChannel, int]] = OrderedDict()
         self._held = 0
+        self._autosave: Autosave | None = None
         self._first_id = 0  # past every default id of a forgotten channel, which may come back
         rehearsal = LiveChannel(self._model, self._doubt)  # opens all that is opened on first use
         for name in "ab":
             rehearsal.add(Message(id=name, text="hello"))
 
     def add(self, message: Message | Mapping[str, Any]) -> Message:
-        """The message with its link and thread. A repeated id gets its first answer again."""
+        """The message with its link and thread.
+
+        A repeated id gets the same answer again, unless it comes with a `reviewed` link.
+        """
         with self._lock:
             checked = self._checked(message)
+            if self._autosave:
+                self._autosave.before_change(self._held)
             name = str(checked.channel)
             channel, first_id = self._channels.get(name) or self._new_channel(self._first_id)
             if checked.id is None:
                 fill_in(checked, "id", channel.make_up_id(first_id))
-            elif earlier := channel.answer_to(checked):
+            elif earlier := channel.answer_to(_without_link_to_itself(checked)):
                 return earlier
             before = len(channel.lines)
             linked = channel.add(_without_link_to_itself(checked))
@@ -100,11 +110,17 @@ class Stream:
 
     def save(self, path: PathLike) -> None:
         """Write all that `load` needs to go on as if there had been no break."""
+        self._save(Path(path))
+
+    def _save(self, path: Path, reserved: int = 0) -> None:
+        """Whoever loads it makes up no id that this stream may give to `reserved` more messages."""
         with self._lock:
+            next_ids = (first_id + channel.count for channel, first_id in self._channels.values())
+            safe_id = max([self._first_id, *next_ids]) + reserved
             channels = [
                 SavedChannel(
                     name=name,
-                    first_id=first_id,
+                    first_id=safe_id - channel.count if reserved else first_id,
                     lines=list(channel.lines.items()),
                     made_up=sorted(channel.made_up),
                     memory=channel.memory(),
@@ -118,8 +134,30 @@ class Stream:
                 date_order=self._date_order,
                 max_messages=self._max_messages,
             )
-            state = State(settings=settings, first_id=self._first_id, channels=channels)
-        save_state(Path(path), state)
+            first_id = safe_id if reserved else self._first_id
+        save_state(path, State(settings=settings, first_id=first_id, channels=channels))
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: PathLike, **options: Any) -> Iterator["Stream"]:
+        """A stream that keeps its state in this file: it saves as it goes, and at the end.
+
+        It goes on from the file if that exists, with each saved option that is not given anew.
+        A second stream on the same file is refused.
+        """
+        file = Path(path)
+        with cleanup_on_termination(), held_alone(file):
+            state = load_state(file) if file.exists() else None
+            stream = cls(**(state.settings.with_options(**options) if state else options))
+            if state:
+                stream._restore(state, path)
+            autosave = stream._autosave = Autosave(partial(stream._save, file), stream._lock)
+            try:
+                yield stream
+            finally:
+                with stream._lock:
+                    stream._autosave = None
+                    autosave.close()
 
     @_OnStreamOrClass
     def load(
@@ -185,4 +223,5 @@ def _without_link_to_itself(message: Message) -> Message:
     if not message.reply_to or message.id not in message.reply_to:
         return message
     others = tuple(name for name in message.reply_to if name != message.id)
-    return replace(message, reply_to=others or None, meta={**message.meta, SET_ASIDE: [message.id]})
+    meta = {**message.meta, SET_ASIDE: [message.id]}
+    return replace(message, reply_to=others or None, meta=meta, reviewed=None)

@@ -55,9 +55,13 @@ def excerpt(message: Message, length: int) -> str:
     return shortened(line[0] if line else in_place_of_text(message), length)
 
 
-def quoted(message: Message, length: int) -> str:
-    words, name = f"“{excerpt(message, length)}”", display_name(message)
-    return f"{shortened(name, length)}, {words}" if name else words
+def quoted(channel: Outline, index: int, length: int) -> str:
+    """Made once, since a long message may have many replies."""
+    if (index, length) not in channel.quotations:
+        message = channel.messages[index]
+        words, name = f"“{excerpt(message, length)}”", display_name(message)
+        channel.quotations[index, length] = f"{shortened(name, length)}, {words}" if name else words
+    return channel.quotations[index, length]
 
 
 def shortened(text: str, length: int) -> str:

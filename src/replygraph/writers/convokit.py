@@ -102,7 +102,7 @@ def _places(channel: Outline, prefix: str) -> Iterator[tuple[int, _Place]]:
         root = members[0]
         for index, parent in channel.tree(members).items():
             reply_to = None if parent is None else ids[parent]
-            if parent is None and index != root and channel.messages[index].reply_to is not None:
+            if parent is None and index != root:
                 reply_to = ids[root]  # ConvoKit can only walk a conversation that has one root
             yield (
                 channel.positions[index],

@@ -1,6 +1,6 @@
 """CSV: a row for each message, in which no cell is a formula."""
 
-import csv
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TextIO
@@ -11,6 +11,8 @@ from replygraph.printable import encodable, printable
 from replygraph.writers.jsonl import json_text
 
 _ID_FIELDS = frozenset({"channel", "id", "author_id", "reply_to", "thread"})
+# A spreadsheet may split at a semicolon or a tab too, and take what follows for a formula.
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def write(messages: Sequence[Message], stream: TextIO) -> None:
@@ -26,10 +28,16 @@ def write_rows(
 ) -> None:
     on_terminal = stream.isatty()
     clean = _printable_lines if on_terminal else encodable
-    writer = csv.writer(stream, lineterminator="\n" if on_terminal else "\r\n")
-    writer.writerow(columns)
+    end = "\n" if on_terminal else "\r\n"
+    stream.write(",".join(columns) + end)
     for row in rows:
-        writer.writerow([clean(guard(_cell(row[name]), is_id=name in ids)) for name in columns])
+        cells = (clean(guard(_cell(row[name]), is_id=name in ids)) for name in columns)
+        stream.write(",".join(map(_quoted, cells)) + end)
+
+
+def _quoted(cell: str) -> str:
+    """The csv module can quote all cells or those with its own delimiter, and nothing between."""
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
 
 
 def _row(message: Message) -> dict[str, object]:

@@ -15,11 +15,9 @@ _HEAD = """\
 """
 _EDGE_TYPES = {"confidence": "double", "inferred": "boolean"}
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-_SPECIAL = re.compile(
-    r"(?P<illegal>[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff])"
-    # As references these read back unchanged, and do nothing to a terminal.
-    r"|[&<>\r\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
-)
+_ILLEGAL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# As references these read back unchanged, and do nothing to a terminal.
+_SPECIAL = re.compile(r"[&<>\r\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def write(messages: Sequence[Message], stream: TextIO) -> None:
@@ -37,6 +35,17 @@ def write(messages: Sequence[Message], stream: TextIO) -> None:
         for edge in _edges(channel):
             stream.write(edge)
     stream.write("  </graph>\n</graphml>\n")
+
+
+def node_attributes(messages: Sequence[Message]) -> Iterator[dict[str, str | float]]:
+    """Each message's known fields, with one type for each field, as XML formats need them."""
+    types = _node_types(messages)
+    for message in messages:
+        yield {
+            name: float(value) if types[name] == "double" else _legal_text(value)
+            for name, value in {"kind": message.kind, **to_record(message)}.items()
+            if value is not None
+        }
 
 
 def _node_types(messages: Sequence[Message]) -> dict[str, str]:
@@ -66,11 +75,14 @@ def _data(owner: str, values: Mapping[str, object]) -> str:
 
 
 def _text(value: object) -> str:
-    return _SPECIAL.sub(_escape, value if isinstance(value, str) else json_text(value))
+    return _SPECIAL.sub(
+        lambda found: _ENTITIES.get(found[0]) or f"&#{ord(found[0])};", _legal_text(value)
+    )
 
 
-def _escape(found: re.Match[str]) -> str:
-    character = found[0]
-    if found["illegal"]:
-        return printable(character) if character < "\ufffe" else f"\\u{ord(character):04x}"
-    return _ENTITIES.get(character) or f"&#{ord(character)};"
+def _legal_text(value: object) -> str:
+    """Anything but text as JSON, and what XML forbids spelled out."""
+    return _ILLEGAL.sub(
+        lambda found: printable(found[0]) if found[0] < "\ufffe" else f"\\u{ord(found[0]):04x}",
+        value if isinstance(value, str) else json_text(value),
+    )

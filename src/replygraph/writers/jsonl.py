@@ -10,8 +10,9 @@ import msgspec
 
 from replygraph.messages import Message, is_gap, to_record
 
-# JSON allows these unescaped, but they steer terminals, end lines, or are not valid UTF-8.
-_UNSAFE = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# JSON allows these unescaped, but they steer terminals, end lines, turn text round, or are not
+# valid UTF-8.
+_UNSAFE = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _BATCH = 200
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 

@@ -66,9 +66,7 @@ def _answered(channel: Outline, index: int, above: int | None) -> str:
     parents = channel.parents(index)
     if not channel.messages[index].reply_to or parents == [above]:
         return ""
-    quoted = [
-        captions.quoted(channel.messages[at], _QUOTED_LENGTH) for at in parents[:_MOST_PARENTS]
-    ]
+    quoted = [captions.quoted(channel, at, _QUOTED_LENGTH) for at in parents[:_MOST_PARENTS]]
     if len(parents) > _MOST_PARENTS:
         quoted.append(f"{len(parents) - _MOST_PARENTS:,} more")
     return "in reply to " + (_phrase(" and ".join(quoted)) or "a message that is not here")

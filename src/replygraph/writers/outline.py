@@ -19,6 +19,7 @@ class Outline:
             for index, message in enumerate(everything[position] for position in positions)
         ]
         self.index_of = {message.id: index for index, message in enumerate(self.messages)}
+        self.quotations: dict[tuple[int, int], str] = {}  # kept by `captions.quoted`
 
     def parents(self, index: int) -> list[int]:
         """Those that are in the input, the likeliest first."""

@@ -1,19 +1,20 @@
 """DiscordChatExporter's JSON: one file for each channel or thread."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct, field
 
-from replygraph.messages import Message, new_message
+from replygraph.messages import Message, Period, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
 from replygraph.readers.exports import Scalar, checked, id_of, kept
 from replygraph.readers.json_records import with_header
 from replygraph.readers.roster import Roster, as_mentions
-from replygraph.times import Time
+from replygraph.times import HOUR, Time, has_zone, to_seconds
 
 _REPLIES = ("Reply", "19")
 _WRITTEN = ("Default", "0", *_REPLIES, "20", "ChatInputCommand", "23", "ContextMenuCommand")
@@ -83,6 +84,9 @@ def recognises(content: Content) -> bool:
 
 
 def read(content: Content) -> Iterator[Located]:
+    top = content.json.top
+    if all(isinstance(top.get(key), dict) for key in ("guild", "channel", "dateRange")):
+        content.context.periods.append(_Chat(content, top).period())
     chat: _Chat | None = None
     for header, record in with_header(content, ("guild", "channel")):
         if chat is None or chat.header is not header:
@@ -108,6 +112,13 @@ class _Chat:
         )
         self._roster = content.context.shared(("discord", self._channel), Roster)
         self._names: dict[str, str] = {}
+
+    def period(self) -> Period:
+        """With no `after` it reaches back to the start, and with no `before` up to the export."""
+        after, before = map(self.header["dateRange"].get, ("after", "before"))
+        ends = [_bound(end, -1) for end in (before, self.header.get("exportedAt")) if end]
+        start = _bound(after, 1) if after else -math.inf
+        return Period(self._channel, self._title, start, min(ends, default=None))
 
     def message(self, given: Any) -> Message | None:
         record = checked(given, _Record, "a Discord message")
@@ -152,6 +163,15 @@ class _Chat:
         )
         parent = id_of(reference.message_id)
         return (parent,) if parent and (str(record.type) in _REPLIES or is_early_reply) else None
+
+
+def _bound(text: object, inward: int) -> float:
+    """In Unix seconds. One with no zone is moved in by as much as a zone could move it."""
+    try:
+        time = tidy_time(str(text)) or ""
+        return to_seconds(time)[1] + (0 if has_zone(time) else inward * 14 * HOUR)
+    except ValueError:
+        return inward * math.inf  # so that nothing lies inside
 
 
 def _meta(record: _Record) -> dict[str, Any]:

@@ -113,6 +113,7 @@ def _message_facts(channel: Outline, notes: Notes, people: list[int]) -> Iterato
             "system": int(message.kind == "system"),
             "guess": int(has_inferred_link(message)),
             "doubtful": int(is_doubtful(message)),
+            "reviewed": message.reviewed,
             "parent": _position(channel, index, message.reply_to),
             "others": [_position(channel, index, [n]) for n in (message.reply_to or ())[1:]]
             or None,

@@ -22,7 +22,7 @@ import {
 } from "./data.js";
 import { byId } from "./dom.js";
 import { download } from "./download.js";
-import { graph, kindOf, parentOf, rebuild, runnersUp } from "./graph.js";
+import { graph, kindOf, parentOf, rebuild, reviewCount, runnersUp } from "./graph.js";
 import { showing } from "./navigation.js";
 import { nextOpen, reviewing } from "./review.js";
 import { state, update } from "./state.js";
@@ -120,7 +120,7 @@ export function redo() {
 export function save() {
   const name = download();
   downloadedAt = state.links;
-  toast(`${name}: all messages, with ${counted(graph.decisions.size, "link")} of yours.`);
+  toast(`${name}: all messages, with ${counted(reviewCount(), "link")} of yours.`);
 }
 
 export function guardCorrections() {

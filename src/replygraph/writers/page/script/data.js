@@ -43,6 +43,7 @@ export const about = columns(facts.messages, [
   "others",
   "parent",
   "person",
+  "reviewed",
   "system",
   "thread",
 ]);

@@ -1,13 +1,13 @@
 // The messages as JSON Lines, with the corrections. Lines that did not change stay as they were.
 import { about, aboutThread, facts, isGuess, lines, record } from "./data.js";
 import { el } from "./dom.js";
-import { graph } from "./graph.js";
+import { graph, kindOf } from "./graph.js";
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},]/g;
 const BRACKETS = { "\\u003c": "<", "\\u003e": ">" }; // as document.py escapes them
 const SUFFIXES = /(\.corrected)?\.[a-z]+(\.(gz|bz2|xz|zst))?$/i;
 const LINK_FIELDS = ["reply_to", "thread", "confidence", "inferred"];
-const LAST_FIELDS = ["meta", "alternatives"];
+const LAST_FIELDS = ["meta", "reviewed", "alternatives"];
 
 /** A line's fields as their JSON text. Parsing `meta` would round its large numbers. */
 function rawFields(line) {
@@ -60,7 +60,10 @@ function linkFields(position, thread) {
 
 function rewritten(line, position, thread) {
   const fields = rawFields(line);
-  if (graph.decisions.has(position)) fields.delete("alternatives");
+  if (graph.decisions.has(position)) {
+    fields.delete("alternatives");
+    fields.set("reviewed", JSON.stringify(kindOf(position)));
+  }
   const values = linkFields(position, thread);
   const ordered = [
     ...[...fields].filter(([name]) => ![...LINK_FIELDS, ...LAST_FIELDS].includes(name)),

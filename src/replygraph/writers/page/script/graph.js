@@ -38,13 +38,17 @@ export function repliesTo(parent) {
 /** One of given, inferred, doubtful, unknown, confirmed and corrected. */
 export function kindOf(position) {
   const decision = graph.decisions.get(position);
-  if (decision) {
-    return isSameLink(record(position).reply_to, decision.replyTo) ? "confirmed" : "corrected";
-  }
+  if (decision && !isSameLink(record(position).reply_to, decision.replyTo)) return "corrected";
+  if (decision) return about.reviewed[position] ?? "confirmed";
   if (parentOf(position) === UNKNOWN) return "unknown";
-  if (!isGuess(position)) return "given";
+  if (!isGuess(position)) return about.reviewed[position] ?? "given";
   return about.doubtful[position] ? "doubtful" : "inferred";
 }
+
+const earlierReviews = about.reviewed.flatMap((review, position) => (review ? [position] : []));
+
+/** The user's links: those decided here, and those that came with the messages. */
+export const reviewCount = () => new Set([...earlierReviews, ...graph.decisions.keys()]).size;
 
 export const isThreadGiven = (position) =>
   about.known[position] === 1 && graph.threadOf[position].name === about.thread[position];

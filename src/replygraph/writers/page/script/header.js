@@ -3,7 +3,7 @@ import { redo, save, undo } from "./correcting.js";
 import { canRedo, canUndo } from "./corrections.js";
 import { facts, writtenCount } from "./data.js";
 import { byId, fill } from "./dom.js";
-import { graph } from "./graph.js";
+import { graph, reviewCount } from "./graph.js";
 import { icon } from "./icons.js";
 import { showView } from "./navigation.js";
 import { toggleReview } from "./review.js";
@@ -27,7 +27,7 @@ function showCounts() {
   byId("totals").textContent = totals.join(" · ");
   byId("undo").disabled = !canUndo();
   byId("redo").disabled = !canRedo();
-  const { size } = graph.decisions;
+  const size = reviewCount();
   fill(byId("corrections"), size > 0 && number(size)).title = `${counted(size, "link")} of yours`;
 }
 

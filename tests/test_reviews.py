@@ -1,0 +1,205 @@
+"""A person's review outranks the platform and the model, and takes the right messages along."""
+
+import pytest
+from helpers import as_lines, save, write_jsonl
+
+import replygraph
+from replygraph import ReplyGraphError, Stream, batch
+from replygraph.graph import convert
+from replygraph.linking import blocks
+from replygraph.messages import to_record
+from replygraph.workers.team import Team
+from replygraph.writers.formats import Output
+
+
+def said(name, thread=None, parent=None, **more):
+    reply_to = parent and [parent]
+    return {
+        "channel": "lab",
+        "id": name,
+        "text": name,
+        "thread": thread,
+        "reply_to": reply_to,
+    } | more
+
+
+# Two topics. c and e are reply clicks, and e crosses from one topic to the other.
+EXPORT = [
+    said("a", "glue"),
+    said("b", "glue"),
+    said("c", "glue", "b"),
+    said("d", "paint"),
+    said("e", "paint", "b"),
+    said("f", "glue"),
+    said("g", "paint"),
+]
+
+
+def download(messages=EXPORT, **changes):
+    """As the page writes it. A change is a new thread, or that and the reviewed link."""
+    lines = [to_record(message) for message in replygraph.link(messages, model="previous")]
+    for line in lines:
+        match changes.get(line["id"]):
+            case (thread, reply_to):
+                line |= {"thread": thread, "reply_to": reply_to, "confidence": 1, "inferred": []}
+                line["reviewed"] = "corrected"
+            case str(thread):
+                line["thread"] = thread
+    return lines
+
+
+def threads(messages):
+    found = {}
+    for message in messages:
+        found[message.thread] = found.get(message.thread, "") + message.id
+    return found
+
+
+@pytest.fixture(params=["in memory", "in parts"])
+def link(request, tmp_path, monkeypatch):
+    """Each argument is the messages of one file."""
+    if request.param == "in parts":
+        monkeypatch.setattr(batch, "LARGE_INPUT", 1)
+        monkeypatch.setattr(blocks, "BLOCK_TARGETS", 3)
+
+    def link(*inputs, previous=None):
+        files = [write_jsonl(tmp_path / f"{at}.jsonl", each) for at, each in enumerate(inputs)]
+        linking = batch.Linking(
+            model="previous",
+            ignore_known=False,
+            previous=previous,
+            team=Team(jobs=1),
+            progress=False,
+        )
+        linking.write(files, Output(tmp_path / "out.jsonl", None))
+        return {message.id: message for message in replygraph.read(tmp_path / "out.jsonl")}
+
+    return link
+
+
+@pytest.fixture(params=["export first", "export last", "previous"])
+def join(request, link):
+    return {
+        "export first": link,
+        "export last": lambda export, corrected: link(corrected, export),
+        "previous": lambda export, corrected: link(export, previous=corrected),
+    }[request.param]
+
+
+def test_a_new_thread_leaves_its_topic_with_its_clicked_replies_old_and_new(join):
+    later = [*EXPORT, said("h", "glue", "c"), said("i", "glue"), said("j", "wood", "b")]
+    linked = join(later, download(b=("b", []), c="b"))
+    assert threads(linked.values()) == {"glue": "afi", "b": "bch", "paint": "deg", "wood": "j"}
+    assert (linked["b"].reply_to, linked["b"].reviewed) == ((), "corrected")
+    assert [name for name in linked if linked[name].reviewed] == ["b"]
+    assert linked["f"].reply_to == ("a",)
+
+
+def test_a_topics_first_message_takes_the_whole_topic_along(join):
+    corrected = download(d=("glue", ["a"]), e="glue", g="glue")
+    linked = join([*EXPORT, said("h", "paint")], corrected)
+    assert threads(linked.values()) == {"glue": "abcdefgh"}
+
+
+def test_a_review_outranks_a_reply_click_and_outlasts_an_edit(join):
+    export = [said("a"), said("b", parent="a"), said("c", parent="b")]
+    corrected = download(export, b=("b", []), c="b")
+    export[1]["text"] = "b, edited"
+    assert threads(join(export, corrected).values()) == {"a": "a", "b": "bc"}
+
+
+def test_a_confirmed_link_follows_its_topic_to_a_new_name(link):
+    confirmed = download(f=("glue", ["c"]))
+    confirmed[5]["reviewed"] = "confirmed"
+    renamed = [m | {"thread": m["thread"].upper()} for m in EXPORT]
+    linked = link(renamed, previous=confirmed)
+    assert threads(linked.values()) == {"GLUE": "abcf", "PAINT": "deg"}
+    assert linked["f"].reviewed == "confirmed"
+
+
+def test_of_two_reviews_the_later_input_wins_and_others_add_up(link):
+    one, other = download(f=("glue", ["a"]), g=("g", [])), download(f=("f", []))
+    for linked, parents in (
+        (link(one, other, EXPORT), ()),
+        (link(other, EXPORT, one), ("a",)),
+        (link(one, previous=other), ("a",)),
+    ):
+        assert (linked["f"].reply_to, linked["g"].reply_to) == (parents, ())
+
+
+def test_reviews_outlast_night_after_night_and_an_export_of_only_the_latest(link):
+    first = link(EXPORT, previous=download(b=("b", []), c="b"))
+    assert link(EXPORT, previous=list(first.values())) == first
+    latest = link([said("h", "glue", "c"), said("i", "glue")], previous=list(first.values()))
+    assert threads(latest.values()) == {"glue": "afi", "b": "bch", "paint": "deg"}
+
+
+def test_a_new_review_frees_the_kept_guesses_that_would_cross_threads(link):
+    linked = link(download(c=("c", [])), previous=download())
+    assert (linked["f"].reply_to, linked["f"].thread) == (("b",), "glue")
+
+
+def test_an_export_with_no_ids_is_matched_with_its_corrected_copy(tmp_path):
+    chat = save(
+        tmp_path / "chat.txt", "".join(f"13/05/2024, 10:0{n} - Ann: hi\n" for n in range(3))
+    )
+    corrected = write_jsonl(tmp_path / "corrected.jsonl", download(chat, **{"2": ("2", [])}))
+    for inputs in ([chat, corrected], [corrected, chat]):
+        assert threads(replygraph.link(inputs, model="previous")) == {"0": "01", "2": "2"}
+
+
+def test_convert_writes_the_threads_that_follow_from_a_review(tmp_path):
+    corrected = write_jsonl(tmp_path / "corrected.jsonl", download(b=("b", []), c="b"))
+    graph = convert([corrected, write_jsonl(tmp_path / "export.jsonl", EXPORT)])
+    assert threads(graph) == {"glue": "af", "b": "bc", "paint": "deg"}
+
+
+def test_an_old_download_opens_and_no_link_of_it_goes_without_a_word(link, caplog):
+    old = download(b=("b", []), c="b")
+    del old[1]["reviewed"]
+    assert link(old)["b"].reply_to == ()
+    link(old, EXPORT)
+    link(EXPORT, previous=old)
+    assert caplog.text.count("1 of its given links give way") == 2
+
+
+@pytest.mark.parametrize("to", ["jsonl", "csv", "convokit"])
+def test_the_field_is_kept_in_every_format_that_reads_back(tmp_path, to):
+    graph = convert(download(b=("b", []), c="b"))
+    graph.write(tmp_path / "out", to=to)
+    assert convert(tmp_path / "out").messages == graph.messages
+    assert convert(graph.to_pandas()).messages == graph.messages
+
+
+def test_a_link_can_be_marked_by_hand_and_another_programs_field_stays_in_meta(tmp_path):
+    lines = download()
+    lines[5] |= {"reply_to": ["d"], "reviewed": "corrected"}
+    lines[6]["reviewed"] = True
+    *_, marked, other = replygraph.link(save(tmp_path / "in.jsonl", as_lines(lines)), model="first")
+    assert (marked.reply_to, marked.thread, marked.inferred) == (("d",), "paint", ())
+    assert (other.reviewed, other.meta) == (None, {"reviewed": True})
+
+
+def test_a_stream_follows_a_review_that_comes_with_its_message():
+    stream = Stream(model="previous")
+    messages = [*EXPORT, said("h", "wood", "b"), said("i", "paint", "a", reviewed="corrected")]
+    messages[1] = messages[1] | {"reply_to": [], "reviewed": "corrected"}
+    del messages[4]
+    linked = list(map(stream.add, messages))
+    assert threads(linked) == {"glue": "afi", "b": "bc", "paint": "dg", "wood": "h"}
+    assert stream.add(EXPORT[1]) == linked[1]
+
+
+def test_a_stream_takes_a_review_of_an_earlier_message_also_across_a_restart(tmp_path):
+    stream = Stream(model="previous")
+    for message in (said("a"), said("b", parent="a"), said("c")):
+        stream.add(message)
+    review = stream.add(said("b", reply_to=[], reviewed="corrected"))
+    assert (review.reply_to, review.thread, review.reviewed) == ((), "b", "corrected")
+    stream.save(tmp_path / "state")
+    for each in (stream, Stream.load(tmp_path / "state")):
+        assert each.add(said("b", parent="a")) == review
+        assert [m.id for m in each.thread(each.add(said("d")))] == ["b", "c", "d"]
+        assert each.add(said("b", parent="a", reviewed="corrected")).thread == "a"
+        with pytest.raises(ReplyGraphError, match="cannot answer a later message"):
+            each.add(said("b", parent="d", reviewed="corrected"))
