@@ -177,7 +177,7 @@ def test_pip_and_make_which_would_install_name_extras_and_targets_that_exist():
     )
     targets = {words[0] for _, words in calls("make") + in_prose("make")}
     assert "example" in targets
-    assert targets <= set(re.findall(r"^(\w+):", text_of("Makefile"), re.MULTILINE))
+    assert targets <= set(re.findall(r"^([\w-]+):", text_of("Makefile"), re.MULTILINE))
 
 
 def test_no_command_of_ours_goes_unchecked():
