@@ -171,6 +171,17 @@ def test_the_field_is_kept_in_every_format_that_reads_back(tmp_path, to):
     assert convert(graph.to_pandas()).messages == graph.messages
 
 
+@pytest.mark.parametrize("spelled", [str.upper, str.title])
+def test_reviews_and_alternatives_are_found_under_a_header_in_any_case(tmp_path, spelled):
+    lines = download(b=("b", []), c="b")
+    lines[3]["alternatives"] = [{"reply_to": ["a"], "confidence": 0.25}]
+    graph = convert(lines)
+    graph.write(file := tmp_path / "out.csv")
+    header, rows = file.read_text("utf-8").split("\n", 1)
+    file.write_text(f"{spelled(header)}\n{rows}", "utf-8")
+    assert convert(file).messages == graph.messages
+
+
 def test_a_link_can_be_marked_by_hand_and_another_programs_field_stays_in_meta(tmp_path):
     lines = download()
     lines[5] |= {"reply_to": ["d"], "reviewed": "corrected"}

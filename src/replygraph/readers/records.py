@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 from replygraph.errors import logger
 from replygraph.instances import is_instance
 from replygraph.messages import COLUMNS, RARE_FIELDS, Message, Review, new_message
-from replygraph.readers.columns import match_columns, no_text
+from replygraph.readers.columns import match_columns, no_text, plain_name
 from replygraph.readers.values import PARSERS, Parsers, as_text, identifier, is_unknown, plain
 
 _KEEP_TEXT = frozenset({as_text, identifier})
@@ -31,6 +31,8 @@ class _Plan(NamedTuple):
     steps: list[_Step]
     others: list[Any]
     day: Any
+    rare: dict[str, Any]  # the key of each rare field among the others
+    is_linked: bool
 
 
 class RecordReader:
@@ -58,7 +60,7 @@ class RecordReader:
                 return from_record({name: getattr(record, name) for name in (*COLUMNS, *rare)})
             if not isinstance(record, Mapping):
                 raise ValueError(_not_an_object(record))
-        steps, other_keys, day = self._plan(tuple(record))
+        steps, other_keys, day, rare, is_linked = self._plan(tuple(record))
         others = {key: record[key] for key in other_keys} if other_keys else {}
         values: dict[str, Any] = {"text": ""}
         for key, field, parse, is_hint in steps:
@@ -86,10 +88,10 @@ class RecordReader:
                     others[key] = value
                 elif not is_hint:
                     raise ValueError(self._fault(key, field, value, error)) from None
-        if "alternatives" in others:
-            values["alternatives"] = self._take_alternatives(others, is_linked="inferred" in record)
-        if "reviewed" in others:
-            _take_review(values, others, is_linked="inferred" in record)
+        if key := rare.get("alternatives"):
+            values["alternatives"] = self._take_alternatives(others, key, is_linked=is_linked)
+        if key := rare.get("reviewed"):
+            _take_review(values, others, key, is_linked=is_linked)
         if meta := values.get("meta"):
             if clashes := [name for name in others if name in meta]:
                 raise ValueError(f"'{clashes[0]}' stands both inside 'meta' and beside it")
@@ -97,16 +99,16 @@ class RecordReader:
         values["meta"] = others
         return new_message(**values)
 
-    def _take_alternatives(self, others: dict[Any, Any], *, is_linked: bool) -> Any:
+    def _take_alternatives(self, others: dict[Any, Any], key: str, *, is_linked: bool) -> Any:
         """Other programs use the word too, so whatever is not plainly ours stays for `meta`."""
-        value = plain(others["alternatives"])
+        value = plain(others[key])
         try:
             found = None if is_unknown(value) else self._parsers["alternatives"](value)
         except ValueError:
             return None
         if not (found or is_linked):
             return None
-        del others["alternatives"]
+        del others[key]
         return found
 
     def _hinted_id(
@@ -151,7 +153,10 @@ class RecordReader:
             for field, key in found.items()
         ]
         used = [step.key for step in steps if not step.is_hint]
-        return _Plan(steps, [key for key in keys if key not in used], day)
+        others = [key for key in keys if key not in used]
+        by_name = {plain_name(key): key for key in others} | {key: key for key in others}
+        rare = {field: by_name[field] for field in RARE_FIELDS if field in by_name}
+        return _Plan(steps, others, day, rare, "inferred" in found)
 
     def _fault(self, key: object, field: str, value: object, error: ValueError) -> str:
         if isinstance(value, dict) and next(iter(value), None) == "0":
@@ -168,19 +173,21 @@ _AN_INSTANCE = (
 )
 
 
-def _take_review(values: dict[str, Any], others: dict[Any, Any], *, is_linked: bool) -> None:
+def _take_review(
+    values: dict[str, Any], others: dict[Any, Any], key: str, *, is_linked: bool
+) -> None:
     """Other programs use the word too, so whatever is not plainly ours stays for `meta`."""
-    value = plain(others["reviewed"])
+    value = plain(others[key])
     review = value.strip().lower() if isinstance(value, str) else None
     if review in get_args(Review) and values.get("reply_to") is not None:
         values["reviewed"] = review
-        del others["reviewed"]
+        del others[key]
         if "reply_to" in (inferred := values.get("inferred") or ()):  # marked by hand
             values |= {"confidence": 1.0, "inferred": None}
             if "thread" in inferred:
                 values["thread"] = None
     elif is_linked and is_unknown(value):
-        del others["reviewed"]
+        del others[key]
 
 
 def _not_an_object(record: object) -> str:
