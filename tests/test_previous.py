@@ -161,13 +161,40 @@ def test_a_stated_period_tells_a_deletion_at_its_edge_from_a_shorter_export(
     )
 
 
-def test_a_channels_period_says_nothing_of_its_threads_which_are_exported_apart(tmp_path):
-    thread = discord("f")
-    thread["channel"] = {"id": "9", "type": "GuildPublicThread", "name": "Glue"}
-    thread["channel"] |= {"categoryId": "5", "category": "help"}
-    channel = save(tmp_path / "help.json", discord("a b c d e", **period()))
-    last = replygraph.link([channel, save(tmp_path / "glue.json", thread)], model="gap")
-    assert len(replygraph.link(channel, model="gap", previous=last)) == 6
+def test_a_period_says_nothing_of_the_threads_that_are_exported_apart(tmp_path):
+    files = [save(tmp_path / "help.json", discord("a b c d e", **period()))]
+    for name, texts in (("8", "f"), ("9", "g h")):
+        thread = {"id": name, "type": "GuildPublicThread", "name": "The same title"}
+        thread |= {"categoryId": "5", "category": "help"}
+        files.append(save(tmp_path / f"{name}.json", discord(texts, channel=thread, **period())))
+    last = replygraph.link(files, model="gap")
+    for again in (files[0], files[::2]):
+        assert len(replygraph.link(again, model="gap", previous=last)) == 8
+
+
+def test_twitch_states_its_period_in_seconds_of_the_video(tmp_path):
+    def export(start, end, *offsets):
+        comments = [
+            {"_id": str(at), "created_at": f"2024-01-05T10:00:{at}Z", "content_offset_seconds": at}
+            | {"commenter": {"name": "ann"}, "message": {"body": "hi"}}
+            for at in offsets
+        ]
+        video = {"id": "7", "start": start, "end": end}
+        return save(tmp_path / "chat.json", {"streamer": {}, "video": video, "comments": comments})
+
+    last = replygraph.link(export(0, 60, 10, 20, 30, 40, 50), model="gap")
+    linked = replygraph.link(export(15, 45, 30), model="gap", previous=last)
+    assert [message.id for message in linked] == ["10", "30", "50"]
+
+
+def test_a_missing_part_of_a_split_export_deletes_nothing(tmp_path):
+    whole = discord("a " * 60, **period())
+    for number, message in enumerate(whole["messages"]):
+        message["id"] = str(number)
+    last = replygraph.link(save(tmp_path / "a.json", whole), model="gap")
+    for given in (whole["messages"][15:], whole["messages"][:-15]):
+        parts = save(tmp_path / "b.json", whole | {"messages": given})
+        assert len(replygraph.link(parts, model="gap", previous=last)) == 60
 
 
 @pytest.mark.parametrize("large_input", [1, 100], ids=["in parts", "in memory"])

@@ -148,6 +148,68 @@ def test_an_export_with_no_ids_is_matched_with_its_corrected_copy(tmp_path):
         assert threads(replygraph.link(inputs, model="previous")) == {"0": "01", "2": "2"}
 
 
+def whatsapp(folder, texts):
+    lines = (f"13/05/2024, 10:{ord(text[0]) - 96:02} - Ann: {text}\n" for text in texts.split())
+    return save(folder / "chat.txt", "".join(lines))
+
+
+@pytest.mark.parametrize(
+    ("copied", "exported"),
+    [
+        ("a b c d e f g", "a b d e f g"),  # a deletion
+        ("a b c d e f g", "c d e f g"),  # an export that starts later
+        ("d e f", "a b c d e f g"),  # a page of a few days
+        ("a b c d e f", "a b c2 d e f g"),  # an edit
+    ],
+)
+@pytest.mark.parametrize("step", [1, -1], ids=["export first", "export last"])
+def test_a_copy_is_matched_and_kept_in_order_whatever_either_lacks(
+    tmp_path, copied, exported, step
+):
+    lines = download(whatsapp(tmp_path, copied))
+    next(line for line in lines if line["text"] == "e")["reviewed"] = "confirmed"
+    next(line for line in lines if line["text"] == "e")["inferred"] = []
+    inputs = [whatsapp(tmp_path, exported), write_jsonl(tmp_path / "copy.jsonl", lines)]
+    linked = replygraph.link(inputs[::step], model="first").messages
+    assert "".join(message.text[0] for message in linked) == "abcdefg"
+    assert (linked[4].reviewed, linked[4].reply_to) == ("confirmed", (linked[3].id,))
+
+
+def test_another_days_log_is_no_copy_for_one_line_in_common(tmp_path):
+    copy = write_jsonl(tmp_path / "copy.jsonl", download(whatsapp(tmp_path, "a b c")))
+    assert len(replygraph.link([copy, whatsapp(tmp_path, "a b2 c2")], model="first")) == 6
+
+
+def test_a_copy_of_the_latest_messages_does_not_put_them_first(join):
+    export = [said(name) for name in "abcde"]
+    linked = join(export, download(export, d=("a", ["b"]))[3:])
+    assert (list(linked), linked["d"].reply_to) == (list("abcde"), ("b",))
+
+
+def test_a_review_outlasts_an_edit_in_an_export_from_another_time_zone(join):
+    export = [said(name, time=f"2024-05-13T10:0{at}:00Z") for at, name in enumerate("ab")]
+    corrected = download(export, b=("b", []))
+    export[1] |= {"text": "edited", "time": "2024-05-13T12:01:00+02:00"}
+    assert join(export, corrected)["b"].reviewed == "corrected"
+
+
+def test_a_correction_keeps_its_thread_when_its_new_parent_is_deleted(link):
+    export = [*EXPORT, said("h", "paint", "g"), said("i", "paint")]
+    last = download(export, g=("glue", ["f"]), h="glue")
+    del export[5]
+    for _ in range(2):
+        last = list(link(export, previous=last).values())
+        assert threads(last) == {"glue": "abcgh", "paint": "dei"}
+
+
+def test_the_guesses_in_a_topic_that_a_correction_moved_are_kept(link):
+    corrected = download(d=("glue", ["a"]), e="glue", g="glue")
+    corrected[6] |= {"reply_to": ["d"]}
+    linked = link([*EXPORT, said("h", "paint")], previous=corrected)
+    assert (linked["g"].reply_to, linked["g"].inferred) == (("d",), ("reply_to",))
+    assert threads(linked.values()) == {"glue": "abcdefgh"}
+
+
 def test_convert_writes_the_threads_that_follow_from_a_review(tmp_path):
     corrected = write_jsonl(tmp_path / "corrected.jsonl", download(b=("b", []), c="b"))
     graph = convert([corrected, write_jsonl(tmp_path / "export.jsonl", EXPORT)])
@@ -199,6 +261,27 @@ def test_a_stream_follows_a_review_that_comes_with_its_message():
     linked = list(map(stream.add, messages))
     assert threads(linked) == {"glue": "afi", "b": "bc", "paint": "dg", "wood": "h"}
     assert stream.add(EXPORT[1]) == linked[1]
+
+
+@pytest.mark.parametrize("before", [[], [said("b", "paint")]], ids=["at once", "afterwards"])
+def test_in_a_stream_a_topic_follows_its_corrected_first_message(tmp_path, before):
+    stream = Stream(model="previous")
+    for message in (said("a", "glue"), *before, said("b", "paint", "a", reviewed="corrected")):
+        stream.add(message)
+    stream.save(tmp_path / "state")
+    for each in (stream, Stream.load(tmp_path / "state")):
+        assert each.add(said("c", "paint")).thread == "glue"
+
+
+def test_in_a_stream_a_guess_at_a_message_that_left_its_topic_becomes_unknown():
+    stream = Stream(model="previous")
+    for message in (
+        *(said(name, "glue") for name in "abc"),
+        said("b", reply_to=[], reviewed="corrected"),
+    ):
+        stream.add(message)
+    assert threads([left := stream.add(said("c", "glue"))]) == {"glue": "c"}
+    assert left.reply_to is None
 
 
 def test_a_stream_takes_a_review_of_an_earlier_message_also_across_a_restart(tmp_path):

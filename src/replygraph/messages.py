@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, fields, make_dataclass, replace
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from replygraph.times import moment_of
+
 DOUBTFUL = 0.5  # a link of less confidence is shown as such
 
 Review = Literal["confirmed", "corrected"]
@@ -47,13 +49,14 @@ class Message:
 class Period(NamedTuple):
     """An export says that it has every message between these Unix times. It may not say its end.
 
-    Discord exports each thread apart from its channel; `thread_title` is then that thread's.
+    Discord exports each thread apart from its channel; the period is then that thread's alone.
     """
 
     channel: str
-    thread_title: str | None
     after: float
     before: float | None
+    thread: str | None = None
+    thread_title: str | None = None
 
 
 FIELDS = tuple(each.name for each in fields(Message))
@@ -179,9 +182,14 @@ def same_author(one: Message, other: Message) -> bool:
     return len(identities) == 1
 
 
+def same_time(one: Message, other: Message) -> bool:
+    """Also where two exports were made in different time zones."""
+    return one.time == other.time or moment_of(one.time) == moment_of(other.time)
+
+
 def may_be_edit(new: Message, old: Message) -> bool:
     """Whether two messages of one id differ in at most one of text, time and author."""
-    return (new.text != old.text) + (new.time != old.time) + (not same_author(new, old)) <= 1
+    return (new.text == old.text) + same_time(new, old) + same_author(new, old) >= 2
 
 
 def with_review(new: Message, old: Message) -> Message:

@@ -30,6 +30,9 @@ class LiveChannel:
         self.lines: dict[int, Message] = {}
         self.given_names: Counter[str] = Counter()
         self.made_up: set[int] = set()  # the positions of messages that came with no id
+        self.moved: dict[
+            str, int
+        ] = {}  # given threads, and the corrected message that each follows
         self._opener: int | None = None
         self._positions: dict[str, int] = {}
         self._written: list[int] = []
@@ -40,9 +43,11 @@ class LiveChannel:
         self,
         lines: Sequence[tuple[int, Message]],
         made_up: Iterable[int],
+        moved: Mapping[str, int],
         memory: Mapping[int, bytes],
     ) -> None:
         self.made_up.update(made_up)
+        self.moved.update(moved)
         for position, message in lines:
             self._keep(position, message)
         self._follower.restore(lines, memory)
@@ -78,15 +83,23 @@ class LiveChannel:
         link, _ = self._chooser.link(position, head, parent, thread, None, self)
         members = [at for at, line in self.lines.items() if line.thread == old.thread]
         self._put(position, with_link(replace(old, reviewed=review.reviewed), link))
+        if link.thread == old.thread:
+            return
+        if members[0] == position and (given := head_of(old).thread) is not None:
+            self.moved[given] = position
         moved = {position}
-        for at in members if link.thread != old.thread else ():
+        for at in members:
             line = self.lines[at]
             is_guess_in_given_thread = line.inferred == ("reply_to",)
-            follows = self._links[at][0] in moved and not is_guess_in_given_thread
+            answers_moved = self._links[at][0] in moved
+            follows = answers_moved and not is_guess_in_given_thread
             if at > position and (follows or members[0] == position):
                 moved.add(at)
                 inferred = tuple(sorted({*(line.inferred or ()), *link.inferred}))
                 self._put(at, replace(line, thread=link.thread, inferred=inferred))
+            elif at > position and answers_moved:  # the guess would now cross threads
+                unknown = replace(line, reply_to=None, confidence=None, alternatives=None)
+                self._put(at, replace(unknown, inferred=()))
 
     def add(self, message: Message) -> Message:
         """The message has an id that the channel does not hold."""
@@ -96,15 +109,18 @@ class LiveChannel:
         answer = self._answer(message, thread) if head.needs_scores else None
         link, _ = self._chooser.link(position, head, parent, thread, answer, self)
         linked = with_link(message, self._unless_weak(link, head, thread))
+        if head.reviewed == "corrected" and head.thread not in (None, *self.given_names):
+            self.moved.setdefault(str(head.thread), position)
         self._keep(position, linked)
         return linked
 
     def _known(self, position: int, head: Head) -> tuple[int, str | None]:
         """The given parent and thread, with the reviews followed as `link` follows them."""
         thread = head.thread
-        named_after = position if head.is_linked else self._positions.get(thread or "", position)
-        if named_after < position and self.lines[named_after].reviewed == "corrected":
-            thread = self.thread_at(named_after)
+        if thread is not None and not head.is_linked:
+            opener = self.moved.get(thread, self._positions.get(thread, position))
+            if opener < position and self.lines[opener].reviewed == "corrected":
+                thread = self.thread_at(opener)
         if head.reply_to is None:
             return NEVER, thread
         parent = self._positions.get(head.reply_to[0], position) if head.reply_to else position
@@ -172,6 +188,8 @@ class LiveChannel:
     def _forget(self, position: int) -> None:
         message = self.lines.pop(position)
         self.made_up.discard(position)
+        if message.reviewed:
+            self.moved = {thread: at for thread, at in self.moved.items() if at != position}
         del self._links[position], self._positions[str(message.id)]
         self._leave_thread(message)
 

@@ -1,6 +1,5 @@
 """Carrying the links of an earlier run over to a new export of the same chat."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,10 +7,12 @@ from replygraph.errors import ReplyGraphError, logger
 from replygraph.messages import (
     Message,
     Period,
+    has_inferred_link,
     loses_given_link,
     may_be_edit,
     packed,
     same_author,
+    same_time,
     unpacked,
     with_review,
     without_guesses,
@@ -20,7 +21,7 @@ from replygraph.messages import (
 from replygraph.storage import MEMORY, Storage
 from replygraph.times import moment_of
 
-_FEW = 3  # so many may be gone from a stated period, however little else it has
+_FEW, _MANY = 3, 10  # bounds on how many may count as deleted at the ends of a stated period
 _DELETED = "%s: %d of its messages are gone from the input, and left out"
 _UNDECIDED = (
     "%s: %d of its messages are not in the input, and are kept: "
@@ -38,6 +39,7 @@ class _Overlap:
 
     The input has `found` of them, from `first` to `last`, and `goes_on` if new ones follow that.
     `lost_at_edges` counts those that it lacks outside that stretch, but within its stated period.
+    `unexported` counts those inside the stretch whose thread has a file of its own, which it lacks.
     """
 
     length: int = 0
@@ -47,6 +49,7 @@ class _Overlap:
     agreement: int = 0
     goes_on: bool = False
     lost_at_edges: int = 0
+    unexported: int = 0
 
     @property
     def stretch(self) -> range:
@@ -58,17 +61,18 @@ class _Overlap:
     @property
     def is_selection(self) -> bool:
         """An input that lacks much was filtered, and deletes nothing."""
-        return 2 * (len(self.stretch) - self.found) > self.found
+        return 2 * (len(self.stretch) - self.found - self.unexported) > self.found
 
     @property
     def fills_period(self) -> bool:
         """One part of a split export states the period of them all."""
-        return not self.is_selection and self.lost_at_edges <= max(self.found / 2, _FEW)
+        return not self.is_selection and self.lost_at_edges <= min(max(self.found / 2, _FEW), _MANY)
 
     @property
     def superseded(self) -> int:
         """From this position on, the input's order stands for the channel's."""
-        if self.first is None or self.is_selection or self.stretch.stop < self.length:
+        keeps_some = self.is_selection or self.unexported or self.stretch.stop < self.length
+        if self.first is None or keeps_some:
             return self.length
         return self.first
 
@@ -101,7 +105,11 @@ class _Merge:
         # Each earlier message has its position in its channel, and whether the input has it.
         self._old, self._new = storage.new_list(), storage.new_list()
         self._places, self._overlaps = storage.new_dict(), storage.new_dict()
-        self._periods: defaultdict[tuple[object, str], list[Period]] = defaultdict(list)
+        self._reviewed = storage.new_dict()  # as the earlier result has them
+        # For each thread of the input: whether a correction moved it whole, and to which.
+        self._moves = storage.new_dict()
+        self._periods: dict[object, dict[object, list[Period]]] = {}  # by channel and thread title
+        self._has_reviews = False
         self._lost_links = 0
 
     def add_earlier(self, message: Message, *, ignore_known: bool) -> None:
@@ -115,15 +123,19 @@ class _Merge:
         if ignore_known and (given.reply_to is not None or given.thread is not None):
             message = without_links(given)
         overlap = self._overlap(message)
-        self._places[_key(message)] = len(self._old)
+        self._places[_key(message, message.id)] = len(self._old)
+        if message.reviewed:
+            self._has_reviews = True
+            self._reviewed[_key(message, message.id)] = packed(message)
         self._old.append((overlap.length, False, packed(message)))
         overlap.length += 1
         self._overlaps[str(message.channel)] = overlap
 
     def add_new(self, message: Message) -> None:
         overlap, position = self._overlap(message), None
-        if (place := self._places.get(_key(message))) is None:
+        if (place := self._places.get(_key(message, message.id))) is None:
             overlap.goes_on = True
+            self._is_moved(message, None)
         else:
             position, _, fields = self._old[place]
             earlier = unpacked(fields)
@@ -132,21 +144,36 @@ class _Merge:
                 overlap.last, overlap.goes_on = position, False
             overlap.found += 1
             overlap.agreement += _agreement(message, earlier)
-            message = _with_earlier_link(message, earlier)
+            message = _with_earlier_link(message, earlier, self._is_moved(message, earlier))
             self._lost_links += loses_given_link(message, earlier)
             self._old[place] = position, True, packed(message)
         self._new.append((position, packed(message)))
         self._overlaps[str(message.channel)] = overlap
 
+    def _is_moved(self, message: Message, earlier: Message | None) -> bool:
+        """Whether it had left its thread, along with that thread's corrected first message."""
+        if message.thread is None or not self._has_reviews:
+            return False
+        if (key := _key(message, message.thread)) not in self._moves:
+            is_corrected = earlier and earlier.reviewed == "corrected" and not message.reviewed
+            self._moves[key] = (
+                (earlier.thread,) if earlier and is_corrected and earlier.reply_to else ()
+            )
+        return earlier is not None and earlier.thread in self._moves.get(key, ())
+
     def add_periods(self, periods: Sequence[Period]) -> None:
         for period in periods:
-            self._periods[period.channel, str(period.thread_title)].append(period)
+            self._periods.setdefault(period.channel, {}).setdefault(period.thread_title, []).append(
+                period
+            )
         for position, is_found, fields in self._old if periods else ():
             if not is_found:
                 overlap = self._overlap(message := unpacked(fields))
-                if position not in overlap.stretch and self._is_in_period(message, position):
-                    overlap.lost_at_edges += 1
-                    self._overlaps[str(message.channel)] = overlap
+                if position in overlap.stretch:
+                    overlap.unexported += self._periods_of(message) == []
+                else:
+                    overlap.lost_at_edges += self._is_in_period(message, position) is True
+                self._overlaps[str(message.channel)] = overlap
 
     def messages(self) -> Iterator[Message]:
         deleted = undecided = 0
@@ -162,7 +189,7 @@ class _Merge:
             deleted += is_deleted is True
             undecided += is_deleted is None
             if not is_deleted and position < overlap.superseded:
-                yield message
+                yield self._unless_orphaned(message)
         for count, notice in (
             (deleted, _DELETED),
             (undecided, _UNDECIDED),
@@ -173,20 +200,34 @@ class _Merge:
         for position, fields in self._new:
             message = unpacked(fields)
             if position is None or position >= self._overlap(message).superseded:
-                yield message
+                yield self._unless_orphaned(message)
+
+    def _unless_orphaned(self, message: Message) -> Message:
+        """A correction whose parent is gone stays in the thread that it was moved to."""
+        if message.reviewed != "corrected" or not message.reply_to:
+            return message
+        if (place := self._places.get(_key(message, message.reply_to[0]))) is not None:
+            position, is_found, fields = self._old[place]
+            if is_found or not self._is_deleted(unpacked(fields), position):
+                return message
+        fields = self._reviewed.get(_key(message, message.id))
+        if fields is None or (earlier := unpacked(fields)).reply_to != message.reply_to:
+            return message
+        return replace(message, thread=earlier.thread, inferred=earlier.inferred)
 
     def _is_deleted(self, message: Message, position: int) -> bool | None:
         """Of an earlier message that the input lacks. None where nothing can tell."""
         overlap = self._overlap(message)
         if position in overlap.stretch:
-            return None if overlap.is_selection else True
+            return None if overlap.is_selection or self._periods_of(message) == [] else True
         if is_inside := self._is_in_period(message, position):
-            return overlap.fills_period or None
+            # A system line does not say which thread's export it was in.
+            return (overlap.fills_period and message.kind != "system") or None
         return is_inside if overlap.found else False
 
     def _is_in_period(self, message: Message, position: int) -> bool | None:
         """None where the input does not say."""
-        periods = self._periods.get((message.channel, str(message.meta.get("thread_title"))))
+        periods = self._periods_of(message)
         if not (periods and (moment := moment_of(message.time)) and moment[0] == "date"):
             return None
         ends = [period.before for period in periods if period.after < moment[1]]
@@ -196,27 +237,37 @@ class _Merge:
             return position < self._overlap(message).last or None
         return False
 
+    def _periods_of(self, message: Message) -> list[Period] | None:
+        """Those of the files that it would be in. None where its channel's files state none."""
+        if (by_title := self._periods.get(message.channel)) is None:
+            return None
+        title = message.meta.get("thread_title")
+        titled = by_title.get(title and str(title), ())
+        return [period for period in titled if period.thread in (None, message.thread)]
+
     def _overlap(self, message: Message) -> _Overlap:
         return self._overlaps.get(str(message.channel)) or _Overlap()
 
 
-def _key(message: Message) -> str:
-    return f"{len(str(message.channel))} {message.channel}{message.id}"
+def _key(message: Message, name: str | None) -> str:
+    """For an id or a thread in the message's channel."""
+    return f"{len(str(message.channel))} {message.channel}{name}"
 
 
 def _agreement(new: Message, old: Message) -> int:
     """1 for the same message, 0 for what is surely an edit, and -1 for what may be another."""
-    same_time, by_same = new.time == old.time, same_author(new, old)
+    at_same, by_same = same_time(new, old), same_author(new, old)
     if new.text == old.text:
-        return 1 if same_time or by_same else -1
-    return 0 if same_time and by_same and new.time is not None else -1
+        return 1 if at_same or by_same else -1
+    return 0 if at_same and by_same and new.time is not None else -1
 
 
-def _with_earlier_link(new: Message, old: Message) -> Message:
+def _with_earlier_link(new: Message, old: Message, is_moved: bool) -> Message:
     if not may_be_edit(new, old):
         return new
     new, given = with_review(new, old), without_guesses(old)
-    if new.reply_to not in (None, given.reply_to) or new.thread not in (None, given.thread):
+    keeps_thread = new.thread in (None, given.thread) or (is_moved and has_inferred_link(old))
+    if new.reply_to not in (None, given.reply_to) or not keeps_thread:
         return new  # the input knows better now, or a review has moved the message
     if new.text != old.text and given.reply_to is None:
         return new
@@ -234,7 +285,7 @@ def report_changed_guesses(name: str, guesses: int, changed: int) -> None:
     """For an input that was linked before, whose owner may only want it in another format."""
     if guesses:
         (logger.warning if changed else logger.info)(
-            "%s was linked before, and is linked anew: %d of its %d guessed links changed. "
+            "%s: the earlier guesses are made anew, and %d of its %d guessed links changed. "
             "To keep them and only change the format, use `replygraph convert`",
             *(name, changed, guesses),
         )

@@ -1,7 +1,9 @@
 """One id for each message of a channel: defaults, repeats, and overlapping exports."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from itertools import count
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.linking.previous import LOST_LINKS
@@ -14,6 +16,8 @@ from replygraph.messages import (
     with_review,
 )
 from replygraph.readers.entries import Entry
+
+_SURE_RUN = 20  # so many equal messages in a row are no coincidence
 
 
 class Replacements:
@@ -29,8 +33,8 @@ class Replacements:
         self._count += 1
 
     def warn(self) -> None:
-        for name, count in self.lost_links.items():
-            logger.warning(LOST_LINKS, name, count)
+        for name, lost in self.lost_links.items():
+            logger.warning(LOST_LINKS, name, lost)
         if self._first:
             old, new = self._first
             logger.warning(
@@ -41,7 +45,7 @@ class Replacements:
 
 
 def later_wins(entries: Iterable[Entry], replaced: Replacements) -> dict[int, Entry]:
-    """Of the messages that have one id, the last, under the index of the first. A review stays."""
+    """Of the messages that have one id, the last, with any review. Repeats free their indexes."""
     entries = list(entries)
     _recall_ids(entries)
     merged: dict[int, Entry] = {}
@@ -65,22 +69,72 @@ def later_wins(entries: Iterable[Entry], replaced: Replacements) -> dict[int, En
             merged[place] = entry._replace(message=with_review(message, old.message))
         if loses_given_link(merged[place].message, old.message):
             replaced.lost_links[old.source.name if old.source else "the input"] += 1
-    return merged
+    return _with_gaps_filled(merged, entries, places) if len(merged) < len(entries) else merged
+
+
+def _with_gaps_filled(
+    merged: dict[int, Entry], entries: Sequence[Entry], places: Mapping[str | None, dict[str, int]]
+) -> dict[int, Entry]:
+    """What only a later file has goes where that file has it: first, or between two neighbours."""
+    files: defaultdict[str | None, dict[int, list[int]]] = defaultdict(dict)
+    for at, (message, origin, _) in enumerate(entries):
+        place = at if message.id is None else places[message.channel][message.id]
+        files[message.channel].setdefault(id(origin), []).append(place)
+    result = dict(merged)
+    for channel in files.values():
+        ranks: dict[int, int] = {}  # its keys are in the channel's order
+        for file in channel.values():
+            gaps, appended, run, last = {}, [], [], -1
+            for place in dict.fromkeys(file):
+                if place not in ranks:
+                    run.append(place)
+                    continue
+                if run and ranks[place] == last + 1:
+                    gaps[place] = run
+                else:
+                    appended += run
+                run, last = [], ranks[place]
+            if gaps:
+                order = (each for place in ranks for each in (*gaps.get(place, ()), place))
+                ranks = dict(zip(order, count()))
+            ranks.update(zip(appended + run, count(len(ranks))))
+        result.update(zip(sorted(ranks), map(merged.__getitem__, ranks), strict=True))
+    return result
 
 
 def _recall_ids(entries: Sequence[Entry]) -> None:
-    """An export with no ids meets its linked copy: a message there has its position as its id."""
+    """Where an export with no ids meets a linked copy of it, its messages get the copy's ids."""
     if not entries or entries[0].origin is entries[-1].origin:
         return
-    linked = {(m.channel, m.id): m for m, _, _ in entries if m.inferred is not None}
-    positions: Counter[str | None] = Counter()
-    for message, _, _ in entries if linked else ():
+    copies: defaultdict[str | None, dict[str, Message]] = defaultdict(dict)
+    exports: defaultdict[str | None, list[Message]] = defaultdict(list)
+    for message, _, _ in entries:
         if message.id is None:
-            copy = linked.get((message.channel, str(positions[message.channel])))
-            positions[message.channel] += 1
-            is_edit = copy and copy.time is not None and _content(copy)[1:] == _content(message)[1:]
-            if copy and (is_edit or _content(copy) == _content(message)):
-                fill_in(message, "id", copy.id)
+            exports[message.channel].append(message)
+        elif message.inferred is not None:
+            copies[message.channel][message.id] = message
+    for channel in copies.keys() & exports.keys():
+        for copy, message in _aligned(list(copies[channel].values()), exports[channel]):
+            fill_in(message, "id", copy.id)
+
+
+def _aligned(copy: list[Message], export: list[Message]) -> Iterator[tuple[Message, Message]]:
+    """The equal and the edited messages. None where the two merely have a few lines in common."""
+    matcher = SequenceMatcher(None, list(map(_content, copy)), list(map(_content, export)))
+    runs = [block.size for block in matcher.get_matching_blocks()]
+    if max(runs) < _SURE_RUN and 2 * sum(runs) < min(len(copy), len(export)):
+        return
+    for tag, first, last, start, stop in matcher.get_opcodes():
+        edited = defaultdict(list)
+        for old in reversed(copy[first:last]):
+            edited[old.author, old.time].append(old)
+        for new in export[start:stop]:
+            # With no time, only a place between the same neighbours shows an edit.
+            is_placed = last - first == stop - start and first > 0 and last < len(copy)
+            if (olds := edited[new.author, new.time]) and (
+                tag == "equal" or new.time is not None or is_placed
+            ):
+                yield olds.pop(), new
 
 
 def _content(message: Message) -> tuple[object, ...]:

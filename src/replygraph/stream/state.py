@@ -43,6 +43,7 @@ class SavedChannel:
     first_id: int
     lines: Sequence[tuple[int, Message]]
     made_up: Sequence[int]
+    moved: Mapping[str, int]
     memory: Mapping[int, bytes]
 
 
@@ -72,6 +73,7 @@ def save_state(path: Path, state: State) -> None:
                 "first_id": each.first_id,
                 "lines": [[position, json_record(message)] for position, message in each.lines],
                 "made_up": each.made_up,
+                "moved": each.moved,
                 "memory": [[at, base64.b64encode(own).decode()] for at, own in each.memory.items()],
             }
             for each in state.channels
@@ -115,11 +117,15 @@ def _channel(stored: Any) -> SavedChannel:
         raise ValueError("some of its lines are missing")
     if any(message.thread is None or message.id is None for _, message in lines):
         raise ValueError("one of its messages is not linked")
+    moved = {str(thread): int(at) for thread, at in dict(stored.get("moved", {})).items()}
+    if not set(moved.values()) <= set(positions):
+        raise ValueError("some of its lines are missing")
     return SavedChannel(
         name=str(stored["name"]),
         first_id=int(stored["first_id"]),
         lines=lines,
         made_up=list(map(int, stored["made_up"])),
+        moved=moved,
         memory={int(at): base64.b64decode(own, validate=True) for at, own in stored["memory"]},
     )
 

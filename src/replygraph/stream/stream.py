@@ -123,6 +123,7 @@ class Stream:
                     first_id=safe_id - channel.count if reserved else first_id,
                     lines=list(channel.lines.items()),
                     made_up=sorted(channel.made_up),
+                    moved=dict(channel.moved),
                     memory=channel.memory(),
                 )
                 for name, (channel, first_id) in self._channels.items()
@@ -186,7 +187,7 @@ class Stream:
         channels = OrderedDict()
         for each in state.channels:
             channel, _ = channels[each.name] = self._new_channel(each.first_id)
-            channel.restore(each.lines, each.made_up, each.memory if is_same else {})
+            channel.restore(each.lines, each.made_up, each.moved, each.memory if is_same else {})
         with self._lock:
             self._channels, self._first_id = channels, state.first_id
             self._held = sum(len(each.lines) for each in state.channels)

@@ -118,7 +118,7 @@ class _Chat:
         after, before = map(self.header["dateRange"].get, ("after", "before"))
         ends = [_bound(end, -1) for end in (before, self.header.get("exportedAt")) if end]
         start = _bound(after, 1) if after else -math.inf
-        return Period(self._channel, self._title, start, min(ends, default=None))
+        return Period(self._channel, start, min(ends, default=None), self._thread, self._title)
 
     def message(self, given: Any) -> Message | None:
         record = checked(given, _Record, "a Discord message")

@@ -6,13 +6,14 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from replygraph.messages import new_message
+from replygraph.messages import Message, Period, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.date_order import Located
 from replygraph.readers.dates import parse_time
 from replygraph.readers.exports import Scalar, checked, id_of, kept
 from replygraph.readers.json_records import with_header
 from replygraph.readers.roster import Roster, as_mentions
+from replygraph.times import moment_of
 
 _AFTER_NAME = re.compile(
     r" (?:subscribed (?:with (?:Twitch )?Prime|at Tier \d)|gifted (?:a|\d+ months of) Tier \d"
@@ -65,6 +66,7 @@ def recognises(content: Content) -> bool:
 
 def read(content: Content) -> Iterator[Located]:
     roster, channel, last = Roster(), None, None
+    ends: list[Message] = []  # the first and the last
     usual_key = "comments" if "streamer" in content.json.top else None
     for header, given in with_header(content, ("streamer", "video"), usual_key):
         comment = checked(given, _Comment, "a Twitch comment")
@@ -76,20 +78,33 @@ def read(content: Content) -> Iterator[Located]:
         if author:
             roster.add(identity or author, user.name, author)
         time = comment.created_at or comment.content_offset_seconds
-        yield (
-            content.line,
-            new_message(
-                channel=channel,
-                id=id_of(comment.id),
-                author=author,
-                author_id=identity,
-                time=None if time is None else parse_time(time),
-                kind="system" if _is_notice(text, user) else "message",
-                text=text,
-                mentions=as_mentions(roster.mentioned(text)),
-                meta=kept(given, ("content_offset_seconds",)),
-            ),
+        message = new_message(
+            channel=channel,
+            id=id_of(comment.id),
+            author=author,
+            author_id=identity,
+            time=None if time is None else parse_time(time),
+            kind="system" if _is_notice(text, user) else "message",
+            text=text,
+            mentions=as_mentions(roster.mentioned(text)),
+            meta=kept(given, ("content_offset_seconds",)),
         )
+        ends = [ends[0] if ends else message, message]
+        yield content.line, message
+    if ends and last and (period := _period(last.get("video") or {}, *ends)):
+        content.context.periods.append(period)
+
+
+def _period(video: Mapping[str, Any], first: Message, last: Message) -> Period | None:
+    """The file gives it in seconds of the video. The comments at its ends tie those to dates."""
+    bounds = []
+    for key, message in (("start", first), ("end", last)):
+        match moment_of(message.time), video.get(key), message.meta.get("content_offset_seconds"):
+            case ("date", seconds), float(bound) | int(bound), float(offset) | int(offset):
+                bounds.append(seconds - offset + bound)
+    if len(bounds) < 2 or first.channel != last.channel:
+        return None
+    return Period(str(first.channel), bounds[0] + 1, bounds[1] - 1)  # offsets are rounded
 
 
 def _channel(content: Content, given: Mapping[str, Any], comment: _Comment) -> str:
