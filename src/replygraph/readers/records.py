@@ -56,8 +56,8 @@ class RecordReader:
         """Raises ValueError with the field and the cause."""
         if type(record) is not dict:
             if isinstance(record, Message):
-                rare = (name for name in RARE_FIELDS if getattr(record, name) is not None)
-                return from_record({name: getattr(record, name) for name in (*COLUMNS, *rare)})
+                known = (name for name in RARE_FIELDS if getattr(record, name) is not None)
+                return from_record({name: getattr(record, name) for name in (*COLUMNS, *known)})
             if not isinstance(record, Mapping):
                 raise ValueError(_not_an_object(record))
         steps, other_keys, day, rare, is_linked = self._plan(tuple(record))
