@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, fields, make_dataclass, replace
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from replygraph.times import moment_of
-
 DOUBTFUL = 0.5  # a link of less confidence is shown as such
 
 Review = Literal["confirmed", "corrected"]
@@ -175,21 +173,6 @@ def loses_given_link(new: Message, old: Message) -> bool:
     """Whether a linked file had a link that was no guess, and the version in its place has not."""
     is_given = old.inferred is not None and old.reply_to is not None and not has_inferred_link(old)
     return is_given and old.kind != "system" and not new.reviewed and new.reply_to != old.reply_to
-
-
-def same_author(one: Message, other: Message) -> bool:
-    identities = {each.author_id or (each.author or "").casefold() for each in (one, other)}
-    return len(identities) == 1
-
-
-def same_time(one: Message, other: Message) -> bool:
-    """Also where two exports were made in different time zones."""
-    return one.time == other.time or moment_of(one.time) == moment_of(other.time)
-
-
-def may_be_edit(new: Message, old: Message) -> bool:
-    """Whether two messages of one id differ in at most one of text, time and author."""
-    return (new.text == old.text) + same_time(new, old) + same_author(new, old) >= 2
 
 
 def with_review(new: Message, old: Message) -> Message:

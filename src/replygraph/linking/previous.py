@@ -9,10 +9,7 @@ from replygraph.messages import (
     Period,
     has_inferred_link,
     loses_given_link,
-    may_be_edit,
     packed,
-    same_author,
-    same_time,
     unpacked,
     with_review,
     without_guesses,
@@ -254,9 +251,24 @@ def _key(message: Message, name: str | None) -> str:
     return f"{len(str(message.channel))} {message.channel}{name}"
 
 
+def _same_author(one: Message, other: Message) -> bool:
+    identities = {each.author_id or (each.author or "").casefold() for each in (one, other)}
+    return len(identities) == 1
+
+
+def _same_time(one: Message, other: Message) -> bool:
+    """Also where two exports were made in different time zones."""
+    return one.time == other.time or moment_of(one.time) == moment_of(other.time)
+
+
+def may_be_edit(new: Message, old: Message) -> bool:
+    """Whether two messages of one id differ in at most one of text, time and author."""
+    return (new.text == old.text) + _same_time(new, old) + _same_author(new, old) >= 2
+
+
 def _agreement(new: Message, old: Message) -> int:
     """1 for the same message, 0 for what is surely an edit, and -1 for what may be another."""
-    at_same, by_same = same_time(new, old), same_author(new, old)
+    at_same, by_same = _same_time(new, old), _same_author(new, old)
     if new.text == old.text:
         return 1 if at_same or by_same else -1
     return 0 if at_same and by_same and new.time is not None else -1

@@ -6,13 +6,12 @@ from difflib import SequenceMatcher
 from itertools import count
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.linking.previous import LOST_LINKS
+from replygraph.linking.previous import LOST_LINKS, may_be_edit
 from replygraph.messages import (
     Message,
     fill_in,
     free_name,
     loses_given_link,
-    may_be_edit,
     with_review,
 )
 from replygraph.readers.entries import Entry
