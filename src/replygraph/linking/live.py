@@ -30,9 +30,8 @@ class LiveChannel:
         self.lines: dict[int, Message] = {}
         self.given_names: Counter[str] = Counter()
         self.made_up: set[int] = set()  # the positions of messages that came with no id
-        self.moved: dict[
-            str, int
-        ] = {}  # given threads, and the corrected message that each follows
+        # Given threads, and the position of the corrected message that each follows.
+        self.moved: dict[str, int] = {}
         self._opener: int | None = None
         self._positions: dict[str, int] = {}
         self._written: list[int] = []
@@ -109,8 +108,8 @@ class LiveChannel:
         answer = self._answer(message, thread) if head.needs_scores else None
         link, _ = self._chooser.link(position, head, parent, thread, answer, self)
         linked = with_link(message, self._unless_weak(link, head, thread))
-        if head.reviewed == "corrected" and head.thread not in (None, *self.given_names):
-            self.moved.setdefault(str(head.thread), position)
+        if head.reviewed == "corrected" and head.thread and head.thread not in self.given_names:
+            self.moved.setdefault(head.thread, position)
         self._keep(position, linked)
         return linked
 
@@ -123,19 +122,25 @@ class LiveChannel:
                 thread = self.thread_at(opener)
         if head.reply_to is None:
             return NEVER, thread
-        parent = self._positions.get(head.reply_to[0], position) if head.reply_to else position
-        is_continued = thread in self.given_names and self.members(str(thread))[1][0] < position
         if not head.reply_to:
-            if thread is None or (head.reviewed and is_continued):
+            if thread is None or (head.reviewed and self._began_before(thread, position)):
                 is_own = position in self.lines and self.thread_at(position) == head.id
                 thread = head.id if is_own else new_thread_name(head, self.given_names)
             return position, thread
-        if parent == position:
+        if (parent := self._positions.get(head.reply_to[0], position)) == position:
             return position, thread
-        is_carried = is_continued and not head.is_linked and self._follows_correction(parent)
-        if head.reviewed or is_carried or thread is None:
+        if head.reviewed or thread is None:
             return parent, self._links[parent][2]
-        return parent, thread
+        is_carried = (
+            not head.is_linked
+            and self._follows_correction(parent)
+            and self._began_before(thread, position)
+        )
+        return parent, self._links[parent][2] if is_carried else thread
+
+    def _began_before(self, thread: str, position: int) -> bool:
+        """It reads all the lines, so it is asked last."""
+        return thread in self.given_names and self.members(thread)[1][0] < position
 
     def _follows_correction(self, position: int) -> bool:
         """Whether the message is a corrected one, or hangs from one by given links."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from replygraph.errors import ReplyGraphError, logger
+from replygraph.features.roster import author_identity
 from replygraph.messages import (
     Message,
     Period,
@@ -160,9 +161,8 @@ class _Merge:
 
     def add_periods(self, periods: Sequence[Period]) -> None:
         for period in periods:
-            self._periods.setdefault(period.channel, {}).setdefault(period.thread_title, []).append(
-                period
-            )
+            by_title = self._periods.setdefault(period.channel, {})
+            by_title.setdefault(period.thread_title, []).append(period)
         for position, is_found, fields in self._old if periods else ():
             if not is_found:
                 overlap = self._overlap(message := unpacked(fields))
@@ -251,9 +251,8 @@ def _key(message: Message, name: str | None) -> str:
     return f"{len(str(message.channel))} {message.channel}{name}"
 
 
-def _same_author(one: Message, other: Message) -> bool:
-    identities = {each.author_id or (each.author or "").casefold() for each in (one, other)}
-    return len(identities) == 1
+def _same_author(new: Message, old: Message) -> bool:
+    return author_identity(new, 0) == author_identity(old, 0)
 
 
 def _same_time(one: Message, other: Message) -> bool:

@@ -127,9 +127,9 @@ def _aligned(copy: list[Message], export: list[Message]) -> Iterator[tuple[Messa
         edited = defaultdict(list)
         for old in reversed(copy[first:last]):
             edited[old.author, old.time].append(old)
+        # With no time, only a place between the same neighbours shows an edit.
+        is_placed = last - first == stop - start and first > 0 and last < len(copy)
         for new in export[start:stop]:
-            # With no time, only a place between the same neighbours shows an edit.
-            is_placed = last - first == stop - start and first > 0 and last < len(copy)
             if (olds := edited[new.author, new.time]) and (
                 tag == "equal" or new.time is not None or is_placed
             ):

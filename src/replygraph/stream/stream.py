@@ -86,12 +86,13 @@ class Stream:
                 self._autosave.before_change(self._held)
             name = str(checked.channel)
             channel, first_id = self._channels.get(name) or self._new_channel(self._first_id)
-            if checked.id is None:
+            if not (has_id := checked.id is not None):
                 fill_in(checked, "id", channel.make_up_id(first_id))
-            elif earlier := channel.answer_to(_without_link_to_itself(checked)):
+            checked = _without_link_to_itself(checked)
+            if has_id and (earlier := channel.answer_to(checked)):
                 return earlier
             before = len(channel.lines)
-            linked = channel.add(_without_link_to_itself(checked))
+            linked = channel.add(checked)
             self._channels[name] = channel, first_id
             self._channels.move_to_end(name)
             self._held += len(channel.lines) - before
