@@ -45,7 +45,7 @@ def print_result(
 def put_in_docs(command: str, table: str, docs: Path = DOCS) -> None:
     """Between the comments `<!-- COMMAND -->` and `<!-- end -->`, on whichever page has them."""
     place = re.compile(rf"(<!-- {re.escape(command)} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    for page in sorted(docs.glob("*.md")):
+    for page in sorted(docs.rglob("*.md")):
         text, found = place.subn(lambda start: f"{start[1]}{table}\n", page.read_text("utf-8"))
         if found:
             write_file(page, text.encode())
@@ -55,4 +55,4 @@ def put_in_docs(command: str, table: str, docs: Path = DOCS) -> None:
 
 def save_figure(figure: Figure, name: str) -> None:
     with rc_context({"svg.hashsalt": "", "svg.fonttype": "none"}):  # the same file each time
-        figure.savefig(DOCS / name, metadata={"Date": None, "Creator": None})
+        figure.savefig(DOCS / "research" / name, metadata={"Date": None, "Creator": None})

@@ -2,8 +2,8 @@
 
     python -m experiments.communities shipped data
 
-`data` holds the labelled sets that docs/training.md lists. Models and scores are kept under runs/,
-and an interrupted run resumes.
+`data` holds the labelled sets that docs/reference/training-settings.md lists. Models and scores are
+kept under runs/, and an interrupted run resumes.
 """
 
 import json

@@ -2,9 +2,9 @@
 
     python -m experiments.seeds recipes/fast.toml data --split dev
 
-`data` holds the sets that docs/training.md lists; the scores are those on Ubuntu IRC. Finished runs
-under runs/ are kept, and an interrupted one resumes. Choose a seed on dev; `--split test` is
-for the report.
+`data` holds the sets that docs/reference/training-settings.md lists; the scores are those on
+Ubuntu IRC. Finished runs under runs/ are kept, and an interrupted one resumes. Choose a seed on
+dev; `--split test` is for the report.
 """
 
 import argparse

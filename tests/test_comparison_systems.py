@@ -200,5 +200,5 @@ def test_a_faulty_glove_file_is_refused_with_its_cause(content, cause, tmp_path)
 
 def test_the_system_that_the_manual_adds_fits_a_tiny_conversation(words, tmp_path):
     names = {}
-    exec(*blocks("docs/comparison.md", "python"), names)
+    exec(*blocks("docs/research/comparison.md", "python"), names)
     assert link_f_when_fitted(names["system"], words, tmp_path) == 100

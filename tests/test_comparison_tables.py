@@ -162,7 +162,7 @@ def test_a_table_replaces_only_its_own_place_in_the_docs(tmp_path, old):
 
 
 def test_each_result_has_one_place_in_the_docs():
-    pages = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
+    pages = "".join(page.read_text("utf-8") for page in (ROOT / "docs").rglob("*.md"))
     places = re.findall(r"^<!-- experiments\.(.*) -->$", pages, re.MULTILINE)
     sets = {"zhu": zhu, "ji": ji, "communities": communities}
     results = {f"{name} {result_name(m)}" for name, module in sets.items() for m in module.MAKERS}

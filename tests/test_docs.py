@@ -39,7 +39,11 @@ def test_the_readme_shows_what_the_example_prints():
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("training", Config), ("masked-transformer", MaskedConfig), ("topic-discourse", TopicConfig)],
+    [
+        ("reference/training-settings", Config),
+        ("research/masked-transformer", MaskedConfig),
+        ("research/topic-discourse", TopicConfig),
+    ],
 )
 def test_every_setting_is_documented_with_its_default(name, kind):
     page = text_of(f"docs/{name}.md").split("\n## Settings")[1].split("\n## ")[0]
@@ -50,7 +54,8 @@ def test_every_setting_is_documented_with_its_default(name, kind):
 
 
 def test_the_settings_that_adapting_changes_are_documented():
-    sentence = text_of("docs/training.md").split("have other defaults:")[1].split("\n\n")[0]
+    page = text_of("docs/guides/training.md")
+    sentence = page.split("have other defaults:")[1].split("\n\n")[0]
     documented = {key: float(value) for key, value in re.findall(r"`(\w+)` ([\d.]*\d)", sentence)}
     usual = asdict(Config())
     assert documented == {k: value for k, value in adapting._SETTINGS.items() if value != usual[k]}

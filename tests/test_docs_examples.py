@@ -20,10 +20,10 @@ from replygraph.readers.formats import FORMATS, Format
 CHAT = interleaved(90)
 PRINTED = {
     "README.md": "0 [",
-    "docs/python.md": "0 [",
-    "docs/stream.md": "0 [",
-    "docs/output.md": "marit: my prints keep lifting",
-    "docs/topic-discourse.md": "When will my order be shipped?\n",
+    "docs/reference/python.md": "0 [",
+    "docs/guides/stream.md": "0 [",
+    "docs/reference/output.md": "marit: my prints keep lifting",
+    "docs/research/topic-discourse.md": "When will my order be shipped?\n",
 }
 STORED = {"soft_ancestor": "v1", "masked": "v1-masked", "topic_discourse": "v1-topics"}
 NOT_OURS = {".", "cd", "dask", "git", "jq", "my-bridge"}
@@ -192,7 +192,7 @@ def test_the_json_examples_are_json():
 
 def test_the_reader_that_the_manual_adds_reads_its_format(tmp_path, monkeypatch):
     names = {}
-    exec(blocks("docs/architecture.md", "python")[0], names)
+    exec(blocks("docs/contributing/architecture.md", "python")[0], names)
     added = Format(("arrows",), names["recognises"], names["read"])
     monkeypatch.setattr("replygraph.readers.recognition.formats_named", lambda _: (*FORMATS, added))
     messages = replygraph.read(save(tmp_path / "chat.txt", "ann» hello\n\nbob» hi\n"))

@@ -22,7 +22,7 @@ _SHOWN_TRANSITIONS = 6
 
 
 def figures(runs: Runs) -> str:
-    """Draws all four into docs/, and gives the values of the sweeps."""
+    """Draws all four into docs/research/, and gives the values of the sweeps."""
     for name, draw in (
         ("positions", _positions),
         ("similarity", _similarity),

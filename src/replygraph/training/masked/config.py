@@ -18,7 +18,7 @@ BY_STRUCTURE: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class MaskedConfig(Settings):
-    """docs/masked-transformer.md explains each key."""
+    """docs/research/masked-transformer.md explains each key."""
 
     structure: str = choice("auto", *STRUCTURES)
     window: int | None = number(None, LEAST_WINDOW, LOOK_BACK)

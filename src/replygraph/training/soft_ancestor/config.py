@@ -16,7 +16,7 @@ SHAPE = (
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Settings):
-    """docs/training.md explains each key."""
+    """docs/reference/training-settings.md explains each key."""
 
     encoder: str = choice("none", *ENCODERS)
     tokens: str = "multilingual"

@@ -11,7 +11,7 @@ HEADS = 4
 
 @dataclass(frozen=True, kw_only=True)
 class TopicConfig(Settings):
-    """docs/topic-discourse.md explains each key."""
+    """docs/research/topic-discourse.md explains each key."""
 
     min_count: int = number(5, 1)
     vocabulary: int = number(20_000, 10)
