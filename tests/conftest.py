@@ -15,6 +15,12 @@ settings.register_profile("quick", derandomize=True, max_examples=100, deadline=
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--update-golden", action="store_true", help="rewrite the expected results in tests/golden"
+    )
+
+
 @pytest.fixture(scope="session")
 def fast():
     return replygraph.load_model("fast")
