@@ -22,8 +22,8 @@ PRINTED = {
     "README.md": "0 [",
     "docs/reference/python.md": "0 [",
     "docs/guides/stream.md": "0 [",
-    "docs/reference/output.md": "marit: my prints keep lifting",
-    "docs/research/topic-discourse.md": "When will my order be shipped?\n",
+    "docs/guides/search.md": "marit: my prints keep lifting",
+    "docs/guides/ranking.md": "When will my order be shipped?\n",
 }
 STORED = {"soft_ancestor": "v1", "masked": "v1-masked", "topic_discourse": "v1-topics"}
 NOT_OURS = {".", "cd", "dask", "git", "jq", "my-bridge"}
