@@ -6,6 +6,7 @@ import pytest
 from helpers import EXAMPLE, ROOT, run
 from manual import PAGES, anchors, links, text_of
 
+import replygraph
 from replygraph.training import adapting
 from replygraph.training.masked.config import MaskedConfig
 from replygraph.training.soft_ancestor.config import Config
@@ -21,6 +22,15 @@ def test_each_link_leads_to_a_file_and_a_heading(page):
         target = (ROOT / page).parent / name if name else ROOT / page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_no_page_is_over_2500_words(page):
+    assert len(text_of(page).split()) <= 2500
+
+
+def test_the_citation_names_this_release():
+    assert f"\nversion: {replygraph.__version__}\n" in text_of("CITATION.cff")
 
 
 def test_the_readme_lists_every_page():
