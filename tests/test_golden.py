@@ -49,6 +49,10 @@ def long_channel():
             time = datetime(2016, 3, 2) + timedelta(seconds=len(messages) ** 2 // 5)
             messages.append({"channel": "long", "time": time.isoformat(), **json.loads(text)})
     messages[120]["text"] = "kitff: you will only come much later"
+    # People who come back just inside, and just outside, each horizon of the features.
+    rows = [message for message in messages if "kind" not in message]
+    for first, gap in enumerate([25, 26, 30, 31, 60, 61, 150, 151, 200, 201], 3):
+        rows[first]["author"] = rows[first + gap]["author"] = f"{gap}away"
     return messages
 
 
