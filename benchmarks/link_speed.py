@@ -23,9 +23,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
 from common import measure, print_table, write_archive
 
 import replygraph
-from replygraph.features.encoder import ENCODERS, Encoder
-from replygraph.features.runtime import at_most_threads
+from replygraph.encoders import ENCODERS, Encoder
 from replygraph.linking.channel import link_channel
+from replygraph.runtime import at_most_threads
 from replygraph.writers.jsonl import lines_of
 
 STAGES = ("read", "features", "encoder", "network", "decode", "write")

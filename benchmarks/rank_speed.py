@@ -9,7 +9,7 @@ from pathlib import Path
 
 from common import measure
 
-from replygraph.readers.entries import Inputs
+from replygraph.readers.inputs import Inputs
 from replygraph.readers.instances import read_instances
 
 

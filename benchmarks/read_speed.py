@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import replygraph
-from replygraph.graph import convert
+from replygraph.api import convert
 
 _WORDS = [
     "the",

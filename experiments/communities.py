@@ -15,12 +15,12 @@ import replygraph
 from experiments.command import print_result
 from experiments.results import ROOT, Results, stamp
 from experiments.tables import beside, markdown
-from replygraph.evaluation.baselines import BASELINES
 from replygraph.evaluation.metrics import TITLES
+from replygraph.evaluation.rules import BASELINES
 from replygraph.models.folder import CONFIG
-from replygraph.models.loading import model_path
-from replygraph.training.settings import read_config
-from replygraph.training.soft_ancestor.config import Config
+from replygraph.models.registry import model_path
+from replygraph.models.soft_ancestor.train.config import Config
+from replygraph.training.config import read_config
 
 RECIPE = ROOT / "recipes" / "default.toml"
 

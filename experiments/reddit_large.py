@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 import replygraph
-from replygraph.evaluation.reddit_large import reddit_large
-from replygraph.graph import convert
-from replygraph.writers.formats import Output
+from replygraph.api import convert
+from replygraph.models.masked_transformer.train.reddit_large import reddit_large
+from replygraph.writers.output import Output
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from replygraph.evaluation.ranks import wilcoxon_test
+from replygraph.evaluation.metrics import wilcoxon_test
 from replygraph.evaluation.significance import intervals, paired_test
 
 from .outcomes import Outcome

@@ -13,20 +13,20 @@ from pathlib import Path
 from safetensors.torch import load
 
 from replygraph.models import folder
-from replygraph.models.loading import model_path
-from replygraph.models.soft_ancestor.stored import LIVE_TEMPERATURE, stored_describer, stored_specs
+from replygraph.models.registry import model_path
+from replygraph.models.soft_ancestor.inference import (
+    LIVE_TEMPERATURE,
+    stored_describer,
+    stored_specs,
+)
+from replygraph.models.soft_ancestor.train.config import Config
+from replygraph.models.soft_ancestor.train.data import CachedEncoder, prepare
+from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
+from replygraph.models.soft_ancestor.train.run import export_onnx, fit_live
 from replygraph.progress import Progress
-from replygraph.readers.entries import Inputs
-from replygraph.readers.selection import Selection
-from replygraph.training.checkpoint import Checkpoint
+from replygraph.readers.inputs import Inputs, Selection
 from replygraph.training.destination import Destination
-from replygraph.training.loop import own_torch_state
-from replygraph.training.soft_ancestor.config import Config
-from replygraph.training.soft_ancestor.data import prepare
-from replygraph.training.soft_ancestor.export import export_onnx
-from replygraph.training.soft_ancestor.live import fit_live
-from replygraph.training.soft_ancestor.network import SoftAncestorNetwork
-from replygraph.training.soft_ancestor.vector_cache import CachedEncoder
+from replygraph.training.loop import Checkpoint, own_torch_state
 from replygraph.training.splits import read_split
 
 

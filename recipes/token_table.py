@@ -15,7 +15,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.numpy import save
 from transformers import AutoModel
 
-from replygraph.features.token_table import quantised
+from replygraph.encoders import quantised
 from replygraph.models.folder import TOKEN_TABLE, TOKENIZER
 
 REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -8,8 +8,8 @@ from pages import Browser
 from playwright.sync_api import sync_playwright
 
 import replygraph
-from replygraph.features.encoder import EncoderUnavailableError
-from replygraph.graph import convert
+from replygraph.api import convert
+from replygraph.encoders import EncoderUnavailableError
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")

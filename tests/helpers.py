@@ -25,7 +25,7 @@ def run(*arguments, stdin=b"", **options):
 
 
 def interrupted_after_each_epoch():
-    from replygraph.training.checkpoint import Checkpoint  # brings in torch
+    from replygraph.training.loop import Checkpoint  # brings in torch
 
     save = Checkpoint.save
 

@@ -1,7 +1,7 @@
 """The page in a browser, as its tests use it."""
 
 import replygraph
-from replygraph.graph import convert
+from replygraph.api import convert
 
 DESKTOP = {"width": 1440, "height": 900}
 PHONE = {"width": 360, "height": 740}

@@ -12,13 +12,12 @@ from replygraph.evaluation.labels import from_messages
 from replygraph.evaluation.metrics import count
 from replygraph.evaluation.predictions import Prediction
 from replygraph.evaluation.significance import Units
+from replygraph.models.soft_ancestor.train import adapting
+from replygraph.models.soft_ancestor.train.adapting import Start, judge
+from replygraph.models.soft_ancestor.train.run import _Job
 from replygraph.progress import Progress
-from replygraph.readers.entries import Inputs
-from replygraph.readers.selection import Selection
-from replygraph.training import adapting
-from replygraph.training.adapting import Start, judge
+from replygraph.readers.inputs import Inputs, Selection
 from replygraph.training.destination import Destination
-from replygraph.training.soft_ancestor.run import _Job
 
 STORED = ROOT / "tests" / "stored"
 
@@ -74,7 +73,7 @@ def test_a_folder_of_an_earlier_release_adapts_and_a_useless_run_is_called_so(tm
 
 
 def split_of(messages, tmp_path):
-    start = Start.open("fast", "soft-ancestor", tmp_path / "mine")
+    start = Start.open("fast", tmp_path / "mine")
     return start.read_split(Inputs(messages), None, Selection(), None)
 
 
@@ -109,7 +108,7 @@ def test_only_a_gain_beyond_chance_is_called_better(tmp_path, right, words):
         parents = [(0,) if n <= hits else (n,) for n in range(101)]
         return Units([count(held, Prediction(parents, np.arange(101), None))])
 
-    start = Start.open("fast", "soft-ancestor", tmp_path / "mine")
+    start = Start.open("fast", tmp_path / "mine")
     outcome = judge(start, [held], units(50), units(right))
     assert outcome.lines == [f"Parent accuracy: 50.0 before, {right}.0 after."]
     assert words in outcome.verdict
@@ -155,7 +154,7 @@ def test_settings_that_do_not_fit_the_weights_are_called_damage(tmp_path):
 
 def test_clicks_alone_do_not_teach_that_no_message_starts_a_thread(tmp_path):
     def network_after(messages):
-        start = Start.open("fast", "soft-ancestor", tmp_path / "mine")
+        start = Start.open("fast", tmp_path / "mine")
         split, config = (
             split_of(messages, tmp_path),
             start.settings(None, {"epochs": 2, "live_epochs": 0}),

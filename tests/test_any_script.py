@@ -4,17 +4,15 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from replygraph import Message
-from replygraph.features.events import Sample
-from replygraph.features.mentions import find_mentions
-from replygraph.features.roster import Naming
-from replygraph.features.scripts import folded
-from replygraph.features.subwords import Subwords
-from replygraph.features.token_table import against_channel, quantised
-from replygraph.features.transcript import transcribe
-from replygraph.features.words import Vocabulary
+from replygraph.arrays import Sample
+from replygraph.encoders import Subwords, against_channel, quantised
 from replygraph.models.folder import ModelFolder
-from replygraph.models.loading import model_path
-from replygraph.models.soft_ancestor.stored import stored_table
+from replygraph.models.registry import model_path
+from replygraph.models.soft_ancestor.inference import stored_table
+from replygraph.models.transcript import transcribe
+from replygraph.text.mentions import Naming, find_mentions
+from replygraph.text.normalize import folded
+from replygraph.text.tokenize import Vocabulary
 
 
 def named(author, text, others=()):

@@ -20,11 +20,10 @@ from experiments.zhu.choices import Windows
 from experiments.zhu.networks.bert import FirstToken, PairBert
 from experiments.zhu.systems import REDDIT, UBUNTU, Linker
 from replygraph.evaluation.labels import from_messages
-from replygraph.evaluation.metrics import pooled_scores
-from replygraph.evaluation.ranks import rank_scores
+from replygraph.evaluation.metrics import pooled_scores, rank_scores
 from replygraph.instances import Instance
+from replygraph.models.masked_transformer.train.encoder import load_encoder
 from replygraph.progress import Progress
-from replygraph.training.masked.encoder import load_encoder
 
 TALK = [
     ("ann", "how long for pasta ?", []),

@@ -20,7 +20,7 @@ from experiments.systems import system as training
 from experiments.tables import Row, against_chance, by_wilcoxon, comparison
 from experiments.zhu import __main__ as zhu
 from experiments.zhu import tables
-from replygraph.evaluation.ranks import rank_counts
+from replygraph.evaluation.metrics import rank_counts
 
 
 def write_log(folder, name, seed):

@@ -8,9 +8,10 @@ from manual import PAGES, anchors, links, text_of
 
 import replygraph
 from replygraph.training import adapting
-from replygraph.training.masked.config import MaskedConfig
-from replygraph.training.soft_ancestor.config import Config
-from replygraph.training.topic_discourse.config import TopicConfig
+from replygraph.models.masked_transformer.train.config import MaskedConfig
+from replygraph.models.soft_ancestor.train import adapting
+from replygraph.models.soft_ancestor.train.config import Config
+from replygraph.models.topic_discourse.train.config import TopicConfig
 
 CARDS = sorted(str(card.relative_to(ROOT)) for card in ROOT.glob("src/**/shipped/*/README.md"))
 

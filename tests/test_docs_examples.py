@@ -1,5 +1,6 @@
 """Every example in the manual runs, or is checked as far as it can be without running."""
 
+import importlib
 import json
 import re
 import shutil
@@ -25,7 +26,7 @@ PRINTED = {
     "docs/guides/search.md": "marit: my prints keep lifting",
     "docs/guides/ranking.md": "When will my order be shipped?\n",
 }
-STORED = {"soft_ancestor": "v1", "masked": "v1-masked", "topic_discourse": "v1-topics"}
+STORED = {"soft_ancestor": "v1", "masked_transformer": "v1-masked", "topic_discourse": "v1-topics"}
 NOT_OURS = {".", "cd", "dask", "git", "jq", "my-bridge"}
 
 
@@ -100,15 +101,18 @@ def no_epochs(monkeypatch):
     have their own tests, so a stored folder of that architecture stands for the result."""
 
     def module(name):
+        if not name.endswith(".run"):
+            return importlib.import_module(name)
+
         def copy(*arguments):
             destination = arguments[-3]
-            stored = ROOT / "tests" / "stored" / f"model-{STORED[name.split('.')[-2]]}"
+            stored = ROOT / "tests" / "stored" / f"model-{STORED[name.split('.')[-3]]}"
             shutil.rmtree(destination.path, ignore_errors=True)
             shutil.copytree(stored, destination.path, copy_function=shutil.copy)
 
         return SimpleNamespace(run=copy, adapt=copy)
 
-    monkeypatch.setattr("replygraph.training.entry.import_module", module)
+    monkeypatch.setattr("replygraph.api.import_module", module)
 
 
 def output_of(words):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from replygraph import Message, ReplyGraphError, evaluate, link, read
-from replygraph.graph import convert
+from replygraph.api import convert
 from replygraph.models.base import Model, Scores
 
 

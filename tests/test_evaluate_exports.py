@@ -8,11 +8,10 @@ from exports import EXPORTS, Said
 from helpers import Folder, chat, forum, interleaved, run, save
 
 from replygraph import ReplyGraphError, evaluate, link
-from replygraph.cli.score_table import print_report
-from replygraph.evaluation.baselines import BASELINES
-from replygraph.evaluation.labels import from_messages
-from replygraph.evaluation.sufficiency import known_replies
-from replygraph.graph import convert
+from replygraph.api import convert
+from replygraph.cli.report import print_report
+from replygraph.evaluation.labels import from_messages, known_replies
+from replygraph.evaluation.rules import BASELINES
 from replygraph.linking import blocks
 from replygraph.models.base import Model, Scores
 

@@ -9,20 +9,20 @@ from helpers import forum, interleaved
 
 from replygraph import read
 from replygraph.evaluation.labels import from_messages
-from replygraph.features.words import Vocabulary
 from replygraph.messages import positions_by_channel
 from replygraph.models.base import Model, Scores
+from replygraph.models.soft_ancestor.train import augmentation as remix
+from replygraph.models.soft_ancestor.train.config import Config
+from replygraph.models.soft_ancestor.train.data import Visibility, prepare
+from replygraph.models.soft_ancestor.train.examples import Examples, packed
+from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
+from replygraph.models.soft_ancestor.train.task import (
+    fit_temperature,
+    partial_label_loss,
+    to_tensors,
+)
 from replygraph.progress import Progress
-from replygraph.training.soft_ancestor import remix
-from replygraph.training.soft_ancestor.calibration import fit_temperature
-from replygraph.training.soft_ancestor.config import Config
-from replygraph.training.soft_ancestor.data import prepare
-from replygraph.training.soft_ancestor.examples import Examples
-from replygraph.training.soft_ancestor.loss import partial_label_loss
-from replygraph.training.soft_ancestor.network import SoftAncestorNetwork
-from replygraph.training.soft_ancestor.packing import packed
-from replygraph.training.soft_ancestor.stretch import Visibility
-from replygraph.training.soft_ancestor.task import to_tensors
+from replygraph.text.tokenize import Vocabulary
 
 
 def labelled(messages, community=""):

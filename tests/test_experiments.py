@@ -7,8 +7,8 @@ from helpers import ROOT, forum, records, write_jsonl
 
 import replygraph
 from experiments.ji import persuasion
-from replygraph.training.masked.config import MaskedConfig
-from replygraph.training.settings import read_config
+from replygraph.models.masked_transformer.train.config import MaskedConfig
+from replygraph.training.config import read_config
 
 
 def python(*arguments):

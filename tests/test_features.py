@@ -5,15 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from replygraph import Message, read
-from replygraph.features.candidates import choose_candidates
-from replygraph.features.events import NEVER, Events
-from replygraph.features.mentions import find_mentions
-from replygraph.features.message_features import message_features
-from replygraph.features.pace import Pace
-from replygraph.features.pair_features import Pairs, pair_features, similarity_features
-from replygraph.features.roster import Naming
-from replygraph.features.transcript import transcribe
-from replygraph.features.words import Vocabulary, split_words
+from replygraph.arrays import NEVER, Events
+from replygraph.models.soft_ancestor.features import (
+    Pace,
+    Pairs,
+    message_features,
+    pair_features,
+    similarity_features,
+)
+from replygraph.models.soft_ancestor.featurizer import choose_candidates
+from replygraph.models.transcript import transcribe
+from replygraph.text.mentions import Naming, find_mentions
+from replygraph.text.tokenize import Vocabulary, split_words
 
 
 def describe_pairs(messages, *, opener=False):

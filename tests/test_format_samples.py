@@ -7,7 +7,7 @@ import pytest
 from helpers import SHARED, fields
 
 import replygraph
-from replygraph.graph import convert
+from replygraph.api import convert
 from replygraph.times import normalise_time, to_seconds
 
 CASES, PUBLIC = SHARED / "formats" / "cases", SHARED / "formats" / "public"

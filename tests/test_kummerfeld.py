@@ -4,9 +4,9 @@ from helpers import interleaved
 
 import replygraph
 from replygraph import Message
-from replygraph.features.kummerfeld import KummerfeldFeatures, kummerfeld_names
-from replygraph.features.windows import Conversation
-from replygraph.training.masked.config import MaskedConfig
+from replygraph.models.masked_transformer.features import KummerfeldFeatures, kummerfeld_names
+from replygraph.models.masked_transformer.train.config import MaskedConfig
+from replygraph.models.masked_transformer.windows import Conversation
 
 
 def line(minute, author, text):

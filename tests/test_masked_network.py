@@ -6,20 +6,23 @@ import pytest
 import torch
 
 from replygraph import Message
+from replygraph.arrays import NEVER
 from replygraph.evaluation.labels import from_messages
-from replygraph.features.events import NEVER
-from replygraph.features.windows import Conversation, padded, window_inputs
-from replygraph.models.structure_search import Passage, search
-from replygraph.training.masked.config import MaskedConfig
-from replygraph.training.masked.data import training_stretches
-from replygraph.training.masked.decoding import (
+from replygraph.models.masked_transformer.inference import Passage, search
+from replygraph.models.masked_transformer.train.config import MaskedConfig
+from replygraph.models.masked_transformer.train.data import (
     encode_stretches,
     find_links,
     sampled_structures,
     to_device,
+    training_stretches,
 )
-from replygraph.training.masked.loss import link_loss, rank_loss
-from replygraph.training.masked.network import build_second_stage
+from replygraph.models.masked_transformer.train.network import (
+    build_second_stage,
+    link_loss,
+    rank_loss,
+)
+from replygraph.models.masked_transformer.windows import Conversation, padded, window_inputs
 
 FIGURE_3 = [(), (0,), (0,), (1,)]
 

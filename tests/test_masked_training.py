@@ -25,17 +25,24 @@ import replygraph
 from replygraph import ReplyGraphError
 from replygraph.evaluation.labels import from_messages
 from replygraph.messages import positions_by_channel
+from replygraph.models.masked_transformer.train import run as masked_run
+from replygraph.models.masked_transformer.train.config import MaskedConfig
+from replygraph.models.masked_transformer.train.data import (
+    encode_stretches,
+    find_links,
+    find_structure,
+    scoring_stretches,
+)
+from replygraph.models.masked_transformer.train.encoder import (
+    UtteranceEncoder,
+    frozen_vectors,
+    load_encoder,
+)
+from replygraph.models.masked_transformer.train.network import build_second_stage
+from replygraph.models.masked_transformer.train.run import Stages
 from replygraph.progress import Progress
+from replygraph.training.config import read_config
 from replygraph.training.loop import Fitted
-from replygraph.training.masked import run as masked_run
-from replygraph.training.masked.config import MaskedConfig
-from replygraph.training.masked.data import find_structure, scoring_stretches
-from replygraph.training.masked.decoding import encode_stretches, find_links
-from replygraph.training.masked.encoder import UtteranceEncoder, load_encoder
-from replygraph.training.masked.frozen_vectors import frozen_vectors
-from replygraph.training.masked.network import build_second_stage
-from replygraph.training.masked.stages import Stages
-from replygraph.training.settings import read_config
 from replygraph.training.splits import make_split
 
 TINY = {"layers": 2, "width": 32, "inner_width": 32, "learning_rate": 5e-3, "dropout": 0.0}
@@ -217,7 +224,7 @@ def without_export(monkeypatch):
     """Exporting is slow, and other tests cover it."""
     monkeypatch.setattr(masked_run, "export_encoder", lambda _: b"")
     monkeypatch.setattr(masked_run, "export_second_stage", lambda *_: b"")
-    monkeypatch.setattr("replygraph.training.entry.load_model", lambda _: None)
+    monkeypatch.setattr("replygraph.api.load_model", lambda _: None)
 
 
 @pytest.mark.usefixtures("without_export")

@@ -4,10 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from replygraph import Message
-from replygraph.features.masks import ancestor_mask, temporal_mask
-from replygraph.features.pruning import prune_leaves
-from replygraph.features.windows import Conversation
-from replygraph.training.masked.config import MaskedConfig
+from replygraph.models.masked_transformer.train.config import MaskedConfig
+from replygraph.models.masked_transformer.windows import (
+    Conversation,
+    ancestor_mask,
+    prune_leaves,
+    temporal_mask,
+)
 
 # Figure 3 of the paper, from 0: 2 and 3 answer 1, 4 answers 2, and 5 is the target.
 FIGURE_3 = [(), (0,), (0,), (1,)]

@@ -7,11 +7,11 @@ from helpers import interleaved
 
 from replygraph import read
 from replygraph.evaluation.labels import from_messages
+from replygraph.models.soft_ancestor.train.config import Config
+from replygraph.models.soft_ancestor.train.data import prepare
+from replygraph.models.soft_ancestor.train.network import Relations, Structure, soft_ancestors
+from replygraph.models.soft_ancestor.train.task import partial_label_loss
 from replygraph.progress import Progress
-from replygraph.training.soft_ancestor.config import Config
-from replygraph.training.soft_ancestor.data import prepare
-from replygraph.training.soft_ancestor.loss import partial_label_loss
-from replygraph.training.soft_ancestor.structure import Relations, Structure, soft_ancestors
 
 
 def test_soft_ancestors_are_the_inverse_of_i_minus_p():

@@ -19,7 +19,7 @@ from pages import (
 from playwright.sync_api import expect
 
 import replygraph
-from replygraph.graph import convert
+from replygraph.api import convert
 
 AT_FIRST = [[0, 2, 4, 6], [1, 3, 5], [7]]
 MENDED = [[0, 2, 4, 5, 6], [1, 3], [7]]

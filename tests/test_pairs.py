@@ -6,7 +6,7 @@ from helpers import chat, records, run, write_jsonl
 
 import replygraph
 from replygraph import ReplyGraphError
-from replygraph.pairing.entry import pairs
+from replygraph.evaluation.pairs import pairs
 
 SENTENCES = [
     "Every city should close its centre to private cars.",

@@ -12,13 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import replygraph
-from replygraph import ReplyGraphError, batch, storage
-from replygraph.linking import blocks
-from replygraph.linking.doubt import Doubt
-from replygraph.parts import ordering, spool, survey
-from replygraph.readers import slices
-from replygraph.workers.team import Team
-from replygraph.writers.formats import Output
+from replygraph import ReplyGraphError, pipeline
+from replygraph.archive import ordering, spool
+from replygraph.archive import spool as slices
+from replygraph.archive import spool as survey
+from replygraph.linking import blocks, storage
+from replygraph.linking.decoding import ConfidenceOptions
+from replygraph.pipeline import WorkerOptions
+from replygraph.writers.output import Output
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -26,7 +27,7 @@ def _small_limits():
     """So that some dozens of messages are cut, and spill to disk, as millions would."""
     with pytest.MonkeyPatch.context() as patch:
         for module, name, value in (
-            (batch, "LARGE_INPUT", 1),
+            (pipeline, "LARGE_INPUT", 1),
             (blocks, "BLOCK_TARGETS", 25),
             (blocks, "_CONTEXT_BEFORE", 12),
             (blocks, "_CONTEXT_AFTER", 3),
@@ -44,13 +45,15 @@ def _small_limits():
 
 
 def in_parts(source, out, *, model="gap", ignore_known=False, previous=None, **options):
-    doubt = Doubt(**{key: options.pop(key, None) for key in ("min_confidence", "alternatives")})
-    linking = batch.Linking(
+    doubt = ConfidenceOptions(
+        **{key: options.pop(key, None) for key in ("min_confidence", "alternatives")}
+    )
+    linking = pipeline.Linking(
         model=model,
         ignore_known=ignore_known,
         doubt=doubt,
         previous=previous,
-        team=Team(jobs=1),
+        team=WorkerOptions(jobs=1),
         progress=False,
     )
     linking.write(source, Output(out, None), **options)

@@ -5,10 +5,10 @@ from counting import Counting
 from helpers import interleaved, records, run, save, unlabelled, write_jsonl
 
 import replygraph
-from replygraph import ReplyGraphError, batch
-from replygraph.graph import convert
-from replygraph.workers.team import Team
-from replygraph.writers.formats import MESSAGES, Output
+from replygraph import ReplyGraphError, pipeline
+from replygraph.api import convert
+from replygraph.pipeline import WorkerOptions
+from replygraph.writers.output import MESSAGES, Output
 
 CHAT = unlabelled(interleaved(400))
 
@@ -148,10 +148,10 @@ def period(after=None, before=None, exported=20):
 def test_a_stated_period_tells_a_deletion_at_its_edge_from_a_shorter_export(
     tmp_path, caplog, monkeypatch, given, header, expected, undecided, large_input
 ):
-    monkeypatch.setattr(batch, "LARGE_INPUT", large_input)
+    monkeypatch.setattr(pipeline, "LARGE_INPUT", large_input)
     last = replygraph.link(save(tmp_path / "a.json", discord("a b c d e f g h")), model="gap")
-    linking = batch.Linking(
-        model="gap", ignore_known=False, previous=last, team=Team(jobs=1), progress=False
+    linking = pipeline.Linking(
+        model="gap", ignore_known=False, previous=last, team=WorkerOptions(jobs=1), progress=False
     )
     out = tmp_path / "out.jsonl"
     linking.write(save(tmp_path / "b.json", discord(given, **header)), Output(out, None))
@@ -201,11 +201,13 @@ def test_a_missing_part_of_a_split_export_deletes_nothing(tmp_path):
 def test_linking_a_linked_file_says_how_many_guesses_changed(
     tmp_path, caplog, monkeypatch, large_input
 ):
-    monkeypatch.setattr(batch, "LARGE_INPUT", large_input)
+    monkeypatch.setattr(pipeline, "LARGE_INPUT", large_input)
     linked = tmp_path / "linked.jsonl"
     replygraph.link(talk("a", "b", "c", "d", m3={"reply_to": ["1"]}), model="first").write(linked)
     assert not caplog.text
-    linking = batch.Linking(model="previous", ignore_known=False, team=Team(jobs=1), progress=False)
+    linking = pipeline.Linking(
+        model="previous", ignore_known=False, team=WorkerOptions(jobs=1), progress=False
+    )
     linking.write(linked, Output(tmp_path / "chunks", "chunks"))
     (said,) = caplog.messages
     assert "1 of its 3 guessed links changed" in said

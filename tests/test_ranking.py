@@ -10,8 +10,8 @@ from scipy.stats import wilcoxon
 
 import replygraph
 from replygraph import ReplyGraphError
-from replygraph.evaluation.ranks import rank_scores
-from replygraph.features.encoder import Encoder, EncoderUnavailableError
+from replygraph.encoders import Encoder, EncoderUnavailableError
+from replygraph.evaluation.metrics import rank_scores
 from replygraph.topics import topics
 from replygraph.writers import rankings
 from replygraph.writers import topics as topic_text

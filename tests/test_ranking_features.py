@@ -3,17 +3,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replygraph.features.bags import Bags, BagSpec
-from replygraph.features.encoder import ENCODERS, Encoder
-from replygraph.features.evidence.extras import Extras, ExtrasSpec, feature_names
-from replygraph.features.lexicon import Lexicon, find_words
-from replygraph.features.passages import lay_out
-from replygraph.features.related import related_contexts
-from replygraph.features.sentences import split_sentences
+from replygraph.encoders import ENCODERS, Encoder
 from replygraph.instances import Instance
 from replygraph.messages import Message
-from replygraph.training.topic_discourse.variation import with_variations
-from replygraph.training.topic_discourse.vocabulary import count_words, without_names
+from replygraph.models.topic_discourse.extras import Extras, ExtrasSpec, feature_names
+from replygraph.models.topic_discourse.features import (
+    Bags,
+    BagSpec,
+    Lexicon,
+    lay_out,
+    related_contexts,
+)
+from replygraph.models.topic_discourse.train.corpus import (
+    count_words,
+    with_variations,
+    without_names,
+)
+from replygraph.text.segment import find_words, split_sentences
 
 LEXICON = Lexicon(["the", "?", "oven", "bread", "眼睛", "疼"], [0.5, 0.2, 0.05, 0.01, 0.01, 0.01])
 

@@ -14,9 +14,9 @@ from helpers import Folder, as_bytes, as_lines, fields, save
 
 import replygraph
 from replygraph import ReplyGraphError
-from replygraph.graph import convert
+from replygraph.api import convert
 from replygraph.readers import limits
-from replygraph.readers.unpacking import zstd
+from replygraph.readers.sources import zstd
 
 SAID = [Said(n, "Zoë", n, f'message {n} 確認 "}},{{"id"', n - 1 or None) for n in range(1, 1501)]
 TELEGRAM = as_bytes(EXPORTS["telegram"].write(SAID))

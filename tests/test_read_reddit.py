@@ -2,7 +2,7 @@ import json
 
 from helpers import Folder, as_lines, fields
 
-from replygraph.evaluation.reddit_large import reddit_large
+from replygraph.models.masked_transformer.train.reddit_large import reddit_large
 
 
 def comment(name, parent, second=0, **more):

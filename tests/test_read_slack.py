@@ -3,7 +3,7 @@ from helpers import Folder, fields, save
 
 import replygraph
 from replygraph import ReplyGraphError
-from replygraph.graph import convert
+from replygraph.api import convert
 
 USERS = [
     {"id": "U1", "name": "ann.b", "real_name": "Ann Bell", "profile": {"display_name": "Annie"}},

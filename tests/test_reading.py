@@ -8,7 +8,7 @@ from helpers import write_jsonl
 
 import replygraph
 from replygraph import Message, ReplyGraphError
-from replygraph.graph import convert
+from replygraph.api import convert
 
 
 def read(*arguments, **options):

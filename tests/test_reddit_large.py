@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from replygraph import Message
-from replygraph.evaluation.reddit_large import depth, reddit_large
+from replygraph.models.masked_transformer.train.reddit_large import depth, reddit_large
 
 
 def thread(parents, channel="post", **meta):

@@ -4,12 +4,12 @@ import pytest
 from helpers import as_lines, save, write_jsonl
 
 import replygraph
-from replygraph import ReplyGraphError, Stream, batch
-from replygraph.graph import convert
+from replygraph import ReplyGraphError, Stream, pipeline
+from replygraph.api import convert
 from replygraph.linking import blocks
 from replygraph.messages import to_record
-from replygraph.workers.team import Team
-from replygraph.writers.formats import Output
+from replygraph.pipeline import WorkerOptions
+from replygraph.writers.output import Output
 
 
 def said(name, thread=None, parent=None, **more):
@@ -59,16 +59,16 @@ def threads(messages):
 def link(request, tmp_path, monkeypatch):
     """Each argument is the messages of one file."""
     if request.param == "in parts":
-        monkeypatch.setattr(batch, "LARGE_INPUT", 1)
+        monkeypatch.setattr(pipeline, "LARGE_INPUT", 1)
         monkeypatch.setattr(blocks, "BLOCK_TARGETS", 3)
 
     def link(*inputs, previous=None):
         files = [write_jsonl(tmp_path / f"{at}.jsonl", each) for at, each in enumerate(inputs)]
-        linking = batch.Linking(
+        linking = pipeline.Linking(
             model="previous",
             ignore_known=False,
             previous=previous,
-            team=Team(jobs=1),
+            team=WorkerOptions(jobs=1),
             progress=False,
         )
         linking.write(files, Output(tmp_path / "out.jsonl", None))

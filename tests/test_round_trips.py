@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import replygraph
 from replygraph import Message, ReplyGraph, ReplyGraphError
-from replygraph.graph import convert
+from replygraph.api import convert
 from replygraph.readers.formats import FORMATS
 from replygraph.times import elapsed_seconds
 

@@ -12,12 +12,12 @@ from servers import PATIENCE, started
 
 import replygraph
 from replygraph import ReplyGraphError, Stream
-from replygraph.features import live as live_features
-from replygraph.features.transcript import Transcript, transcribe
+from replygraph import stream as autosave
 from replygraph.linking import live
-from replygraph.models import loading
-from replygraph.models.soft_ancestor import live as live_model
-from replygraph.stream import autosave
+from replygraph.models import registry as loading
+from replygraph.models.soft_ancestor import streaming as live_features
+from replygraph.models.soft_ancestor import streaming as live_model
+from replygraph.models.transcript import Transcript, transcribe
 
 STORED = ROOT / "tests" / "stored"
 

@@ -7,10 +7,9 @@ import torch
 from helpers import ROOT
 from torch.distributions import Categorical, Normal, kl_divergence
 
-from replygraph.training.topic_discourse.config import TopicConfig
-from replygraph.training.topic_discourse.latents import Latents
-from replygraph.training.topic_discourse.loss import hinge, latent_losses, mutual_information
-from replygraph.training.topic_discourse.matching import Matching
+from replygraph.models.topic_discourse.train.config import TopicConfig
+from replygraph.models.topic_discourse.train.network import Latents, Matching
+from replygraph.models.topic_discourse.train.task import hinge, latent_losses, mutual_information
 
 COUNTS = torch.tensor([[2.0, 0, 1, 0], [0, 1, 0, 3], [1, 1, 0, 0]])
 CONTEXTS = torch.tensor([[2.0, 1, 1, 3], [4, 1, 0, 0]])

@@ -20,16 +20,15 @@ from safetensors.torch import load_file
 
 import replygraph
 from replygraph import ReplyGraphError
-from replygraph.pairing.entry import pairs
+from replygraph.evaluation.pairs import pairs
+from replygraph.models.topic_discourse.train.config import TopicConfig
+from replygraph.models.topic_discourse.train.corpus import read_corpus
+from replygraph.models.topic_discourse.train.run import Stages
+from replygraph.models.topic_discourse.train.task import candidate_scores
 from replygraph.progress import Progress
-from replygraph.readers.entries import Inputs
-from replygraph.readers.selection import Selection
+from replygraph.readers.inputs import Inputs, Selection
 from replygraph.topics import topics
 from replygraph.training.loop import own_torch_state
-from replygraph.training.topic_discourse.config import TopicConfig
-from replygraph.training.topic_discourse.corpus import read_corpus
-from replygraph.training.topic_discourse.stages import Stages
-from replygraph.training.topic_discourse.tasks import candidate_scores
 
 SMALL = {"topics": 6, "roles": 2, "width": 12, "epochs": 4}
 WITH_EXTRAS = SMALL | {

@@ -9,19 +9,18 @@ from safetensors.torch import load_file
 
 import replygraph
 from replygraph import ReplyGraphError
+from replygraph.arrays import NEVER
 from replygraph.evaluation.labels import from_messages
-from replygraph.features.events import NEVER
-from replygraph.features.runtime import open_session
-from replygraph.models import loading
+from replygraph.models import registry as loading
 from replygraph.models.folder import ModelFolder
-from replygraph.models.soft_ancestor.stored import stored_describer
+from replygraph.models.soft_ancestor.inference import stored_describer
+from replygraph.models.soft_ancestor.train.config import Config
+from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
+from replygraph.models.soft_ancestor.train.task import to_tensors
 from replygraph.progress import Progress
-from replygraph.training.checkpoint import Checkpoint
-from replygraph.training.loop import Schedule, fit
-from replygraph.training.settings import read_config
-from replygraph.training.soft_ancestor.config import Config
-from replygraph.training.soft_ancestor.network import SoftAncestorNetwork
-from replygraph.training.soft_ancestor.task import to_tensors
+from replygraph.runtime import open_session
+from replygraph.training.config import read_config
+from replygraph.training.loop import Checkpoint, Schedule, fit
 from replygraph.training.splits import make_split
 
 TINY = "width = 16\nword_width = 4\nrounds = 1\nwindow = 40\nepochs = 3\nlearning_rate = 0.01\n"

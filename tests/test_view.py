@@ -10,13 +10,12 @@ from pages import garden
 
 import replygraph
 from replygraph import ReplyGraphError
-from replygraph.batch import Linking
-from replygraph.graph import convert
-from replygraph.readers.entries import Inputs
-from replygraph.readers.selection import Selection
-from replygraph.training.adapting import Start
+from replygraph.api import convert
+from replygraph.models.soft_ancestor.train.adapting import Start
+from replygraph.pipeline import Linking
+from replygraph.readers.inputs import Inputs, Selection
 from replygraph.writers import page
-from replygraph.writers.page import notebook
+from replygraph.writers import page as notebook
 
 
 def embedded(file, name):
@@ -94,7 +93,7 @@ def test_past_a_limit_a_part_has_to_be_chosen(tmp_path, monkeypatch, limit, most
 
 def test_too_many_messages_are_refused_before_any_is_linked(monkeypatch):
     monkeypatch.setattr(page, "MOST_MESSAGES", 7)
-    monkeypatch.setattr("replygraph.batch.Linker", None)
+    monkeypatch.setattr("replygraph.pipeline.Linker", None)
     with pytest.raises(ReplyGraphError, match="there are 8 messages"):
         Linking(model="gap", ignore_known=False, progress=False).for_viewing(garden())
 
@@ -133,7 +132,7 @@ def test_one_correction_can_be_scored_with_a_warning(tmp_path):
 @pytest.mark.parametrize("confirmed", [(9, 20), (0, 1), (5, 9, 20, 39)])
 def test_a_few_corrections_can_be_learned_with_a_warning(tmp_path, caplog, confirmed):
     file = corrected(tmp_path / "few.jsonl", *confirmed)
-    start = Start.open("fast", "soft-ancestor", tmp_path / "mine")
+    start = Start.open("fast", tmp_path / "mine")
     split = start.read_split(Inputs(file), None, Selection(), None)
     learned, held = (
         [part.messages[position].id for part in parts for position in part.scored]

@@ -16,15 +16,15 @@ from helpers import COMMAND, as_lines, interleaved, run, unlabelled, write_jsonl
 from servers import LOOPBACK, PATIENCE, free_port, started
 
 import replygraph
-from replygraph import ReplyGraphError, batch
+from replygraph import ReplyGraphError, pipeline
+from replygraph.archive import cluster
+from replygraph.archive.resume import ResumeDirectory
+from replygraph.archive.workers import ProcessPool
 from replygraph.linking import blocks
-from replygraph.models.loading import model_at
-from replygraph.models.source import Source
-from replygraph.parts.shelf import Shelf
-from replygraph.workers import cluster
-from replygraph.workers.processes import Processes
-from replygraph.workers.team import Team
-from replygraph.writers.formats import Output
+from replygraph.models.base import ModelSource
+from replygraph.models.registry import model_at
+from replygraph.pipeline import WorkerOptions
+from replygraph.writers.output import Output
 
 
 @pytest.fixture(scope="module")
@@ -41,13 +41,15 @@ def archive(tmp_path_factory):
 def link(archive, fast, tmp_path_factory):
     def link(**team):
         out = tmp_path_factory.mktemp("out") / "out.jsonl"
-        linking = batch.Linking(model=fast, ignore_known=False, team=Team(**team), progress=False)
+        linking = pipeline.Linking(
+            model=fast, ignore_known=False, team=WorkerOptions(**team), progress=False
+        )
         linking.write(archive, Output(out, None))
         assert os.listdir(out.parent) == ["out.jsonl"]
         return out.read_bytes()
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batch, "LARGE_INPUT", 100)
+        patch.setattr(pipeline, "LARGE_INPUT", 100)
         patch.setattr(blocks, "BLOCK_TARGETS", 100)
         yield link
 
@@ -58,19 +60,19 @@ def expected(link):
 
 
 def after_the_second_block(monkeypatch, action):
-    keep_links = Shelf.keep_links
+    keep_links = ResumeDirectory.keep_links
 
     def keep_and_act(shelf, number, links):
         keep_links(shelf, number, links)
         if number == 1:
             action()
 
-    monkeypatch.setattr(Shelf, "keep_links", keep_and_act)
+    monkeypatch.setattr(ResumeDirectory, "keep_links", keep_and_act)
 
 
 def own_workers():
     children = psutil.Process().children()
-    return [child for child in children if "replygraph.workers.serving" in child.cmdline()]
+    return [child for child in children if "replygraph.archive.workers" in child.cmdline()]
 
 
 def test_jobs_give_the_same_bytes_also_when_one_is_killed(link, expected, monkeypatch, caplog):
@@ -89,9 +91,9 @@ def test_jobs_in_python_give_the_same_graph(archive, expected, fast, tmp_path):
 
 
 def test_a_workers_error_comes_back_and_a_part_that_kills_workers_ends_the_run():
-    with closing(Processes(1)) as workers:
+    with closing(ProcessPool(1)) as workers:
         with pytest.raises(ReplyGraphError, match="on a worker: gap is not the same model"):
-            list(workers.run([partial(model_at, Source("gap", "other"))]))
+            list(workers.run([partial(model_at, ModelSource("gap", "other"))]))
         with pytest.raises(ReplyGraphError, match="stopped 3 times"):
             list(workers.run([partial(os._exit, 1)]))
 
@@ -138,12 +140,12 @@ def test_a_cluster_gives_the_same_bytes_whatever_happens_to_a_worker(
         with Client(address, timeout=PATIENCE, set_as_default=False) as client:
             with monkeypatch.context() as patch:
                 patch.setattr(cluster.logger, "warning", start_workers)
-                cluster.Cluster(address).close()
+                cluster.DaskPool(address).close()
             client.wait_for_workers(2, timeout=PATIENCE)
 
         with monkeypatch.context() as patch:  # as with no file system in common
-            patch.setattr(cluster.Cluster, "can_read", lambda *_: False)
-            patch.setattr(cluster.Cluster, "can_write", lambda *_: False)
+            patch.setattr(cluster.DaskPool, "can_read", lambda *_: False)
+            patch.setattr(cluster.DaskPool, "can_write", lambda *_: False)
             assert link(scheduler=address) == expected
 
         for key, fault in (("python", "has Python 2.7; run all"), ("replygraph", "2.7.1; install")):
@@ -153,7 +155,7 @@ def test_a_cluster_gives_the_same_bytes_whatever_happens_to_a_worker(
                 with pytest.raises(ReplyGraphError, match=f"the worker .*{fault}"):
                     link(scheduler=address)
 
-        with closing(cluster.Cluster(address)) as hired:
+        with closing(cluster.DaskPool(address)) as hired:
             assert hired.can_write(tmp_path)
             assert hired.can_read([write_jsonl(tmp_path / "seen.jsonl", [])])
         with monkeypatch.context() as patch:

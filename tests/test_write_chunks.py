@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replygraph import Message, ReplyGraphError
-from replygraph.writers.chunks import make_chunks
-from replygraph.writers.cutting import split_text
-from replygraph.writers.formats import Output
+from replygraph.writers.chunks import make_chunks, split_text
+from replygraph.writers.output import Output
 
 
 def tree(parents, lengths=None):

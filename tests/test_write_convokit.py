@@ -7,9 +7,9 @@ from helpers import chat, records
 
 import replygraph
 from replygraph import Message, ReplyGraph, ReplyGraphError
-from replygraph.graph import convert
+from replygraph.api import convert
 from replygraph.writers import convokit
-from replygraph.writers.formats import Output
+from replygraph.writers.output import Output
 
 ONE = ReplyGraph([Message(id="0", text="old")])
 NEW = ReplyGraph([Message(id="1", author="bo", text="new")])

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 
 import replygraph
 from replygraph import Message, ReplyGraph, ReplyGraphError
-from replygraph.cells import unguard
+from replygraph.text.escape import unguard
 from replygraph.writers import captions
-from replygraph.writers.formats import INSTANCES, MESSAGES, Output
+from replygraph.writers.output import INSTANCES, MESSAGES, Output
 
 NASTY = "a\x00\x07\x1b[2J\x9b\x7f\rb\ud83d\uffff"
 AWKWARD = [

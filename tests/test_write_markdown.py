@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from replygraph import Message, ReplyGraph
-from replygraph.printable import printable
+from replygraph.text.escape import printable
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [

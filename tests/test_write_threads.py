@@ -7,7 +7,7 @@ import pytest
 from helpers import records
 
 from replygraph import Message, ReplyGraph
-from replygraph.writers.questions import asks
+from replygraph.writers.threads import asks
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import replygraph
 from replygraph import Message, ReplyGraph, ReplyGraphError
-from replygraph.writers import formats
+from replygraph.writers import output as formats
 
 
 def tree(tmp_path, messages):

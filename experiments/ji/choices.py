@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from replygraph.features.events import NEVER
+from replygraph.arrays import NEVER
 from replygraph.instances import Instance
 
 from ..systems.choices import Choices

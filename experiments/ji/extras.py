@@ -5,20 +5,18 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
 
-from replygraph.evaluation.ranks import rank_scores
-from replygraph.features.evidence.extras import EXTRAS, Evidence
+from replygraph.evaluation.metrics import rank_scores
 from replygraph.instances import Instance
+from replygraph.models.topic_discourse.extras import EXTRAS, Evidence
+from replygraph.models.topic_discourse.train.config import TopicConfig
+from replygraph.models.topic_discourse.train.corpus import read_corpus
+from replygraph.models.topic_discourse.train.network import Latents
+from replygraph.models.topic_discourse.train.run import Stages
+from replygraph.models.topic_discourse.train.task import candidate_scores
 from replygraph.progress import Progress
-from replygraph.readers.entries import Inputs
-from replygraph.readers.selection import Selection
-from replygraph.training.checkpoint import Checkpoint
-from replygraph.training.loop import own_torch_state
-from replygraph.training.settings import read_config
-from replygraph.training.topic_discourse.config import TopicConfig
-from replygraph.training.topic_discourse.corpus import read_corpus
-from replygraph.training.topic_discourse.latents import Latents
-from replygraph.training.topic_discourse.stages import Stages
-from replygraph.training.topic_discourse.tasks import candidate_scores
+from replygraph.readers.inputs import Inputs, Selection
+from replygraph.training.config import read_config
+from replygraph.training.loop import Checkpoint, own_torch_state
 
 from ..results import ROOT, stamp
 from ..tables import markdown

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import replygraph
-from replygraph.features.passages import lay_out
-from replygraph.models.topic_discourse.model import Latent
+from replygraph.models.topic_discourse.features import lay_out
+from replygraph.models.topic_discourse.inference import Latent
 
 from ..command import save_figure
 from ..tables import markdown

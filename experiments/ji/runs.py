@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import replygraph
-from replygraph.evaluation.metrics import Counts
-from replygraph.evaluation.ranks import rank_counts
+from replygraph.evaluation.metrics import Counts, rank_counts
 from replygraph.instances import Instance
 from replygraph.models.folder import CONFIG
+from replygraph.models.ranking import rank_instances
+from replygraph.models.topic_discourse.train.config import TopicConfig
 from replygraph.progress import Progress
-from replygraph.ranking import scores_of
-from replygraph.readers.entries import Inputs
+from replygraph.readers.inputs import Inputs
 from replygraph.readers.instances import read_instances
-from replygraph.training.topic_discourse.config import TopicConfig
 
 from ..outcomes import Outcome
 from ..results import ROOT, identity, stamp
@@ -121,7 +120,9 @@ def _one_by_one(rank: unsupervised.Ranker) -> Scorer:
 def _of_product(name: str | Path) -> Scorer:
     """As `replygraph evaluate` scores a rule, a shipped model or a folder."""
     model = replygraph.load_model(name)
-    return lambda instances: scores_of(instances, model, Progress(False))
+    return lambda instances: [
+        scores for scores, _ in rank_instances(instances, model, Progress(False))
+    ]
 
 
 @cache

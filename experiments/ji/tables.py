@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import replygraph
-from replygraph.features.lexicon import UNSPACED
-from replygraph.pairing.entry import pairs
+from replygraph.evaluation.pairs import pairs
+from replygraph.text.segment import UNSPACED
 from replygraph.topics import topics
 
 from ..results import identity

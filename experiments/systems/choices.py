@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from replygraph.features.events import NEVER, Indices
+from replygraph.arrays import NEVER, Indices
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from replygraph.training.topic_discourse import loss
+from replygraph.models.topic_discourse.train import task as loss
 
 _MARGIN = 1.0
 

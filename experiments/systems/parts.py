@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from replygraph.features.words import PADDING
+from replygraph.text.tokenize import PADDING
 
 from .choices import Batch
 from .words import Words

@@ -9,8 +9,8 @@ import numpy as np
 from torch import Tensor
 
 from replygraph import ReplyGraphError
-from replygraph.features.lexicon import Lexicon
 from replygraph.files import write_file
+from replygraph.models.topic_discourse.features import Lexicon
 from replygraph.progress import Progress
 
 from ..results import Results, stamp

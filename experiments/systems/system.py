@@ -11,12 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from replygraph import ReplyGraphError
-from replygraph.evaluation.metrics import TITLES
-from replygraph.evaluation.ranks import rank_scores
-from replygraph.features.events import Floats, Indices
+from replygraph.arrays import Floats, Indices
+from replygraph.evaluation.metrics import TITLES, rank_scores
 from replygraph.progress import Progress
-from replygraph.training.checkpoint import Checkpoint
-from replygraph.training.loop import Schedule, fit, own_torch_state
+from replygraph.training.loop import Checkpoint, Schedule, fit, own_torch_state
 
 from .choices import Batch, Choices
 from .parts import Scorer

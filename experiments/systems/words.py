@@ -12,10 +12,11 @@ from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
 from replygraph import ReplyGraphError
-from replygraph.features.events import Floats
-from replygraph.features.lexicon import Lexicon, find_words
-from replygraph.features.words import PADDING
-from replygraph.training.topic_discourse.vocabulary import count_words, make_lexicon
+from replygraph.arrays import Floats
+from replygraph.models.topic_discourse.features import Lexicon
+from replygraph.models.topic_discourse.train.corpus import count_words, make_lexicon
+from replygraph.text.segment import find_words
+from replygraph.text.tokenize import PADDING
 
 WIDTH = 100
 _LEAST_COUNT, _MOST_WORDS = 3, 30_000

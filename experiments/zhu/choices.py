@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.evaluation.labels import LabelledChannel, Parents
 from replygraph.evaluation.metrics import Counts, count
 from replygraph.evaluation.predictions import Prediction, scored_components
-from replygraph.features.events import NEVER, Floats, Indices
-from replygraph.features.kummerfeld import KummerfeldFeatures
-from replygraph.features.windows import Conversation, WindowSpec
+from replygraph.models.masked_transformer.features import KummerfeldFeatures
+from replygraph.models.masked_transformer.windows import Conversation, WindowSpec
 
 from ..systems.choices import Choices
 

@@ -10,12 +10,10 @@ import numpy as np
 
 import replygraph
 from replygraph import Message, ReplyGraphError
-from replygraph.evaluation.corpora import read_labelled
-from replygraph.evaluation.labels import LabelledChannel
-from replygraph.evaluation.reddit_large import LEAST_DEPTH, depth
+from replygraph.evaluation.labels import LabelledChannel, read_labelled
 from replygraph.messages import positions_by_channel
-from replygraph.readers.entries import Inputs
-from replygraph.readers.selection import Selection
+from replygraph.models.masked_transformer.train.reddit_large import LEAST_DEPTH, depth
+from replygraph.readers.inputs import Inputs, Selection
 
 SEED = 0  # of all draws
 CHOOSING_LOGS = 13

@@ -12,13 +12,16 @@ from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import Counts, count
 from replygraph.evaluation.predictions import predict
 from replygraph.models.folder import CONFIG, ModelFolder
+from replygraph.models.masked_transformer.train.config import MaskedConfig
+from replygraph.models.masked_transformer.train.data import (
+    count_links,
+    encode_stretches,
+    scoring_stretches,
+)
+from replygraph.models.masked_transformer.train.run import Stages
 from replygraph.progress import Progress
+from replygraph.training.config import read_config
 from replygraph.training.loop import own_torch_state
-from replygraph.training.masked.config import MaskedConfig
-from replygraph.training.masked.data import scoring_stretches
-from replygraph.training.masked.decoding import count_links, encode_stretches
-from replygraph.training.masked.stages import Stages
-from replygraph.training.settings import read_config
 from replygraph.training.splits import make_split
 
 from ..outcomes import Outcome

@@ -10,8 +10,8 @@ import numpy as np
 
 import replygraph
 from replygraph import Message
-from replygraph.features.windows import Conversation
-from replygraph.models.structure_search import Passage
+from replygraph.models.masked_transformer.inference import Passage
+from replygraph.models.masked_transformer.windows import Conversation
 
 from ..tables import markdown
 from . import data

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from replygraph.features.windows import WindowSpec
-from replygraph.training.masked.config import BY_STRUCTURE, MaskedConfig
+from replygraph.models.masked_transformer.train.config import BY_STRUCTURE, MaskedConfig
+from replygraph.models.masked_transformer.windows import WindowSpec
 
 from ..systems.losses import binary, softmax
 from ..systems.system import System

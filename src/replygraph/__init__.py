@@ -8,17 +8,13 @@ from typing import TYPE_CHECKING, Any
 from replygraph.version import VERSION as __version__  # noqa: F401, N811
 
 if TYPE_CHECKING:
-    from replygraph.batch import link
+    from replygraph.api import evaluate, link, rank, train
     from replygraph.errors import ReplyGraphError
-    from replygraph.evaluation.report import evaluate
-    from replygraph.graph import ReplyGraph
+    from replygraph.graph import ReplyGraph, Thread
     from replygraph.messages import Message
-    from replygraph.models.loading import load_model
-    from replygraph.ranking import rank
+    from replygraph.models.registry import load_model
     from replygraph.readers.reading import read
     from replygraph.stream import Stream
-    from replygraph.threads import Thread
-    from replygraph.training.entry import train
 
 # Both libraries read these as they are imported. Every way in, also a worker's, passes here first.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -47,13 +43,13 @@ _MODULES = {
     "ReplyGraph": "graph",
     "ReplyGraphError": "errors",
     "Stream": "stream",
-    "Thread": "threads",
-    "evaluate": "evaluation.report",
-    "link": "batch",
-    "load_model": "models.loading",
-    "rank": "ranking",
+    "Thread": "graph",
+    "evaluate": "api",
+    "link": "api",
+    "load_model": "models.registry",
+    "rank": "api",
     "read": "readers.reading",
-    "train": "training.entry",
+    "train": "api",
 }
 
 if not TYPE_CHECKING:

@@ -1,21 +1,43 @@
-"""The graph that `link` gives."""
+"""The graph that `link` gives, and its threads."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, overload
 
 from replygraph.errors import require_extra
 from replygraph.linking.notes import Notes
 from replygraph.messages import Message, columns_for, to_record
-from replygraph.readers.channels import assemble
-from replygraph.readers.entries import Input
-from replygraph.readers.reading import ReadOptions, open_input
-from replygraph.threads import Thread
-from replygraph.writers.formats import Output
 from replygraph.writers.outline import outlines
+from replygraph.writers.output import Output
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Thread(Sequence[Message]):
+    """The messages of one thread, in order. Its `id` is unique in its `channel`."""
+
+    id: str
+    channel: str
+    _messages: tuple[Message, ...]
+
+    @overload
+    def __getitem__(self, index: int) -> Message: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Message]: ...
+    def __getitem__(self, index: int | slice) -> Message | Sequence[Message]:
+        return self._messages[index]
+
+    def __iter__(self) -> Iterator[Message]:
+        return iter(self._messages)
+
+    def __len__(self) -> int:
+        return len(self._messages)
+
+    def __repr__(self) -> str:
+        return f"<Thread {self.id!r} of channel {self.channel!r}: {len(self)} messages>"
 
 
 class ReplyGraph:
@@ -58,7 +80,7 @@ class ReplyGraph:
         return f"<ReplyGraph: {len(self)} messages in {len(self.threads)} threads>"
 
     def _repr_html_(self) -> str:
-        from replygraph.writers.page.notebook import framed
+        from replygraph.writers.page import framed
 
         return framed(self.messages, self._notes, self._title)
 
@@ -113,14 +135,3 @@ class ReplyGraph:
             if (message.channel, parent) in graph
         )
         return graph
-
-
-def convert(
-    source: Input,
-    **reading: Unpack[ReadOptions],
-) -> ReplyGraph:
-    """The messages as `link` reads them, with nothing inferred."""
-    inputs, selection = open_input(source, **reading)
-    entries = assemble(selection.in_channels(inputs.entries()))
-    marked = selection.in_period(entry.message for entry in entries)
-    return ReplyGraph((message for message, wanted in marked if wanted), _inputs=inputs.paths)

@@ -1,8 +1,10 @@
 """The ranking instance: a response, and the texts that it may answer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+_NEAR_TURNS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,3 +40,15 @@ def is_instance(record: object) -> bool:
     if isinstance(record, Mapping):
         return "text" not in record and ("response" in record or "candidates" in record)
     return isinstance(record, Instance)
+
+
+def as_context(turns: Iterable[str]) -> str:
+    """A dialogue as a context: one line for each turn."""
+    return "\n".join(" ".join(turn.split()) for turn in turns)
+
+
+def context_near(turns: Sequence[str], position: int, also: Iterable[int] = ()) -> str:
+    """The turns around one, and `also` others with their neighbours, as if nothing were cut."""
+    near = range(position - _NEAR_TURNS, position + _NEAR_TURNS + 1)
+    chosen = {*near, *(other + step for other in also for step in (-1, 0, 1))}
+    return as_context(turns[at] for at in sorted(chosen) if 0 <= at < len(turns))

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from replygraph.batch import link
+from replygraph.api import link
 from replygraph.errors import require_extra
 from replygraph.graph import ReplyGraph
-from replygraph.printable import encodable
-from replygraph.readers.entries import Input
+from replygraph.readers.inputs import Input
+from replygraph.text.escape import encodable
 from replygraph.writers.chunks import DEFAULT_SIZE, check_size, make_chunks
 from replygraph.writers.jsonl import json_text
 

@@ -5,18 +5,14 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Unpack
 
 from replygraph.errors import logger
-from replygraph.evaluation.corpora import read_channels
-from replygraph.features.bags import Bags
-from replygraph.features.related import related_contexts
+from replygraph.evaluation.labels import read_channels
 from replygraph.messages import written_positions
-from replygraph.models.loading import ModelChoice, load_model, shipped_ranker
-from replygraph.models.topic_discourse.readings import Reading, readings
+from replygraph.models.ranking import TextReading, TopicModel, with_topics
+from replygraph.models.registry import ModelChoice, load_model, shipped_ranker
 from replygraph.progress import LONG_INPUT, Progress
-from replygraph.ranking import with_topics
-from replygraph.readers.entries import Input, Inputs
+from replygraph.readers.inputs import Input, Inputs, Selection
 from replygraph.readers.instances import read_instances, separate
 from replygraph.readers.reading import ReadOptions, open_input
-from replygraph.readers.selection import Selection
 
 
 class _Text(NamedTuple):
@@ -44,18 +40,17 @@ def topics(
         )
     texts: list[_Text] = []
     if source is not None:
-        texts += _texts(*open_input(source, **reading), loaded.bags)
+        texts += _texts(*open_input(source, **reading), loaded)
     messages: list[dict[str, Any]] = []
-    with Progress(progress).task("Reading", len(texts), least=LONG_INPUT) as advance:
-        read = readings(((each.text, each.context) for each in texts), loaded)
+    with Progress(progress).task("TextReading", len(texts), least=LONG_INPUT) as advance:
+        read = loaded.read((each.text, each.context) for each in texts)
         for text, own in zip(texts, read, strict=True):
             messages.append(_described(text, own))
             advance(1)
-    lists = loaded.word_lists
     report: dict[str, Any] = {
         "model": loaded.name,
-        "topics": [{"topic": n, "words": lists.of_topic(n, words)} for n in range(lists.topics)],
-        "roles": [{"role": n, "words": lists.of_role(n, words)} for n in range(lists.roles)],
+        "topics": [{"topic": n, "words": own} for n, own in enumerate(loaded.topic_words(words))],
+        "roles": [{"role": n, "words": own} for n, own in enumerate(loaded.role_words(words))],
         "messages": messages,
     }
     for kind in ("topic", "role") if source is not None else ():
@@ -65,7 +60,7 @@ def topics(
     return report
 
 
-def _texts(inputs: Inputs, selection: Selection, bags: Bags) -> Iterator[_Text]:
+def _texts(inputs: Inputs, selection: Selection, model: TopicModel) -> Iterator[_Text]:
     of_instances, of_messages = separate(inputs, selection)
     for number, instance in enumerate(read_instances(of_instances) if of_instances else ()):
         for place, (text, context) in enumerate(instance.in_context()):
@@ -74,7 +69,7 @@ def _texts(inputs: Inputs, selection: Selection, bags: Bags) -> Iterator[_Text]:
             )
     for channel, chosen, _ in read_channels(of_messages, selection) if of_messages else ():
         written, wanted = written_positions(channel.messages), set(chosen.tolist())
-        contexts = related_contexts([channel.messages[position] for position in written], bags)
+        contexts = model.contexts([channel.messages[position] for position in written])
         for position, context in zip(written, contexts, strict=True):
             if position in wanted:
                 message = channel.messages[position]
@@ -82,7 +77,7 @@ def _texts(inputs: Inputs, selection: Selection, bags: Bags) -> Iterator[_Text]:
                 yield _Text(names, message.text, context)
 
 
-def _described(text: _Text, reading: Reading) -> dict[str, Any]:
+def _described(text: _Text, reading: TextReading) -> dict[str, Any]:
     return {
         **text.names,
         "text": text.text,

@@ -10,8 +10,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from replygraph.progress import Progress
-from replygraph.training.checkpoint import Checkpoint
-from replygraph.training.loop import Schedule, fit, own_torch_state
+from replygraph.training.loop import Checkpoint, Schedule, fit, own_torch_state
 
 from ..networks.co_attention import CoAttender
 from .data import Pair

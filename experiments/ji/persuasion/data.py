@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from replygraph.features.encoder import ENCODERS
-from replygraph.features.passages import passage
-from replygraph.models.topic_discourse.model import TopicDiscourseModel
-from replygraph.pairing.quotations import without_quotations
-from replygraph.readers import json_records
+from replygraph.encoders import ENCODERS
+from replygraph.evaluation.pairs import without_quotations
+from replygraph.models.soft_ancestor.train.data import CachedEncoder
+from replygraph.models.topic_discourse.features import passage
+from replygraph.models.topic_discourse.inference import TopicDiscourseModel
+from replygraph.readers import json_documents as json_records
 from replygraph.readers.content import Content
-from replygraph.readers.source import Source
-from replygraph.training.soft_ancestor.vector_cache import CachedEncoder
+from replygraph.readers.sources import Source
 
 FOLDS = 5
 _MOST_SENTENCES = 40

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.linear_model import LogisticRegression
 
-from replygraph.features.lexicon import find_words
-from replygraph.features.passages import passage
-from replygraph.features.words import URL_WORD
+from replygraph.models.topic_discourse.features import passage
+from replygraph.text.segment import find_words
+from replygraph.text.tokenize import URL_WORD
 
 from .data import Pair
 

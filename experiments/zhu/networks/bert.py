@@ -12,10 +12,10 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 
-from replygraph.features.runtime import open_session
-from replygraph.features.subwords import Subwords
+from replygraph.encoders import Subwords
+from replygraph.models.masked_transformer.train.encoder import load_encoder
+from replygraph.runtime import open_session
 from replygraph.training.export import ByName, to_onnx
-from replygraph.training.masked.encoder import load_encoder
 
 from ...systems.choices import Batch
 from ...systems.parts import Head, Scorer, in_groups

@@ -1,13 +1,16 @@
 """The commands and their options."""
 
 import json
+import os
+import sys
+import webbrowser
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import replygraph
-from replygraph.cli import ranking_commands
 from replygraph.cli.options import (
     ChunkSize,
     IgnoreKnown,
@@ -17,10 +20,29 @@ from replygraph.cli.options import (
     To,
     checked_output,
     flag,
+    reads_messages,
 )
-from replygraph.cli.reading import reads_messages
-from replygraph.errors import ReplyGraphError
+from replygraph.errors import ReplyGraphError, logger
 from replygraph.version import VERSION
+
+_SUFFIX = ".threads.html"
+
+
+_InstancesOut = Annotated[
+    str,
+    Option(
+        "--output",
+        "-o",
+        metavar="OUT",
+        show_default=False,
+        help="A file to write; .txt gives text.",
+    ),
+]
+_InstancesTo = Annotated[
+    str | None,
+    Option(metavar="FORMAT", help="jsonl or text. Default: by OUT's suffix; on a terminal, text."),
+]
+
 
 app = typer.Typer(
     help="Who replied to whom? Recover the reply links and the threads of a flat chat log.",
@@ -33,6 +55,118 @@ app = typer.Typer(
 
 _LIVE = "Live chat"
 _PREVIOUS = "Keep the links and corrections of this earlier result; link what is new or edited."
+
+
+def page_path(inputs: list[str], output: str | None) -> str:
+    """By default in the working directory, where it can be found again and mailed."""
+    if output is None:
+        name = "input" if inputs[0] == "-" else Path(os.path.abspath(inputs[0])).name
+        return (Path(name.removesuffix(".gz")).stem[:60] or "input") + _SUFFIX
+    if output != "-" and Path(output).suffix.lower() not in (".html", ".htm"):
+        raise ReplyGraphError(
+            f"{output}: end the page's name in .html; `link` writes other formats"
+        )
+    return output
+
+
+def show(page: str, *, in_browser: bool) -> None:
+    if page == "-":
+        return
+    logger.info("wrote %s", page)
+    if in_browser and not (_has_screen() and webbrowser.open(Path(page).resolve().as_uri())):
+        logger.info("found no browser to open it in; open the file yourself")
+
+
+def _has_screen() -> bool:
+    """Without one, Python would start a text browser, which cannot run the page."""
+    settings = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
+    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, settings))
+
+
+@reads_messages
+def pairs(
+    inputs: Inputs,
+    output: _InstancesOut = "-",
+    to: _InstancesTo = None,
+    kind: Annotated[
+        str | None,
+        Option(
+            "--kind", metavar="KIND", help="quotations or replies. Default: by what a file has."
+        ),
+    ] = None,
+    min_words: Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="Leave out shorter texts. Default: 7 for quotations."),
+    ] = None,
+    max_words: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Leave out longer texts. Default: 45 for quotations."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Draws the negatives of a quotation.")] = 0,
+    **reading: Any,
+) -> None:
+    """Make ranking instances from quotations or known replies."""
+    from replygraph.evaluation import pairs
+    from replygraph.writers.output import INSTANCES
+
+    destination = checked_output(inputs, output, to, INSTANCES)
+    instances = pairs.pairs(
+        inputs, kind=kind, min_words=min_words, max_words=max_words, seed=seed, **reading
+    )
+    destination.write(instance.to_record() for instance in instances)
+
+
+def rank(
+    inputs: Annotated[
+        list[str],
+        Argument(metavar="INSTANCES...", help="JSON Lines with response and candidates, or -."),
+    ],
+    output: _InstancesOut = "-",
+    to: _InstancesTo = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME|DIR", help="ranker, another model's name, or a folder.")
+    ] = None,
+    explain: Annotated[
+        bool, flag("--explain", help="Add the reasons for each score. Text always has them.")
+    ] = False,
+) -> None:
+    """Score which of its candidates each response answers."""
+    from replygraph.models.ranking import TopicModel
+    from replygraph.writers.output import INSTANCES
+
+    destination = checked_output(inputs, output, to, INSTANCES)
+    loaded = None if model is None else replygraph.load_model(model)
+    can_explain = loaded is None or isinstance(loaded, TopicModel)
+    explain = explain or (destination.format == "text" and can_explain)
+    destination.write(replygraph.rank(inputs, model=loaded, explain=explain, progress=True))
+
+
+@reads_messages
+def topics(
+    inputs: Annotated[
+        list[str] | None, Argument(metavar="[INPUT]...", help="Messages or instances to read.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME|DIR", help="A topic-discourse folder. Default: ranker.")
+    ] = None,
+    output: _InstancesOut = "-",
+    to: Annotated[
+        str | None,
+        Option(
+            metavar="FORMAT", help="json or text. Default: by OUT's suffix; on a terminal, text."
+        ),
+    ] = None,
+    as_json: Annotated[bool, flag("--json", help="The same as --to json.")] = False,
+    words: Annotated[int, Option(metavar="N", min=1, help="For each topic and role.")] = 10,
+    **reading: Any,
+) -> None:
+    """Show a model's topics and discourse roles, and those of each message and word."""
+    from replygraph import topics
+    from replygraph.writers.output import TOPICS
+
+    destination = checked_output(inputs or [], output, "json" if as_json else to, TOPICS)
+    report = topics.topics(inputs or None, model=model, words=words, progress=True, **reading)
+    destination.write(report)
 
 
 def _at_scale(metavar: str, text: str) -> Any:
@@ -111,21 +245,20 @@ def link(
         return
     if state is not None:
         raise ReplyGraphError("--state goes with --stream")
-    from replygraph.features import encoder
+    from replygraph import encoders
 
     if model in (None, "default"):
-        encoder.open_early(encoder.ENCODERS["minilm"])
-    from replygraph.batch import Linking
-    from replygraph.linking.doubt import Doubt
-    from replygraph.workers.team import Team
+        encoders.open_early(encoders.ENCODERS["minilm"])
+    from replygraph.linking.decoding import ConfidenceOptions
+    from replygraph.pipeline import Linking, WorkerOptions
 
     destination = checked_output(inputs, output, to, chunk_size=chunk_size)
     linking = Linking(
         model=model,
         ignore_known=ignore_known,
-        doubt=Doubt(min_confidence=min_confidence, alternatives=alternatives),
+        doubt=ConfidenceOptions(min_confidence=min_confidence, alternatives=alternatives),
         previous=previous,
-        team=Team(jobs=jobs, scheduler=scheduler),
+        team=WorkerOptions(jobs=jobs, scheduler=scheduler),
         progress=True,
     )
     linking.write(inputs, destination, **reading)
@@ -146,8 +279,7 @@ def view(
     **reading: Any,
 ) -> None:
     """Link if needed, and open a page on which to see the threads and correct them."""
-    from replygraph.batch import Linking
-    from replygraph.cli.viewing import page_path, show
+    from replygraph.pipeline import Linking
 
     page = page_path(inputs, output)
     checked_output(inputs if previous is None else [*inputs, previous], page, "html")
@@ -166,10 +298,10 @@ def convert(
     **reading: Any,
 ) -> None:
     """Read and write messages, and infer nothing."""
-    from replygraph import graph
+    from replygraph import api
 
     checked_output(inputs, output, to, chunk_size=chunk_size)
-    graph.convert(inputs, **reading).write(output, to=to, chunk_size=chunk_size)
+    api.convert(inputs, **reading).write(output, to=to, chunk_size=chunk_size)
 
 
 @app.command()
@@ -192,7 +324,7 @@ def evaluate(
     **reading: Any,
 ) -> None:
     """Hide the known replies, and score how well a model and simple rules find them."""
-    from replygraph.cli.score_table import print_report
+    from replygraph.cli.report import print_report
 
     report = replygraph.evaluate(
         inputs, model=model, predictions=predictions, against=against, progress=True, **reading
@@ -244,5 +376,5 @@ def train(
     )
 
 
-for command in (ranking_commands.pairs, ranking_commands.rank, ranking_commands.topics):
+for command in (pairs, rank, topics):
     app.command()(command)

@@ -10,7 +10,7 @@ import sys
 
 from replygraph.errors import ReplyGraphError, is_out_of_memory, logger
 from replygraph.files import cleanup_on_termination
-from replygraph.printable import printable
+from replygraph.text.escape import printable
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
 _OUT_OF_MEMORY = (

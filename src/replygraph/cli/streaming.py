@@ -22,8 +22,8 @@ def check_options(inputs: list[str], others: Mapping[str, object]) -> None:
 
 
 def answer_lines(state: str | None, **options: Any) -> None:
+    from replygraph.archive.workers import broken_pipes_held
     from replygraph.stream import Stream
-    from replygraph.workers.team import broken_pipes_held
 
     given = {name: value for name, value in options.items() if value is not False}
     if state is None:
@@ -35,8 +35,8 @@ def answer_lines(state: str | None, **options: Any) -> None:
 
 def _answer_all(stream: "Stream") -> None:
     from replygraph.readers import limits
-    from replygraph.readers.decoding import line_as_text
-    from replygraph.readers.json_values import parse
+    from replygraph.readers.sources import line_as_text
+    from replygraph.readers.values import parse
     from replygraph.writers.jsonl import json_text, lines_of
 
     for number, line in enumerate(_lines(sys.stdin.buffer, limits.MESSAGE), start=1):

@@ -1,17 +1,44 @@
-"""Labelled channels: the messages with their labels hidden, and the labels beside them."""
+"""Labelled channels: reading them, and whether they know enough replies to be of use."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from replygraph.features.events import NEVER, Indices
+from replygraph.arrays import NEVER, Indices
+from replygraph.errors import ReplyGraphError, logger
 from replygraph.linking.known import find_known
-from replygraph.messages import Message, without_guesses, without_links
+from replygraph.messages import (
+    Message,
+    positions_by_channel,
+    without_guesses,
+    without_links,
+    written_positions,
+)
+from replygraph.readers.content import Content
+from replygraph.readers.inputs import Entry, Inputs, Selection
+from replygraph.readers.order import assemble
+from replygraph.readers.paths import ANNOTATION_SUFFIX, stem
+from replygraph.readers.sources import Source
 
 Parents = tuple[int, ...]
+
+
+_LINK = re.compile(r"\s*(\d+)\s+(\d+)(?:\s+-)?\s*")
+NO_LABEL = "none of its {:,} messages has a label"
+WHAT_A_LABEL_IS = (
+    "In an export, the labels are the replies and threads that people made in the app; some "
+    "exports, such as WhatsApp's, keep none. In other files, a label is a 'reply_to' or 'thread' "
+    f"that is not inferred, or NAME{ANNOTATION_SUFFIX} beside a log"
+)
+
+
+_SPARSE = 0.25
+_CORRECT = "Confirm or correct links on the page of `replygraph view`, and download them"
 
 
 @dataclass(frozen=True)
@@ -89,3 +116,135 @@ def components(parents: Sequence[Iterable[int]]) -> Indices:
     children, others = np.array(links, np.int64).reshape(-1, 2).T
     graph = coo_array((np.ones(len(links)), (children, others)), shape=(len(parents),) * 2)
     return np.asarray(connected_components(graph, directed=False)[1], np.int64)
+
+
+class ReadChannel(NamedTuple):
+    """`chosen` are the positions in the selected period; `source` holds the first message."""
+
+    labelled: LabelledChannel
+    chosen: Indices
+    source: Source | None
+
+
+def read_labelled(inputs: Inputs, selection: Selection) -> list[LabelledChannel]:
+    """Every channel, labelled or not. Messages outside the selected period are only context."""
+    channels = [each.labelled for each in read_channels(inputs, selection)]
+    if not any(len(channel.scored) for channel in channels):
+        count = sum(len(channel.messages) for channel in channels)
+        raise ReplyGraphError(f"{inputs.name}: {NO_LABEL.format(count)}. {WHAT_A_LABEL_IS}")
+    return channels
+
+
+def read_channels(inputs: Inputs, selection: Selection) -> Iterator[ReadChannel]:
+    entries = assemble(selection.in_channels(inputs.entries()))
+    chosen = np.array([wanted for _, wanted in selection.in_period(e.message for e in entries)])
+    for positions in positions_by_channel(entry.message for entry in entries).values():
+        channel = _labelled([entries[position] for position in positions])
+        first = entries[positions[0]]
+        channel = replace(
+            channel,
+            scored=channel.scored[chosen[positions][channel.scored]],
+            from_platform=first.origin.platform,
+            corrected=any(entries[position].message.inferred for position in positions),
+            community=first.source.given if first.source else "",
+        )
+        yield ReadChannel(channel, np.flatnonzero(chosen[positions]), first.source)
+
+
+def _labelled(channel: Sequence[Entry]) -> LabelledChannel:
+    messages = [entry.message for entry in channel]
+    if any(
+        message.reply_to is not None or message.thread for message in map(without_guesses, messages)
+    ):
+        return from_messages(messages)  # its own labels outrank a file that shares its name
+    parents: list[Parents] = [()] * len(channel)
+    annotated = False
+    for source in dict.fromkeys(entry.source for entry in channel):
+        if source and (file := annotation_beside(source)):
+            lines = {e.number - 1: i for i, e in enumerate(channel) if e.source is source}
+            for reply, parent in _read_links(file, lines):
+                parents[reply] = tuple(sorted({*parents[reply], parent}, reverse=True))
+            annotated = True
+    return from_links(messages, parents) if annotated else from_messages(messages)
+
+
+def annotation_beside(log: Source) -> Source | None:
+    """NAME.annotation.txt, for NAME.log, NAME.raw.txt or NAME.ascii.txt, compressed or not."""
+    own = stem(log.place)
+    names = (own, own.removesuffix(".raw"), own.removesuffix(".ascii"))
+    return next(filter(None, (log.beside(name + ANNOTATION_SUFFIX) for name in names)), None)
+
+
+def _read_links(source: Source, positions: dict[int, int]) -> list[tuple[int, int]]:
+    """(reply, parent) as positions. `positions` maps the log's line numbers, from 0, to them."""
+    links = []
+    for number, line in Content(source).numbered_lines():
+        if not line.strip():
+            continue
+        if not (link := _LINK.fullmatch(line)):
+            raise source.error(number, f"expected a link such as '1002 1003 -', found {line!r:.40}")
+        ends = [int(link[1]), int(link[2])]
+        if absent := [end for end in ends if end not in positions]:
+            raise source.error(number, f"the log has no message at line {absent[0]} (from 0)")
+        parent, reply = sorted(positions[end] for end in ends)
+        links.append((reply, parent))
+    return links
+
+
+def known_replies(channels: Iterable[LabelledChannel]) -> int:
+    """The labelled messages, less system lines and those that only start a thread."""
+    return sum(sum(_are_replies(channel)) for channel in channels)
+
+
+def describe_replies(count: int) -> str:
+    return f"{count:,} known {'reply' if count == 1 else 'replies'}"
+
+
+def _are_replies(channel: LabelledChannel) -> Iterator[bool]:
+    threads, written = channel.threads.tolist(), written_positions(channel.messages)
+    openers = {threads[position]: position for position in reversed(written)}
+    for position in np.intersect1d(channel.scored, written).tolist():
+        if parents := channel.parents[position]:
+            yield parents != (position,)
+        else:
+            yield threads[position] != NEVER and openers[threads[position]] != position
+
+
+def require_replies(
+    channels: Sequence[LabelledChannel], name: str, *, least: int, purpose: str, corrections: int
+) -> None:
+    """`name` is the input's. `purpose` is a noun, as in "an evaluation needs at least 20".
+
+    Who has corrected some links wants to try them, so from `corrections` on that is only a warning.
+    """
+    if (found := known_replies(channels)) >= least:
+        return
+    shortfall = f"it has {describe_replies(found)}, and {purpose} needs at least {least:,}"
+    is_corrected = any(channel.corrected for channel in channels)
+    if not any(len(channel.scored) for channel in channels):
+        cause = NO_LABEL.format(sum(len(channel.messages) for channel in channels))
+        remedy = f"Its links are guesses. {_CORRECT}" if is_corrected else WHAT_A_LABEL_IS
+        raise ReplyGraphError(f"{name}: {cause}, so {shortfall}. {remedy}")
+    if not is_corrected:
+        raise ReplyGraphError(
+            f"{name}: {shortfall}. Use a longer period or more channels, in which people "
+            "answered with the reply button or in threads"
+        )
+    if sum(_written(channel, channel.scored) for channel in channels) < corrections:
+        raise ReplyGraphError(f"{name}: {shortfall}. Its other links are guesses. {_CORRECT}")
+    logger.warning("%s: %s to be reliable. %s", name, shortfall, _CORRECT)
+
+
+def is_export(channels: Sequence[ReadChannel]) -> bool:
+    """As opposed to a file that someone labelled, which is worth scoring however small it is."""
+    labelled = [each.labelled for each in channels if len(each.labelled.scored)]
+    if any(channel.annotated for channel in labelled):
+        return False
+    if any(channel.from_platform for channel in labelled):
+        return True
+    with_label = sum(_written(channel, channel.scored) for channel in labelled)
+    return with_label < _SPARSE * sum(_written(each.labelled, each.chosen) for each in channels)
+
+
+def _written(channel: LabelledChannel, positions: Indices) -> int:
+    return len(written_positions(channel.messages[position] for position in positions.tolist()))

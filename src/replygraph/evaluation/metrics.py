@@ -4,17 +4,17 @@ That lets the intervals and the paired test resample parts without scoring anyth
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array, csr_array, eye_array, hstack
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+from replygraph.arrays import NEVER, Indices
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.predictions import Prediction
-from replygraph.features.events import NEVER, Indices
 from replygraph.messages import written_positions
 
 Values = NDArray[np.float64]
@@ -38,6 +38,9 @@ TITLES = {
     "calibration_error": "Calibration error",
 }
 _BINS = 10
+
+
+_COUNTS = {"hits_at_1": "top_1", "hits_at_2": "top_2", "mrr": "reciprocal_ranks"}
 
 
 def count(gold: LabelledChannel, prediction: Prediction) -> Counts:
@@ -179,3 +182,28 @@ def pooled_scores(channels: Iterable[Counts]) -> dict[str, float]:
         for name, values in counts.items():
             totals[name] += values.sum()
     return {name: float(value) for name, value in scores(totals).items() if np.isfinite(value)}
+
+
+def rank_counts(scores: Iterable[ArrayLike], answers: Sequence[int]) -> Counts:
+    """For each instance. An answer that ties with others gets the mean over the tied ranks."""
+    rows = []
+    for own, answer in zip(map(np.asarray, scores), answers, strict=True):
+        ranks = np.arange(np.sum(own > own[answer]), np.sum(own >= own[answer])) + 1
+        rows.append([1, np.mean(ranks <= 1), np.mean(ranks <= 2), np.mean(1 / ranks)])
+    return dict(zip(("ranked", *_COUNTS.values()), np.array(rows).T, strict=True))
+
+
+def rank_scores(scores: Iterable[ArrayLike], answers: Sequence[int]) -> dict[str, float]:
+    return pooled_scores([rank_counts(scores, answers)])
+
+
+def wilcoxon_test(ours: Counts, theirs: Counts) -> dict[str, float]:
+    """The two-sided p of the signed-rank test over the instances, for each score."""
+    from scipy.stats import wilcoxon
+
+    # Rounded, so that differences which are equal tie in floating point too.
+    differences = {name: (ours[key] - theirs[key]).round(9) for name, key in _COUNTS.items()}
+    return {
+        name: float(wilcoxon(each[each != 0]).pvalue) if each.any() else 1.0
+        for name, each in differences.items()
+    }

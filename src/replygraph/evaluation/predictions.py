@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from replygraph.arrays import NEVER, Indices
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.labels import LabelledChannel, Parents, components, parent_positions
-from replygraph.features.events import NEVER, Indices
 from replygraph.linking.channel import link_channel
-from replygraph.linking.choosing import Option
+from replygraph.linking.decoding import Option
 from replygraph.linking.known import find_known
 from replygraph.messages import Message, is_left_unknown
 from replygraph.models.base import Model

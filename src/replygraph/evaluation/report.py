@@ -1,71 +1,121 @@
-"""`evaluate`: scores, with their intervals and a record of what produced them."""
+"""The report of `evaluate`: scores, their intervals, and a record of what produced them."""
 
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
+from replygraph.arrays import NEVER
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.evaluation.baselines import baseline_scores
-from replygraph.evaluation.corpora import read_channels
-from replygraph.evaluation.fingerprints import recognised
-from replygraph.evaluation.instance_report import evaluate_instances
-from replygraph.evaluation.labels import LabelledChannel
-from replygraph.evaluation.metrics import count
+from replygraph.evaluation.fingerprints import instance_fingerprints, recognised
+from replygraph.evaluation.labels import LabelledChannel, is_export, read_channels, require_replies
+from replygraph.evaluation.metrics import Counts, count, rank_counts, wilcoxon_test
 from replygraph.evaluation.predictions import from_file, predict
-from replygraph.evaluation.significance import Units
-from replygraph.evaluation.sufficiency import is_export, require_replies
-from replygraph.evaluation.summary import comparison, rule_summary, summary
-from replygraph.features.events import NEVER
-from replygraph.messages import positions_by_channel
+from replygraph.evaluation.rules import baseline_scores
+from replygraph.evaluation.significance import Units, comparison, rule_summary, summary
+from replygraph.instances import Instance
+from replygraph.messages import is_gap, positions_by_channel
 from replygraph.models.base import Model
-from replygraph.models.loading import ModelChoice, load_model
+from replygraph.models.ranking import rank_instances
+from replygraph.models.registry import ModelChoice, load_model, shipped_ranker
 from replygraph.progress import LONG_INPUT, Progress
-from replygraph.readers.channels import assemble
-from replygraph.readers.entries import Input, Inputs
-from replygraph.readers.instances import separate
-from replygraph.readers.reading import ReadOptions, open_input
-from replygraph.readers.selection import Selection
+from replygraph.readers.inputs import Input, Inputs, Selection
+from replygraph.readers.instances import read_instances
+from replygraph.readers.order import assemble
+from replygraph.readers.values import plain
 from replygraph.version import VERSION
 
 _LEAST_REPLIES = 20
 
 
-def evaluate(
-    source: Input,
-    *,
-    model: ModelChoice | None = None,
-    predictions: Input | None = None,
-    against: ModelChoice | None = None,
-    progress: bool = False,
-    **reading: Unpack[ReadOptions],
+def evaluate_instances(
+    inputs: Inputs,
+    model: ModelChoice | None,
+    predictions: Input | None,
+    against: ModelChoice | None,
+    progress: Progress,
 ) -> dict[str, Any]:
-    """Hide the labels, link the messages with `model` (or take `predictions`), and score that.
-
-    The result is what `replygraph evaluate --json` prints. Scores run from 0 to 100, and those that
-    the labels do not allow are left out. `against` adds a paired test with a second model.
-    `rules` has the scores of simple rules on the same labels, unless the model is itself one.
-    Ranking instances are ranked, by `ranker` unless a model is named, and the test is Wilcoxon's.
-    """
-    if model is not None and predictions is not None:
-        raise ReplyGraphError("give a model or predictions, not both")
-    given, selection = open_input(source, **reading)
-    of_instances, inputs = separate(given, selection)
-    if of_instances and inputs:
+    instances = list(read_instances(inputs))
+    gold = [each for each in instances if each.answer is not None]
+    if not gold:
         raise ReplyGraphError(
-            f"{of_instances.sources[0].name} holds ranking instances and {inputs.sources[0].name} "
-            "messages; score one kind at a time"
+            f"{inputs.name}: none of its {len(instances):,} instances has an 'answer'"
         )
-    if inputs is None:
-        assert of_instances is not None
-        return evaluate_instances(of_instances, model, predictions, against, Progress(progress))
+    rival = None if against is None else load_model(against)
+    if predictions is None:
+        loaded = shipped_ranker() if model is None else load_model(model)
+        name, counts = loaded.name, _score_ranker(gold, loaded, progress)
+    else:
+        file = Inputs(predictions)
+        name, counts = file.name, _counts(_stored_scores(instances, file), gold)
+    report = {
+        "version": VERSION,
+        "data": inputs.name,
+        "instances": len(instances),
+        "labelled": len(gold),
+        **summary(name, Units([counts])),
+    }
+    if rival is not None:
+        theirs = _score_ranker(gold, rival, progress)
+        report["against"] = comparison(Units([counts]), Units([theirs]), rival.name) | {
+            "test": "wilcoxon",
+            "p_values": {
+                key: float(f"{p:.4g}") for key, p in wilcoxon_test(counts, theirs).items()
+            },
+        }
+    return report
+
+
+def _score_ranker(gold: Sequence[Instance], model: Model, progress: Progress) -> Counts:
+    if not model.fingerprints.isdisjoint(instance_fingerprints(gold)):
+        logger.warning(
+            "the model '%s' was trained on some of these instances, so its scores are too good",
+            model.name,
+        )
+    return _counts([scores for scores, _ in rank_instances(gold, model, progress)], gold)
+
+
+def _counts(scores: Sequence[Sequence[float]], gold: Sequence[Instance]) -> Counts:
+    return rank_counts(scores, [each.answer or 0 for each in gold])
+
+
+def _stored_scores(instances: Sequence[Instance], file: Inputs) -> list[list[float]]:
+    """Those of the answered instances, from what `rank` wrote for the same ones in order."""
+    ranked = list(read_instances(file))
+    if len(ranked) != len(instances):
+        raise ReplyGraphError(
+            f"{file.name}: it has {len(ranked):,} instances, the labelled data {len(instances):,}"
+        )
+    chosen = []
+    for number, (ours, theirs) in enumerate(zip(instances, ranked, strict=True), start=1):
+        place, scores = f"{file.name}, instance {number}", plain(theirs.to_record().get("scores"))
+        if (ours.response, ours.candidates) != (theirs.response, theirs.candidates):
+            raise ReplyGraphError(f"{place}: its texts are not those of the labelled instance")
+        if ours.answer is None:
+            continue
+        if not (isinstance(scores, list) and len(scores) == len(ours.candidates)) or any(
+            not isinstance(score, int | float) or is_gap(score) for score in scores
+        ):
+            raise ReplyGraphError(f"{place}: 'scores' must list a number for each candidate")
+        chosen.append(scores)
+    return chosen
+
+
+def evaluate_messages(
+    inputs: Inputs,
+    selection: Selection,
+    model: ModelChoice | None,
+    predictions: Input | None,
+    against: ModelChoice | None,
+    progress: Progress,
+) -> dict[str, Any]:
     channels = _read_gold(inputs, selection, any_size=predictions is not None)
     gold = [each for each in channels if len(each.scored)]
     rival = None if against is None else load_model(against)
     rules = None
     if predictions is None:
         loaded = load_model("default" if model is None else model)
-        name, units = loaded.name, _score_model(gold, loaded, Progress(progress))
+        name, units = loaded.name, _score_model(gold, loaded, progress)
         rules = None if loaded.is_rule else baseline_scores(gold)
     else:
         file = Inputs(predictions)
@@ -83,7 +133,7 @@ def evaluate(
     if rules is not None:
         report["rules"] = rule_summary(rules)
     if rival is not None:
-        theirs = _score_model(gold, rival, Progress(progress))
+        theirs = _score_model(gold, rival, progress)
         report["against"] = comparison(units, theirs, rival.name)
     return report
 

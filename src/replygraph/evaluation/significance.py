@@ -4,8 +4,8 @@ Messages near each other are not independent, so the unit that is resampled is a
 of consecutive labelled messages in a long one.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -84,3 +84,37 @@ def _estimate(value: float, samples: Values) -> Estimate:
     low, high = np.percentile(np.append(samples[np.isfinite(samples)], value), [2.5, 97.5])
     # Resampling only adds to a small calibration error, so the samples can all lie above it.
     return Estimate(value, min(float(low), value), max(float(high), value))
+
+
+def summary(name: str, units: Units) -> dict[str, Any]:
+    estimates = intervals(units)
+    return {
+        "model": name,
+        "scores": {key: _rounded(estimate.value) for key, estimate in estimates.items()},
+        "intervals": {key: _bounds(estimate) for key, estimate in estimates.items()},
+    }
+
+
+def rule_summary(rules: Mapping[str, Mapping[str, float]]) -> dict[str, dict[str, float]]:
+    return {
+        name: {key: _rounded(value) for key, value in scores.items()}
+        for name, scores in rules.items()
+    }
+
+
+def comparison(ours: Units, theirs: Units, their_name: str) -> dict[str, Any]:
+    test = paired_test(ours, theirs)
+    return {
+        **summary(their_name, theirs),
+        "differences": {key: _rounded(estimate.value) for key, (estimate, _) in test.items()},
+        "difference_intervals": {key: _bounds(estimate) for key, (estimate, _) in test.items()},
+        "p_values": {key: _rounded(p) for key, (_, p) in test.items()},
+    }
+
+
+def _bounds(estimate: Estimate) -> list[float]:
+    return [_rounded(estimate.low), _rounded(estimate.high)]
+
+
+def _rounded(value: float) -> float:
+    return round(value, 4) + 0.0  # and never -0.0

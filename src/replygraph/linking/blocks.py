@@ -5,13 +5,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from replygraph.features.events import NEVER, Indices
-from replygraph.features.transcript import LOOK_AHEAD, LOOK_BACK
-from replygraph.linking.known import Trace, numbered, trace
-from replygraph.linking.links import Head, head_of
+from replygraph.arrays import NEVER, Indices
+from replygraph.linking.known import Head, Trace, head_of, numbered, trace
+from replygraph.linking.storage import MEMORY, Storage
 from replygraph.messages import Message
-from replygraph.models.base import Block
-from replygraph.storage import MEMORY, Storage
+from replygraph.models.base import LOOK_AHEAD, LOOK_BACK, Block
 
 BLOCK_TARGETS = 3520
 # Enough for the features of the messages in a window's margins, too.

@@ -7,9 +7,8 @@ from itertools import tee
 from typing import NamedTuple
 
 from replygraph.linking.blocks import Cut, batches
-from replygraph.linking.decoding import Decoder, Observer
-from replygraph.linking.doubt import Doubt
-from replygraph.linking.links import head_of, with_link
+from replygraph.linking.decoding import ConfidenceOptions, Decoder, Observer
+from replygraph.linking.known import head_of, with_link
 from replygraph.linking.notes import Notes
 from replygraph.messages import Message
 from replygraph.models.base import SHORT_CHANNEL, Block, Model, Scores
@@ -30,7 +29,7 @@ class Linker:
     """With `keep`, links that are marked as inferred stay. `advance` hears of messages done."""
 
     model: Model
-    doubt: Doubt = field(default_factory=Doubt)
+    doubt: ConfidenceOptions = field(default_factory=ConfidenceOptions)
     keep: bool = False
     notes: Notes | None = None
     advance: Callable[[int], None] = lambda _: None

@@ -1,15 +1,80 @@
-"""What the input already knows: its links, and the threads that follow from them."""
+"""What the input already knows: its links and reviews, and the threads that follow from them.
+
+The page has the same rules in script/threading.js, and a test compares the two.
+"""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
-from replygraph.features.events import NEVER, Indices
-from replygraph.linking.links import Head
-from replygraph.messages import Message, free_name
-from replygraph.storage import MEMORY, Storage
+from replygraph.arrays import NEVER, Indices
+from replygraph.linking.storage import MEMORY, Storage
+from replygraph.messages import Alternative, Message, Review, free_name, new_message
+
+
+class Link(NamedTuple):
+    """The fields of a linked message. `parent` is a position: the message's own if it has none."""
+
+    parent: int
+    reply_to: tuple[str, ...] | None
+    thread: str
+    confidence: float | None
+    inferred: tuple[str, ...]
+    alternatives: tuple[Alternative, ...] | None
+
+
+class Head(NamedTuple):
+    """A message without its text. `kept` is its link from an earlier run, with no position.
+
+    `is_linked`: it comes from a file that we wrote, and not straight from a platform.
+    """
+
+    id: str
+    kind: str
+    reply_to: tuple[str, ...] | None
+    thread: str | None
+    kept: Link | None = None
+    reviewed: Review | None = None
+    is_linked: bool = False
+
+    @property
+    def needs_scores(self) -> bool:
+        return self.reply_to is None and self.kept is None and self.kind != "system"
+
+
+def head_of(message: Message, *, keep: bool = False) -> Head:
+    """A guess never becomes a label: it is dropped, or with `keep` set aside as `kept`."""
+    reply_to, thread, inferred, kept = message.reply_to, message.thread, message.inferred, None
+    if keep and inferred is not None and thread is not None:
+        kept = Link(NEVER, reply_to, thread, message.confidence, inferred, message.alternatives)
+    if inferred:
+        reply_to = None if "reply_to" in inferred else reply_to
+        thread = None if "thread" in inferred else thread
+    name, is_linked = str(message.id), inferred is not None
+    return Head(name, message.kind, reply_to, thread, kept, message.reviewed, is_linked)
+
+
+def with_link(message: Message, link: Link) -> Message:
+    return new_message(
+        channel=message.channel,
+        id=message.id,
+        author=message.author,
+        author_id=message.author_id,
+        time=message.time,
+        kind=message.kind,
+        text=message.text,
+        mentions=message.mentions,
+        reply_to=link.reply_to,
+        thread=link.thread,
+        confidence=link.confidence,
+        inferred=link.inferred,
+        meta=message.meta,
+        reviewed=message.reviewed,
+        alternatives=link.alternatives,
+    )
 
 
 @dataclass(frozen=True)
@@ -127,3 +192,57 @@ def with_kept_links(channel: Sequence[Head], given: Trace, storage: Storage) -> 
             moved[head.id] = thread or ""
             heads.append(head._replace(kept=None))
     return heads
+
+
+def follow_reviews(channel: Sequence[Head], storage: Storage = MEMORY) -> Sequence[Head]:
+    """The channel with its given threads as the reviews leave them.
+
+    A reviewed message goes to its parent's thread, or starts one. Its given replies go with it,
+    and so does a whole thread of which it is the first message. Where the parent's thread is yet
+    to be inferred, they all lose the thread that they had.
+    """
+    if not any(head.reviewed for head in channel):
+        return channel
+    parents = trace(channel, storage).parents
+    unreviewed = (head._replace(reply_to=None) if head.reviewed else head for head in channel)
+    stated = trace(storage.new_list(unreviewed), storage)
+
+    # A group is what no guess holds together. It goes by the position of its first message.
+    groups, names, openers = storage.new_list(), storage.new_dict(), storage.new_dict()
+    corrected = storage.new_dict()  # the ids of linked corrections and their given replies
+    for position, (head, parent, thread) in enumerate(
+        zip(channel, parents, stated.threads, strict=True)
+    ):
+        has_parent = parent not in (NEVER, position)
+        answers_correction = has_parent and channel[parent].id in corrected
+        opener = position
+        if thread is not None:
+            named_after = position if head.is_linked else corrected.get(thread, position)
+            opener = openers[thread] = openers.get(thread, named_after)
+        # A linked file no longer says which thread a corrected message came from. So a new reply
+        # to it is taken to be from that same thread, unless it opens another.
+        is_carried = answers_correction and not head.is_linked and opener != position
+        if has_parent and (head.reviewed or is_carried or thread == stated.threads[parent]):
+            # A confirmed link was within its thread, so that thread still holds.
+            group, name = groups[parent], thread if head.reviewed == "confirmed" else None
+        elif head.reviewed and not head.reply_to and (thread is None or opener != position):
+            group, name = position, _name_for_start(head, position, stated)
+        else:
+            group, name = position if opener == position else groups[opener], thread
+        groups.append(group)
+        if name is not None and str(group) not in names:
+            names[str(group)] = name
+        if head.is_linked and (head.reviewed == "corrected" or answers_correction):
+            corrected[head.id] = position
+    return storage.new_list(
+        head if head.thread is None else head._replace(thread=names.get(str(group)))
+        for head, group in zip(channel, groups, strict=True)
+    )
+
+
+def _name_for_start(head: Head, position: int, stated: Trace) -> str:
+    """Its replies may bear that name already, where they come from the file with the review."""
+    member = stated.first_members.get(head.id)
+    if member is not None and stated.parents[member] == position:
+        return head.id
+    return new_thread_name(head, stated.first_members)

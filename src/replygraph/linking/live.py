@@ -5,13 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from replygraph.arrays import NEVER
 from replygraph.errors import ReplyGraphError
-from replygraph.features.events import NEVER
 from replygraph.linking.blocks import Cut
-from replygraph.linking.choosing import Answer, Chooser
-from replygraph.linking.doubt import Doubt, left_unknown
-from replygraph.linking.known import new_thread_name
-from replygraph.linking.links import Head, Link, head_of, with_link
+from replygraph.linking.decoding import Answer, Chooser, ConfidenceOptions, left_unknown
+from replygraph.linking.known import Head, Link, head_of, new_thread_name, with_link
 from replygraph.messages import Message, free_name, has_inferred_link
 from replygraph.models.base import LIVE_LINES, Model
 
@@ -22,7 +20,7 @@ _WRITTEN_CONTEXT = 128
 class LiveChannel:
     """It holds its latest lines by position, and for good its first written one, the `opener`."""
 
-    def __init__(self, model: Model, doubt: Doubt) -> None:
+    def __init__(self, model: Model, doubt: ConfidenceOptions) -> None:
         self._follower = model.follow()
         self._doubt = doubt
         self._chooser = Chooser(by_rule=model.is_rule, alternatives=doubt.alternatives or 0)

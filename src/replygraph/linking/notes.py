@@ -6,10 +6,14 @@ from typing import NamedTuple
 
 from replygraph.messages import Alternative, Message
 from replygraph.models.base import Model
+from replygraph.models.ranking import LEANS, SURE, TopicModel
 
 RUNNERS_UP = 3
 
 Key = tuple[str | None, str | None]  # a channel and an id
+
+
+_LISTED_WORDS = 5
 
 
 class Colouring(NamedTuple):
@@ -35,7 +39,17 @@ class Notes:
 
     def note_words(self, channel: Sequence[Message], model: Model) -> None:
         self.model = model.name
-        if hasattr(model, "word_lists"):
-            from replygraph.linking.colouring import note_colours  # brings in SciPy
-
-            note_colours(self, channel, model)
+        if not isinstance(model, TopicModel):
+            return
+        if not self.topics:
+            self.topics = model.topic_words(_LISTED_WORDS)
+            self.roles = model.role_words(_LISTED_WORDS)
+        written = [message for message in channel if message.kind != "system"]
+        texts = zip((message.text for message in written), model.contexts(written), strict=True)
+        for message, (topic, role, words) in zip(written, model.read(texts), strict=True):
+            shades = [
+                (span.start, span.stop, (1 + (abs(leaning) >= SURE)) * (1 if leaning > 0 else -1))
+                for span, leaning in words
+                if leaning is not None and abs(leaning) >= LEANS
+            ]
+            self.colourings[message.channel, message.id] = Colouring(topic, role, shades)

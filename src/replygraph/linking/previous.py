@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.features.roster import author_identity
+from replygraph.linking.storage import MEMORY, Storage
 from replygraph.messages import (
     Message,
     Period,
@@ -16,7 +16,7 @@ from replygraph.messages import (
     without_guesses,
     without_links,
 )
-from replygraph.storage import MEMORY, Storage
+from replygraph.text.mentions import author_identity
 from replygraph.times import moment_of
 
 _FEW, _MANY = 3, 10  # bounds on how many may count as deleted at the ends of a stated period

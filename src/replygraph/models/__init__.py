@@ -1,1 +1,1 @@
-"""Rules and trained networks, behind one method."""
+"""Rules and trained networks, behind one method. Each architecture is a package here."""

@@ -3,18 +3,32 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from replygraph.features.events import NEVER, Floats, Indices
+from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.instances import Instance
 from replygraph.messages import Message
-from replygraph.models.source import Source
 
 SHORT_CHANNEL = 160  # messages; channels up to this length are scored many at a time
 LIVE_LINES = 400  # the most that a live block has, besides the opener
 
 Links = Callable[[], Indices]
+
+
+LOOK_BACK = 200  # no candidate, and no habit, lies further back than this many messages
+LOOK_AHEAD = 25
+
+
+class ModelSource(NamedTuple):
+    """`place` is the name of a rule or a shipped model, or a folder's whole path.
+
+    `checksum` changes with any file or setting of the model.
+    """
+
+    place: str
+    checksum: str
 
 
 @dataclass(frozen=True)
@@ -45,7 +59,7 @@ class Scores:
     choices: Indices | None = None
 
 
-class Follower:
+class StreamingScorer:
     """A model's view of one live channel. This one keeps nothing, and scores each block afresh."""
 
     def __init__(self, model: "Model") -> None:
@@ -71,7 +85,7 @@ class Model(ABC):
 
     name = ""
     is_rule = False
-    source: Source | None = None  # None unless `load_model` made it
+    source: ModelSource | None = None  # None unless `load_model` made it
     fingerprints: frozenset[str] = frozenset()  # of its training data
 
     @abstractmethod
@@ -82,8 +96,8 @@ class Model(ABC):
         """One block, or the blocks of several short channels, which a model may take together."""
         return [self.score(block) for block in blocks]
 
-    def follow(self) -> Follower:
-        return Follower(self)
+    def follow(self) -> StreamingScorer:
+        return StreamingScorer(self)
 
     def rank(self, instance: Instance) -> Floats:
         """A score for each candidate. A linker reads the texts as a chat, with no contexts."""

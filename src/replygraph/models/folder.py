@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from replygraph.errors import ReplyGraphError
-from replygraph.features.runtime import open_session
+from replygraph.runtime import open_session
 
 FORMAT_VERSION = 1
 CONFIG = "config.json"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from replygraph.features.events import NEVER, Floats, Indices
+from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.instances import Instance
 from replygraph.messages import Message, written_positions
 from replygraph.models.base import Block, Model, Scores

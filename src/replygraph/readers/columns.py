@@ -1,10 +1,14 @@
-"""Which of a table's columns, or of an object's keys, is which field of a message."""
+"""Which column or key is which field, and turning a row or an object into a message."""
 
 import re
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple, get_args
 
-from replygraph.messages import COLUMNS
+from replygraph.errors import logger
+from replygraph.instances import is_instance
+from replygraph.messages import COLUMNS, RARE_FIELDS, Message, Review, new_message
+from replygraph.readers.values import PARSERS, Parsers, as_text, identifier, is_unknown, plain
 
 # In order of preference, and without case, spaces, _ and -.
 _NAMES = {
@@ -30,6 +34,17 @@ _LAST_RESORT = {
     **{field: field for field in ("mentions", "kind", "confidence", "inferred", "meta")},
 }
 _IGNORED = re.compile(r"[\s_\-\ufeff\u200b]+")
+
+
+_KEEP_TEXT = frozenset({as_text, identifier})
+_COMMON_WORDS = ("kind", "confidence")  # in a table they may well mean something else
+_PERSON_NAMES = ("display_name", "displayName", "nickname", "name", "username", "login")
+_CLOCK_ALONE = re.compile(r"\D{0,4}\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?![\d./])")
+_MIDNIGHT = re.compile(r"[ T]00:00:00$")
+_AN_INSTANCE = (
+    "a ranking instance, not a message; `rank`, `evaluate`, `topics` and "
+    "`train --architecture topic-discourse` read those"
+)
 
 
 def plain_name(name: object) -> str:
@@ -66,3 +81,193 @@ def no_text(keys: Collection[Any], named: Mapping[str, str] | None) -> str:
         f"no 'text' field, only {list(keys)!r:.200}; "
         "name the one that holds the messages, as in --column text=NAME"
     )
+
+
+class _Step(NamedTuple):
+    key: Any
+    field: str
+    parse: Callable[[Any], Any]
+    is_hint: bool
+
+
+class _Plan(NamedTuple):
+    """For objects with the same keys. `day` is the key of a date that stands beside the time."""
+
+    steps: list[_Step]
+    others: list[Any]
+    day: Any
+    rare: dict[str, Any]  # the key of each rare field among the others
+    is_linked: bool
+
+
+class RecordReader:
+    """Outside a table, an object that has our `text` is in our own format. There a key such as
+    `user` is only a hint: it fills its field if it fits, and stays in `meta` like any other.
+    """
+
+    def __init__(
+        self,
+        columns: Mapping[str, str] | None = None,
+        *,
+        is_table: bool = False,
+        parsers: Parsers = PARSERS,
+    ) -> None:
+        self._columns, self._is_table, self._parsers = columns or {}, is_table, parsers
+        self._unseen = {field: name for field, name in self._columns.items() if name}
+        self._hinted_ids: set[tuple[str | None, str]] = set()
+        self._plan = lru_cache(maxsize=1024)(self._make_plan)
+
+    def __call__(self, record: object) -> Message:
+        """Raises ValueError with the field and the cause."""
+        if type(record) is not dict:
+            if isinstance(record, Message):
+                known = (name for name in RARE_FIELDS if getattr(record, name) is not None)
+                return from_record({name: getattr(record, name) for name in (*COLUMNS, *known)})
+            if not isinstance(record, Mapping):
+                raise ValueError(_not_an_object(record))
+        steps, other_keys, day, rare, is_linked = self._plan(tuple(record))
+        others = {key: record[key] for key in other_keys} if other_keys else {}
+        values: dict[str, Any] = {"text": ""}
+        for key, field, parse, is_hint in steps:
+            value = record[key]
+            if day is not None and field == "time":
+                value = _with_day(value, day, others)
+            if type(value) is str:
+                if not value:
+                    continue
+                if parse in _KEEP_TEXT and not is_hint:
+                    values[field] = value
+                    continue
+            elif value is None or is_unknown(value := plain(value)):
+                continue
+            try:
+                if field == "author" and isinstance(value, dict):
+                    values = _person(value) | values
+                    others[key] = value
+                elif not (is_hint and field == "id"):
+                    values[field] = parse(value)
+                else:
+                    values |= self._hinted_id(value, record, steps)
+            except ValueError as error:
+                if self._is_table and field in _COMMON_WORDS and field not in self._columns:
+                    others[key] = value
+                elif not is_hint:
+                    raise ValueError(self._fault(key, field, value, error)) from None
+        if key := rare.get("alternatives"):
+            values["alternatives"] = self._take_alternatives(others, key, is_linked=is_linked)
+        if key := rare.get("reviewed"):
+            _take_review(values, others, key, is_linked=is_linked)
+        if meta := values.get("meta"):
+            if clashes := [name for name in others if name in meta]:
+                raise ValueError(f"'{clashes[0]}' stands both inside 'meta' and beside it")
+            others = {**meta, **others}
+        values["meta"] = others
+        return new_message(**values)
+
+    def _take_alternatives(self, others: dict[Any, Any], key: str, *, is_linked: bool) -> Any:
+        """Other programs use the word too, so whatever is not plainly ours stays for `meta`."""
+        value = plain(others[key])
+        try:
+            found = None if is_unknown(value) else self._parsers["alternatives"](value)
+        except ValueError:
+            return None
+        if not (found or is_linked):
+            return None
+        del others[key]
+        return found
+
+    def _hinted_id(
+        self, value: object, record: Mapping[Any, Any], steps: list[_Step]
+    ) -> dict[str, str]:
+        """One that comes again in its channel does not fit."""
+        channels = (str(record[step.key]) for step in steps if step.field == "channel")
+        key = next(channels, None), identifier(value)
+        is_new = key not in self._hinted_ids
+        self._hinted_ids.add(key)
+        return {"id": key[1]} if is_new else {}
+
+    @property
+    def remembers_ids(self) -> bool:
+        """Whether what it makes of a record now depends on the earlier ones."""
+        return bool(self._hinted_ids)
+
+    def forget_ids(self) -> None:
+        self._hinted_ids.clear()
+
+    def warn_of_unseen(self, name: str) -> None:
+        for field, column in self._unseen.items():
+            logger.warning("%s: no message has the field %r, named for %r", name, column, field)
+
+    def _make_plan(self, keys: tuple[Any, ...]) -> _Plan:
+        is_own = "text" in keys and not self._is_table
+        if not self._is_table and "text" not in self._columns and is_instance(dict.fromkeys(keys)):
+            raise ValueError(_AN_INSTANCE)
+        found = match_columns(keys, self._columns, loosely=not is_own)
+        if "text" not in found:
+            raise ValueError(no_text(keys, self._columns))
+        for field in found:
+            self._unseen.pop(field, None)
+        named = {found[field] for field in self._columns if field in found}
+        day = found.pop("date", None)
+        if day is not None and "time" not in found:
+            found["time"], day = day, None
+        if is_own and day not in named and found.get("time") == "time":
+            day = None
+        steps = [
+            _Step(key, field, self._parsers[field], is_own and key != field and key not in named)
+            for field, key in found.items()
+        ]
+        used = [step.key for step in steps if not step.is_hint]
+        others = [key for key in keys if key not in used]
+        by_name = {plain_name(key): key for key in others} | {key: key for key in others}
+        rare = {field: by_name[field] for field in RARE_FIELDS if field in by_name}
+        return _Plan(steps, others, day, rare, "inferred" in found)
+
+    def _fault(self, key: object, field: str, value: object, error: ValueError) -> str:
+        if isinstance(value, dict) and next(iter(value), None) == "0":
+            return f"'{key}' holds a whole column; from pandas, use to_json(orient='records')"
+        could_be_other = field != "text" and (self._is_table or key != field)
+        hint = f". If this is not the {field}, name the right column, or none: --column {field}="
+        return f"'{key}': {error}{hint * could_be_other}"
+
+
+from_record = RecordReader()
+
+
+def _take_review(
+    values: dict[str, Any], others: dict[Any, Any], key: str, *, is_linked: bool
+) -> None:
+    """Other programs use the word too, so whatever is not plainly ours stays for `meta`."""
+    value = plain(others[key])
+    review = value.strip().lower() if isinstance(value, str) else None
+    if review in get_args(Review) and values.get("reply_to") is not None:
+        values["reviewed"] = review
+        del others[key]
+        if "reply_to" in (inferred := values.get("inferred") or ()):  # marked by hand
+            values |= {"confidence": 1.0, "inferred": None}
+            if "thread" in inferred:
+                values["thread"] = None
+    elif is_linked and is_unknown(value):
+        del others[key]
+
+
+def _not_an_object(record: object) -> str:
+    return f"a message is an object with a 'text' field, not {record!r:.40}"
+
+
+def _person(person: Mapping[str, Any]) -> dict[str, Any]:
+    name = next((person[key] for key in _PERSON_NAMES if person.get(key)), None)
+    known = {"author": name, "author_id": person.get("id")}
+    if all(map(is_unknown, known.values())) and person:
+        raise ValueError(f"expected text, or an object with a name, found {person!r:.40}")
+    return {field: identifier(value) for field, value in known.items() if not is_unknown(value)}
+
+
+def _with_day(time: Any, key: Any, others: Mapping[Any, Any]) -> Any:
+    """A table may have the date in one column and the time of day in another."""
+    if is_unknown(day := plain(others[key])):
+        return time
+    if is_unknown(plain(time)):
+        return day
+    clock = str(time).strip()
+    return f"{_MIDNIGHT.sub('', str(day).strip())} {clock}" if _CLOCK_ALONE.match(clock) else time

@@ -1,18 +1,192 @@
-"""A time in any of its usual spellings."""
+"""Dates and times in any usual spelling, and the order of day and month in a whole file."""
 
 import re
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from replygraph.readers.half_days import FILLERS
-from replygraph.readers.months import ENGLISH, month_number
-from replygraph.readers.stamps import ZONE_HOURS, parse_stamp
+from replygraph.errors import ReplyGraphError, logger
+from replygraph.messages import Message, fill_in
+from replygraph.readers.options import DATE_ORDERS
 from replygraph.times import HOUR, Time, normalise_time
+
+# The middle hour of the part of the day that each word names. Spaces and dots do not count.
+_MIDDLES = {
+    5.5: "am 上午 午前 오전 凌晨 清晨 早上 ص صباحًا πμ vorm morgens vormittags dop fm "
+    "ap de öö sa pg قظ قبلازظهر לפנה״צ ก่อนเที่ยง पूर्वाह्न सुबह дп "
+    "inthemorning damanhã damadrugada delamañana delamadrugada dumatin",
+    12.5: "中午 mittags noon दोपहर meiodia delmediodía",
+    17.5: "pm 下午 午後 오후 م مساءً μμ nachm nachmittags odp em ip du ös ch ptg بظ بعدازظهر "
+    "אחה״צ หลังเที่ยง अपराह्न пп intheafternoon datarde delatarde",
+    20.5: "晚上 傍晚 abends शाम intheevening danoite delanoche dusoir",
+    0.5: "nachts रात atnight midnight meianoite",
+}
+_MIDDLE_OF = {word: hour for hour, words in _MIDDLES.items() for word in words.split()}
+FILLERS = frozenset(["", "t", "at", "klo", "kl", "à", "às", "alas", "um", "om", "uhr", "h", "น"])
+_IGNORED = re.compile(r"[\s.,،_\u200c-]+")
+
+
+ENGLISH = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_BEGINNINGS = (
+    "jan jän ene gen tammi sty янв",
+    "feb fév fev helmi lut фев",
+    "mar mär mrz mrt maa мар",
+    "apr avr abr huhti kwi апр",
+    "may mai mag mei maj touko мая май",
+    "jun juin giu kesä cze июн",
+    "jul juil lug heinä lip июл",
+    "aug aoû ago elo sie авг",
+    "sep set syys wrz сен",
+    "oct okt ott out loka paź окт",
+    "nov marras lis ноя",
+    "dec déc dez dic des joulu gru дек",
+)
+_NUMBERS = {start: n for n, starts in enumerate(_BEGINNINGS, start=1) for start in starts.split()}
+_IN_FIGURES = re.compile(r"(1[0-2]|0?[1-9])[月월]")
+
+
+_DATE = r"(?P<date>\d{1,4}\s?[./年년-]\s?\d{1,2}\s?[./月월-]\s?\d{1,4})(?!\d)[.日일]?"
+_CLOCK = r"(?P<hour>\d\d?)(?::|\.|\sh\s)(?P<rest>\d\d(?:[:.]\d\d(?:[.,]\d{1,9})?)?)"
+_ZONE = r"(?P<zone>[+-]\d\d?(?::?\d\d)?)?"
+_DATE_FIRST = re.compile(
+    rf"{_DATE}(?:(?P<before>\D{{1,25}}+){_CLOCK}(?P<after>[^\d+-]{{0,25}}+){_ZONE})?"
+)
+_CLOCK_FIRST = re.compile(
+    rf"(?P<before>\D{{0,9}}){_CLOCK}(?P<after>\D{{0,25}}?)(?:(?<=[\s,]){_DATE})?(?P<zone>)"
+)
+_FIGURES = re.compile(r"\d+")
+_OFFSET = re.compile(r"([+-])(\d\d?):?(\d\d)?$")
+ZONE_HOURS = {"CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6}
+_UNSEEN = dict.fromkeys(map(ord, "\u200e\u200f\u061c\u202a\u202b\u202c\u2066\u2067\u2069"))
+_ZONE_NAME = re.compile(rf"(?<![A-Z])(?:{'|'.join(ZONE_HOURS)})\s*$")
+_PARTS = ("date", "before", "hour", "rest", "after", "zone")
+
 
 _WORD = re.compile(r"[^\W\d_]{3,}\.?")
 _ZONE_NOISE = re.compile(r"(?:GMT|UTC)(?=[+-])|\(.*\)$|(?<=[+-]\d{4}) [A-Z]+$")
 _FINE_EPOCH = re.compile(r"(1\d{12})(?:\d{3}|\d{6})")
 _DECIMAL_COMMA = re.compile(r"\d+,\d+")
 _LONGEST = 80
+
+
+Located = tuple[int, Message]
+_WORDS = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/day"}
+_OPTION = "--date-order (dmy, mdy or ymd)"
+
+FILLERS |= {"umuhr", "г", "ч", "гч", "р", "в", "hs"}
+
+
+def to_24_hours(hour: int, before: str, after: str) -> tuple[int, str]:
+    """The hour, and whatever the words on its two sides say besides."""
+    words = [_IGNORED.sub("", side).casefold() for side in (before, after)]
+    middle = next((_MIDDLE_OF[word] for word in words if word in _MIDDLE_OF), None)
+    if middle is not None and hour <= 12:
+        hour = min(hour % 12, hour % 12 + 12, key=lambda h: abs((h - middle + 12) % 24 - 12))
+    return hour, "".join(word for word in words if word not in _MIDDLE_OF)
+
+
+def month_number(word: str) -> int | None:
+    if figures := _IN_FIGURES.fullmatch(word):
+        return int(figures[1])
+    starts = (word[:length].casefold() for length in (6, 5, 4, 3))
+    return next((_NUMBERS[start] for start in starts if start in _NUMBERS), None)
+
+
+ZONE_HOURS |= {"PST": -8, "PDT": -7, "JST": 9, "UTC": 0, "GMT": 0, "Z": 0}
+
+
+class OpenDate(str):
+    """Such as 03/04/24T10:02:00: a time whose order of day, month and year the file must settle."""
+
+    __slots__ = ()
+
+
+class Stamp(NamedTuple):
+    """`words` are those around the clock that are not about the half of the day."""
+
+    time: str
+    words: str
+    has_date_and_clock: bool
+    is_clock_first: bool
+
+
+def parse_stamp(text: str) -> Stamp | None:
+    if not (found := _DATE_FIRST.fullmatch(text) or _CLOCK_FIRST.fullmatch(text)):
+        visible = text.translate(_UNSEEN)
+        return None if visible == text else parse_stamp(visible)
+    figures, before, hour, rest, after, zone = found.group(*_PARTS)
+    hours, words, named_zone = _hours(before, hour, after) if hour else ("00", "", "")
+    minutes = _minutes(rest) if hour else "00:00"
+    day = _day(figures, "오" in text) if figures else ""
+    if hours is None or minutes is None or day is None:
+        return None
+    if day:
+        time = type(day)(f"{day}T{hours}:{minutes}{_offset(zone) if zone else named_zone}")
+    else:
+        time = f"{hours}:{minutes}"
+    return tuple.__new__(Stamp, (time, words, bool(day and hour), found.re is _CLOCK_FIRST))
+
+
+@lru_cache(maxsize=4096)
+def _hours(before: str, hour: str, after: str) -> tuple[str | None, str, str]:
+    """On a 24-hour clock, with the other words, and the offset of a zone that they name."""
+    zone = _ZONE_NAME.search(after)
+    after = _ZONE_NAME.sub("", after)
+    hours, words = to_24_hours(int(hour), before.translate(_UNSEEN), after.translate(_UNSEEN))
+    offset = _offset(f"{ZONE_HOURS[zone[0].strip()]:+}") if zone else ""
+    return f"{hours % 24:02}" if hours <= 24 else None, words, offset
+
+
+@lru_cache(maxsize=4096)
+def _minutes(text: str) -> str | None:
+    minutes, seconds, fraction, *_ = *_FIGURES.findall(text), "0", "0"
+    if int(minutes) > 59 or int(seconds) > 59:
+        return None
+    micro = int(fraction.ljust(6, "0")[:6])
+    return f"{int(minutes):02}:{int(seconds):02}" + f".{micro:06}" * bool(micro)
+
+
+def _offset(zone: str) -> str:
+    sign, hours, minutes = _OFFSET.findall(zone)[0]
+    offset = f"{sign}{int(hours) % 24:02}:{int(minutes or 0) % 60:02}"
+    return "Z" if offset[1:] == "00:00" else offset
+
+
+@lru_cache(maxsize=4096)
+def _day(text: str, is_korean: bool) -> str | None:
+    figures = [f"{int(each):0{len(each)}}" for each in _FIGURES.findall(text)]
+    if len(figures[0]) > 2 or is_korean or "年" in text or "년" in text:
+        day = in_order("/".join(figures), "ymd")
+        return day.isoformat() if day else None
+    written = next(mark for mark in "./-" if mark in text).join(figures)
+    return OpenDate(written) if any(in_order(written, o) for o in ("dmy", "mdy", "ymd")) else None
+
+
+def in_order(written: str, order: str) -> date | None:
+    """The date that three numbers give in this order, if they give one."""
+    figures = dict(zip(order, _FIGURES.findall(written), strict=True))
+    year, month, day = (int(figures[part]) for part in "ymd")
+    if len(figures["y"]) not in (2, 4) or len(figures["d"]) > 2 or len(figures["m"]) > 2:
+        return None
+    if len(figures["y"]) == 2:
+        year += 2000 if year < 52 else 2500 if year < 76 else 1900  # in between is Thailand
+    if 1370 <= year <= 1470:
+        return _from_solar_hijri(year, month, day)
+    try:
+        return date(year - 543 if 2500 <= year < 2700 else year, month, day)  # the Buddhist era
+    except ValueError:
+        return None
+
+
+def _from_solar_hijri(year: int, month: int, day: int) -> date | None:
+    """Iran's calendar, by its 33-year cycle. The year 1403 began on 20 March 2024."""
+    if not (1 <= month <= 12 and 1 <= day <= 31 - (month > 6)):
+        return None
+    leap_days = (8 * year + 21) // 33 - (8 * 1403 + 21) // 33
+    in_year = 30 * (month - 1) + min(month - 1, 6) + day - 1
+    return date(2024, 3, 20) + timedelta(365 * (year - 1403) + leap_days + in_year)
 
 
 def parse_time(value: object) -> Time:
@@ -72,3 +246,98 @@ def seconds_of(clock: str) -> float:
 def _zone(name: str | None, offset: int | None) -> int | None:
     """Given to dateutil so that it never falls back on this computer's zone."""
     return ZONE_HOURS[name] * HOUR if name and offset is None else offset
+
+
+class _Use(NamedTuple):
+    written: str
+    number: int
+    message: Message
+
+
+def settled(
+    items: Iterable[Located], place: str, order: str | None, *, is_log: bool
+) -> Iterator[Located]:
+    """Messages wait from the first open date on. `place` and an item's number name it in errors.
+
+    A log's times run forwards; a table's may run either way.
+    """
+    waiting: list[Located] = []
+    for item in items:
+        if waiting or type(item[1].time) is OpenDate:
+            waiting.append(item)
+        else:
+            yield item
+    by_separator: dict[str, list[_Use]] = {}
+    for number, message in waiting:
+        if isinstance(message.time, OpenDate):
+            written = message.time.partition("T")[0]
+            separator = written.lstrip("0123456789")[0]
+            by_separator.setdefault(separator, []).append(_Use(written, number, message))
+    for uses in by_separator.values():
+        days = {text: day.isoformat() for text, day in _days(uses, place, order, is_log).items()}
+        for written, _, message in uses:
+            fill_in(message, "time", days[written] + str(message.time)[len(written) :])
+    yield from waiting
+
+
+def _days(uses: Sequence[_Use], place: str, order: str | None, is_log: bool) -> dict[str, date]:
+    first = {use.written: use.number for use in reversed(uses)}
+    readings = {
+        each: {written: day for written in first if (day := in_order(written, each))}
+        for each in ([order] if order else DATE_ORDERS)
+    }
+    if fitting := {each: days for each, days in readings.items() if len(days) == len(first)}:
+        return fitting[_choose(uses, fitting, place, is_log)]
+    # Year first, being rare, is no way out of a conflict between the other two.
+    best = max(list(readings)[:2], key=lambda each: len(readings[each]))
+    odd = min(
+        (written for written in first if written not in readings[best]), key=first.__getitem__
+    )
+    fault = f"{place} {first[odd]}: the date {odd} is not {_WORDS[best]}"
+    if order or not is_log:
+        raise ReplyGraphError(fault + ("" if order else ", as other dates in the file are"))
+    logger.warning("%s, as other dates in the file are; it is read in the order that fits", fault)
+    return readings["ymd"] | readings["mdy"] | readings["dmy"] | readings[best]
+
+
+def _choose(
+    uses: Sequence[_Use], readings: Mapping[str, Mapping[str, date]], place: str, is_log: bool
+) -> str:
+    changes = [key for key, _ in groupby((use.message.channel, use.written) for use in uses)]
+    fits = {order: _fit(changes, days, is_log) for order, days in readings.items()}
+    is_too_early = "ymd" in fits and len(fits) > 1 and min(readings["ymd"].values()).year < 2009
+    if "ymd" in fits and (is_too_early or min(fits, key=fits.__getitem__) != "ymd"):
+        del fits["ymd"]  # it fits most files that have no year above 31, but few are written so
+    if "." in uses[0].written and "dmy" in fits and "mdy" in fits and not fits["dmy"].disorder:
+        best = "ymd" if "ymd" in fits else "dmy"  # no locale puts the month first with dots
+    else:
+        best = min(fits, key=fits.__getitem__)
+    rivals = [
+        order
+        for order, fit in fits.items()
+        if readings[order] != readings[best] and (fits[best].disorder or not fit.disorder)
+    ]
+    if rivals:
+        use = next(u for u in uses if readings[rivals[0]][u.written] != readings[best][u.written])
+        logger.warning(
+            "%s %d: the order of day and month is a guess: %s is read as %s (%s), "
+            "but may be %s. Settle it with %s",
+            *(place, use.number, use.written, readings[best][use.written], _WORDS[best]),
+            *(readings[rivals[0]][use.written], _OPTION),
+        )
+    return best
+
+
+class _Fit(NamedTuple):
+    """Less is better."""
+
+    disorder: int
+    steps_back: int
+    days_spanned: int
+
+
+def _fit(changes: Sequence[tuple[str | None, str]], days: Mapping[str, date], is_log: bool) -> _Fit:
+    steps = [(days[b[1]] - days[a[1]]).days for a, b in pairwise(changes) if a[0] == b[0]]
+    back, forth = sum(step < -1 for step in steps), sum(step > 1 for step in steps)
+    span = (max(days.values()) - min(days.values())).days
+    return _Fit(back if is_log else min(back, forth), back, span)

@@ -1,16 +1,22 @@
-"""What the readers of platforms' JSON share."""
+"""What the readers of platforms' exports share."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from replygraph.readers import limits
-from replygraph.readers.json_values import check_depth
-from replygraph.readers.values import identifier
+from replygraph.readers.values import check_depth, identifier
 
 Struct = TypeVar("Struct")
 Scalar = str | int | float | None
+
+
+_AT = re.compile(r"(?<![\w.])@(?=\S)")
+_NAME_END = re.compile(r"\w(?!\w)|\S(?!\S)|\)")
+_LONGEST_NAME, _MOST_MENTIONS = 64, 200
 
 
 def checked(record: object, shape: type[Struct], what: str) -> Struct:
@@ -61,3 +67,33 @@ def unescape(text: str) -> str:
 def topic_thread(title: str) -> str:
     """A thread that is named like a message's id would take that message in."""
     return f"topic {title}" if title.lstrip("-").isdigit() else title
+
+
+class Roster:
+    """People's handles and display names, each with the identity that `mentions` holds."""
+
+    def __init__(self) -> None:
+        self._identities: dict[str, str] = {}
+
+    def add(self, identity: str, *names: str | None) -> None:
+        for name in names:
+            if name:
+                self._identities[name.casefold()] = identity
+
+    def find(self, name: str) -> str | None:
+        return self._identities.get(name.casefold())
+
+    def mentioned(self, text: str) -> list[str]:
+        """After each @, the longest name that is known."""
+        if "@" not in text:
+            return []
+        found = []
+        for at in islice(_AT.finditer(text), _MOST_MENTIONS):
+            tail = text[at.end() : at.end() + _LONGEST_NAME]
+            names = [tail[: end.end()] for end in _NAME_END.finditer(tail)]
+            found.append(next(filter(None, map(self.find, reversed(names))), None))
+        return [identity for identity in found if identity]
+
+
+def as_mentions(identities: Iterable[str]) -> tuple[str, ...] | None:
+    return tuple(dict.fromkeys(identities)) or None

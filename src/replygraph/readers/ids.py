@@ -14,7 +14,7 @@ from replygraph.messages import (
     loses_given_link,
     with_review,
 )
-from replygraph.readers.entries import Entry
+from replygraph.readers.inputs import Entry
 
 _SURE_RUN = 20  # so many equal messages in a row are no coincidence
 

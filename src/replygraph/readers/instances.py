@@ -6,13 +6,12 @@ from typing import Any
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.instances import Instance, is_instance
-from replygraph.readers import json_records
+from replygraph.readers import json_documents
 from replygraph.readers.content import Content
-from replygraph.readers.context import Context
-from replygraph.readers.entries import Inputs
-from replygraph.readers.formats import FORMATS, parquet
-from replygraph.readers.selection import Selection
-from replygraph.readers.source import Source
+from replygraph.readers.formats import FORMATS, tables
+from replygraph.readers.inputs import Inputs, Selection
+from replygraph.readers.options import Context
+from replygraph.readers.sources import Source
 from replygraph.readers.values import as_text, is_unknown, plain
 
 
@@ -51,7 +50,7 @@ def _parts(inputs: Inputs) -> tuple[Inputs | None, Inputs | None]:
 
 
 def _holds(content: Content) -> _Holds:
-    if parquet.recognises(content):
+    if tables.recognises_parquet(content):
         return _Holds.OTHER
     if not content.head:
         return _Holds.NOTHING
@@ -80,7 +79,7 @@ def read_instances(inputs: Inputs) -> Iterator[Instance]:
             raise source.error(1, "JSON over several lines; write each instance on one line")
         else:
             with content.placing_errors():
-                yield from map(_from_record, json_records.lines(content))
+                yield from map(_from_record, json_documents.lines(content))
     for number, record in enumerate(inputs.records):
         try:
             yield _from_record(record)

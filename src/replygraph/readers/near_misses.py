@@ -4,7 +4,7 @@ import re
 
 from replygraph.readers.columns import no_text
 from replygraph.readers.content import Content
-from replygraph.readers.source import Source
+from replygraph.readers.sources import Source
 
 DISCORD_PACKAGE = (
     "Discord's own data package, which has only your side of each chat; "

@@ -1,14 +1,20 @@
-"""What a user can say about how files are to be read."""
+"""What a user can say about how files are read, and what the files of one input share."""
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import count
+from typing import Any, TypeVar
 
 from replygraph.errors import ReplyGraphError
-from replygraph.messages import COLUMNS
+from replygraph.messages import COLUMNS, Period
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 COLUMN_FIELDS = (*COLUMNS, "date")
+
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,3 +53,47 @@ def _check_encoding(name: str) -> None:
         "a".encode(name)  # refuses codecs that are not of text, such as hex
     except (LookupError, TypeError, ValueError):
         raise ReplyGraphError(f"unknown encoding '{name}'; try one such as cp1251") from None
+
+
+class Context:
+    def __init__(self, options: Options | None = None, periods: list[Period] | None = None) -> None:
+        """A reader adds the period that its file states to `periods`."""
+        self.options = options or Options()
+        self.periods = [] if periods is None else periods
+        self._channels: dict[Hashable, str] = {}
+        self._names: set[str] = set()
+        self._shared: dict[Hashable, Any] = {}
+
+    def channel(self, chat: Hashable, name: str, detail: object) -> str:
+        """One name for each `chat`, in all its exports. A namesake gets `detail` added."""
+        if (known := self._channels.get(chat)) is not None:
+            return known
+        if name in self._names:
+            base = name = f"{name} ({detail})"
+            numbers = self.shared(("namesakes", base), lambda: count(2))
+            while name in self._names:
+                name = f"{base} {next(numbers)}"
+        self._names.add(name)
+        self._channels[chat] = name
+        return name
+
+    def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Such as an export's list of users, which each of its files needs."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        value: Value = self._shared[key]
+        return value
+
+
+class Layout(Enum):
+    LOG = auto()  # written as the messages arrived
+    OWN_TABLE = auto()  # written by us, but perhaps sorted since in a spreadsheet
+    TABLE = auto()
+    EXPORT = auto()  # a platform's, whose pages may overlap
+    NUMBERED = auto()  # an export in its platform's order, which a time with no zone cannot better
+
+    __hash__ = object.__hash__  # Enum's own is written in Python
+
+    @property
+    def is_export(self) -> bool:
+        return self in (Layout.EXPORT, Layout.NUMBERED)

@@ -1,22 +1,179 @@
-"""From the paths that a user names to the files to read."""
+"""From the paths that a user names to the files to read, and the channels that they name."""
 
 import io
 import os
+import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from pathlib import Path, PurePath, PurePosixPath
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.readers.archives import Archive, is_zip
-from replygraph.readers.companions import without_companions
-from replygraph.readers.default_channels import name_channels
-from replygraph.readers.near_misses import is_own_page
-from replygraph.readers.source import Source, first_bytes
+from replygraph.readers.content import Content
+from replygraph.readers.near_misses import DISCORD_PACKAGE, is_own_page
+from replygraph.readers.sources import SUFFIXES, Archive, Source, first_bytes, is_zip
+
+_MEDIA = re.compile(
+    r"(?i)\.(?:jpe?g|png|gif|webp|heic|svg|ico|tgs|mp[34]|m4a|mov|webm|3gp|opus|ogg|aac|amr|wav"
+    r"|vcf|css|js|ttf|woff2?)$"
+)
+_SLACK_DAY = r"\d{4}-\d\d-\d\d\.json"
+_SLACK_LISTS = (
+    "channels|groups|dms|mpims|users|org_users|integration_logs|canvases|lists|content_flags"
+    "|file_conversations|huddle_transcripts"
+)
+_TELEGRAM_FOLDERS = (
+    "chats|contacts|files|photos|profile_pictures|round_video_messages|stickers|stories"
+    "|video_files|voice_messages"
+)
+# A file that marks an export's folder, and the paths from that folder that belong to the export.
+_EXPORTS = {
+    re.compile(rf"(.*)/[^/]+/{_SLACK_DAY}"): re.compile(
+        rf"(?:{_SLACK_LISTS})\.json|[^/]+/canvas_in_the_conversation\.json"
+        r"|(?:__uploads|[^/]+/attachments)/.*"
+    ),
+    re.compile(r"(.*)/utterances\.jsonl?(?:\.\w+)?"): re.compile(
+        r"(?:speakers|users|conversations|corpus|index)\.json|(?:info|vectors?)\.[^/]*|[^/]*-bin\.p"
+    ),
+    re.compile(r"(.*)/stream_index\.json"): re.compile(r"stream_index\.json"),
+    re.compile(r"(.*)/result\.json"): re.compile(rf"(?:{_TELEGRAM_FOLDERS})/.*"),
+    re.compile(r"(.*)/export\.json"): re.compile(r"(?:images|files|videos|audio)/.*"),
+    re.compile(r"(.*)/_chat\.txt"): re.compile(r"\d{8}-[^/]*"),
+    # Android zips a chat under its own name, with its attachments.
+    re.compile(r"(.*/([^/]*WhatsApp[^/]*?)(?: ?\(\d+\))?(?:\.zip)?)/\2\.txt"): re.compile(
+        r"(?![^/]*WhatsApp[^/]*\.txt$)[^/]*"
+    ),
+    re.compile(r"(.*)/[^/]+\.(?:json|csv)_Files/.*"): re.compile(r"[^/]+\.(?:json|csv)_Files/.*"),
+}
+# What must stand in a marking file whose name anyone might use.
+_SIGNS = {
+    re.compile(_SLACK_DAY): re.compile(r'"ts"\s*:|^\s*\[\s*\]'),
+    re.compile(r"result\.json"): re.compile(r'"(?:messages|chats|about|personal_information)"\s*:'),
+    re.compile(r"export\.json"): re.compile(r'"(?:room_name|origin_server_ts)"\s*:'),
+}
+_SAMPLE = 1 << 14
+_PACKAGE_FILE = re.compile(r"(?i)(.*/messages/c?\d+)/(?:messages\.(?:json|csv))")
+
+
+_DATE = r"(?P<day>\d{4}-\d\d-\d\d|(?:19|20)\d{6})"
+_DATE_NAME = re.compile(_DATE)
+_CHANNEL_AND_DATE = [
+    re.compile(rf"(?P<folder>.*)/(?P<channel>[^/]*#[^/]+)[_.-]{_DATE}"),  # older ZNC
+    re.compile(r"(?P<folder>.*)/(?P<day>\d{4}/\d\d/\d\d)/(?P<channel>(?:#|%23)[^/]+)"),  # Ubuntu's
+]
+# What an app calls each of its exports. In a zip, the zip's name says more.
+_STOCK_NAMES = ("_chat", "chat", "result", "export")
+
 
 ANNOTATION_SUFFIX = ".annotation.txt"
 _CORPUS_COPY = re.compile(r"\.(?:ascii|tok)\.txt$")
 # zulip-archive writes % as a dot, so its topics in other scripts only look hidden.
 _HIDDEN = re.compile(r"(?:^|/)(?:\.(?![0-9A-F]{2}[^/]*\.json$)|__MACOSX)")
+
+
+def without_companions(sources: Sequence[Source]) -> list[Source]:
+    """If nothing else is left, all stay, so that the error can say what they are."""
+    places = [str(source.place) for source in sources]
+    _refuse_discord_package(sources, places)
+    rules: dict[str, set[re.Pattern[str]]] = {}
+    for marker, rule in _EXPORTS.items():
+        for source, found in zip(sources, map(marker.fullmatch, places), strict=True):
+            if found and rule not in rules.get(found[1], ()) and _is_what_it_is_called(source):
+                rules.setdefault(found[1], set()).add(rule)
+    kept = [
+        source
+        for source, place in zip(sources, places, strict=True)
+        if not (source.found_in_folder and _MEDIA.search(place)) and not any(_claims(place, rules))
+    ]
+    return kept or list(sources)
+
+
+def _is_what_it_is_called(source: Source) -> bool:
+    signs = (sign for name, sign in _SIGNS.items() if name.fullmatch(source.place.name))
+    sign = next(signs, None)
+    return not sign or bool(sign.search(Content(source, again=True).peek(_SAMPLE)))
+
+
+def _claims(place: str, rules: Mapping[str, set[re.Pattern[str]]]) -> Iterator[object]:
+    folder = place
+    while rules and (folder := folder.rpartition("/")[0]):
+        yield from (rule.fullmatch(place, len(folder) + 1) for rule in rules.get(folder, ()))
+
+
+def _refuse_discord_package(sources: Sequence[Source], places: Sequence[str]) -> None:
+    """Up front, since its many other files would each get a warning or a wrong reading."""
+    known = set(places)
+    for source, place in zip(sources, places, strict=True):
+        if (found := _PACKAGE_FILE.fullmatch(place)) and (
+            posixpath.join(found[1], "channel.json") in known
+        ):
+            raise ReplyGraphError(f"{source.name}: {DISCORD_PACKAGE}")
+
+
+def stem(path: PurePath) -> str:
+    unpacked = path.stem if path.suffix in SUFFIXES else path.name
+    return posixpath.splitext(unpacked)[0] or "default"
+
+
+def name_channels(sources: Sequence[Source]) -> None:
+    """Make one channel of a folder's daily logs, and keep apart chats with the same name."""
+    homes = [_name_alone(source) for source in sources]
+    days = Counter(zip(homes, (source.day for source in sources), strict=True))
+    files = Counter(homes)
+    for index, (source, home) in enumerate(zip(sources, homes, strict=True)):
+        if source.day and (source.found_in_folder or files[home] > 1):
+            prefix = source.day if days[home, source.day] == 1 else source.place.name
+            source.channel, source.id_prefix = _folder_name(source, home), f"{prefix}:"
+        elif source.day:
+            homes[index] = source.place
+
+    namesakes: dict[str, set[PurePosixPath]] = {}
+    for source, home in zip(sources, homes, strict=True):
+        namesakes.setdefault(source.channel, set()).add(home)
+    names = {channel: _distinct_names(channel, group) for channel, group in namesakes.items()}
+    for source, home in zip(sources, homes, strict=True):
+        source.channel = names[source.channel][home]
+
+
+def _name_alone(source: Source) -> PurePosixPath:
+    """Sets its channel and day, and gives the place of its chat: the file, or its days' folder."""
+    place = source.place
+    source.channel = name = stem(place)
+    if _DATE_NAME.fullmatch(name):
+        source.day = _day(name)
+        return place.parent if source.day else place
+    for pattern in _CHANNEL_AND_DATE:
+        if (found := pattern.fullmatch(f"{place.parent}/{name}")) and _day(found["day"]):
+            source.day = _day(found["day"])
+            return PurePosixPath("/", found["folder"], found["channel"].replace("%23", "#"))
+    if name in _STOCK_NAMES and (source.archive or "WhatsApp" in place.parent.name):
+        source.channel = _folder_name(source, place.parent)
+        return place.parent
+    return place
+
+
+def _folder_name(source: Source, folder: PurePosixPath) -> str:
+    is_zip = source.archive and "/" not in source.member and folder == source.place.parent
+    return stem(folder) if is_zip else folder.name or "default"
+
+
+def _day(text: str) -> str | None:
+    try:
+        return date.fromisoformat(text.replace("/", "-")).isoformat()
+    except ValueError:
+        return None
+
+
+def _distinct_names(channel: str, places: set[PurePosixPath]) -> dict[PurePosixPath, str]:
+    if len(places) == 1:
+        return dict.fromkeys(places, channel)
+    root = posixpath.commonpath([str(place.parent) for place in places])
+    paths = {place: place.relative_to(root) for place in places}
+    short = {place: str(path.parent / channel) for place, path in paths.items()}
+    if len(set(short.values())) == len(places):
+        return short
+    return {place: str(path) for place, path in paths.items()}
 
 
 def find_sources(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Source], list[Path | None]]:

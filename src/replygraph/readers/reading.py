@@ -5,13 +5,10 @@ from itertools import chain, islice
 from typing import TypedDict, Unpack
 
 from replygraph.messages import Message
-from replygraph.readers.channels import assemble
-from replygraph.readers.collection import without_collection
-from replygraph.readers.entries import Entry, Input, Inputs
 from replygraph.readers.ids import with_ids
-from replygraph.readers.layout import Layout
-from replygraph.readers.options import Options
-from replygraph.readers.selection import Bound, Channels, Selection
+from replygraph.readers.inputs import Bound, Channels, Entry, Input, Inputs, Selection
+from replygraph.readers.options import Layout, Options
+from replygraph.readers.order import assemble, without_collection
 from replygraph.times import to_seconds
 
 _SAMPLE = 10_000

@@ -7,11 +7,11 @@ from replygraph.errors import ReplyGraphError, logger
 from replygraph.messages import Message, fill_in
 from replygraph.readers import limits
 from replygraph.readers.content import HEAD_CHARACTERS, Content
-from replygraph.readers.date_order import Located, settled
-from replygraph.readers.formats import FORMATS, Format, parquet, slack
-from replygraph.readers.json_cursor import Cursor
-from replygraph.readers.layout import Layout
+from replygraph.readers.dates import Located, settled
+from replygraph.readers.formats import FORMATS, Format, slack, tables
+from replygraph.readers.json_documents import Cursor
 from replygraph.readers.near_misses import is_binary, near_miss, why_not
+from replygraph.readers.options import Layout
 
 SET_ASIDE = "unusable_reply_to"
 _GENERIC = ("csv", "tsv", "json", "jsonl", "irc", "transcript")
@@ -36,7 +36,7 @@ def recognise(content: Content) -> Format | None:
     """None for an empty file."""
     name = content.context.options.input_format
     formats = formats_named(name)
-    if parquet.recognises(content):  # it has no text to look at
+    if tables.recognises_parquet(content):  # it has no text to look at
         return formats_named("parquet")[0]
     if name in (None, "slack") and slack.is_day_file(content):
         return formats_named("slack")[0]

@@ -1,1 +1,1 @@
-"""Networks, losses, the loop and export: the only package that imports torch."""
+"""What the training of all models shares: settings, splits, the loop, caches and export."""

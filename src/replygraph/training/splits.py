@@ -8,15 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from replygraph.arrays import NEVER, Indices
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.evaluation.corpora import read_labelled
-from replygraph.evaluation.labels import LabelledChannel
-from replygraph.features.events import NEVER, Indices
-from replygraph.features.transcript import LOOK_BACK
+from replygraph.evaluation.labels import LabelledChannel, read_labelled
 from replygraph.linking.blocks import BLOCK_TARGETS, with_context
 from replygraph.messages import to_record, written_positions
-from replygraph.readers.entries import Inputs
-from replygraph.readers.selection import Selection
+from replygraph.models.base import LOOK_BACK
+from replygraph.readers.inputs import Inputs, Selection
 
 _HELD_BACK = 10  # one in this many
 _LONG_CHANNEL = 100

@@ -1,4 +1,4 @@
-"""Short words for a thread, a message or a time."""
+"""Short words for a person, a thread, a message or a time."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from replygraph.messages import Message
 from replygraph.times import Time
 from replygraph.writers.outline import Outline
-from replygraph.writers.people import display_name
+
+Person = tuple[str, str]
+
 
 _TITLE_LENGTH = 80
 # A greeting on a line of its own says nothing, so the next line goes with it.
@@ -23,6 +25,32 @@ _ID_LIKE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _LONGEST_NAME = 300
+
+
+def identify(messages: Sequence[Message]) -> list[Person | None]:
+    """Each author by id, else by name in any letter case. None where a message has neither."""
+    ids = {m.author.casefold(): m.author_id for m in reversed(messages) if m.author and m.author_id}
+    people: list[Person | None] = []
+    for message in messages:
+        name = (message.author or "").casefold()
+        if author_id := message.author_id or ids.get(name):
+            people.append(("id", author_id))
+        else:
+            people.append(("name", name) if name else None)
+    return people
+
+
+def display_name(message: Message) -> str | None:
+    return message.author or message.author_id
+
+
+def participants(messages: Sequence[Message]) -> list[str]:
+    """Each person once, by the name that they first wrote under."""
+    names: dict[Person, str] = {}
+    for person, message in zip(identify(messages), messages, strict=True):
+        if person:
+            names.setdefault(person, str(display_name(message)))
+    return list(names.values())
 
 
 def title(channel: Outline, thread: str, members: Sequence[int]) -> str:

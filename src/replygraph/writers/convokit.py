@@ -10,10 +10,9 @@ from replygraph.errors import ReplyGraphError
 from replygraph.files import all_files_or_none, is_draft
 from replygraph.messages import Message
 from replygraph.times import elapsed_seconds, to_seconds
-from replygraph.writers.captions import title
+from replygraph.writers.captions import display_name, title
 from replygraph.writers.jsonl import json_record
 from replygraph.writers.outline import Outline, channel_prefix, outlines
-from replygraph.writers.people import display_name
 
 FILES = ("utterances.jsonl", "speakers.json", "conversations.json", "corpus.json", "index.json")
 _MARK = {"replygraph": {"format": 1}}

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TextIO
 
-from replygraph.cells import guard
 from replygraph.messages import FIELDS, Message, alternative_records, columns_for
-from replygraph.printable import encodable, printable
+from replygraph.text.escape import encodable, guard, printable
 from replygraph.writers.jsonl import json_text
 
 _ID_FIELDS = frozenset({"channel", "id", "author_id", "reply_to", "thread"})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TextIO
 
 from replygraph.messages import Message, columns_for, has_inferred_link, to_record
-from replygraph.printable import printable
+from replygraph.text.escape import printable
 from replygraph.writers.jsonl import json_text
 from replygraph.writers.outline import Outline, outlines
 

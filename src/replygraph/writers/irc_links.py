@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from replygraph.messages import Message
-from replygraph.printable import printable
+from replygraph.text.escape import printable
 from replygraph.writers.outline import Outline, channel_prefix, outlines
 
 _LINE_NUMBER = re.compile(r"0|[1-9][0-9]{0,7}")

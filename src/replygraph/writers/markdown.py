@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from replygraph.messages import Message, is_left_unknown
-from replygraph.printable import printable
+from replygraph.text.escape import printable
 from replygraph.writers import captions
+from replygraph.writers.captions import display_name
 from replygraph.writers.outline import Outline, outlines
-from replygraph.writers.people import display_name
 
 _QUOTED_LENGTH = 40
 _MOST_PARENTS = 3

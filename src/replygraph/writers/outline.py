@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from replygraph.features.events import NEVER
+from replygraph.arrays import NEVER
 from replygraph.linking.known import find_known, new_thread_name
 from replygraph.messages import Message, positions_by_channel
 

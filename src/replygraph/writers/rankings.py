@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from replygraph.printable import printable
+from replygraph.text.escape import printable
 from replygraph.writers.console import open_console, print_table
 
 

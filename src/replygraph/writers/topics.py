@@ -6,8 +6,8 @@ from typing import Any, TextIO
 from rich.table import Table
 from rich.text import Text
 
-from replygraph.models.topic_discourse import LEANS, SURE
-from replygraph.printable import printable
+from replygraph.models.ranking import LEANS, SURE
+from replygraph.text.escape import printable
 from replygraph.writers.console import open_console, print_table
 
 _TOPIC, _ROLE = "red", "blue"

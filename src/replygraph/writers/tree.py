@@ -13,11 +13,16 @@ from rich.style import Style
 from rich.text import Text
 
 from replygraph.messages import Alternative, Message, is_doubtful, is_left_unknown
-from replygraph.printable import printable
-from replygraph.writers.captions import counted, quoted, with_attachments
+from replygraph.text.escape import printable
+from replygraph.writers.captions import (
+    counted,
+    display_name,
+    participants,
+    quoted,
+    with_attachments,
+)
 from replygraph.writers.console import open_console
 from replygraph.writers.outline import Outline, outlines
-from replygraph.writers.people import display_name, participants
 
 _NARROWEST_TEXT = 24
 _DEEPEST = 8

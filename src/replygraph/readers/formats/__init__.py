@@ -4,32 +4,24 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from replygraph.readers.content import Content
-from replygraph.readers.date_order import Located
+from replygraph.readers.dates import Located
 from replygraph.readers.formats import (
     convokit,
-    delimited,
     discord,
-    discord_csv,
-    json_table,
-    jsonl,
+    irc,
     matrix,
-    own_csv,
-    parquet,
     persuasion,
     reddit,
-    reddit_csv,
     slack,
-    speakers,
-    subtitles,
+    tables,
     telegram,
+    transcripts,
     twitch,
     whatsapp,
-    whisper,
     zoom,
     zulip,
 )
-from replygraph.readers.formats.irc import bracketed, hexchat, irssi, weechat
-from replygraph.readers.layout import Layout
+from replygraph.readers.options import Layout
 
 
 class Format(NamedTuple):
@@ -47,12 +39,12 @@ class Format(NamedTuple):
 
 
 FORMATS = (
-    Format(("parquet",), parquet.recognises, parquet.read, Layout.TABLE, "row"),
+    Format(("parquet",), tables.recognises_parquet, tables.read_parquet, Layout.TABLE, "row"),
     Format(("persuasion",), persuasion.recognises, persuasion.read),
-    Format(("whisper",), whisper.recognises, whisper.read),
+    Format(("whisper",), transcripts.recognises_whisper, transcripts.read_whisper),
     Format(("convokit",), convokit.recognises_own, convokit.read_own),
     Format(("convokit",), convokit.recognises, convokit.read, Layout.NUMBERED),
-    Format(("jsonl", "json"), jsonl.recognises_own, jsonl.read),
+    Format(("jsonl", "json"), tables.recognises_own_jsonl, tables.read_jsonl),
     Format(("discord",), discord.recognises, discord.read, Layout.EXPORT, platform=True),
     Format(
         ("telegram",), telegram.recognises, telegram.read, Layout.NUMBERED, "record", platform=True
@@ -62,21 +54,25 @@ FORMATS = (
     Format(("reddit",), reddit.recognises, reddit.read, Layout.EXPORT, platform=True),
     Format(("zulip",), zulip.recognises, zulip.read, Layout.EXPORT, platform=True),
     Format(("twitch",), twitch.recognises, twitch.read, Layout.EXPORT, platform=True),
-    Format(("json",), json_table.recognises, json_table.read, Layout.TABLE),
+    Format(("json",), tables.recognises_json, tables.read_json, Layout.TABLE),
     # Those that their first line settles, before those that go by most of the lines.
-    Format(("vtt", "webvtt", "srt", "transcript"), subtitles.recognises, subtitles.read),
+    Format(
+        ("vtt", "webvtt", "srt", "transcript"),
+        transcripts.recognises_subtitles,
+        transcripts.read_subtitles,
+    ),
     Format(("zoom",), zoom.recognises, zoom.read, platform=True),
     Format(("whatsapp",), whatsapp.recognises, whatsapp.read, platform=True),
-    Format(("jsonl", "json"), jsonl.recognises, jsonl.read),
-    Format(("discord",), discord_csv.recognises, discord_csv.read, Layout.EXPORT, platform=True),
-    Format(("reddit",), reddit_csv.recognises, reddit_csv.read, Layout.EXPORT, platform=True),
-    Format(("csv", "tsv"), own_csv.recognises, own_csv.read, Layout.OWN_TABLE),
-    Format(("csv", "tsv"), delimited.recognises, delimited.read, Layout.TABLE),
-    Format(("irssi", "irc"), irssi.recognises, irssi.read),
-    Format(("hexchat", "irc"), hexchat.recognises, hexchat.read),
-    Format(("weechat", "irc"), weechat.recognises, weechat.read),
-    Format(("irc", "znc"), bracketed.recognises, bracketed.read),
+    Format(("jsonl", "json"), tables.recognises_jsonl, tables.read_jsonl),
+    Format(("discord",), discord.recognises_csv, discord.read_csv, Layout.EXPORT, platform=True),
+    Format(("reddit",), reddit.recognises_csv, reddit.read_csv, Layout.EXPORT, platform=True),
+    Format(("csv", "tsv"), tables.recognises_own_csv, tables.read_own_csv, Layout.OWN_TABLE),
+    Format(("csv", "tsv"), tables.recognises_csv, tables.read_csv, Layout.TABLE),
+    Format(("irssi", "irc"), irc.recognises_irssi, irc.read_irssi),
+    Format(("hexchat", "irc"), irc.recognises_hexchat, irc.read_hexchat),
+    Format(("weechat", "irc"), irc.recognises_weechat, irc.read_weechat),
+    Format(("irc", "znc"), irc.recognises_bracketed, irc.read_bracketed),
     Format(("whatsapp",), whatsapp.recognises_loosely, whatsapp.read, platform=True),
-    Format(("csv", "tsv"), delimited.recognises_below_title, delimited.read, Layout.TABLE),
-    Format(("transcript",), speakers.recognises, speakers.read),
+    Format(("csv", "tsv"), tables.recognises_below_title, tables.read_csv, Layout.TABLE),
+    Format(("transcript",), transcripts.recognises_speakers, transcripts.read_speakers),
 )

@@ -6,13 +6,12 @@ from typing import Any
 from msgspec import Struct, field
 
 from replygraph.messages import Message, new_message
+from replygraph.readers.columns import from_record
 from replygraph.readers.content import Content
-from replygraph.readers.date_order import Located
-from replygraph.readers.dates import parse_time
-from replygraph.readers.default_channels import stem
+from replygraph.readers.dates import Located, parse_time
 from replygraph.readers.exports import Scalar, checked, id_of
-from replygraph.readers.json_records import records
-from replygraph.readers.records import from_record
+from replygraph.readers.json_documents import records
+from replygraph.readers.paths import stem
 from replygraph.readers.values import is_unknown
 
 _OURS = "replygraph"

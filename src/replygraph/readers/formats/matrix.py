@@ -12,10 +12,9 @@ from msgspec import Struct, field
 from replygraph.errors import logger
 from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
-from replygraph.readers.date_order import Located
-from replygraph.readers.exports import Scalar, checked
-from replygraph.readers.json_records import with_header
-from replygraph.readers.roster import as_mentions
+from replygraph.readers.dates import Located
+from replygraph.readers.exports import Scalar, as_mentions, checked
+from replygraph.readers.json_documents import with_header
 from replygraph.times import Time, normalise_time, to_seconds
 
 _WRITTEN = ("m.room.message", "m.sticker")

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from replygraph.messages import Message
-from replygraph.readers import json_records
+from replygraph.readers import json_documents
+from replygraph.readers.columns import from_record
 from replygraph.readers.content import Content
-from replygraph.readers.date_order import Located
-from replygraph.readers.records import from_record
+from replygraph.readers.dates import Located
 
 _SIDES = ("positive", "negative")
 
@@ -22,7 +22,7 @@ def recognises(content: Content) -> bool:
 def read(content: Content) -> Iterator[Located]:
     """A channel for each post. A post that is in several pairs comes once."""
     seen = set()
-    for pair in json_records.lines(content):
+    for pair in json_documents.lines(content):
         for message in _messages(pair):
             key = message.channel, message.id or (message.author, message.text)
             if key not in seen:

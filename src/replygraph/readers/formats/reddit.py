@@ -1,7 +1,7 @@
 """Reddit: the dumps of Pushshift and Arctic Shift, and the API's listings. A post is a channel."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -9,17 +9,18 @@ from msgspec import Struct
 from replygraph.messages import Message, new_message
 from replygraph.readers import limits
 from replygraph.readers.content import Content
-from replygraph.readers.date_order import Located
-from replygraph.readers.dates import parse_time
-from replygraph.readers.exports import Scalar, checked, kept, unescape
-from replygraph.readers.json_cursor import Cursor
-from replygraph.readers.json_records import records
-from replygraph.readers.roster import as_mentions
+from replygraph.readers.csv_rows import find_header, rows
+from replygraph.readers.dates import Located, parse_time
+from replygraph.readers.exports import Scalar, as_mentions, checked, kept, unescape
+from replygraph.readers.json_documents import Cursor, records
 from replygraph.readers.values import identifier
 
 _MENTION = re.compile(r"(?<![\w/])/?u/((?:[\w-]|\\_){3,40})")
 _KEPT = ("subreddit", "score", "edited", "over_18", "url", "permalink", "distinguished")
 _DELETED = "[deleted]"
+
+
+_TEXTS = ("title", "selftext", "body")  # in the other columns, False is a flag that is not set
 
 
 class _Thing(Struct):
@@ -121,3 +122,21 @@ def _bare(name: Scalar) -> str | None:
 
         return base_repr(int(identifier(name)), 36).lower()
     return (name[3:] if name.startswith(("t1_", "t3_")) else name) if name else None
+
+
+def recognises_csv(content: Content) -> bool:
+    return not content.context.options.columns and find_header(content, _is_ours) is not None
+
+
+def _is_ours(names: Sequence[str]) -> bool:
+    kinds = ({"body", "parent_id", "link_id"}, {"title", "selftext"})
+    return "created_utc" in names and any(kind <= set(names) for kind in kinds)
+
+
+def read_csv(content: Content) -> Iterator[Located]:
+    if header := find_header(content, _is_ours):
+        for row in rows(content, header):
+            record = {
+                k: cell for k, cell in row.items() if cell and (cell != "False" or k in _TEXTS)
+            }
+            yield content.line, to_message(content, record)

@@ -7,12 +7,17 @@ from msgspec import Struct, field
 
 from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
-from replygraph.readers.date_order import Located
-from replygraph.readers.dates import parse_time
-from replygraph.readers.exports import Scalar, Shape, checked, id_of, kept_of, topic_thread
-from replygraph.readers.json_cursor import Cursor
-from replygraph.readers.json_records import Header, enveloped, with_header
-from replygraph.readers.roster import as_mentions
+from replygraph.readers.dates import Located, parse_time
+from replygraph.readers.exports import (
+    Scalar,
+    Shape,
+    as_mentions,
+    checked,
+    id_of,
+    kept_of,
+    topic_thread,
+)
+from replygraph.readers.json_documents import Cursor, Header, enveloped, with_header
 from replygraph.times import from_unix
 
 _CHAT_LISTS = ("chats", "left_chats")

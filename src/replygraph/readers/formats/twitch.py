@@ -8,11 +8,9 @@ from msgspec import Struct, field
 
 from replygraph.messages import Message, Period, new_message
 from replygraph.readers.content import Content
-from replygraph.readers.date_order import Located
-from replygraph.readers.dates import parse_time
-from replygraph.readers.exports import Scalar, checked, id_of, kept
-from replygraph.readers.json_records import with_header
-from replygraph.readers.roster import Roster, as_mentions
+from replygraph.readers.dates import Located, parse_time
+from replygraph.readers.exports import Roster, Scalar, as_mentions, checked, id_of, kept
+from replygraph.readers.json_documents import with_header
 from replygraph.times import moment_of
 
 _AFTER_NAME = re.compile(

@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 from replygraph.errors import logger
 from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
-from replygraph.readers.date_order import Located
-from replygraph.readers.half_days import FILLERS
-from replygraph.readers.roster import Roster, as_mentions
-from replygraph.readers.stamps import Stamp, parse_stamp
+from replygraph.readers.dates import FILLERS, Located, Stamp, parse_stamp
+from replygraph.readers.exports import Roster, as_mentions
 
 _DIRECTIONS = "\u200e\u200f"
 _HEADER = re.compile(

@@ -8,8 +8,8 @@ from typing import Any
 
 from replygraph.messages import new_message
 from replygraph.readers.content import Content
-from replygraph.readers.date_order import Located
-from replygraph.readers.roster import Roster, as_mentions
+from replygraph.readers.dates import Located
+from replygraph.readers.exports import Roster, as_mentions
 from replygraph.times import normalise_time
 
 _TIME = r"(?P<time>(?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)"

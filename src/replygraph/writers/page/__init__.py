@@ -1,16 +1,85 @@
 """One HTML page that shows the threads and takes corrections. It needs no server or network."""
 
+import base64
+import hashlib
+import html
+import re
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 from typing import TextIO
 
 from replygraph.errors import ReplyGraphError
 from replygraph.linking.notes import Notes
 from replygraph.messages import Message
-from replygraph.writers.page import content, document
+from replygraph.writers.page import content
+
+_FOLDER = Path(__file__).parent
+_STYLES = ("base", "layout", "messages", "threads", "inspector", "people")
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";$', re.MULTILINE)
+_EXPORT = re.compile(r"^export (?=(?:const|function|class) (\w+))", re.MULTILINE)
+_SLOT = re.compile(r"\{\{(\w+)\}\}")
+
 
 MOST_MESSAGES = 250_000
 MOST_CHARACTERS = 200_000_000  # a browser's strings end at about 500 million
 _CHOOSE = "choose a part with --channel, or with --since and --until"
+
+
+_MOST_MESSAGES = 5000  # the page is saved with the notebook
+# A notebook's own scripts can run code on the machine, so the page stays apart from them.
+_FRAME = (
+    '<iframe title="replygraph" sandbox="allow-scripts allow-downloads" srcdoc="{}" '
+    'style="width: 100%; height: 640px; border: 1px solid #8884; border-radius: 8px"></iframe>'
+)
+
+
+def assemble(lines: str, facts: str) -> str:
+    """Both are JSON. They go in comments, which Chromium reads twice as fast as scripts."""
+    slots = {"lines": _inert(lines), "facts": _inert(facts)} | _code()
+    return _SLOT.sub(lambda slot: slots[slot[1]], _read("page.html"))
+
+
+def _inert(json: str) -> str:
+    """Users' text is nowhere else in the page, and with no angle bracket it cannot get out."""
+    return json.replace("<", r"\u003c").replace(">", r"\u003e")
+
+
+@cache
+def _code() -> dict[str, str]:
+    style = "".join(_read(f"style/{name}.css") for name in _STYLES)
+    modules: dict[str, str] = {}
+    _bundle("main", modules)
+    script = "".join(modules.values())
+    # The browser itself then refuses any request, and any code but this.
+    policy = (
+        f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    return {
+        "style": f"<style>{style}</style>",
+        "script": f'<script type="module">{script}</script>',
+        "policy": policy,
+    }
+
+
+def _bundle(name: str, modules: dict[str, str]) -> None:
+    """Add a module after those that it imports, as a function that returns its exports."""
+    source = _read(f"script/{name}.js")
+    for _, needed in _IMPORT.findall(source):
+        if needed not in modules:
+            _bundle(needed, modules)
+    body = _EXPORT.sub("", _IMPORT.sub(r"const \1 = $\2;", source))
+    exports = ", ".join(_EXPORT.findall(source))
+    modules[name] = f"const ${name} = (() => {{\n{body}return {{ {exports} }};\n}})();\n"
+
+
+def _read(name: str) -> str:
+    return (_FOLDER / name).read_text("utf-8")
+
+
+def _digest(code: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}'"
 
 
 def write(
@@ -31,7 +100,7 @@ def render(messages: Sequence[Message], notes: Notes | None, title: str | None) 
             f"these messages take {len(lines) + len(facts):,} characters, and a page holds "
             f"{MOST_CHARACTERS:,}; {_CHOOSE}"
         )
-    return document.assemble(lines, facts)
+    return assemble(lines, facts)
 
 
 def check_size(count: int) -> None:
@@ -39,3 +108,13 @@ def check_size(count: int) -> None:
         raise ReplyGraphError(
             f"there are {count:,} messages, and a page holds {MOST_MESSAGES:,}; {_CHOOSE}"
         )
+
+
+def framed(messages: Sequence[Message], notes: Notes | None, title: str | None) -> str:
+    frame = _FRAME.format(html.escape(render(messages[:_MOST_MESSAGES], notes, title)))
+    if len(messages) <= _MOST_MESSAGES:
+        return frame
+    return (
+        f"<p>The first {_MOST_MESSAGES:,} of {len(messages):,} messages. "
+        f'For more, call <code>.write("threads.html")</code>.</p>{frame}'
+    )

@@ -8,9 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from replygraph.features.events import NEVER
-from replygraph.features.mentions import find_mentions
-from replygraph.features.roster import Naming
+from replygraph.arrays import NEVER
 from replygraph.linking.known import find_known
 from replygraph.linking.notes import Colouring, Notes
 from replygraph.messages import (
@@ -21,12 +19,12 @@ from replygraph.messages import (
     is_doubtful,
     without_guesses,
 )
+from replygraph.text.mentions import Naming, find_mentions
 from replygraph.times import elapsed_seconds
 from replygraph.writers import captions, jsonl
+from replygraph.writers.captions import display_name, identify
 from replygraph.writers.outline import Outline, outlines
-from replygraph.writers.people import display_name, identify
-from replygraph.writers.questions import asks
-from replygraph.writers.thread_rows import opener_is_missing
+from replygraph.writers.threads import asks, opener_is_missing
 
 # In place of a parent's position. script/data.js has the same.
 _START, _ABSENT, _UNKNOWN = -1, -2, -3

@@ -1,0 +1,90 @@
+"""The simple rules that a model has to beat, scored on the same labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from replygraph.arrays import NEVER, Indices
+from replygraph.evaluation.labels import LabelledChannel, Parents, components
+from replygraph.evaluation.metrics import Counts, count, pooled_scores
+from replygraph.evaluation.predictions import Prediction, scored_components
+from replygraph.linking.blocks import blocks
+from replygraph.messages import Message
+from replygraph.models.base import Block, Model, Scores
+from replygraph.models.rules import First, Gap, Previous
+from replygraph.text.mentions import author_identity
+from replygraph.times import HOUR
+
+
+class _OtherAuthor(Previous):
+    """Each message answers the latest one of another author. An unknown author is another."""
+
+    def score(self, block: Block) -> Scores:
+        candidates = super().score(block).candidates
+        people = _people(block.messages)
+        own = people[candidates] == people[block.targets, None]
+        # Other people's messages, then the start of a thread, then the author's own.
+        own[:, -1] = False
+        order = np.argsort(own, axis=1, kind="stable")
+        return Scores(np.take_along_axis(candidates, order, axis=1), None)
+
+
+def _people(messages: Sequence[Message]) -> Indices:
+    numbers: dict[str | int, int] = {}
+    names = (author_identity(message, at) for at, message in enumerate(messages))
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names])
+
+
+# Each rule by its key in the report, with its name for a person.
+BASELINES: dict[str, tuple[Model, str]] = {
+    "previous": (Previous(), "previous"),
+    "first": (First(), "first"),
+    "other_author": (_OtherAuthor(), "other author"),
+    "gap_30m": (Gap(), "30-minute gap"),
+    "gap_2h": (Gap(2 * HOUR), "2-hour gap"),
+    "gap_12h": (Gap(12 * HOUR), "12-hour gap"),
+    "gap_48h": (Gap(48 * HOUR), "48-hour gap"),
+}
+
+
+def baseline_scores(gold: Sequence[LabelledChannel]) -> dict[str, dict[str, float]]:
+    channels = [_totals(channel) for channel in gold]
+    return {key: pooled_scores(each[key] for each in channels) for key in BASELINES}
+
+
+def _totals(gold: LabelledChannel) -> dict[str, Counts]:
+    parts = list(blocks(gold.messages))
+    totals: dict[str, Counts] = {}
+    seen: dict[bytes, Counts] = {}  # in a short channel, most of the rules agree
+    for key, (rule, _) in BASELINES.items():
+        parents, ranks = _follow(rule, parts, gold)
+        if (outcome := parents.tobytes() + ranks.tobytes()) not in seen:
+            links: list[Parents] = [(parent,) for parent in parents.tolist()]
+            threads = scored_components(gold, links) if gold.annotated else components(links)
+            counts = count(gold, Prediction(links, threads, ranks))
+            seen[outcome] = {name: values.sum(keepdims=True) for name, values in counts.items()}
+        totals[key] = seen[outcome]
+    return totals
+
+
+def _follow(
+    rule: Model, parts: Sequence[tuple[Block, Indices]], gold: LabelledChannel
+) -> tuple[Indices, Indices]:
+    """Each message's parent, and the best rank of a gold one.
+
+    With the labels hidden, decoding a rule only takes its first candidate. Arrays do that much
+    faster than the decoder, whose seven runs would take longer than the model's one.
+    """
+    parents, ranks = np.arange(len(gold.messages)), np.zeros(len(gold.messages), np.int64)
+    for block, positions in parts:
+        local, targets = rule.score(block).candidates, positions[block.targets]
+        listed = local != NEVER
+        candidates = np.where(listed, positions[local], NEVER)
+        parents[targets] = candidates[np.arange(len(targets)), listed.argmax(axis=1)]
+        links = [(row, p) for row, at in enumerate(targets.tolist()) for p in gold.parents[at]]
+        rows, true = np.array(links, np.int64).reshape(-1, 2).T
+        is_gold = np.zeros(candidates.shape, bool)
+        np.logical_or.at(is_gold, rows, candidates[rows] == true[:, None])
+        rank = listed.cumsum(axis=1)[np.arange(len(targets)), is_gold.argmax(axis=1)]
+        ranks[targets] = rank * is_gold.any(axis=1)
+    return parents, ranks

@@ -1,1 +1,0 @@
-"""Messages to arrays. Training and linking share this one implementation."""

@@ -1,1 +1,0 @@
-"""What a ranker knows of a candidate beyond topics and roles: a file for each extra."""

@@ -1,0 +1,1 @@
+"""The Masked Hierarchical Transformer of Zhu et al. 2020."""

@@ -1,0 +1,194 @@
+"""The shared utterance encoder: any Hugging Face text encoder, pooled to one embedding."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor, nn
+
+from replygraph.arrays import Floats
+from replygraph.encoders import Subwords, require_hub
+from replygraph.errors import ReplyGraphError, logger
+from replygraph.progress import Progress
+from replygraph.training.cache import vector_folder
+
+_MOST_BYTES = 2**31 - 2**24  # what one ONNX file can hold
+_UNUSED_PARTS = ("pooler.", "decoder.")
+
+
+_CHUNK = 2048  # texts between two writes, so an interruption loses little
+
+
+class UtteranceEncoder(nn.Module):
+    def __init__(self, model: Any, tokenizer: bytes, pooling: str, subwords: int) -> None:
+        super().__init__()
+        self.model, self.tokenizer = model, tokenizer
+        self._pooling, self._limit = pooling, subwords
+        self.eval()
+        self.width = int(self(*self.sample_inputs()).shape[1])
+
+    def forward(self, ids: Tensor, real: Tensor) -> Tensor:
+        """From (texts, subwords) to (texts, width). `real` is 0 at padding."""
+        states: Tensor = self.model(input_ids=ids, attention_mask=real)[0]
+        if self._pooling == "cls":
+            return states[:, 0].clone()  # a view would keep every subword's state alive
+        weights = real[:, :, None].to(states.dtype)
+        return (states * weights).sum(1) / weights.sum(1)
+
+    def encode(self, texts: Sequence[str]) -> Tensor:
+        """Shape (texts, width), with gradients."""
+        order, vectors = [], []
+        for members, ids, real in _subwords(self.tokenizer, self._limit).batches(texts):
+            order.append(members)
+            vectors.append(self(self._tensor(ids), self._tensor(real)))
+        return torch.cat(vectors)[self._tensor(np.argsort(np.concatenate(order)))]
+
+    def sample_inputs(self) -> tuple[Tensor, Tensor]:
+        """A batch with the longest text allowed, and with padding."""
+        _, ids, real = next(_subwords(self.tokenizer, self._limit).batches(["a " * self._limit]))
+        ids, real = np.repeat(ids, 3, axis=0), np.repeat(real, 3, axis=0)
+        real[0, -1] = 0
+        return self._tensor(ids), self._tensor(real)
+
+    def checksum(self) -> str:
+        """Of all that its vectors depend on."""
+        digest = hashlib.sha256(f"{self._pooling} {self._limit} ".encode() + self.tokenizer)
+        for tensor in self.state_dict().values():
+            digest.update(tensor.cpu().contiguous().numpy().tobytes())
+        return digest.hexdigest()
+
+    def _tensor(self, array: Any) -> Tensor:
+        return torch.from_numpy(array).to(next(self.parameters()).device)
+
+
+@cache
+def _subwords(tokenizer: bytes, limit: int) -> Subwords:
+    """Kept outside the module, which the training loop copies."""
+    return Subwords(tokenizer, limit)
+
+
+def load_encoder(name: str, pooling: str, subwords: int) -> UtteranceEncoder:
+    """`name` is a model on Hugging Face, or a folder. Code that comes with a model is never run."""
+    with _quiet():
+        try:
+            model, tokenizer = _pretrained(name)
+        except Exception as error:  # the hub client's errors change with its HTTP library
+            fault = (
+                "is not a folder with a whole text model"
+                if os.path.exists(name)
+                else "is not a folder, and could not be loaded from Hugging Face"
+            )
+            raise ReplyGraphError(f"the encoder '{name}' {fault} ({cause(error)})") from error
+        try:
+            if model.config.is_encoder_decoder:
+                model = model.get_encoder()
+            content = tokenizer.backend_tokenizer.to_str().encode()
+            encoder = UtteranceEncoder(model.float(), content, pooling, subwords)
+        except Exception as error:  # each kind of model fails in its own way
+            raise ReplyGraphError(
+                f"the encoder '{name}' cannot encode a text of {subwords} subwords ({cause(error)})"
+            ) from error
+    if sum(each.nbytes for each in encoder.parameters()) > _MOST_BYTES:
+        raise ReplyGraphError(f"the encoder '{name}' is too large: a model folder holds 2 GB")
+    return encoder
+
+
+def _pretrained(name: str) -> tuple[Any, Any]:
+    try:
+        return _load_whole(name, local_files_only=True)  # with no request at all
+    except (OSError, ValueError):
+        if os.path.exists(name):
+            raise
+    require_hub(name, "config.json")
+    logger.info("downloading the encoder %s, once", name)
+    return _load_whole(name)
+
+
+def _load_whole(name: str, **options: Any) -> tuple[Any, Any]:
+    """Left to itself, transformers fills in random weights and an empty vocabulary."""
+    options["trust_remote_code"] = False
+    model, found = transformers.AutoModel.from_pretrained(name, output_loading_info=True, **options)
+    if missing := [key for key in found["missing_keys"] if not key.startswith(_UNUSED_PARTS)]:
+        raise ValueError(f"it lacks {len(missing)} of its weights, such as {min(missing)}")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
+    if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
+        raise ValueError("it lacks its tokenizer's files")
+    return model, tokenizer
+
+
+def cause(error: Exception) -> str:
+    """The first line of a library's error."""
+    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]:.200}"
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Also keeps the random state, which making the unused parts of a model draws on."""
+    log: Any = transformers.utils.logging
+    verbosity, bars = log.get_verbosity(), log.is_progress_bar_enabled()
+    log.set_verbosity_error()
+    log.disable_progress_bar()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            yield
+    finally:
+        log.set_verbosity(verbosity)
+        if bars:
+            log.enable_progress_bar()
+
+
+def frozen_vectors(encoder: UtteranceEncoder, texts: Sequence[str], progress: Progress) -> Floats:
+    """Shape (texts, width)."""
+    store = _Store(encoder.checksum())
+    distinct = list(dict.fromkeys(texts))
+    known = store.read(distinct)
+    missing = sorted((text for text in distinct if text not in known), key=len)
+    if len(missing) > _CHUNK:
+        progress.say(f"Encoding {len(missing):,} messages, once.")
+    with progress.task("Encoding messages", len(missing)) as advance, torch.no_grad():
+        for start in range(0, len(missing), _CHUNK):
+            chunk = missing[start : start + _CHUNK]
+            vectors = encoder.eval().encode(chunk).cpu().numpy()
+            made = {text: vector.tobytes() for text, vector in zip(chunk, vectors, strict=True)}
+            store.write(made)
+            known.update(made)
+            advance(len(chunk))
+    content = bytearray().join(known[text] for text in texts)
+    return np.frombuffer(content, np.float32).reshape(len(texts), encoder.width)
+
+
+class _Store:
+    """Holds hashes of the texts, not the texts. If it fails, training is only slower."""
+
+    def __init__(self, name: str) -> None:
+        self._file = vector_folder() / f"{name}.sqlite"
+
+    def read(self, texts: Sequence[str]) -> dict[str, bytes]:
+        with suppress(OSError, sqlite3.Error), closing(self._open()) as database:
+            query = "SELECT vector FROM vectors WHERE text = ?"
+            rows = ((text, database.execute(query, [_key(text)]).fetchone()) for text in texts)
+            return {text: row[0] for text, row in rows if row}
+        return {}
+
+    def write(self, vectors: dict[str, bytes]) -> None:
+        with suppress(OSError, sqlite3.Error), closing(self._open()) as database, database:
+            rows = ((_key(text), vector) for text, vector in vectors.items())
+            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+
+    def _open(self) -> sqlite3.Connection:
+        self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        database = sqlite3.connect(self._file, timeout=60)
+        database.execute("CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector BLOB)")
+        return database
+
+
+def _key(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="replace")).digest()[:16]

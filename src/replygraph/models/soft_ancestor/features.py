@@ -1,0 +1,370 @@
+"""The soft-ancestor network's features: of a channel, of a message and of a pair."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replygraph.arrays import NEVER, Feature, Floats, Indices, nearness
+from replygraph.models.base import LOOK_AHEAD, LOOK_BACK
+from replygraph.models.transcript import Transcript
+from replygraph.text.mentions import MAX_CHARACTERS, Naming
+from replygraph.text.overlap import Sparse
+
+_GAPS_BEFORE = 60  # the pace at a message is that of these gaps, and of those ahead
+_BREAK = np.log1p(np.float32(3 * 3600))
+
+
+_MESSAGES_BEFORE = 80
+
+
+_QUOTED_CHARACTERS, _PIECE = 120, 15
+
+
+class Pace:
+    """Gaps are log(1 + seconds), and 0 where a time is unknown."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        rows, seconds = transcript.rows, transcript.seconds
+        self.before = self.gaps(transcript.back(rows, 1), rows)
+        known = ~np.isnan(seconds + seconds[rows - 1]) & (rows > transcript.first)
+        ahead = 0 if transcript.live else LOOK_AHEAD
+
+        def around(values: NDArray[Any]) -> NDArray[Any]:
+            """Shape (rows, gaps): a sliding window, as a view."""
+            padded = np.zeros(_GAPS_BEFORE + len(rows) + ahead, values.dtype)
+            padded[_GAPS_BEFORE : _GAPS_BEFORE + len(rows)] = values
+            shape = len(rows), _GAPS_BEFORE + 1 + ahead
+            return np.ndarray(shape, padded.dtype, padded, strides=padded.strides * 2)
+
+        self._counted = around(known)
+        if len(transcript.channels) > 1:
+            self._counted = self._counted & (around(transcript.first) == transcript.first[:, None])
+        self._counts = np.maximum(self._counted.sum(axis=1, dtype=np.float32), 1)
+        self._around = around(self.before)
+        self.usual = self._mean(self._around)
+
+    def gaps(self, earlier: Indices, later: Indices) -> Floats:
+        return np.asarray(np.log1p(np.minimum(self._transcript.elapsed(earlier, later), 1e8)))
+
+    def _mean(self, values: NDArray[Any]) -> Floats:
+        return np.asarray((values * self._counted).sum(axis=1, dtype=np.float32) / self._counts)
+
+    def message_features(self) -> Iterator[Feature]:
+        transcript, around = self._transcript, self._around
+        rows, previous = transcript.rows, transcript.own_previous
+        yield "usual_gap", self.usual / 8
+        yield "gap_spread", np.sqrt(self._mean((around - self.usual[:, None]) ** 2)) / 3
+        yield "share_of_breaks", self._mean(around > _BREAK)
+        yield "share_of_equal_times", self._mean(around == 0)
+        after = self.gaps(rows, transcript.stop(rows, 1) - 1)
+        for side, gaps in (("before", self.before), ("after", after)):
+            yield f"gap_{side}", gaps / 8
+            yield f"gap_{side}_rank", self._mean(around < gaps[:, None])
+        yield "author_gap", self.gaps(previous, rows) * (previous != NEVER) / 8
+
+    def pair_features(self, target: Indices, candidate: Indices) -> Iterator[Feature]:
+        """`target` has the shape (rows, 1), and `candidate` (rows, count)."""
+        gap, usual = self.gaps(candidate, target), self.usual[target]
+        yield "gap", gap / 8
+        yield "gap_for_channel", (gap > 0) * (gap - usual) / 6
+        yield "within_seconds", np.exp(-gap / 2)
+        yield "within_days", 1 / (1 + np.exp(gap - np.log(2 * 86400), dtype=np.float32))
+
+        silences = self.before[np.maximum(target - np.arange(LOOK_BACK), 0)]
+        distance = np.minimum(target - candidate, LOOK_BACK)
+        running = np.maximum.accumulate(silences, axis=1)
+        longest = running[np.arange(len(target))[:, None], distance - 1] * (distance > 0)
+        yield "longest_silence", longest / 8
+        yield "longest_silence_for_channel", np.maximum(longest - usual, 0) / 6
+        breaks = np.cumsum(self.before > _BREAK, dtype=np.float32)
+        yield "breaks_between", np.log1p(breaks[target] - breaks[target - distance]) / 2
+
+
+def channel_features(transcript: Transcript) -> Iterator[Feature]:
+    """The channel's habits, and the opener's part in it."""
+    rows, authors = transcript.rows, transcript.authors
+    start, stop = transcript.back(rows, _MESSAGES_BEFORE), transcript.stop(rows)
+
+    def around(trait: NDArray[Any]) -> NDArray[Any]:
+        totals = np.concatenate([[0], trait]).cumsum(dtype=np.float64)
+        return np.asarray((totals[stop] - totals[start]) / (stop - start))
+
+    previous = transcript.own_previous
+    yield "channel_addresses", around(transcript.addressees != NEVER)
+    yield "channel_continues", around((previous != NEVER) & (previous == rows - 1))
+    is_newcomer = transcript.has_author & ((previous == NEVER) | (rows - previous > 30))
+    yield "channel_newcomers", around(is_newcomer)
+    length = np.log1p([wording.letters for wording in transcript.wordings]) / 5
+    yield "length", length
+    yield "channel_length", (usual := around(length))
+    yield "length_for_channel", length - usual
+    yield "author_share", transcript.spoke.count(authors, start, stop) / (stop - start)
+    yield "by_opener", transcript.has_author & (authors == authors[transcript.first])
+
+
+def message_features(transcript: Transcript, pace: Pace) -> dict[str, NDArray[Any]]:
+    """Each feature by name, of shape (messages,) and mostly between 0 and 1."""
+    features = dict(_form(transcript))
+    features.update(_message_naming(transcript))
+    features.update(_author(transcript))
+    features.update(_habits(transcript, features))
+    features.update(_channel(transcript))
+    features.update(channel_features(transcript))
+    features.update(pace.message_features())
+    return features
+
+
+def _form(transcript: Transcript) -> Iterator[Feature]:
+    yield from transcript.forms.items()
+    yield "characters", np.minimum(np.log1p([len(w.plain) for w in transcript.wordings]), 7) / 5
+    yield "words", np.minimum(np.log1p(list(map(len, transcript.words))), 5) / 4
+
+
+def _message_naming(transcript: Transcript) -> Iterator[Feature]:
+    rows, _, strengths = transcript.namings
+    strongest = np.zeros(len(transcript), np.int8)
+    np.maximum.at(strongest, rows, strengths)
+    for naming in Naming:
+        yield f"names_{naming.name.lower()}", strongest == naming.value
+    yield "names_several", np.bincount(rows, minlength=len(transcript)) > 1
+    seen = transcript.spoke.before(transcript.addressees, transcript.rows)
+    yield "addressee_spoke_lately", nearness(seen, transcript.rows, LOOK_BACK)
+
+
+def _author(transcript: Transcript) -> Iterator[Feature]:
+    rows, authors = transcript.rows, transcript.authors
+    previous = transcript.own_previous
+    yield "has_author", transcript.has_author
+    yield "author_is_new", previous == NEVER
+    yield "author_spoke_lately", nearness(previous, rows, LOOK_BACK)
+    yield "author_silence", transcript.log_minutes(previous, rows) * (previous != NEVER)
+    yield "author_speaks_soon", transcript.soon(transcript.spoke, authors, rows)
+    for name, events in (("messages", transcript.spoke), ("named", transcript.was_named)):
+        yield f"author_{name}_before", np.log1p(events.count(authors, rows - LOOK_BACK, rows)) / 3
+        yield f"author_{name}_after", np.log1p(transcript.count_ahead(events)) / 2
+
+    named = transcript.was_named.before(authors, rows)
+    yield "author_named_lately", nearness(named, rows, LOOK_BACK)
+    yield "author_named_since_speaking", (named > previous) & (rows - named <= LOOK_BACK)
+    yield "author_named_soon", transcript.soon(transcript.was_named, authors, rows)
+    event = transcript.system_events.before(authors, rows + 1)
+    yield "author_just_arrived", nearness(event, rows, LOOK_BACK) * (event > previous)
+
+
+def _habits(transcript: Transcript, known: dict[str, NDArray[Any]]) -> Iterator[Feature]:
+    """The share of the author's recent messages that have a trait: a helper's, or a bot's."""
+    rows, authors = transcript.rows, transcript.authors
+    traits = {
+        "asks": known["has_question_mark"],
+        "addresses": transcript.addressees != NEVER,
+        "follows_commands": known["is_command"][rows - 1] & (rows > transcript.first),
+        "writes_at_length": known["words"] > 0.8,
+    }
+    marks = np.array([np.ones(len(rows), bool), *traits.values()])
+    sums = transcript.spoke.sums(marks, authors, rows - LOOK_BACK, rows + 1)
+    yield from zip((f"author_{name}" for name in traits), sums[1:] / (sums[0] + 1), strict=True)
+
+
+def _channel(transcript: Transcript) -> Iterator[Feature]:
+    rows, last = transcript.rows, transcript.last
+    yield "has_time", ~np.isnan(transcript.seconds)
+    yield "silence_before", transcript.log_minutes(transcript.back(rows, 1), rows)
+    yield "silence_after", transcript.log_minutes(rows, np.minimum(rows + 1, last))
+    yield "pace", transcript.log_minutes(transcript.back(rows, 20), rows)
+    yield "history", np.log1p(np.minimum(rows - transcript.first, 50)) / 4
+    yield "look_ahead", np.log1p(np.minimum(last - rows, LOOK_AHEAD)) / 3
+    recent = transcript.authors[transcript.back(rows[:, None], np.arange(20))]
+    recent.sort(axis=1)
+    yield "crowd", (recent[:, 1:] != recent[:, :-1]).sum(axis=1) / 12
+
+
+class Pairs:
+    """Consecutive targets, of shape (rows, 1), against their candidates, of shape (rows, count)."""
+
+    def __init__(self, transcript: Transcript, rows: Indices, candidates: Indices) -> None:
+        self.transcript = transcript
+        self.target = rows[:, None]
+        self.candidate = np.where(candidates == NEVER, self.target, candidates)
+        self.target_author = transcript.authors[self.target]
+        self.candidate_author = transcript.authors[self.candidate]
+        # A distant opener counts as lying at the end of the reach.
+        self.since = np.maximum(self.candidate, self.target - LOOK_BACK)
+        # Texts are compared from the targets and their authors' neighbouring messages...
+        neighbours = [rows, transcript.own_previous[rows], transcript.own_next[rows]]
+        self._left, self._left_places = _places(np.concatenate(neighbours), len(transcript))
+        # ...to the candidates and their authors' messages before.
+        right = np.concatenate([self.candidate, transcript.own_previous[self.candidate]])
+        self._right, self._right_places = _places(right, len(transcript))
+
+    def similarities(self, vectors: Mapping[str, Sparse | Floats]) -> dict[str, Floats]:
+        """The dot products that `cells` points to. The last row and column are 0."""
+        return {name: self._products(own) for name, own in vectors.items()}
+
+    def _products(self, vectors: Sparse | Floats) -> Floats:
+        matrix = np.zeros((len(self._left) + 1, len(self._right) + 1), np.float32)
+        if isinstance(vectors, Sparse):
+            matrix[:-1, :-1] = vectors.products(self._left, self._right)
+        else:
+            matrix[:-1, :-1] = vectors[self._left] @ vectors[self._right].T
+        matrix[np.arange(len(self._left)), self._right_places[self._left]] = 0
+        return matrix
+
+    def cells(self, left: Indices, right: Indices) -> Indices:
+        """For `take`. A message against itself, or against NEVER, has a similarity of 0."""
+        return self._left_places[left] * (len(self._right) + 1) + self._right_places[right]
+
+
+def _places(rows: Indices, size: int) -> tuple[Indices, Indices]:
+    """The distinct rows, and each row's place among them. Others, and NEVER, come after those."""
+    present = np.zeros(size + 1, bool)
+    present[rows] = True
+    distinct = np.flatnonzero(present[:-1])
+    places = np.full(size + 1, len(distinct))
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places
+
+
+def pair_features(pairs: Pairs, pace: Pace) -> Iterator[Feature]:
+    """Each with its name, of shape (rows, count) or (rows, 1), and mostly between 0 and 1."""
+    yield from _distance(pairs)
+    yield from _turns(pairs)
+    yield from _pair_naming(pairs)
+    yield from _history_of_naming(pairs)
+    yield from _standing(pairs)
+    yield from pace.pair_features(pairs.target, pairs.candidate)
+    yield "quotes_candidate", _quoted_share(pairs)
+
+
+def _distance(pairs: Pairs) -> Iterator[Feature]:
+    distance = (pairs.target - pairs.since).astype(np.float32)
+    yield "is_itself", distance == 0
+    yield "is_previous", distance == 1
+    yield "distance", np.log1p(distance) / 4
+    yield "inverse_distance", (distance > 0) / np.maximum(distance, 1)
+    minutes = pairs.transcript.log_minutes(pairs.candidate, pairs.target)
+    yield "minutes", minutes
+    yield "within_moments", np.exp(-6 * minutes)
+
+
+def _turns(pairs: Pairs) -> Iterator[Feature]:
+    transcript, target = pairs.transcript, pairs.target
+    yield "same_author", pairs.target_author == pairs.candidate_author
+    prefix = transcript.name_prefixes
+    yield "similar_author_names", prefix[pairs.target_author] == prefix[pairs.candidate_author]
+
+    start = pairs.since + 1
+    for side, author in (("target", pairs.target_author), ("candidate", pairs.candidate_author)):
+        between = transcript.spoke.count(author, start, target)
+        yield f"{side}_author_silent_between", between == 0
+        yield f"{side}_author_once_between", between == 1
+        yield f"{side}_author_between", np.log1p(between.astype(np.float32)) / 2
+        named = transcript.was_named.count(author, start, target)
+        yield f"{side}_author_named_between", np.log1p(named.astype(np.float32)) / 2
+    soon = transcript.soon(transcript.spoke, pairs.candidate_author, target)
+    yield "candidate_author_speaks_soon", soon
+
+    # How often the two take turns: the only sign of a dialogue where nobody uses names.
+    stop = transcript.stop(target, LOOK_AHEAD - 1)
+    for name, keys in (
+        ("target_author_follows", (pairs.target_author, pairs.candidate_author)),
+        ("candidate_author_follows", (pairs.candidate_author, pairs.target_author)),
+    ):
+        turns = transcript.followed.count(transcript.pair_key(*keys), target - 60, stop)
+        yield name, np.log1p(turns.astype(np.float32)) / 2
+
+
+def _pair_naming(pairs: Pairs) -> Iterator[Feature]:
+    transcript = pairs.transcript
+    forward = transcript.naming(pairs.target, pairs.candidate_author)
+    backward = transcript.naming(pairs.candidate, pairs.target_author)
+    for side, naming in (("target", forward), ("candidate", backward)):
+        yield f"{side}_addresses_other", naming >= Naming.ROUGH_ADDRESS.value
+        yield f"{side}_names_other", naming >= Naming.IN_TEXT.value
+        roughly = (naming == Naming.ROUGHLY.value) | (naming == Naming.ROUGH_ADDRESS.value)
+        yield f"{side}_roughly_names_other", roughly
+    addressee = transcript.addressees[pairs.target]
+    candidate_addressee = transcript.addressees[pairs.candidate]
+    yield "same_addressee", (addressee == candidate_addressee) & (addressee != NEVER)
+    yield "target_addresses_third", (addressee != NEVER) & (forward == 0)
+    yield "candidate_addresses_third", (candidate_addressee != NEVER) & (backward == 0)
+
+
+def _history_of_naming(pairs: Pairs) -> Iterator[Feature]:
+    """Whether either author named the other before, between or after the two messages."""
+    transcript, target, candidate = pairs.transcript, pairs.target, pairs.candidate
+    for side, speaker, other in (
+        ("target", pairs.target_author, pairs.candidate_author),
+        ("candidate", pairs.candidate_author, pairs.target_author),
+    ):
+        key = transcript.pair_key(speaker, other)
+        before = transcript.named_by.before(key, target)
+        recent = (before != NEVER) & (target - before <= LOOK_BACK)
+        yield f"{side}_author_named_other_lately", nearness(before, target, LOOK_BACK)
+        yield f"{side}_author_named_other_between", before > candidate
+        latest = transcript.named.before(speaker, target)
+        yield f"{side}_author_named_other_last", recent & (before == latest)
+        yield f"{side}_author_names_other_soon", transcript.soon(transcript.named_by, key, target)
+    latest = transcript.was_named.before(pairs.target_author, target)
+    yield "candidate_last_to_name_target", latest == candidate
+
+
+def _standing(pairs: Pairs) -> Iterator[Feature]:
+    """Where the candidate stands among the turns, each of which may take several messages."""
+    authors = pairs.transcript.authors
+    turns = np.cumsum(authors != authors[pairs.transcript.rows - 1])
+    between = (turns[pairs.target] - turns[pairs.since]).astype(np.float32)
+    yield "in_same_turn", between == 0
+    yield "in_turn_before", between == 1
+    yield "turns_between", np.log1p(between) / 4
+    # Lines without authors would look like a post's comments, each by someone new.
+    has_author, distance = pairs.transcript.has_author, pairs.target - pairs.since
+    opener = pairs.transcript.first[pairs.target]
+    yield "candidate_is_opener", (pairs.candidate == opener) & has_author[opener]
+    anonymous = ~has_author[pairs.target]
+    yield "anonymous", anonymous
+    yield "anonymous_is_previous", anonymous & (distance == 1)
+    yield "anonymous_distance", anonymous * np.log1p(distance.astype(np.float32)) / 2
+
+
+def _quoted_share(pairs: Pairs) -> Floats:
+    """How much of what the target quotes stands in the candidate, in pieces."""
+    transcript = pairs.transcript
+    shares = np.zeros(pairs.candidate.shape, np.float32)
+    for row, target in enumerate(pairs.target[:, 0].tolist()):
+        if quoted := transcript.wordings[target].quotation[:_QUOTED_CHARACTERS]:
+            starts = range(0, max(len(quoted) - _PIECE, 0) + 1, _PIECE)
+            pieces = [quoted[start : start + _PIECE] for start in starts]
+            for column, candidate in enumerate(pairs.candidate[row].tolist()):
+                text = transcript.messages[candidate].text[: 5 * MAX_CHARACTERS]
+                also = transcript.wordings[candidate].quotation
+                shares[row, column] = sum(p in text and p not in also for p in pieces) / len(pieces)
+    return shares
+
+
+def similarity_features(pairs: Pairs, similarities: Mapping[str, Floats]) -> Iterator[Feature]:
+    """The two texts' likeness, and that of their authors' neighbouring messages to them."""
+    target, candidate = pairs.target, pairs.candidate
+    previous, following = pairs.transcript.own_previous, pairs.transcript.own_next
+    compared = {
+        "match": pairs.cells(target, candidate),
+        "match_before_candidate": pairs.cells(target, previous[candidate]),
+        "match_before_target": pairs.cells(previous[target], candidate),
+        "match_after_target": pairs.cells(following[target], candidate),
+    }
+    # Each of shape (similarities, rows, count).
+    matrices = np.array(list(similarities.values())).reshape(len(similarities), -1)
+    found = {kind: matrices.take(cells, axis=1) for kind, cells in compared.items()}
+    counted = list(similarities).index("rare_words")  # the others are cosines
+    for values in found.values():
+        values[counted] = np.log1p(values[counted]) / 2
+    direct, is_other = found.pop("match"), candidate != target
+    others = np.maximum(is_other.sum(axis=1, keepdims=True, dtype=np.float32), 1)
+    lead = (direct - direct.sum(axis=2, keepdims=True) / others) * is_other
+    spread = np.sqrt((lead * lead).sum(axis=2, keepdims=True) / others)
+    best, lead = direct.max(axis=2, keepdims=True), lead / (3 * (spread + 0.03))
+    kinds = {"match": direct, "best_match": best, "lead": lead, **found}
+    for index, name in enumerate(similarities):
+        yield from ((f"{name}_{kind}", values[index]) for kind, values in kinds.items())

@@ -1,0 +1,256 @@
+"""Making labelled chat look like other chat, without making its labels wrong.
+
+In a busy channel the author nearly gives the thread away, and threads last minutes. In a team's
+channel the same few people are in every thread, and an answer may come days later.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from replygraph.arrays import NEVER, Floats, Indices
+from replygraph.evaluation.labels import LabelledChannel
+from replygraph.messages import Message
+from replygraph.models.soft_ancestor.featurizer import Embeddings
+from replygraph.models.soft_ancestor.train.data import Mask, Stretch
+from replygraph.times import DAY, HOUR
+
+# The share of varied windows to which each change is made.
+_NO_TIMES, _WHOLE_MINUTES, _OTHER_PACE, _NO_AUTHORS = 0.15, 0.25, 0.5, 0.15
+_FEWER_NAMES, _SOME_LINKS, _SOME_THREADS, _NO_CAPITALS = 0.6, 0.12, 0.06, 0.4
+
+
+_LONGEST_THREAD = 60
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A made-up channel with no system lines, whose times are seconds."""
+
+    channel: LabelledChannel
+    sense: Embeddings
+
+
+def log_uniform(random: Generator, least: float, most: float) -> float:
+    return float(np.exp(random.uniform(np.log(least), np.log(most))))
+
+
+def share_of_names_to_hide(random: Generator) -> float:
+    return random.uniform(0.3, 1) * (random.random() < _FEWER_NAMES)
+
+
+def gaps_between(stretch: Stretch, rows: Indices, random: Generator) -> Floats:
+    """The seconds before each row but the first, made up where the source is less exact."""
+    gaps = np.diff(stretch.description.transcript.seconds[rows]).clip(min=0)
+    if not np.any(gaps % 60):
+        gaps = np.abs(gaps + random.uniform(-30, 40, len(gaps)))
+    return np.where(np.isnan(gaps), random.lognormal(3.2, 1.2, len(gaps)), gaps)
+
+
+def thinned(stretch: Stretch, rows: Indices, length: int, random: Generator) -> Draft:
+    """From the first of the rows on, as a quieter chat that has only just begun."""
+    original = stretch.description.transcript
+    rows = np.arange(rows[0], min(rows[0] + 3 * length, stretch.labelled[-1] + 1))
+    rows = rows[_some_threads(stretch.threads[rows], random)][:length]
+    scale = log_uniform(random, 0.3, 6) if random.random() < _OTHER_PACE else 1
+    seconds = np.append(0, np.cumsum(scale * gaps_between(stretch, rows, random)))
+    hidden = share_of_names_to_hide(random)
+    messages = []
+    for row, time in zip(rows.tolist(), seconds.tolist(), strict=True):
+        message = replace(original.messages[row], time=time)
+        if original.addressees[row] != NEVER and random.random() < hidden:
+            message = replace(message, text=original.without_names(row), mentions=None)
+        messages.append(message)
+    channel = replace(stretch.channel.select(original.lines[rows]), messages=messages)
+    return Draft(channel, stretch.description.sense.of(rows))
+
+
+def _some_threads(threads: Indices, random: Generator) -> Mask:
+    numbers = np.unique(threads)
+    staying = numbers[random.random(len(numbers)) < random.uniform(0.1, 1.1)]
+    return np.isin(threads, [*staying, NEVER, random.choice(threads)])
+
+
+def with_less_evidence(
+    channel: LabelledChannel, random: Generator, *, is_forum: bool
+) -> LabelledChannel:
+    """Perhaps without times, with times to the minute only, or without authors.
+
+    Bare lines are far more often a dialogue than comments on a post, so a forum seldom loses them.
+    """
+    hidden: dict[str, Any] = {}
+    if random.random() < _NO_TIMES:
+        hidden.update(time=None)
+    if random.random() < _NO_AUTHORS / (5 if is_forum else 1):
+        hidden.update(author=None, author_id=None, mentions=None)
+    step = 60 if random.random() < _WHOLE_MINUTES else 1
+    messages = [
+        replace(replace(message, time=float(message.time or 0) // step * step), **hidden)
+        for message in channel.messages
+    ]
+    return replace(channel, messages=messages)
+
+
+def in_unknown_language(draft: Draft, random: Generator) -> Draft:
+    """With nothing that an English encoder can tell, and perhaps no capitals."""
+    meaning, messages = draft.sense.meaning, draft.channel.messages
+    if random.random() < _NO_CAPITALS:
+        messages = [replace(message, text=message.text.lower()) for message in messages]
+    sense = replace(draft.sense, meaning=None if meaning is None else random.permutation(meaning))
+    return Draft(replace(draft.channel, messages=messages), sense)
+
+
+def some_known(threads: Indices, random: Generator) -> tuple[Mask, Mask]:
+    """Which messages come with their link, and which with their thread, as in an export."""
+    share = random.uniform(0, 0.6)
+    links = random.random(len(threads)) < share * (random.random() < _SOME_LINKS)
+    numbers = np.unique(threads)
+    given = random.random(len(numbers)) < share * (random.random() < _SOME_THREADS)
+    return links, np.isin(threads, numbers[given])
+
+
+@dataclass(frozen=True)
+class Thread:
+    stretch: Stretch
+    rows: Indices
+
+    @property
+    def authors(self) -> Indices:
+        return self.stretch.description.transcript.authors[self.rows]
+
+    @property
+    def is_whole_tree(self) -> bool:
+        """Whether it is all of its channel, with every link known, as under a forum's post."""
+        parents = self.stretch.parents[:, 0]
+        return 1 < len(self.rows) == len(parents) and NEVER not in parents
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """A thread in the new channel: its number there, its times, and who plays each author."""
+
+    thread: Thread
+    number: int
+    seconds: Floats
+    cast: dict[int, int]
+
+
+def threads_of(stretches: Sequence[Stretch]) -> list[Thread]:
+    threads = []
+    for stretch in stretches:
+        numbers = stretch.threads[stretch.labelled]
+        for number in dict.fromkeys(numbers[numbers != NEVER].tolist()):
+            threads.append(Thread(stretch, stretch.labelled[numbers == number][:_LONGEST_THREAD]))
+    return threads
+
+
+def as_channel(threads: Sequence[Thread], length: int, random: Generator) -> Draft:
+    """Neighbouring threads, which share a subject, one after another or several at a time."""
+    people = round(log_uniform(random, 2, 80))
+    chosen: list[Thread] = []
+    total, first = 0, int(random.integers(len(threads)))
+    while total < length and len(chosen) < len(threads):
+        most = min(people, 1 + int(random.geometric(0.3)))
+        chosen.append(_among_few(threads[(first + len(chosen)) % len(threads)], most))
+        total += len(chosen[-1].rows)
+    chosen = [chosen[index] for index in random.permutation(len(chosen))]
+
+    times = _paced(chosen, random)
+    lasting = np.array([each[-1] for each in times if len(each) > 1] or [HOUR])
+    between = np.quantile(lasting, 0.6) / log_uniform(random, 0.08, 3)
+    starts = np.cumsum(between * random.gamma(0.8, 1.25, len(chosen)))
+    activity = np.arange(1, people + 1) ** -random.uniform(0.3, 1.5)
+    placed = [
+        _Placed(thread, number, starts[number] + times[number], _cast(thread, activity, random))
+        for number, thread in enumerate(chosen)
+    ]
+    return _assembled(placed, length, random)
+
+
+def as_long_post(trees: Sequence[Thread], length: int, random: Generator) -> Draft:
+    """The comments on several posts, all under the first, so that a post may be far up."""
+    placed: list[_Placed] = []
+    while sum(len(each.seconds) for each in placed) < length:
+        tree = trees[int(random.integers(len(trees)))]
+        seconds = np.append(0, np.cumsum(gaps_between(tree.stretch, tree.rows, random)))
+        cast = {author: len(placed) * _LONGEST_THREAD + author for author in tree.authors.tolist()}
+        cast[int(tree.authors[0])] = 0
+        skipped = int(bool(placed))
+        comments = Thread(tree.stretch, tree.rows[skipped:])
+        placed.append(_Placed(comments, 0, seconds[skipped:], cast))
+    return _assembled(placed, length, random, orphans_answer_first=True)
+
+
+def _among_few(thread: Thread, most: int) -> Thread:
+    """With only its first authors, and without the replies to the others."""
+    staying = list(dict.fromkeys(thread.authors.tolist()))[:most]
+    gone: set[int] = set()
+    for row, author in zip(thread.rows.tolist(), thread.authors.tolist(), strict=True):
+        if author not in staying or thread.stretch.parents[row, 0] in gone:
+            gone.add(row)
+    return Thread(thread.stretch, thread.rows[~np.isin(thread.rows, list(gone))])
+
+
+def _paced(threads: Sequence[Thread], random: Generator) -> list[Floats]:
+    """Each thread's times from 0. People still type their own next line quickly in a slow place."""
+    gaps = [gaps_between(thread.stretch, thread.rows, random) for thread in threads]
+    usual = np.median(np.concatenate([*gaps, [60]])) + 1
+    scale = log_uniform(random, 20, HOUR) / usual
+    absences = random.uniform(0, 0.25) * (random.random() < 0.6)
+    times = []
+    for thread, own in zip(threads, gaps, strict=True):
+        is_new_turn = np.diff(thread.authors) != 0
+        paced = own * np.where(is_new_turn, scale, min(scale, scale**0.5))
+        is_late = random.random(len(own)) < absences * np.where(is_new_turn, 1, 0.5)
+        paced += is_late * random.lognormal(np.log(DAY / 2), 1.4, len(own))
+        times.append(np.append(0, np.cumsum(paced)))
+    return times
+
+
+def _cast(thread: Thread, activity: Floats, random: Generator) -> dict[int, int]:
+    """Anyone may open a thread; the regulars answer more."""
+    authors = list(dict.fromkeys(thread.authors.tolist()))
+    opener = random.choice(len(activity), p=activity**0.5 / np.sum(activity**0.5))
+    rest = np.where(np.arange(len(activity)) == opener, 0, activity)
+    others = random.choice(len(activity), len(authors) - 1, replace=False, p=rest / rest.sum())
+    return dict(zip(authors, [int(opener), *others.tolist()], strict=True))
+
+
+def _assembled(
+    placed: Sequence[_Placed], length: int, random: Generator, *, orphans_answer_first: bool = False
+) -> Draft:
+    slots = sorted(
+        (time, index, row)
+        for index, each in enumerate(placed)
+        for time, row in zip(each.seconds.tolist(), each.thread.rows.tolist(), strict=True)
+    )[:length]
+    position = {(index, row): at for at, (_, index, row) in enumerate(slots)}
+    hidden = share_of_names_to_hide(random)
+    messages, parents, senses = [], [], []
+    for time, index, row in slots:
+        stretch = placed[index].thread.stretch
+        messages.append(_recast(placed[index], row, time, keeps_name=random.random() >= hidden))
+        own = [position[index, p] for p in stretch.parents[row].tolist() if (index, p) in position]
+        parents.append(tuple(own) or (0,) * orphans_answer_first)
+        senses.append(stretch.description.sense.of(np.array([row])))
+    threads = np.array([placed[index].number for _, index, _ in slots])
+    channel = LabelledChannel(messages, parents, threads, np.arange(len(slots)))
+    return Draft(channel, Embeddings.joined(senses))
+
+
+def _recast(placed: _Placed, row: int, time: float, *, keeps_name: bool) -> Message:
+    original = placed.thread.stretch.description.transcript
+    message, addressee = original.messages[row], int(original.addressees[row])
+    text = original.without_names(row)
+    if keeps_name and addressee in placed.cast:
+        mark = "@" if "@" in message.text else ""
+        text = f"{mark}{_name(placed.cast[addressee])}{'' if mark else ':'}\n{text}"
+    author = _name(placed.cast[int(original.authors[row])])
+    return replace(message, author=author, author_id=None, mentions=None, time=time, text=text)
+
+
+def _name(person: int) -> str:
+    return f"{person}qx"  # like no word, and like no other name

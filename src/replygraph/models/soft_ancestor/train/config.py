@@ -1,0 +1,65 @@
+"""The settings of the soft-ancestor network and its training."""
+
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from replygraph.encoders import ENCODERS
+from replygraph.models.base import LOOK_BACK
+from replygraph.training.config import Settings, choice, number
+
+# The settings that a trained network's weights depend on.
+SHAPE = (
+    *("encoder", "tokens", "vocabulary", "candidates", "recent_candidates", "width", "word_width"),
+    *("meaning_width", "token_width", "heads", "rounds", "shortlist"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(Settings):
+    """docs/reference/training-settings.md explains each key."""
+
+    encoder: str = choice("none", *ENCODERS)
+    tokens: str = "multilingual"
+    vocabulary: int = number(600, 0)
+    candidates: int = number(32, 2, LOOK_BACK)
+    recent_candidates: int = number(18, 1, LOOK_BACK)
+
+    width: int = number(64, 4)
+    word_width: int = number(24, 1)
+    meaning_width: int = number(64, 1)
+    token_width: int = number(32, 1)
+    heads: int = number(4, 1)
+    rounds: int = number(2, 0)
+    shortlist: int = number(8, 1)
+
+    seed: int = number(0, 0, 2**32 - 1)
+    epochs: int = number(9, 1)
+    live_epochs: int = number(2, 0)
+    patience: int = number(5, 1)
+    window: int = number(160, 2)
+    learning_rate: float = number(5e-3, 1e-9, 1)
+    weight_decay: float = number(0.3, 0, 1)
+    dropout: float = number(0.25, 0, 0.9)
+    word_dropout: float = number(0.3, 0, 1)
+    thread_loss: float = number(1.0, 0)
+    averaging: float = number(0.995, 0, 0.99999)
+    variation: float = number(0.5, 0, 10)
+    remix: float = number(0.5, 0, 1)
+    foreign: float = number(0.3, 0, 1)
+    click_visibility: float = number(0.5, 0.01, 1)
+    start_visibility: float = number(0.2, 0.01, 1)
+    not_clicks: list[str] = field(default_factory=list)
+    passes: dict[str, float] = field(default_factory=dict, metadata={"range": (0.001, 100)})
+
+    def passes_over(self, community: str) -> float:
+        return next((n for name, n in self.passes.items() if fnmatchcase(community, name)), 1)
+
+    def has_clicks(self, community: str) -> bool:
+        return not any(fnmatchcase(community, name) for name in self.not_clicks)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.width % self.heads:
+            raise ValueError("'width' must be a multiple of 'heads'")
+        if max(self.shortlist, self.recent_candidates + 1) > self.candidates:
+            raise ValueError("'candidates' must exceed 'recent_candidates' and reach 'shortlist'")

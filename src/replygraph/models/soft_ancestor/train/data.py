@@ -1,0 +1,199 @@
+"""From labelled channels to the stretches that a network trains on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replygraph.arrays import NEVER, Floats, Indices
+from replygraph.encoders import ENCODERS, Encoder, TokenTable
+from replygraph.errors import ReplyGraphError
+from replygraph.evaluation.labels import LabelledChannel
+from replygraph.models.folder import TOKEN_TABLE, TOKENIZER
+from replygraph.models.registry import model_path
+from replygraph.models.soft_ancestor.featurizer import (
+    FeatureSpec,
+    Featurized,
+    Featurizer,
+    allowed_candidates,
+    available_features,
+)
+from replygraph.models.soft_ancestor.train.config import Config
+from replygraph.models.transcript import Transcript, transcribe
+from replygraph.progress import Progress
+from replygraph.text.tokenize import Vocabulary
+from replygraph.training.cache import cached_array
+
+Mask = NDArray[np.bool_]
+
+_NEARLY_ALL = 0.8
+
+
+_SOME_STARTS = 0.05  # with this share of starts among the links, starts get labels too
+
+
+@dataclass(frozen=True)
+class Example:
+    """The network's inputs, and arrays of shape (rows, candidates) for the loss.
+
+    `visibility` is the log of how likely each link would be to have a label, were it the true one.
+    """
+
+    inputs: dict[str, NDArray[Any]]
+    gold_parents: Mask
+    gold_thread: Mask
+    visibility: Floats
+
+
+@dataclass(frozen=True)
+class Visibility:
+    """How often a link gets a label where only some do, as a share of how often a far one does."""
+
+    start: float = 1.0
+    previous: float = 1.0
+
+    def of(self, distances: Indices) -> Floats:
+        near = np.log(self.previous) / np.maximum(distances, 1) ** 2
+        return np.asarray(np.where(distances == 0, np.log(self.start), near), np.float32)
+
+
+class Stretch:
+    """A labelled channel, or a part of one, described for the network."""
+
+    def __init__(
+        self, channel: LabelledChannel, description: Featurized, visibility: Visibility
+    ) -> None:
+        self.channel, self.description, self.visibility = channel, description, visibility
+        transcript = description.transcript
+        self.labelled = np.flatnonzero(np.isin(transcript.lines, channel.scored))
+        self.threads = channel.threads[transcript.lines]
+        parents = np.full((len(transcript), max(map(len, channel.parents)) + 1), NEVER)
+        for row, line in enumerate(transcript.lines):
+            parents[row, : len(channel.parents[line])] = channel.parents[line]
+        self.parents = transcript.rows_of(parents)
+        numbers, first_rows = np.unique(self.threads, return_index=True)
+        # Where only threads are labelled, a thread's first message is the one that starts it.
+        # That includes one whose thread lies out of reach, as any link would be wrong for it.
+        self._starts = np.isin(transcript.rows, first_rows[numbers != NEVER])
+        self._starts &= parents[:, 0] == NEVER
+        self._starts |= self.parents[:, 0] == transcript.rows
+
+    @property
+    def span(self) -> Indices:
+        """The rows from the first label to the last."""
+        return np.arange(self.labelled[0], self.labelled[-1] + 1)
+
+    def example(
+        self, rows: Indices, given_links: Mask | bool = False, given_threads: Mask | bool = False
+    ) -> Example:
+        """Some links of the rows, and some threads of the stretch, are given as in an export."""
+        known_parents = np.where(given_links, self.parents[rows, 0], NEVER)
+        candidates = self.description.candidates(rows, known_parents)
+        known_threads = np.where(given_threads, self.threads, NEVER)
+        allowed = allowed_candidates(rows, candidates, known_parents, known_threads)
+        usable = allowed & np.isin(rows, self.labelled)[:, None]
+        parents = (candidates[:, :, None] == self.parents[rows, None, :]).any(axis=2)
+        own = self.threads[rows, None]
+        thread = (self.threads[candidates] == own) & (own != NEVER)
+        thread &= (candidates == rows[:, None]) == self._starts[rows, None]
+        return Example(
+            self.description.inputs(rows, candidates, allowed),
+            parents & usable,
+            thread & usable,
+            self.visibility.of(rows[:, None] - candidates),
+        )
+
+
+def has_few_links(channel: LabelledChannel) -> bool:
+    """Whether links are labelled here and there, as reply clicks are, and not throughout."""
+    linked = [position for position in channel.scored if channel.parents[position]]
+    if channel.annotated or not linked:
+        return False
+    first = 0 if len(linked) < 10 else linked[0]  # so few say nothing of where labelling began
+    written = sum(message.kind != "system" for message in channel.messages[first : linked[-1] + 1])
+    return len(linked) < _NEARLY_ALL * written
+
+
+class CachedEncoder(Encoder):
+    def encode(
+        self, texts: Sequence[str], groups: Sequence[range] | None = None, most_padding: int = 0
+    ) -> Floats:
+        afresh = partial(super().encode, texts, groups, most_padding)
+        key = [asdict(self.spec), texts, repr(groups), most_padding]
+        return cached_array(key, lambda: afresh().astype(np.float16)).astype(np.float32)
+
+
+def prepare(
+    parts: Sequence[LabelledChannel],
+    config: Config,
+    progress: Progress,
+    describer: Featurizer | None = None,
+) -> tuple[Featurizer, list[Stretch]]:
+    """`describer` is that of the model that training starts from, where there is one."""
+    any_script = describer is None or describer.spec.any_script
+    stays_put = describer is None or describer.spec.stays_put
+    transcripts = [
+        transcribe(part.messages, any_script=any_script, stays_put=stays_put) for part in parts
+    ]
+    describer = describer or _new_describer(parts, transcripts, config)
+    stretches = []
+    with progress.task("Describing messages", sum(map(len, transcripts))) as advance:
+        for part, transcript in zip(parts, transcripts, strict=True):
+            description = describer.describe(transcript)
+            stretches.append(Stretch(part, description, _visibility(part, config)))
+            advance(len(transcript))
+    return describer, stretches
+
+
+def _visibility(part: LabelledChannel, config: Config) -> Visibility:
+    if not has_few_links(part):
+        return Visibility()
+    starts = sum(part.parents[position] == (position,) for position in part.scored)
+    states_starts = starts >= _SOME_STARTS * sum(map(bool, part.parents))
+    return Visibility(
+        start=1 if states_starts else config.start_visibility,
+        previous=config.click_visibility if config.has_clicks(part.community) else 1,
+    )
+
+
+def _new_describer(
+    parts: Sequence[LabelledChannel], transcripts: Sequence[Transcript], config: Config
+) -> Featurizer:
+    encoder = CachedEncoder(ENCODERS[config.encoder]) if config.encoder in ENCODERS else None
+    table = _token_table(config.tokens)
+    message_features, pair_features = available_features(
+        with_meaning=encoder is not None, with_tokens=table is not None
+    )
+    spec = FeatureSpec(
+        message_features=message_features,
+        pair_features=pair_features,
+        candidates=config.candidates,
+        recent_candidates=config.recent_candidates,
+        opener_is_candidate=True,
+        any_script=True,
+        encodes_only_english=True,
+        stays_put=True,
+    )
+    texts: defaultdict[str, list[list[str]]] = defaultdict(list)
+    for part, transcript in zip(parts, transcripts, strict=True):
+        texts[part.community] += transcript.words
+    vocabulary = Vocabulary.from_communities(texts.values(), config.vocabulary)
+    return Featurizer(spec, vocabulary, encoder, table)
+
+
+def _token_table(choice: str) -> TokenTable | None:
+    if choice == "none":
+        return None
+    folder = model_path("fast") if choice == "multilingual" else Path(choice)
+    try:
+        return TokenTable((folder / TOKENIZER).read_bytes(), (folder / TOKEN_TABLE).read_bytes())
+    except Exception as error:  # the two libraries' errors share no base class
+        raise ReplyGraphError(
+            f"'tokens' must be none, multilingual or a folder with {TOKENIZER} and {TOKEN_TABLE}; "
+            f"{choice}: {getattr(error, 'strerror', None) or error}"
+        ) from None

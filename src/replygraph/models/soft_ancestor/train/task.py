@@ -1,0 +1,178 @@
+"""What the network is trained and calibrated for: its losses and its dev scores."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from scipy.special import softmax
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy
+
+from replygraph.arrays import Floats
+from replygraph.evaluation.labels import LabelledChannel
+from replygraph.evaluation.metrics import TITLES, count, pooled_scores
+from replygraph.evaluation.predictions import predict
+from replygraph.linking.channel import link_channel
+from replygraph.linking.decoding import Option
+from replygraph.models.base import Model
+from replygraph.models.soft_ancestor.featurizer import Featurizer
+from replygraph.models.soft_ancestor.inference import SoftAncestorModel, tempered
+from replygraph.models.soft_ancestor.train.config import Config
+from replygraph.models.soft_ancestor.train.data import has_few_links
+from replygraph.models.soft_ancestor.train.examples import Examples
+from replygraph.training.splits import by_community, labelled_parts, latest
+
+_CHOOSING_SCORES = ("link_f", "one_to_one")
+_CHOOSING_MESSAGES = 5000  # of each community, since they are linked after every epoch
+_MOST_COMMUNITIES = 12  # more inputs than these are the files of one collection
+
+
+_LEAST_LINKS = 300
+_BOUNDS = (0.5, 2.0)
+
+
+def partial_label_loss(
+    rounds: Sequence[Tensor],
+    gold_parents: Tensor,
+    gold_thread: Tensor,
+    thread_weight: float,
+    visibility: Tensor | float = 0.0,
+) -> Tensor:
+    """-log P(a gold parent) - weight * log P(a candidate in the gold thread), summed over rows.
+
+    All of shape (rows, candidates). A row with no True in a mask has no label of that kind, and
+    adds nothing for it. The last round, which is the one in use, counts as much as the rest.
+
+    A parent's probability is that given that the link has a label, by Bayes' rule with the log
+    odds in `visibility`. So the network itself learns what holds for all messages.
+    """
+    losses = [
+        _surprise((each + visibility).log_softmax(1), gold_parents)
+        + thread_weight * _surprise(each, gold_thread)
+        for each in rounds
+    ]
+    return losses[-1] + sum(losses[:-1]) / max(len(losses) - 1, 1)
+
+
+def start_drift(log_probabilities: Tensor, reference: Tensor) -> Tensor:
+    """The cross-entropy of "starts a thread" against a reference's, summed over rows."""
+    ours, theirs = (
+        each[:, 0].exp().clamp(1e-6, 1 - 1e-6) for each in (log_probabilities, reference)
+    )
+    return binary_cross_entropy(ours, theirs, reduction="sum")
+
+
+def _surprise(log_probabilities: Tensor, gold: Tensor) -> Tensor:
+    labelled = gold.any(dim=1)
+    return -log_probabilities[labelled].masked_fill(~gold[labelled], -torch.inf).logsumexp(1).sum()
+
+
+class SoftAncestorTask:
+    """No reply click starts a thread, so clicks alone would teach that nothing does. On the
+    messages between them, the network is held to the starts of the `teacher` that it began as.
+    """
+
+    def __init__(
+        self,
+        examples: Examples,
+        dev: Sequence[LabelledChannel],
+        describer: Featurizer,
+        config: Config,
+        teacher: nn.Module | None = None,
+    ) -> None:
+        self.steps, self.describer = examples.steps, describer
+        self._examples, self._config, self._teacher = examples, config, teacher
+        self._dev_parts = [
+            part
+            for channels in by_community(dev).values()
+            for part in latest(list(labelled_parts(channels)), _CHOOSING_MESSAGES)
+        ]
+
+    def losses(
+        self, network: nn.Module, random: np.random.Generator, epoch: int
+    ) -> Iterator[Tensor]:
+        for example in self._examples.epoch(random):
+            inputs = to_tensors(example.inputs)
+            rounds = network(inputs)
+            total = partial_label_loss(
+                rounds,
+                torch.from_numpy(example.gold_parents),
+                torch.from_numpy(example.gold_thread),
+                self._config.thread_loss,
+                torch.from_numpy(example.visibility),
+            )
+            unlabelled = ~(example.gold_parents | example.gold_thread).any(axis=1)
+            between = torch.from_numpy(unlabelled & (example.visibility[:, 0] < 0))
+            if self._teacher and between.any():
+                with torch.no_grad():
+                    reference = self._teacher(inputs)[-1]
+                total = total + start_drift(rounds[-1][between], reference[between])
+            yield total / self._config.window
+
+    def validate(self, network: nn.Module) -> dict[str, float]:
+        """Each community counts the same."""
+        scores = self.scores(self.model(network), self._dev_parts).values()
+        found = {name: [own[name] for own in scores if name in own] for name in _CHOOSING_SCORES}
+        return {TITLES[name]: float(np.mean(values)) for name, values in found.items() if values}
+
+    def scores(
+        self, model: Model, channels: Sequence[LabelledChannel]
+    ) -> dict[str, dict[str, float]]:
+        """By community, or under "" where there is no use in telling them apart."""
+        groups = by_community(channels)
+        if not 1 < len(groups) <= _MOST_COMMUNITIES:
+            groups = {"": list(channels)}
+        return {
+            name: pooled_scores(count(channel, predict(channel, model)) for channel in own)
+            for name, own in groups.items()
+        }
+
+    def model(self, network: nn.Module, temperature: float = 1.0) -> Model:
+        @torch.no_grad()
+        def run(inputs: dict[str, NDArray[Any]]) -> Floats:
+            return np.asarray(network(to_tensors(inputs))[-1].exp().numpy())
+
+        return SoftAncestorModel("training", self.describer, tempered(run, temperature))
+
+
+def to_tensors(inputs: dict[str, NDArray[Any]]) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array) for name, array in inputs.items()}
+
+
+def fit_temperature(model: Model, channels: Sequence[LabelledChannel]) -> float | None:
+    """None with too few links. Labels here and there are no fair sample, and are left out."""
+    cases = [
+        case
+        for channel in channels
+        if any(channel.parents) and not has_few_links(channel)
+        for case in _cases(model, channel)
+    ]
+    if len(cases) < _LEAST_LINKS:
+        return None
+    logits = np.full((len(cases), max(len(own) for own, _ in cases)), -np.inf)
+    for row, (own, _) in zip(logits, cases, strict=True):
+        row[: len(own)] = np.log(np.clip(own, 1e-12, None))
+    right = np.array([is_right for _, is_right in cases])
+
+    def surprise(temperature: float) -> float:
+        confidence = softmax(logits / temperature, axis=1).max(axis=1)
+        return float(-np.log(np.where(right, confidence, 1 - confidence).clip(1e-6)).mean())
+
+    return round(float(minimize_scalar(surprise, bounds=_BOUNDS, method="bounded").x), 2)
+
+
+def _cases(model: Model, channel: LabelledChannel) -> list[tuple[list[float], bool]]:
+    """For each labelled link, the candidates' probabilities and whether the best one is right."""
+    cases, scored = [], set(channel.scored.tolist())
+
+    def note(position: int, options: Sequence[Option]) -> None:
+        if position in scored and channel.parents[position]:
+            probabilities = [probability or 0.0 for _, probability in options]
+            best = options[int(np.argmax(probabilities))][0]
+            cases.append((probabilities, best in channel.parents[position]))
+
+    link_channel(channel.messages, model, observe=note)
+    return cases

@@ -1,0 +1,7 @@
+"""Ji et al.'s latent topics and discourse, and the extras that make it `ranker`."""
+
+from replygraph.models.topic_discourse.train.config import TopicConfig
+from replygraph.models.topic_discourse.train.corpus import read_corpus
+from replygraph.training.trainer import Trainer
+
+TRAINER = Trainer(config=TopicConfig, read=read_corpus)

@@ -1,1 +1,0 @@
-"""Making ranking instances from messages, as Ji et al. do (section 2.2)."""

@@ -1,1 +1,0 @@
-"""IRC logs. Each client has a module that parses one line; `lines` does the rest."""

@@ -1,0 +1,203 @@
+"""Tables and records with ordinary column names: CSV, TSV, JSON, JSON Lines and Parquet."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from replygraph.errors import ReplyGraphError, logger, require_extra
+from replygraph.instances import is_instance
+from replygraph.messages import FIELDS, new_message
+from replygraph.readers import json_documents, limits
+from replygraph.readers.columns import RecordReader, match_columns, no_text, plain_name, text_column
+from replygraph.readers.content import Content
+from replygraph.readers.csv_rows import Header, TimeCells, find_header, rows
+from replygraph.readers.dates import Located
+from replygraph.readers.json_documents import records
+from replygraph.readers.values import Parsers, cell_parsers
+
+_START_OF_A_LOG_LINE = re.compile(r"[\[<{*=]|\d\d?:\d\d|\d+[./-]\d+[./-]\d|.*: ")
+
+
+_OURS = {"text", "replyto", "thread", "inferred"}
+
+
+_BATCH = 1024
+
+
+def recognises_csv(content: Content) -> bool:
+    return _header(content, below_title=False) is not None
+
+
+def recognises_below_title(content: Content) -> bool:
+    return _header(content, below_title=True) is not None
+
+
+def _header(content: Content, *, below_title: bool) -> Header | None:
+    options = content.context.options
+    is_said = options.input_format or ".csv" in content.source.name.lower()[-8:]
+    is_said = is_said or ".tsv" in content.source.name.lower()[-8:]
+
+    def fits(names: Sequence[str], least: int) -> int:
+        found = match_columns(names, options.columns)
+        is_log = not options.columns and bool(names and _START_OF_A_LOG_LINE.match(names[0]))
+        return len(found) if "text" in found and len(found) >= least and not is_log else 0
+
+    found = find_header(content, lambda names: fits(names, 2), below_title=below_title)
+    if found or not below_title:
+        return found
+    # A text column alone is weak evidence: a title can be "Comment", a line can end in ", text".
+    weak = is_said or bool(options.columns)
+    return find_header(content, lambda names: fits(names, 1), below_title=bool(weak))
+
+
+def read_csv(content: Content) -> Iterator[Located]:
+    columns = content.context.options.columns or {}
+    if not (header := _header(content, below_title=True)):
+        content.line = content.first_line
+        first = find_header(content, bool, below_title=False)
+        raise ValueError(f"a table with {no_text(first.names if first else [], columns)}")
+    found = match_columns(header.names, columns)
+    if absent := [name for field, name in columns.items() if name and field not in found]:
+        content.line = content.first_line + header.above
+        raise ValueError(f"no column {absent[0]!r}, only {header.names!r:.300}")
+    parsers: Parsers = {**cell_parsers(is_own=False), "time": TimeCells(content, found.get("time"))}
+    reader = RecordReader(columns, is_table=True, parsers=parsers)
+    least = max(header.names.index(found["text"]), 2)
+    says_who_and_when = "author" in found and ("time" in found or "date" in found)
+    strange = []
+    for row in rows(content, header._replace(least=least)):
+        message = reader(row)
+        if says_who_and_when and not (message.text or message.author or message.time):
+            strange.append(content.line)  # such as a row of totals
+            cells = {name: cell for name, cell in row.items() if cell}
+            message = new_message(channel=message.channel, kind="system", text="", meta=cells)
+        yield content.line, message
+    if strange:
+        logger.warning(
+            "%s, line %d: no author, time or text; kept as a system line (%d in this file)",
+            *(content.source.name, strange[0], len(strange)),
+        )
+
+
+def recognises_own_csv(content: Content) -> bool:
+    return find_header(content, _is_ours) is not None
+
+
+def _is_ours(names: Sequence[str]) -> bool:
+    return set(map(plain_name, names)) >= _OURS
+
+
+def read_own_csv(content: Content) -> Iterator[Located]:
+    if not (header := find_header(content, _is_ours)):
+        yield from read_csv(content)
+        return
+    columns = content.context.options.columns
+    reader = RecordReader(columns, is_table=True, parsers=cell_parsers(is_own=True))
+    for row in rows(content, header._replace(least=FIELDS.index("text")), raw=True):
+        yield content.line, reader(row)
+
+
+def recognises_json(content: Content) -> bool:
+    outline, named = content.json, content.context.options.columns
+    if not outline.is_list:
+        return False
+    if not any(outline.records):  # empty, or broken before its first record
+        return outline.key in (None, "messages")
+    return any(is_instance(r) or text_column(r, named) is not None for r in outline.records)
+
+
+def read_json(content: Content) -> Iterator[Located]:
+    columns = content.context.options.columns
+    reader = RecordReader(columns, is_table=not is_instance([*content.json.records, None][0]))
+    for record in records(content):
+        yield content.line, reader(record)
+    reader.warn_of_unseen(content.source.name)
+
+
+def recognises_own_jsonl(content: Content) -> bool:
+    """With our `text`, it is no platform's, whatever other keys it has."""
+    return "text" in content.json.top and not content.json.is_list
+
+
+def recognises_jsonl(content: Content) -> bool:
+    head, top = content.head, content.json.top
+    is_one_object = len(head) == 1 and head[0].rstrip().endswith("}") and content.json.records
+    if _is_indented(content) or is_one_object:
+        return is_instance(top) or text_column(top, content.context.options.columns) is not None
+    # A broken first line is still ours, so that the error can name it.
+    objects = [line.lstrip().startswith("{") for line in head]
+    return head[0].strip() != "[" and (objects[0] or 2 * sum(objects) >= len(head))
+
+
+def _is_indented(content: Content) -> bool:
+    """As jq prints JSON Lines."""
+    return content.head[0].strip() == "{"
+
+
+def read_jsonl(content: Content) -> Iterator[Located]:
+    reader = RecordReader(content.context.options.columns)
+    for record in (json_documents.records if _is_indented(content) else json_documents.lines)(
+        content
+    ):
+        yield content.line, reader(record)
+    reader.warn_of_unseen(content.source.name)
+
+
+def recognises_parquet(content: Content) -> bool:
+    return content.start.startswith((b"PAR1\x15", b"PAR1\x00"))
+
+
+def read_parquet(content: Content) -> Iterator[Located]:
+    name = content.source.name
+    reader = RecordReader(content.context.options.columns, is_table=True)
+    for number, row in enumerate(_rows(content), start=1):
+        try:
+            yield number, reader(row)
+        except ValueError as error:
+            raise ReplyGraphError(f"{name}, row {number}: {error}") from None
+    reader.warn_of_unseen(name)
+
+
+def _rows(content: Content) -> Iterator[dict[str, Any]]:
+    require_extra("pyarrow", extra="parquet")
+    import pyarrow
+    import pyarrow.parquet
+
+    source = content.source
+    is_plain = source.file and next(source.blocks(), b"").startswith(b"PAR1")
+    try:
+        with (
+            source.file.open("rb")
+            if source.file and is_plain
+            else io.BytesIO(source.held(content.blocks()))
+        ) as stream:
+            table = pyarrow.parquet.ParquetFile(stream)
+            _check_size(table.metadata, stream.seek(0, 2))
+            for batch in table.iter_batches(_BATCH):
+                columns = [_as_python(column).to_pylist() for column in batch.columns]
+                for row in zip(*columns, strict=True):
+                    yield dict(zip(batch.schema.names, row, strict=True))
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise ReplyGraphError(f"{source.name}: cannot be read as Parquet: {error}") from None
+
+
+def _check_size(metadata: Any, packed: int) -> None:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    # A column of one repeated value takes no bytes at all, so rows count too.
+    if limits.expands_too_far(packed, sum(g.total_byte_size + 8 * g.num_rows for g in groups)):
+        raise ValueError(f"it {limits.EXPANDS}")
+
+
+def _as_python(column: Any) -> Any:
+    """Python has no nanoseconds, and older writers store text as bytes."""
+    import pyarrow
+
+    if pyarrow.types.is_timestamp(column.type):
+        return column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)
+    if pyarrow.types.is_binary(column.type):
+        try:
+            return column.cast(pyarrow.string())
+        except pyarrow.ArrowInvalid:
+            pass
+    return column

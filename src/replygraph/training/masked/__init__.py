@@ -1,1 +1,0 @@
-"""Training the Masked Hierarchical Transformer of Zhu et al. 2020."""

@@ -1,1 +1,0 @@
-"""Ji et al.'s latent topics and discourse, and the extras that make it `ranker`."""

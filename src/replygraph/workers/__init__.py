@@ -1,1 +1,0 @@
-"""Running tasks in this process, in others on this machine, or on a cluster."""
