@@ -3,10 +3,10 @@
 import random
 
 import pytest
+from archives import shrink_blocks
 from helpers import THEMES, said
 
 import replygraph
-from replygraph.linking import blocks
 
 MAY_CHANGE = 250
 
@@ -35,7 +35,7 @@ def drifting_chat(count, draw):
     ("name", "count", "seeds"), [("fast", 1200, 3), ("default", 800, 1), ("ranker", 290, 1)]
 )
 def test_appending_changes_only_the_last_250(name, count, seeds, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_TARGETS", 600)  # so that a second block begins
+    shrink_blocks(monkeypatch, 600)  # so that a second block begins
     model = replygraph.load_model(name)
     for seed in range(seeds):
         draw = random.Random(seed)

@@ -2,13 +2,13 @@ import dataclasses
 
 import numpy as np
 import pytest
+from archives import shrink_blocks
 from helpers import EXAMPLE, chat, interleaved, unlabelled
 from hypothesis import given
 from hypothesis import strategies as st
 
 import replygraph
 from replygraph.evaluation.labels import from_messages
-from replygraph.linking import blocks
 from replygraph.models.base import Model, Scores
 
 
@@ -189,7 +189,7 @@ def test_another_models_guesses_leave_no_trace(fast):
 def test_links_run_across_blocks(monkeypatch, fast):
     messages = unlabelled(interleaved(900))
     whole = parents(replygraph.link(messages, model=fast))
-    monkeypatch.setattr(blocks, "BLOCK_TARGETS", 170)
+    shrink_blocks(monkeypatch, 170)
     assert parents(replygraph.link(messages, model="first"))[1:] == ["m0"] * 899
     assert parents(replygraph.link(messages, model="previous"))[1:] == [f"m{n}" for n in range(899)]
     assert np.mean(np.equal(parents(replygraph.link(messages, model=fast)), whole)) > 0.97

@@ -6,58 +6,26 @@ import random
 import sqlite3
 
 import pytest
-from counting import Counting
+from archives import Counting, link_to_file, shrink_all_limits
 from helpers import Folder, as_lines, interleaved, save, unlabelled, write_jsonl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import replygraph
-from replygraph import ReplyGraphError, pipeline
-from replygraph.archive import ordering, spool
-from replygraph.archive import spool as slices
-from replygraph.archive import spool as survey
-from replygraph.linking import blocks, storage
-from replygraph.linking.decoding import ConfidenceOptions
-from replygraph.pipeline import WorkerOptions
-from replygraph.writers.output import Output
+from replygraph import ReplyGraphError
+from replygraph.archive.spill import DiskStorage
+from replygraph.linking.storage import MEMORY
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _small_limits():
-    """So that some dozens of messages are cut, and spill to disk, as millions would."""
     with pytest.MonkeyPatch.context() as patch:
-        for module, name, value in (
-            (pipeline, "LARGE_INPUT", 1),
-            (blocks, "BLOCK_TARGETS", 25),
-            (blocks, "_CONTEXT_BEFORE", 12),
-            (blocks, "_CONTEXT_AFTER", 3),
-            (spool, "HELD_MESSAGES", 30),
-            (survey, "RUN_LENGTH", 7),
-            (ordering, "RUN_LENGTH", 7),
-            (slices, "SLICE_BYTES", 900),
-            (storage, "_KEYS_HELD", 5),
-            (storage, "_FILTER_BITS", 64),
-            (storage, "_CHUNK", 4),
-            (storage, "_CHUNKS_HELD", 2),
-        ):
-            patch.setattr(module, name, value)
+        shrink_all_limits(patch)
         yield
 
 
-def in_parts(source, out, *, model="gap", ignore_known=False, previous=None, **options):
-    doubt = ConfidenceOptions(
-        **{key: options.pop(key, None) for key in ("min_confidence", "alternatives")}
-    )
-    linking = pipeline.Linking(
-        model=model,
-        ignore_known=ignore_known,
-        doubt=doubt,
-        previous=previous,
-        team=WorkerOptions(jobs=1),
-        progress=False,
-    )
-    linking.write(source, Output(out, None), **options)
-    return out.read_bytes()
+def in_parts(source, out, *, model="gap", **options):
+    return link_to_file(source, out, model=model, **options)
 
 
 def assert_as_in_memory(source, folder, name="out.jsonl", *, model="gap", **options):
@@ -247,7 +215,7 @@ def test_a_nightly_run_comes_out_as_in_memory(tmp_path, fast, caplog):
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers()), max_size=60))
 def test_lists_and_dicts_on_disk_behave_as_those_in_memory(changes):
-    kinds = storage.MEMORY, storage.DiskStorage(sqlite3.connect(":memory:"))
+    kinds = MEMORY, DiskStorage(sqlite3.connect(":memory:"))
     found = []
     for kind in kinds:
         items, values = kind.new_list(range(31)), kind.new_dict()

@@ -1,14 +1,13 @@
 import re
 
 import pytest
-from counting import Counting
+from archives import Counting, link_in_parts_from, link_to_file
 from helpers import interleaved, records, run, save, unlabelled, write_jsonl
 
 import replygraph
-from replygraph import ReplyGraphError, pipeline
+from replygraph import ReplyGraphError
 from replygraph.api import convert
-from replygraph.pipeline import WorkerOptions
-from replygraph.writers.output import MESSAGES, Output
+from replygraph.writers.output import MESSAGES
 
 CHAT = unlabelled(interleaved(400))
 
@@ -148,13 +147,12 @@ def period(after=None, before=None, exported=20):
 def test_a_stated_period_tells_a_deletion_at_its_edge_from_a_shorter_export(
     tmp_path, caplog, monkeypatch, given, header, expected, undecided, large_input
 ):
-    monkeypatch.setattr(pipeline, "LARGE_INPUT", large_input)
+    link_in_parts_from(monkeypatch, large_input)
     last = replygraph.link(save(tmp_path / "a.json", discord("a b c d e f g h")), model="gap")
-    linking = pipeline.Linking(
-        model="gap", ignore_known=False, previous=last, team=WorkerOptions(jobs=1), progress=False
-    )
     out = tmp_path / "out.jsonl"
-    linking.write(save(tmp_path / "b.json", discord(given, **header)), Output(out, None))
+    link_to_file(
+        save(tmp_path / "b.json", discord(given, **header)), out, model="gap", previous=last
+    )
     assert [each["text"] for each in records(out.read_text())] == expected.split()
     assert re.findall(r"(\d+) of its messages are not in the input, and are kept", caplog.text) == (
         [str(undecided)] * bool(undecided)
@@ -201,14 +199,11 @@ def test_a_missing_part_of_a_split_export_deletes_nothing(tmp_path):
 def test_linking_a_linked_file_says_how_many_guesses_changed(
     tmp_path, caplog, monkeypatch, large_input
 ):
-    monkeypatch.setattr(pipeline, "LARGE_INPUT", large_input)
+    link_in_parts_from(monkeypatch, large_input)
     linked = tmp_path / "linked.jsonl"
     replygraph.link(talk("a", "b", "c", "d", m3={"reply_to": ["1"]}), model="first").write(linked)
     assert not caplog.text
-    linking = pipeline.Linking(
-        model="previous", ignore_known=False, team=WorkerOptions(jobs=1), progress=False
-    )
-    linking.write(linked, Output(tmp_path / "chunks", "chunks"))
+    link_to_file(linked, tmp_path / "chunks", to="chunks", model="previous")
     (said,) = caplog.messages
     assert "1 of its 3 guessed links changed" in said
     assert "replygraph convert" in said

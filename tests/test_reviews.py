@@ -1,15 +1,13 @@
 """A person's review outranks the platform and the model, and takes the right messages along."""
 
 import pytest
+from archives import link_in_parts_from, link_to_file, shrink_blocks
 from helpers import as_lines, save, write_jsonl
 
 import replygraph
-from replygraph import ReplyGraphError, Stream, pipeline
+from replygraph import ReplyGraphError, Stream
 from replygraph.api import convert
-from replygraph.linking import blocks
 from replygraph.messages import to_record
-from replygraph.pipeline import WorkerOptions
-from replygraph.writers.output import Output
 
 
 def said(name, thread=None, parent=None, **more):
@@ -59,19 +57,12 @@ def threads(messages):
 def link(request, tmp_path, monkeypatch):
     """Each argument is the messages of one file."""
     if request.param == "in parts":
-        monkeypatch.setattr(pipeline, "LARGE_INPUT", 1)
-        monkeypatch.setattr(blocks, "BLOCK_TARGETS", 3)
+        link_in_parts_from(monkeypatch, 1)
+        shrink_blocks(monkeypatch, 3)
 
     def link(*inputs, previous=None):
         files = [write_jsonl(tmp_path / f"{at}.jsonl", each) for at, each in enumerate(inputs)]
-        linking = pipeline.Linking(
-            model="previous",
-            ignore_known=False,
-            previous=previous,
-            team=WorkerOptions(jobs=1),
-            progress=False,
-        )
-        linking.write(files, Output(tmp_path / "out.jsonl", None))
+        link_to_file(files, tmp_path / "out.jsonl", model="previous", previous=previous)
         return {message.id: message for message in replygraph.read(tmp_path / "out.jsonl")}
 
     return link

@@ -12,7 +12,7 @@ import replygraph
 from replygraph import ReplyGraphError
 from replygraph.api import convert
 from replygraph.models.soft_ancestor.train.adapting import Start
-from replygraph.pipeline import Linking
+from replygraph.pipeline import LinkOptions, link_to_graph
 from replygraph.readers.inputs import Inputs, Selection
 from replygraph.writers import page
 from replygraph.writers import page as notebook
@@ -53,8 +53,7 @@ def test_the_page_has_runners_up_that_nobody_asked_for(tmp_path, fast):
 
 def test_view_keeps_what_is_linked_unless_a_model_is_named():
     def fifth(model):
-        linking = Linking(model=model, ignore_known=False, progress=False)
-        return linking.for_viewing(garden()).messages[5].reply_to
+        return link_to_graph(garden(), LinkOptions(model=model), for_view=True).messages[5].reply_to
 
     assert (fifth(None), fifth("previous")) == (("d",), ("e",))
 
@@ -95,7 +94,7 @@ def test_too_many_messages_are_refused_before_any_is_linked(monkeypatch):
     monkeypatch.setattr(page, "MOST_MESSAGES", 7)
     monkeypatch.setattr("replygraph.pipeline.Linker", None)
     with pytest.raises(ReplyGraphError, match="there are 8 messages"):
-        Linking(model="gap", ignore_known=False, progress=False).for_viewing(garden())
+        link_to_graph(garden(), LinkOptions(model="gap"), for_view=True)
 
 
 def test_a_page_holds_no_path_of_its_writers_machine(tmp_path):

@@ -12,19 +12,17 @@ from functools import partial
 
 import psutil
 import pytest
+from archives import link_in_parts_from, link_to_file, shrink_blocks
 from helpers import COMMAND, as_lines, interleaved, run, unlabelled, write_jsonl
 from servers import LOOPBACK, PATIENCE, free_port, started
 
 import replygraph
-from replygraph import ReplyGraphError, pipeline
+from replygraph import ReplyGraphError
 from replygraph.archive import cluster
 from replygraph.archive.resume import ResumeDirectory
 from replygraph.archive.workers import ProcessPool
-from replygraph.linking import blocks
 from replygraph.models.base import ModelSource
 from replygraph.models.registry import model_at
-from replygraph.pipeline import WorkerOptions
-from replygraph.writers.output import Output
 
 
 @pytest.fixture(scope="module")
@@ -39,18 +37,15 @@ def archive(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def link(archive, fast, tmp_path_factory):
-    def link(**team):
+    def link(**workers):
         out = tmp_path_factory.mktemp("out") / "out.jsonl"
-        linking = pipeline.Linking(
-            model=fast, ignore_known=False, team=WorkerOptions(**team), progress=False
-        )
-        linking.write(archive, Output(out, None))
+        written = link_to_file(archive, out, model=fast, **workers)
         assert os.listdir(out.parent) == ["out.jsonl"]
-        return out.read_bytes()
+        return written
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pipeline, "LARGE_INPUT", 100)
-        patch.setattr(blocks, "BLOCK_TARGETS", 100)
+        link_in_parts_from(patch, 100)
+        shrink_blocks(patch, 100)
         yield link
 
 
@@ -62,8 +57,8 @@ def expected(link):
 def after_the_second_block(monkeypatch, action):
     keep_links = ResumeDirectory.keep_links
 
-    def keep_and_act(shelf, number, links):
-        keep_links(shelf, number, links)
+    def keep_and_act(resume, number, links):
+        keep_links(resume, number, links)
         if number == 1:
             action()
 
@@ -155,9 +150,9 @@ def test_a_cluster_gives_the_same_bytes_whatever_happens_to_a_worker(
                 with pytest.raises(ReplyGraphError, match=f"the worker .*{fault}"):
                     link(scheduler=address)
 
-        with closing(cluster.DaskPool(address)) as hired:
-            assert hired.can_write(tmp_path)
-            assert hired.can_read([write_jsonl(tmp_path / "seen.jsonl", [])])
+        with closing(cluster.DaskPool(address)) as pool:
+            assert pool.can_write(tmp_path)
+            assert pool.can_read([write_jsonl(tmp_path / "seen.jsonl", [])])
         with monkeypatch.context() as patch:
             after_the_second_block(patch, workers[0].kill)
             assert link(scheduler=address) == expected

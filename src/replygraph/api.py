@@ -7,11 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Unpack
 
-from replygraph.archive.workers import WorkerOptions
 from replygraph.errors import ReplyGraphError, require_extra
 from replygraph.graph import ReplyGraph
-from replygraph.linking.decoding import ConfidenceOptions
-from replygraph.linking.notes import Notes
 from replygraph.models.base import Model
 from replygraph.models.ranking import rank_instances
 from replygraph.models.registry import (
@@ -21,7 +18,7 @@ from replygraph.models.registry import (
     best_available_ranker,
     load_model,
 )
-from replygraph.pipeline import Linking
+from replygraph.pipeline import LinkOptions, link_to_graph
 from replygraph.progress import Progress
 from replygraph.readers.inputs import Input, Inputs
 from replygraph.readers.instances import read_instances, separate
@@ -58,16 +55,17 @@ def link(
     is new or edited is linked. `jobs` processes, or the workers of a Dask `scheduler`, share the
     work on a large input; without either, threads of this process do.
     """
-    options = Linking(
+    options = LinkOptions(
         model=model,
         ignore_known=ignore_known,
-        doubt=ConfidenceOptions(min_confidence=min_confidence, alternatives=alternatives),
+        min_confidence=min_confidence,
+        alternatives=alternatives,
         previous=previous,
-        team=WorkerOptions(jobs=jobs, scheduler=scheduler, may_start_processes=jobs is not None),
+        jobs=jobs,
+        scheduler=scheduler,
         progress=progress,
     )
-    inputs, selection = open_input(source, **reading)
-    return options.in_memory(inputs, selection, Notes())  # the graph may yet be shown as a page
+    return link_to_graph(source, options, for_view=False, **reading)
 
 
 def rank(

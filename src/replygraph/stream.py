@@ -6,12 +6,14 @@ import os
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from functools import partial, update_wrapper
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.files import (
@@ -34,208 +36,66 @@ from replygraph.readers.recognition import SET_ASIDE
 from replygraph.readers.values import DECODER
 from replygraph.writers.jsonl import json_record
 
-FORMAT, FORMAT_VERSION = "replygraph-stream", 1
-
-
+_FORMAT, _FORMAT_VERSION = "replygraph-stream", 1
 # A save writes the whole state, so a large state is saved less often.
 _LEAST_MESSAGES, _SHARE_OF_STATE = 200, 0.1
 _LEAST_SECONDS, _TIMES_A_SAVE = 2, 20
-
+_DAMAGE = (
+    msgspec.ValidationError,
+    ValueError,
+    TypeError,
+    LookupError,
+    OverflowError,
+    RecursionError,
+)
 
 PathLike = str | os.PathLike[str]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    model: ModelSource
-    ignore_known: bool
-    doubt: ConfidenceOptions
-    date_order: str | None
-    max_messages: int
-
-    def with_options(self, **given: Any) -> dict[str, Any]:
-        """The arguments of `Stream`: those that are given, and else these."""
-        own = {"model": self.model.place, "ignore_known": self.ignore_known, **asdict(self.doubt)}
-        own |= {"date_order": self.date_order, "max_messages": self.max_messages}
-        return own | {name: value for name, value in given.items() if value is not None}
+class _SavedModel(msgspec.Struct):
+    place: str
+    checksum: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class SavedChannel:
-    """`first_id` is the default id of its position 0. `memory` holds for the same checksum only."""
+class _SavedChannel(msgspec.Struct, kw_only=True):
+    """`first_id` is the default id of its position 0. `memory` holds for the same model only."""
 
     name: str
     first_id: int
-    lines: Sequence[tuple[int, Message]]
-    made_up: Sequence[int]
-    moved: Mapping[str, int]
-    memory: Mapping[int, bytes]
+    lines: list[tuple[int, Any]]  # each a Message, which the file has as its JSON record
+    made_up: list[int]
+    moved: dict[str, int] = {}
+    memory: list[tuple[int, bytes]]
 
 
-@dataclass(frozen=True, kw_only=True)
-class State:
-    """The channel that was quiet for longest comes first. `first_id` is for a new one."""
+class _State(msgspec.Struct, kw_only=True):
+    """The file of a saved stream, key for key. It holds messages, and none of our features.
 
-    settings: Settings
-    first_id: int
-    channels: Sequence[SavedChannel]
-
-
-def save_state(path: Path, state: State) -> None:
-    settings = state.settings
-    stored = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "model": settings.model._asdict(),
-        "ignore_known": settings.ignore_known,
-        **asdict(settings.doubt),
-        "date_order": settings.date_order,
-        "max_messages": settings.max_messages,
-        "first_id": state.first_id,
-        "channels": [
-            {
-                "name": each.name,
-                "first_id": each.first_id,
-                "lines": [[position, json_record(message)] for position, message in each.lines],
-                "made_up": each.made_up,
-                "moved": each.moved,
-                "memory": [[at, base64.b64encode(own).decode()] for at, own in each.memory.items()],
-            }
-            for each in state.channels
-        ],
-    }
-    with complete_or_nothing(path, private=True) as stream:
-        stream.write(json.dumps(stored, default=_number).encode())
-
-
-def _number(value: Any) -> Any:
-    return value.item() if hasattr(value, "item") else float(value)
-
-
-def load_state(path: Path) -> State:
-    with _damage_named(path):
-        stored = DECODER.decode(path.read_text("utf-8"))
-        if stored["format"] != FORMAT:
-            raise ValueError("it is of another kind")
-        if stored["format_version"] > FORMAT_VERSION:
-            raise ReplyGraphError(
-                f"{path}: it has format version {stored['format_version']}, "
-                "and needs a newer replygraph"
-            )
-        doubt = ConfidenceOptions(
-            min_confidence=stored["min_confidence"], alternatives=stored["alternatives"]
-        )
-        settings = Settings(
-            model=ModelSource(str(stored["model"]["place"]), str(stored["model"]["checksum"])),
-            ignore_known=bool(stored["ignore_known"]),
-            doubt=doubt,
-            date_order=stored["date_order"],
-            max_messages=int(stored["max_messages"]),
-        )
-        channels = list(map(_channel, stored["channels"]))
-        return State(settings=settings, first_id=int(stored["first_id"]), channels=channels)
-
-
-def _channel(stored: Any) -> SavedChannel:
-    lines = [(int(position), from_record(record)) for position, record in stored["lines"]]
-    positions = [position for position, _ in lines]
-    latest = range(positions[-1] + 2 - len(lines), positions[-1] + 1)
-    if positions[1:] != list(latest) or not 0 <= positions[0] < latest.start:
-        raise ValueError("some of its lines are missing")
-    if any(message.thread is None or message.id is None for _, message in lines):
-        raise ValueError("one of its messages is not linked")
-    moved = {str(thread): int(at) for thread, at in dict(stored.get("moved", {})).items()}
-    if not set(moved.values()) <= set(positions):
-        raise ValueError("some of its lines are missing")
-    return SavedChannel(
-        name=str(stored["name"]),
-        first_id=int(stored["first_id"]),
-        lines=lines,
-        made_up=list(map(int, stored["made_up"])),
-        moved=moved,
-        memory={int(at): base64.b64decode(own, validate=True) for at, own in stored["memory"]},
-    )
-
-
-@contextmanager
-def _damage_named(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ReplyGraphError(f"{path}: {error.strerror or error}") from None
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise ReplyGraphError(f"{path}: not a stream's state, or a damaged one: {cause}") from None
-
-
-@contextmanager
-def held_alone(state: Path) -> Iterator[None]:
-    """The system lets go of the lock however the process ends."""
-    from filelock import FileLock, Timeout
-
-    target = Path(os.path.realpath(state))
-    if not target.parent.is_dir():  # which the lock would create
-        raise ReplyGraphError(f"{state}: cannot write: there is no folder {state.parent}")
-    lock = FileLock(target.with_name(f".{target.name[:100]}.lock"), thread_local=False)
-    with failure_named(state):
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise ReplyGraphError(
-                f"{state}: another stream is using it; give each stream a state of its own"
-            ) from None
-    try:
-        with failure_named(state):
-            remove_drafts(target)
-        yield
-    finally:
-        lock.release()
-
-
-class Autosave:
-    """`save` takes the number of messages that may follow before the next save.
-
-    `lock` is the stream's, which the callers of these methods hold.
+    The channel that was quiet for longest comes first. `first_id` is for a new one.
     """
 
-    def __init__(self, save: Callable[[int], None], lock: AbstractContextManager[object]) -> None:
-        self._save, self._lock = save, lock
-        self._left = 0
-        self._seconds: float = _LEAST_SECONDS
-        self._timer: threading.Timer | None = None
-        save(0)  # a bad place shows now, and not at the first message
+    format: str = _FORMAT
+    format_version: int = _FORMAT_VERSION
+    model: _SavedModel
+    ignore_known: bool
+    min_confidence: float | None
+    alternatives: int | None
+    date_order: str | None
+    max_messages: int
+    first_id: int
+    channels: list[_SavedChannel]
 
-    def before_change(self, held: int) -> None:
-        """`held` is the number of messages in the state."""
-        if not self._left:
-            self._save_for(max(_LEAST_MESSAGES, int(_SHARE_OF_STATE * held)))
-        self._left -= 1
-        if self._timer is None:
-            self._timer = threading.Timer(self._seconds, self._on_time)
-            self._timer.daemon = True
-            self._timer.start()
-
-    def close(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
-        self._save(0)
-
-    def _on_time(self) -> None:
-        with self._lock:
-            if self._timer is None:  # it was closed meanwhile
-                return
-            self._timer = None
-            try:
-                self._save_for(max(self._left, _LEAST_MESSAGES))
-            except ReplyGraphError as error:
-                logger.warning("%s", error)
-
-    def _save_for(self, messages: int) -> None:
-        start = time.monotonic()
-        self._save(messages)
-        self._left = messages
-        self._seconds = max(_LEAST_SECONDS, _TIMES_A_SAVE * (time.monotonic() - start))
+    def options(self, **given: Any) -> dict[str, Any]:
+        """The arguments of `Stream`: those that are given, and else the saved ones."""
+        saved = {
+            "model": self.model.place,
+            "ignore_known": self.ignore_known,
+            "min_confidence": self.min_confidence,
+            "alternatives": self.alternatives,
+            "date_order": self.date_order,
+            "max_messages": self.max_messages,
+        }
+        return saved | {name: value for name, value in given.items() if value is not None}
 
 
 class _OnStreamOrClass:
@@ -266,21 +126,25 @@ class Stream:
         date_order: str | None = None,
         max_messages: int = 50_000,
     ) -> None:
-        self._doubt = ConfidenceOptions(min_confidence=min_confidence, alternatives=alternatives)
+        self._confidence = ConfidenceOptions(
+            min_confidence=min_confidence, alternatives=alternatives
+        )
         if not isinstance(max_messages, int) or max_messages < HISTORY:
             raise ReplyGraphError(
                 f"max_messages must be a whole number, {HISTORY} or more, not {max_messages!r:.40}"
             )
         self._date_order = Options(date_order=date_order).date_order
         self._model = best_available_model() if model is None else load_model(model)
-        self._doubt.check_model(self._model)
+        self._confidence.check_model(self._model)
         self._ignore_known, self._max_messages = ignore_known, max_messages
         self._records, self._lock = RecordReader(), threading.RLock()
         self._channels: OrderedDict[str, tuple[LiveChannel, int]] = OrderedDict()
         self._held = 0
-        self._autosave: Autosave | None = None
+        self._autosave: _Autosave | None = None
         self._first_id = 0  # past every default id of a forgotten channel, which may come back
-        rehearsal = LiveChannel(self._model, self._doubt)  # opens all that is opened on first use
+        rehearsal = LiveChannel(
+            self._model, self._confidence
+        )  # opens all that is opened on first use
         for name in "ab":
             rehearsal.add(Message(id=name, text="hello"))
 
@@ -328,25 +192,29 @@ class Stream:
             next_ids = (first_id + channel.count for channel, first_id in self._channels.values())
             safe_id = max([self._first_id, *next_ids]) + reserved
             channels = [
-                SavedChannel(
+                _SavedChannel(
                     name=name,
                     first_id=safe_id - channel.count if reserved else first_id,
                     lines=list(channel.lines.items()),
                     made_up=sorted(channel.made_up),
                     moved=dict(channel.moved),
-                    memory=channel.memory(),
+                    memory=list(channel.memory().items()),
                 )
                 for name, (channel, first_id) in self._channels.items()
             ]
-            settings = Settings(
-                model=self._source,
+            state = _State(
+                model=_SavedModel(*self._source),
                 ignore_known=bool(self._ignore_known),
-                doubt=self._doubt,
+                min_confidence=self._confidence.min_confidence,
+                alternatives=self._confidence.alternatives,
                 date_order=self._date_order,
                 max_messages=self._max_messages,
+                first_id=safe_id if reserved else self._first_id,
+                channels=channels,
             )
-            first_id = safe_id if reserved else self._first_id
-        save_state(path, State(settings=settings, first_id=first_id, channels=channels))
+        with complete_or_nothing(path, private=True) as file:
+            # Not msgspec's encoder, which refuses a text with half of an emoji.
+            file.write(json.dumps(state, default=_as_json).encode())
 
     @classmethod
     @contextmanager
@@ -357,12 +225,12 @@ class Stream:
         A second stream on the same file is refused.
         """
         file = Path(path)
-        with cleanup_on_termination(), held_alone(file):
-            state = load_state(file) if file.exists() else None
-            stream = cls(**(state.settings.with_options(**options) if state else options))
+        with cleanup_on_termination(), _held_alone(file):
+            state = _load_state(file) if file.exists() else None
+            stream = cls(**(state.options(**options) if state else options))
             if state:
                 stream._restore(state, path)
-            autosave = stream._autosave = Autosave(partial(stream._save, file), stream._lock)
+            autosave = stream._autosave = _Autosave(partial(stream._save, file), stream._lock)
             try:
                 yield stream
             finally:
@@ -379,16 +247,15 @@ class Stream:
         `Stream.load(path)` makes a stream with the saved model and options; `model` says where a
         folder has moved to. `stream.load(path)` replaces that stream's state, not its options.
         """
-        state = load_state(Path(path))
-        saved = state.settings
+        state = _load_state(Path(path))
         if self is not None and model is not None:
             raise ReplyGraphError("a stream keeps its model; write Stream.load(path, model=...)")
-        stream = self or Stream(**saved.with_options(model=model))
+        stream = self or Stream(**state.options(model=model))
         stream._restore(state, path)
         return stream
 
-    def _restore(self, state: State, path: PathLike) -> None:
-        saved, own = state.settings.model, self._source
+    def _restore(self, state: _State, path: PathLike) -> None:
+        saved, own = state.model, self._source
         is_same = saved.checksum == own.checksum
         # Shipped weights may improve, and a state outlives that.
         if not is_same and not (saved.place == own.place and own.place in SHIPPED):
@@ -397,7 +264,9 @@ class Stream:
         channels = OrderedDict()
         for each in state.channels:
             channel, _ = channels[each.name] = self._new_channel(each.first_id)
-            channel.restore(each.lines, each.made_up, each.moved, each.memory if is_same else {})
+            channel.restore(
+                each.lines, each.made_up, each.moved, dict(each.memory) if is_same else {}
+            )
         with self._lock:
             self._channels, self._first_id = channels, state.first_id
             self._held = sum(len(each.lines) for each in state.channels)
@@ -408,7 +277,7 @@ class Stream:
         return self._model.source or ModelSource(self._model.name, self._model.name)
 
     def _new_channel(self, first_id: int) -> tuple[LiveChannel, int]:
-        return LiveChannel(self._model, self._doubt), first_id
+        return LiveChannel(self._model, self._confidence), first_id
 
     def _forget_quiet_channels(self) -> None:
         while self._held > self._max_messages and len(self._channels) > 1:
@@ -436,3 +305,113 @@ def _without_link_to_itself(message: Message) -> Message:
     others = tuple(name for name in message.reply_to if name != message.id)
     meta = {**message.meta, SET_ASIDE: [message.id]}
     return replace(message, reply_to=others or None, meta=meta, reviewed=None)
+
+
+@contextmanager
+def _held_alone(state: Path) -> Iterator[None]:
+    """Refuse a second stream on this file. The lock goes however the process ends."""
+    from filelock import FileLock, Timeout
+
+    target = Path(os.path.realpath(state))
+    if not target.parent.is_dir():  # which the lock would create
+        raise ReplyGraphError(f"{state}: cannot write: there is no folder {state.parent}")
+    lock = FileLock(target.with_name(f".{target.name[:100]}.lock"), thread_local=False)
+    with failure_named(state):
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise ReplyGraphError(
+                f"{state}: another stream is using it; give each stream a state of its own"
+            ) from None
+    try:
+        with failure_named(state):
+            remove_drafts(target)
+        yield
+    finally:
+        lock.release()
+
+
+class _Autosave:
+    """Saves a stream every so many messages or seconds.
+
+    `save` takes the number of messages that may follow before the next save.
+    `lock` is the stream's, which the callers of these methods hold.
+    """
+
+    def __init__(self, save: Callable[[int], None], lock: AbstractContextManager[object]) -> None:
+        self._save, self._lock = save, lock
+        self._left = 0
+        self._seconds: float = _LEAST_SECONDS
+        self._timer: threading.Timer | None = None
+        save(0)  # a bad place shows now, and not at the first message
+
+    def before_change(self, held: int) -> None:
+        """`held` is the number of messages in the state."""
+        if not self._left:
+            self._save_for(max(_LEAST_MESSAGES, int(_SHARE_OF_STATE * held)))
+        self._left -= 1
+        if self._timer is None:
+            self._timer = threading.Timer(self._seconds, self._on_time)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        self._save(0)
+
+    def _on_time(self) -> None:
+        with self._lock:
+            if self._timer is None:  # it was closed meanwhile
+                return
+            self._timer = None
+            try:
+                self._save_for(max(self._left, _LEAST_MESSAGES))
+            except ReplyGraphError as error:
+                logger.warning("%s", error)
+
+    def _save_for(self, messages: int) -> None:
+        start = time.monotonic()
+        self._save(messages)
+        self._left = messages
+        self._seconds = max(_LEAST_SECONDS, _TIMES_A_SAVE * (time.monotonic() - start))
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Message):
+        return json_record(value)
+    if isinstance(value, msgspec.Struct):
+        return msgspec.structs.asdict(value)
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return value.item() if hasattr(value, "item") else float(value)  # NumPy's numbers, and others
+
+
+def _load_state(path: Path) -> _State:
+    try:
+        stored = DECODER.decode(path.read_text("utf-8"))
+        if stored["format"] != _FORMAT:
+            raise ValueError("it is of another kind")
+        if stored["format_version"] > _FORMAT_VERSION:
+            raise ReplyGraphError(
+                f"{path}: it has format version {stored['format_version']}, "
+                "and needs a newer replygraph"
+            )
+        state = msgspec.convert(stored, _State)
+        for channel in state.channels:
+            channel.lines = [(position, from_record(record)) for position, record in channel.lines]
+            # A channel holds its first written line, and then its latest ones without a gap.
+            positions = [position for position, _ in channel.lines]
+            latest = range(positions[-1] + 2 - len(positions), positions[-1] + 1)
+            is_whole = positions[1:] == list(latest) and 0 <= positions[0] < latest.start
+            if not is_whole or not set(channel.moved.values()) <= set(positions):
+                raise ValueError("some of its lines are missing")
+            if any(message.thread is None or message.id is None for _, message in channel.lines):
+                raise ValueError("one of its messages is not linked")
+    except OSError as error:
+        raise ReplyGraphError(f"{path}: {error.strerror or error}") from None
+    except _DAMAGE as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ReplyGraphError(f"{path}: not a stream's state, or a damaged one: {cause}") from None
+    return state

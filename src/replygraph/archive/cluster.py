@@ -52,12 +52,12 @@ class DaskPool(WorkerPool):
         try:
             with self._failure_named():
                 self._wait_for_a_worker()
-                self._fit_workers()
+                self._checked_workers()
         except BaseException:
             self.close()
             raise
 
-    def _fit_workers(self) -> list[str]:
+    def _checked_workers(self) -> list[str]:
         """The present workers. Those that are new are checked first.
 
         Dask's own report of versions runs none of our code, which could crash another Python.
@@ -88,7 +88,7 @@ class DaskPool(WorkerPool):
 
     def _submit(self, task: Callable[[], Any]) -> Any:
         with self._failure_named():
-            self._fit_workers()
+            self._checked_workers()
             return self._client.submit(_OnOneThread(task), key=f"replygraph-{secrets.token_hex()}")
 
     def _result(self, future: Any) -> Any:
@@ -97,12 +97,12 @@ class DaskPool(WorkerPool):
                 with suppress(TimeoutError):
                     return future.result(timeout=None if future.done() else _CONNECTING_SECONDS)
                 self._wait_for_a_worker()
-                self._fit_workers()
+                self._checked_workers()
 
     def can_read(self, files: Iterable[Path]) -> bool:
         names = [str(file.absolute()) for file in files]
-        ours = _marks(names)
-        answers = self._ask_all(partial(_marks, names)).values()
+        ours = _sizes_and_times(names)
+        answers = self._ask_all(partial(_sizes_and_times, names)).values()
         return bool(answers) and all(theirs == ours for theirs in answers)
 
     def can_write(self, folder: Path) -> bool:
@@ -115,7 +115,9 @@ class DaskPool(WorkerPool):
 
     def _ask_all(self, question: Callable[[], Any]) -> dict[str, Any]:
         with self._failure_named():
-            return dict(self._client.run(question, workers=self._fit_workers(), on_error="ignore"))
+            return dict(
+                self._client.run(question, workers=self._checked_workers(), on_error="ignore")
+            )
 
     def close(self) -> None:
         with suppress(Exception):  # the scheduler may be gone
@@ -177,7 +179,7 @@ def _await_greeting(address: str) -> None:
             time.sleep(0.1)  # it may be starting
 
 
-def _marks(names: list[str]) -> list[tuple[int, int]] | None:
+def _sizes_and_times(names: list[str]) -> list[tuple[int, int]] | None:
     """What tells a file from another of its name on another machine."""
     if not all(os.access(name, os.R_OK) for name in names):
         return None

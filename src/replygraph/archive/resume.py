@@ -1,4 +1,7 @@
-"""The folder beside the output in which finished parts wait, also for a run that takes over."""
+"""The resume directory: a folder beside the output where finished parts wait for the rest.
+
+A run that was interrupted leaves it behind, and the same command then goes on from there.
+"""
 
 import json
 import os
@@ -7,10 +10,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.files import failure_named, remove_drafts, write_file
 from replygraph.linking.known import Link
-from replygraph.messages import Alternative
 
 _LOCK = "lock"
 
@@ -37,14 +41,15 @@ class ResumeDirectory:
         return self.folder / f"{self._run}-{number}.jsonl"
 
     def has_lines(self, number: int, count: int) -> bool:
-        """A file that a power cut has cut short has not."""
+        """Whether the part is finished. A power cut may have left its file short."""
         with suppress(OSError):
             return self.file(number).read_bytes().count(b"\n") == count
         return False
 
     def links(self, number: int) -> list[Link] | None:
-        with suppress(OSError, ValueError, TypeError):
-            return [_link(*each) for each in json.loads(self._links_file(number).read_bytes())]
+        """Those of a long channel's block. None where they are missing or damaged."""
+        with suppress(OSError, ValueError, msgspec.ValidationError):
+            return msgspec.convert(json.loads(self._links_file(number).read_bytes()), list[Link])
         return None
 
     def keep_links(self, number: int, links: Sequence[Link]) -> None:
@@ -52,22 +57,6 @@ class ResumeDirectory:
 
     def _links_file(self, number: int) -> Path:
         return self.folder / f"{self._run}-{number}.links"
-
-
-def _link(
-    parent: int,
-    reply_to: list[str] | None,
-    thread: str,
-    confidence: float | None,
-    inferred: list[str],
-    alternatives: list[tuple[list[str], float]] | None,
-) -> Link:
-    others = tuple(Alternative(tuple(ids), share) for ids, share in alternatives or ())
-    return Link(
-        *(parent, None if reply_to is None else tuple(reply_to), thread, confidence),
-        tuple(inferred),
-        None if alternatives is None else others,
-    )
 
 
 @contextmanager
@@ -79,10 +68,10 @@ def resume_directory(output: Path | None) -> Iterator[ResumeDirectory | None]:
     from filelock import FileLock, Timeout
 
     target = Path(os.path.realpath(output))
-    shelf = ResumeDirectory(target.with_name(f".{target.name[:100]}.parts"))
-    lock = FileLock(shelf.folder / _LOCK)
+    resume = ResumeDirectory(target.with_name(f".{target.name[:100]}.parts"))
+    lock = FileLock(resume.folder / _LOCK)
     with failure_named(output):
-        shelf.folder.mkdir(mode=0o700, exist_ok=True)
+        resume.folder.mkdir(mode=0o700, exist_ok=True)
         try:
             lock.acquire(timeout=0)
         except Timeout:
@@ -90,16 +79,16 @@ def resume_directory(output: Path | None) -> Iterator[ResumeDirectory | None]:
         remove_drafts(target)
     is_spent = False
     try:
-        yield shelf
+        yield resume
         is_spent = True
     except ReplyGraphError as error:
-        if shelf.names():
+        if resume.names():
             raise ReplyGraphError(
-                f"{error}. The same command goes on from the finished parts in {shelf.folder}"
+                f"{error}. The same command goes on from the finished parts in {resume.folder}"
             ) from None
         raise
     finally:
-        is_spent = is_spent or not shelf.names()
+        is_spent = is_spent or not resume.names()
         lock.release()
         if is_spent:
-            shutil.rmtree(shelf.folder, ignore_errors=True)
+            shutil.rmtree(resume.folder, ignore_errors=True)

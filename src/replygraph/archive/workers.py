@@ -1,7 +1,7 @@
 """The worker pool: running tasks in this process, or in others on this machine.
 
-The standard library's pool would import the user's script again, lose all tasks with one worker,
-and outlive a parent that is killed. These end when their input does.
+The standard library's pool would import the user's script again. It and loky's lose all tasks with
+one worker, and their workers outlive a parent that is killed. Ours end when their input does.
 """
 
 import gc
@@ -17,18 +17,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 from replygraph.errors import ReplyGraphError, is_out_of_memory, logger
 from replygraph.runtime import at_most_threads
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # a block makes many, and no cycles
-
-
 _ATTEMPTS = 3
 _ONE_THREAD = {
     "OPENBLAS_NUM_THREADS": "1",
@@ -36,9 +30,15 @@ _ONE_THREAD = {
     "TOKENIZERS_PARALLELISM": "false",
 }
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 
 class WorkerPool:
-    """These are none: each task runs here. A task is a `partial` of a module's function."""
+    """What all pools offer. This one has no workers, and runs each task in this process.
+
+    A task is a `partial` of a module's function, so that it can be pickled.
+    """
 
     is_here = True
 
@@ -60,6 +60,7 @@ class WorkerPool:
         return ((begun.popleft(), result) for result in self.run(tasks()))
 
     def can_read(self, files: Iterable[Path]) -> bool:
+        """Whether every worker sees these same files."""
         return True
 
     def can_write(self, folder: Path) -> bool:
@@ -70,7 +71,7 @@ class WorkerPool:
 
 
 def in_order(pending: Iterable[Callable[[], Any]], ahead: Callable[[], int]) -> Iterator[Any]:
-    """Each of `pending` waits for a task's result."""
+    """The results, with at most `ahead()` tasks begun. Each of `pending` waits for one result."""
     waiting: deque[Callable[[], Any]] = deque()
     for each in pending:
         waiting.append(each)
@@ -80,33 +81,8 @@ def in_order(pending: Iterable[Callable[[], Any]], ahead: Callable[[], int]) -> 
         yield waiting.popleft()()
 
 
-def serve(tasks: BinaryIO, results: BinaryIO) -> None:
-    while True:
-        task = pickle.load(tasks)
-        outcome: tuple[Any, Exception | None]
-        try:
-            outcome = task(), None
-        except Exception as error:
-            error.add_note(f"In a worker:\n{traceback.format_exc()}")
-            outcome = None, MemoryError() if is_out_of_memory(error) else error
-        pickle.dump(outcome, results)
-        results.flush()
-
-
-def main() -> None:
-    results = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints is no result
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    with (
-        at_most_threads(1),
-        suppress(EOFError, BrokenPipeError, pickle.UnpicklingError, MemoryError),
-    ):
-        serve(sys.stdin.buffer, results)
-    os._exit(0)
-
-
 class ProcessPool(WorkerPool):
-    """A thread tends each process, and starts another if it dies."""
+    """Workers on this machine. A thread tends each process, and starts another if it dies."""
 
     is_here = False
 
@@ -148,7 +124,14 @@ class ProcessPool(WorkerPool):
                 raise ReplyGraphError("the workers were stopped")
             process = self._processes.get(threading.get_ident())
             if process is None or process.returncode is not None:
-                process = self._processes[threading.get_ident()] = _start()
+                import_path = os.pathsep.join(map(str, sys.path))
+                process = self._processes[threading.get_ident()] = subprocess.Popen(
+                    [sys.executable, "-P", "-m", __name__],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env={**os.environ, **_ONE_THREAD, "PYTHONPATH": import_path},
+                    process_group=0 if os.name == "posix" else None,  # Ctrl-C is for the parent
+                )
             return process
 
     def close(self) -> None:
@@ -159,16 +142,6 @@ class ProcessPool(WorkerPool):
         self._threads.shutdown(cancel_futures=True)
         for process in self._processes.values():
             _end(process)
-
-
-def _start() -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "replygraph.archive.workers"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        process_group=0 if os.name == "posix" else None,  # Ctrl-C is for the parent alone
-    )
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:
@@ -195,5 +168,27 @@ def broken_pipes_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def _serve() -> None:
+    """The program of a worker on this machine: pickled tasks in, pickled results out."""
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints is no result
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    with (
+        at_most_threads(1),
+        suppress(EOFError, BrokenPipeError, pickle.UnpicklingError, MemoryError),
+    ):
+        while True:
+            task = pickle.load(sys.stdin.buffer)
+            outcome: tuple[Any, Exception | None]
+            try:
+                outcome = task(), None
+            except Exception as error:
+                error.add_note(f"In a worker:\n{traceback.format_exc()}")
+                outcome = None, MemoryError() if is_out_of_memory(error) else error
+            pickle.dump(outcome, results)
+            results.flush()
+    os._exit(0)
+
+
 if __name__ == "__main__":
-    main()
+    _serve()

@@ -249,19 +249,21 @@ def link(
 
     if model in (None, "default"):
         encoders.open_early(encoders.ENCODERS["minilm"])
-    from replygraph.linking.decoding import ConfidenceOptions
-    from replygraph.pipeline import Linking, WorkerOptions
+    from replygraph.pipeline import LinkOptions, link_to_output
 
     destination = checked_output(inputs, output, to, chunk_size=chunk_size)
-    linking = Linking(
+    options = LinkOptions(
         model=model,
         ignore_known=ignore_known,
-        doubt=ConfidenceOptions(min_confidence=min_confidence, alternatives=alternatives),
+        min_confidence=min_confidence,
+        alternatives=alternatives,
         previous=previous,
-        team=WorkerOptions(jobs=jobs, scheduler=scheduler),
+        jobs=jobs,
+        scheduler=scheduler,
         progress=True,
+        start_processes=True,
     )
-    linking.write(inputs, destination, **reading)
+    link_to_output(inputs, destination, options, **reading)
 
 
 @app.command()
@@ -279,12 +281,18 @@ def view(
     **reading: Any,
 ) -> None:
     """Link if needed, and open a page on which to see the threads and correct them."""
-    from replygraph.pipeline import Linking
+    from replygraph.pipeline import LinkOptions, link_to_graph
 
     page = page_path(inputs, output)
     checked_output(inputs if previous is None else [*inputs, previous], page, "html")
-    linking = Linking(model=model, ignore_known=ignore_known, previous=previous, progress=True)
-    linking.for_viewing(inputs, **reading).write(page, to="html")
+    options = LinkOptions(
+        model=model,
+        ignore_known=ignore_known,
+        previous=previous,
+        progress=True,
+        start_processes=True,
+    )
+    link_to_graph(inputs, options, for_view=True, **reading).write(page, to="html")
     show(page, in_browser=not no_open)
 
 

@@ -10,7 +10,7 @@ from replygraph.arrays import NEVER, Indices
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.labels import LabelledChannel, Parents, components, parent_positions
 from replygraph.linking.channel import link_channel
-from replygraph.linking.decoding import Option
+from replygraph.linking.decoding import Candidate
 from replygraph.linking.known import find_known
 from replygraph.messages import Message, is_left_unknown
 from replygraph.models.base import Model
@@ -34,7 +34,7 @@ def predict(
 ) -> Prediction:
     ranks = np.zeros(len(gold.messages), np.int64)
 
-    def note_rank(position: int, options: Sequence[Option]) -> None:
+    def note_rank(position: int, options: Sequence[Candidate]) -> None:
         if gold.parents[position]:
             ranked = sorted(options, key=lambda option: -(option[1] or 0))
             hits = (n for n, (p, _) in enumerate(ranked, start=1) if p in gold.parents[position])

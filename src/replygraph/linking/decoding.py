@@ -9,14 +9,13 @@ import numpy as np
 
 from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.errors import ReplyGraphError
-from replygraph.linking.blocks import Cut, cuts
+from replygraph.linking.blocks import BlockPlan, plan_blocks
 from replygraph.linking.known import (
-    Head,
+    Header,
     Link,
-    Trace,
     follow_reviews,
+    known_links,
     new_thread_name,
-    trace,
     with_kept_links,
 )
 from replygraph.linking.notes import RUNNERS_UP
@@ -25,17 +24,15 @@ from replygraph.messages import Alternative
 from replygraph.models.base import Model, Scores
 
 # A candidate's position in the channel, and its probability (None from a rule).
-Option = tuple[int, float | None]
+Candidate = tuple[int, float | None]
+Observer = Callable[[int, Sequence[Candidate]], None]
 
 _DIGITS = 4
 
 
-Observer = Callable[[int, Sequence[Option]], None]
-
-
 @dataclass(frozen=True, kw_only=True)
 class ConfidenceOptions:
-    """The user's options. None where one was not given."""
+    """What to do about weak links and runners-up. None where the user did not give the option."""
 
     min_confidence: float | None = None
     alternatives: int | None = None
@@ -64,50 +61,7 @@ class ConfidenceOptions:
             )
 
 
-def _is_a(value: object, kind: type) -> bool:
-    return isinstance(value, kind) and not isinstance(value, bool)
-
-
-def drop_weak_links(
-    links: list[Link],
-    heads: Sequence[Head],
-    known: Trace,
-    doubt: ConfidenceOptions,
-    storage: Storage,
-) -> None:
-    """Leave a decoded channel's links below the minimum unknown. Their replies go with them."""
-
-    def is_weak(index: int) -> bool:
-        return doubt.rejects(links[index]) and not heads[index].kept
-
-    # A link never leaves its thread, so what a known thread's member answers stays in it.
-    held = storage.new_list(thread is not None for thread in known.threads)
-    for index in reversed(range(len(links))):
-        if held[index] and not is_weak(index):
-            held[links[index].parent] = True
-    for index, (head, is_held) in enumerate(zip(heads, held, strict=True)):
-        link = links[index]
-        if is_weak(index):
-            thread = link.thread if is_held else new_thread_name(head, known.first_members)
-            links[index] = left_unknown(link, doubt.alternatives)._replace(thread=thread)
-        elif not is_held and link.thread != links[link.parent].thread:
-            links[index] = link._replace(thread=links[link.parent].thread)
-
-
-def left_unknown(link: Link, count: int | None) -> Link:
-    alternatives = None
-    if count:
-        rejected = Alternative(link.reply_to or (), link.confidence or 0.0)
-        # It need not come first: the decoder picks the likeliest thread before the parent.
-        listed = [rejected, *(link.alternatives or ())][:count]
-        alternatives = tuple(sorted(listed, key=lambda each: -each.confidence))
-    inferred = tuple(name for name in link.inferred if name != "reply_to")
-    return link._replace(
-        reply_to=None, confidence=None, inferred=inferred, alternatives=alternatives
-    )
-
-
-class Earlier(Protocol):
+class LinkedSoFar(Protocol):
     """The messages of a channel that are linked already."""
 
     @property
@@ -121,7 +75,7 @@ class Earlier(Protocol):
         """How many a given thread has, and at least the latest `listed` + 1."""
 
 
-class Answer(NamedTuple):
+class MessageScores(NamedTuple):
     """A model's scores for one message, with the positions of its channel.
 
     `sure` is the link and its runners-up, where that link outweighs all the others together.
@@ -131,18 +85,21 @@ class Answer(NamedTuple):
     candidates: Indices
     weights: Floats | None
     choice: int
-    sure: list[Option] | None
+    sure: list[Candidate] | None
 
     @property
-    def options(self) -> list[Option]:
+    def as_list(self) -> list[Candidate]:
         parents = self.candidates.tolist()
         weights = [None] * len(parents) if self.weights is None else self.weights.tolist()
-        return [option for option in zip(parents, weights, strict=True) if option[0] != NEVER]
+        return [
+            candidate for candidate in zip(parents, weights, strict=True) if candidate[0] != NEVER
+        ]
 
 
-class Chooser:
-    """Given links stay, and given threads are never split or merged.
+class LinkChooser:
+    """Chooses one message's link and thread, for a whole channel and for a stream alike.
 
+    Given links stay, and given threads are never split or merged.
     A link comes with `listed` runners-up, of which the message gets the first `alternatives`.
     """
 
@@ -151,18 +108,20 @@ class Chooser:
         self._alternatives = alternatives
         self.listed = max(alternatives, listed)
 
-    def answers(self, scores: Scores, positions: Indices) -> Iterator[Answer]:
-        """`positions` are those of the block's messages."""
+    def by_message(self, scores: Scores, positions: Indices) -> Iterator[MessageScores]:
+        """A block's scores, target by target. `positions` are those of its messages."""
         positions = np.append(positions, NEVER)
         candidates, weights = positions[scores.candidates], scores.probabilities
         nothing = [None] * len(candidates)
         choices = [NEVER] * len(nothing) if scores.choices is None else positions[scores.choices]
-        sure: Sequence[list[Option] | None] = nothing
+        sure: Sequence[list[Candidate] | None] = nothing
         if weights is not None and scores.choices is None:
             sure = self._sure(candidates, weights)
-        return map(Answer, candidates, nothing if weights is None else weights, choices, sure)
+        return map(
+            MessageScores, candidates, nothing if weights is None else weights, choices, sure
+        )
 
-    def _sure(self, candidates: Indices, weights: Floats) -> list[list[Option] | None]:
+    def _sure(self, candidates: Indices, weights: Floats) -> list[list[Candidate] | None]:
         shares = np.where(candidates == NEVER, 0, weights).astype(np.float64)
         shares /= np.maximum(shares.cumsum(axis=1)[:, -1:], 1e-300)
         if self.listed:
@@ -180,74 +139,87 @@ class Chooser:
     def link(
         self,
         position: int,
-        head: Head,
+        header: Header,
         parent: int,
         thread: str | None,
-        answer: Answer | None,
-        earlier: Earlier,
+        scored: MessageScores | None,
+        earlier: LinkedSoFar,
     ) -> tuple[Link, tuple[Alternative, ...]]:
         """`parent` and `thread` are what is known. The link comes first among the choices."""
         inferred: tuple[str, ...] = ("thread",) if thread is None else ()
-        reply_to, alternatives = head.reply_to, None
+        reply_to, alternatives = header.reply_to, None
         confidence: float | None = 1.0
         choices: tuple[Alternative, ...] = ()
         if reply_to is None:
-            chosen = self._choose(position, answer, thread, earlier)
+            chosen = self._choose(position, scored, thread, earlier)
             parent, confidence = chosen[0]
             reply_to = () if parent == position else (earlier.id_at(parent),)
             if self.listed:
-                choices = tuple(_as_choice(position, option, earlier) for option in chosen)
+                choices = tuple(_as_choice(position, candidate, earlier) for candidate in chosen)
                 alternatives = choices[1 : 1 + self._alternatives] if self._alternatives else None
             inferred = ("reply_to", *inferred)
         if thread is None and parent != position:
             thread = earlier.thread_at(parent)
         elif thread is None:  # the replies to one absent message belong together
-            thread = reply_to[0] if reply_to else new_thread_name(head, earlier.given_names)
+            thread = reply_to[0] if reply_to else new_thread_name(header, earlier.given_names)
         rounded = None if confidence is None else round(confidence, _DIGITS)
         return Link(parent, reply_to, thread, rounded, inferred, alternatives), choices
 
     def _choose(
-        self, position: int, answer: Answer | None, thread: str | None, earlier: Earlier
-    ) -> list[Option]:
+        self, position: int, scored: MessageScores | None, thread: str | None, earlier: LinkedSoFar
+    ) -> list[Candidate]:
         """The link to make, and then the runners-up that were asked for."""
-        if answer and answer.sure and thread is None:
-            return answer.sure
-        options, choice = (answer.options, int(answer.choice)) if answer else ([], NEVER)
+        if scored and scored.sure and thread is None:
+            return scored.sure
+        candidates, choice = (scored.as_list, int(scored.choice)) if scored else ([], NEVER)
         if thread is not None:
             size, members = earlier.members(thread)
             if not size:
                 return [(position, self._certain)]
-            options = [o for o in options if o[0] != position and earlier.thread_at(o[0]) == thread]
-            if not options:  # the thread is out of the model's reach
+            candidates = [
+                o for o in candidates if o[0] != position and earlier.thread_at(o[0]) == thread
+            ]
+            if not candidates:  # the thread is out of the model's reach
                 latest = reversed(members[-1 - self.listed :])
                 return [(member, self._certain and 1 / size) for member in latest]
-        if not options:
+        if not candidates:
             return [(position, self._certain)]
-        weights = {parent: weight for parent, weight in options if weight is not None}
+        weights = {parent: weight for parent, weight in candidates if weight is not None}
         if not weights:
-            return [options[0]]
+            return [candidates[0]]
         total = sum(weights.values())
         parent = choice if choice in weights else max(weights, key=weights.__getitem__)
         if parent != choice and 2 * weights[parent] <= total:  # or no other thread can outweigh it
             parent = _likeliest(position, weights, earlier)
-        listed = [parent, *self._runners_up(weights, parent)]
+        listed = [parent]
+        if self.listed:
+            others = [(weight, other) for other, weight in weights.items() if other != parent]
+            best = sorted(others, reverse=True)[: self.listed]
+            listed += [other for weight, other in best if weight > 0]
         return [(each, weights[each] / total if total else 1 / len(weights)) for each in listed]
 
-    def _runners_up(self, weights: dict[int, float], parent: int) -> list[int]:
-        if not self.listed:
-            return []
-        others = [(weight, other) for other, weight in weights.items() if other != parent]
-        best = sorted(others, reverse=True)[: self.listed]
-        return [other for weight, other in best if weight > 0]
+
+def left_unknown(link: Link, count: int | None) -> Link:
+    """A weak link is not made. It becomes one of the `count` alternatives instead."""
+    alternatives = None
+    if count:
+        rejected = Alternative(link.reply_to or (), link.confidence or 0.0)
+        # It need not come first: the decoder picks the likeliest thread before the parent.
+        listed = [rejected, *(link.alternatives or ())][:count]
+        alternatives = tuple(sorted(listed, key=lambda each: -each.confidence))
+    inferred = tuple(name for name in link.inferred if name != "reply_to")
+    return link._replace(
+        reply_to=None, confidence=None, inferred=inferred, alternatives=alternatives
+    )
 
 
-def _as_choice(position: int, option: Option, earlier: Earlier) -> Alternative:
-    parent, probability = option
+def _as_choice(position: int, candidate: Candidate, earlier: LinkedSoFar) -> Alternative:
+    parent, probability = candidate
     ids = () if parent == position else (earlier.id_at(parent),)
     return Alternative(ids, round(probability or 0.0, _DIGITS))
 
 
-def _likeliest(position: int, weights: dict[int, float], earlier: Earlier) -> int:
+def _likeliest(position: int, weights: dict[int, float], earlier: LinkedSoFar) -> int:
     """The likeliest thread first, and then the likeliest parent in it."""
     by_thread: dict[str | None, list[tuple[float, int]]] = {}
     for parent, probability in weights.items():
@@ -258,32 +230,35 @@ def _likeliest(position: int, weights: dict[int, float], earlier: Earlier) -> in
 
 
 class Decoder:
-    """It needs no text. Give it the scores of each of its `cuts`, in order, and then `finish`.
+    """Finds the links of one whole channel. It needs no text.
 
+    Give it the scores of each of its `plans`, in order, and then call `finish`.
     `note` hears each inferred link's id and choices, and `observe` each message's candidates.
     """
 
     def __init__(
         self,
-        heads: Sequence[Head],
+        headers: Sequence[Header],
         *,
         by_rule: bool,
-        doubt: ConfidenceOptions,
+        confidence: ConfidenceOptions,
         storage: Storage = MEMORY,
         note: Callable[[str, Sequence[Alternative]], None] | None = None,
         observe: Observer | None = None,
     ) -> None:
-        heads = follow_reviews(heads, storage)
-        self._known = self._given = trace(heads, storage)
-        if any(head.kept for head in heads):
-            heads = with_kept_links(heads, self._given, storage)
-            self._known = trace(heads, storage)
-        self._heads, self._doubt, self._storage = heads, doubt, storage
-        self._coming = enumerate(zip(heads, self._known.parents, self._known.threads, strict=True))
+        headers = follow_reviews(headers, storage)
+        self._known = self._given = known_links(headers, storage)
+        if any(header.kept for header in headers):
+            headers = with_kept_links(headers, self._given, storage)
+            self._known = known_links(headers, storage)
+        self._headers, self._confidence, self._storage = headers, confidence, storage
+        self._coming = enumerate(
+            zip(headers, self._known.parents, self._known.threads, strict=True)
+        )
         self._note, self._observe = None if by_rule else note, observe
-        self._chooser = Chooser(
+        self._chooser = LinkChooser(
             by_rule=by_rule,
-            alternatives=doubt.alternatives or 0,
+            alternatives=confidence.alternatives or 0,
             listed=RUNNERS_UP if self._note else 0,
         )
         self.given_names = self._known.first_members
@@ -291,17 +266,17 @@ class Decoder:
         self._members = storage.new_dict()
         self.links: list[Link] = storage.new_list()
 
-    def cuts(self) -> Iterator[Cut]:
-        return cuts(self._heads, self._known, self._storage)
+    def plans(self) -> Iterator[BlockPlan]:
+        return plan_blocks(self._headers, self._known, self._storage)
 
-    def decode(self, cut: Cut, scores: Scores) -> None:
-        answers = self._chooser.answers(scores, cut.positions)
-        for target, answer in zip(cut.targets, answers, strict=True):
+    def decode(self, plan: BlockPlan, scores: Scores) -> None:
+        by_message = self._chooser.by_message(scores, plan.positions)
+        for target, scored in zip(plan.targets, by_message, strict=True):
             if target > len(self.links):
                 self._link_up_to(target)
-            self._link_next(answer)
+            self._link_next(scored)
             if self._observe:
-                self._observe(target, answer.options)
+                self._observe(target, scored.as_list)
 
     def adopt(self, links: Iterable[Link]) -> None:
         """Go on after links that an interrupted run had decoded."""
@@ -309,13 +284,13 @@ class Decoder:
             self._add(next(self._coming)[0], link)
 
     def finish(self) -> Sequence[Link]:
-        self._link_up_to(len(self._heads))
-        if self._doubt.min_confidence:
-            drop_weak_links(self.links, self._heads, self._known, self._doubt, self._storage)
+        self._link_up_to(len(self._headers))
+        if self._confidence.min_confidence:
+            self._drop_weak_links()
         return self.links
 
     def id_at(self, position: int) -> str:
-        return self._heads[position].id
+        return self._headers[position].id
 
     def thread_at(self, position: int) -> str:
         return self.links[position].thread
@@ -329,17 +304,40 @@ class Decoder:
         for _ in range(position - len(self.links)):
             self._link_next(None)
 
-    def _link_next(self, answer: Answer | None) -> None:
-        position, (head, parent, thread) = next(self._coming)
-        if head.kept:
-            self._add(position, head.kept._replace(parent=parent if head.reply_to else position))
+    def _link_next(self, scored: MessageScores | None) -> None:
+        position, (header, parent, thread) = next(self._coming)
+        if header.kept:
+            self._add(
+                position, header.kept._replace(parent=parent if header.reply_to else position)
+            )
             return
-        link, choices = self._chooser.link(position, head, parent, thread, answer, self)
+        link, choices = self._chooser.link(position, header, parent, thread, scored, self)
         if thread is not None and self._given.threads[position] is None:  # it follows from a guess
             link = link._replace(inferred=(*link.inferred, "thread"))
         if choices and self._note:
-            self._note(head.id, choices)
+            self._note(header.id, choices)
         self._add(position, link)
+
+    def _drop_weak_links(self) -> None:
+        """Leave the links below the minimum confidence unknown. Their replies go with them."""
+        links, headers, known = self.links, self._headers, self._known
+
+        def is_weak(index: int) -> bool:
+            return self._confidence.rejects(links[index]) and not headers[index].kept
+
+        # A link never leaves its thread, so what a known thread's member answers stays in it.
+        held = self._storage.new_list(thread is not None for thread in known.threads)
+        for index in reversed(range(len(links))):
+            if held[index] and not is_weak(index):
+                held[links[index].parent] = True
+        for index, (header, is_held) in enumerate(zip(headers, held, strict=True)):
+            link = links[index]
+            if is_weak(index):
+                thread = link.thread if is_held else new_thread_name(header, known.first_members)
+                unknown = left_unknown(link, self._confidence.alternatives)
+                links[index] = unknown._replace(thread=thread)
+            elif not is_held and link.thread != links[link.parent].thread:
+                links[index] = link._replace(thread=links[link.parent].thread)
 
     def _add(self, position: int, link: Link) -> None:
         self.links.append(link)
@@ -347,3 +345,7 @@ class Decoder:
             size, members = self.members(link.thread)
             latest = members[max(len(members) - self._chooser.listed, 0) :]
             self._members[link.thread] = size + 1, (*latest, position)
+
+
+def _is_a(value: object, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)

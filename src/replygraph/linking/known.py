@@ -1,5 +1,6 @@
 """What the input already knows: its links and reviews, and the threads that follow from them.
 
+A person's review outranks the platform, and the platform outranks the model.
 The page has the same rules in script/threading.js, and a test compares the two.
 """
 
@@ -26,7 +27,7 @@ class Link(NamedTuple):
     alternatives: tuple[Alternative, ...] | None
 
 
-class Head(NamedTuple):
+class Header(NamedTuple):
     """A message without its text. `kept` is its link from an earlier run, with no position.
 
     `is_linked`: it comes from a file that we wrote, and not straight from a platform.
@@ -45,8 +46,8 @@ class Head(NamedTuple):
         return self.reply_to is None and self.kept is None and self.kind != "system"
 
 
-def head_of(message: Message, *, keep: bool = False) -> Head:
-    """A guess never becomes a label: it is dropped, or with `keep` set aside as `kept`."""
+def header_of(message: Message, *, keep: bool = False) -> Header:
+    """What linking needs of a message. A guess is dropped, or with `keep` set aside as `kept`."""
     reply_to, thread, inferred, kept = message.reply_to, message.thread, message.inferred, None
     if keep and inferred is not None and thread is not None:
         kept = Link(NEVER, reply_to, thread, message.confidence, inferred, message.alternatives)
@@ -54,7 +55,7 @@ def head_of(message: Message, *, keep: bool = False) -> Head:
         reply_to = None if "reply_to" in inferred else reply_to
         thread = None if "thread" in inferred else thread
     name, is_linked = str(message.id), inferred is not None
-    return Head(name, message.kind, reply_to, thread, kept, message.reviewed, is_linked)
+    return Header(name, message.kind, reply_to, thread, kept, message.reviewed, is_linked)
 
 
 def with_link(message: Message, link: Link) -> Message:
@@ -78,7 +79,7 @@ def with_link(message: Message, link: Link) -> Message:
 
 
 @dataclass(frozen=True)
-class Trace:
+class KnownLinks:
     """For each message of a channel, its first parent's position or NEVER, and its thread or None.
 
     A message that starts a thread, or whose parent is not in the channel, is its own parent.
@@ -92,7 +93,7 @@ class Trace:
 
 @dataclass(frozen=True)
 class Known:
-    """A trace as arrays, with a number for each thread, or NEVER."""
+    """`KnownLinks` as arrays, with a number for each thread, or NEVER."""
 
     parents: Indices
     threads: Indices
@@ -100,20 +101,23 @@ class Known:
 
 
 def find_known(channel: Sequence[Message]) -> Known:
-    found = trace(channel)
+    found = known_links(channel)
     return Known(np.array(found.parents, np.int64), *numbered(found.threads))
 
 
 def numbered(threads: Iterable[str | None]) -> tuple[Indices, list[str]]:
+    """A number for each message's thread, or NEVER, and the name of each number."""
     numbers: dict[str, int] = {}
     found = [NEVER if name is None else numbers.setdefault(name, len(numbers)) for name in threads]
     return np.array(found, np.int64), list(numbers)
 
 
-def trace(channel: Sequence[Head | Message], storage: Storage = MEMORY) -> Trace:
+def known_links(channel: Sequence[Header | Message], storage: Storage = MEMORY) -> KnownLinks:
+    """The given parents, and every thread that is given or follows from a given link."""
     parents = storage.new_list(repeat(NEVER, len(channel)))
     threads = storage.new_list(repeat(None, len(channel)))
-    first_members, named = storage.new_dict(), storage.new_dict()
+    first_members = storage.new_dict()
+    named = storage.new_dict()  # the position of each id that some message answers
     for index, message in enumerate(channel):
         if message.thread is not None:
             threads[index] = message.thread
@@ -123,24 +127,18 @@ def trace(channel: Sequence[Head | Message], storage: Storage = MEMORY) -> Trace
             parents[index] = index
             named[message.reply_to[0] if message.reply_to else ""] = NEVER
     if named or first_members:
-        _find_parents(channel, parents, named)
+        for index, message in enumerate(channel):
+            if message.id is not None and message.id in named:
+                named[message.id] = index
+        for index, message in enumerate(channel):
+            if message.reply_to and (parent := named.get(message.reply_to[0], NEVER)) != NEVER:
+                parents[index] = parent
         _spread_threads(channel, parents, threads, first_members)
-    return Trace(parents, threads, first_members)
-
-
-def _find_parents(
-    channel: Sequence[Head | Message], parents: list[int], named: dict[str, int]
-) -> None:
-    for index, message in enumerate(channel):
-        if message.id is not None and message.id in named:
-            named[message.id] = index
-    for index, message in enumerate(channel):
-        if message.reply_to and (parent := named.get(message.reply_to[0], NEVER)) != NEVER:
-            parents[index] = parent
+    return KnownLinks(parents, threads, first_members)
 
 
 def _spread_threads(
-    channel: Sequence[Head | Message],
+    channel: Sequence[Header | Message],
     parents: Sequence[int],
     threads: list[str | None],
     first_members: dict[str, int],
@@ -167,82 +165,88 @@ def _spread_threads(
             first_members[name] = index
 
 
-def new_thread_name(opener: Head | Message, taken: Container[str]) -> str:
+def new_thread_name(opener: Header | Message, taken: Container[str]) -> str:
     """The opener's id, unless a given thread happens to have that name."""
     return free_name(str(opener.id), taken)
 
 
-def with_kept_links(channel: Sequence[Head], given: Trace, storage: Storage) -> Sequence[Head]:
+def with_kept_links(
+    channel: Sequence[Header], given: KnownLinks, storage: Storage
+) -> Sequence[Header]:
     """Earlier guesses count as known, unless the input now puts them, or a parent, elsewhere."""
-    heads, moved = storage.new_list(), storage.new_dict()  # by id: the thread now, or ""
-    for head, thread in zip(channel, given.threads, strict=True):
-        if (kept := head.kept) is None:
-            if thread is not None or head.reply_to is not None:
-                moved[head.id] = thread or ""
-            heads.append(head)
+    headers, moved = storage.new_list(), storage.new_dict()  # by id: the thread now, or ""
+    for header, thread in zip(channel, given.threads, strict=True):
+        if (kept := header.kept) is None:
+            if thread is not None or header.reply_to is not None:
+                moved[header.id] = thread or ""
+            headers.append(header)
             continue
         above = moved.get(kept.reply_to[0]) if kept.reply_to else None
         if thread is None:
             stays = above is None
         else:
-            stays = thread == kept.thread and (head.reply_to is not None or above in (None, thread))
+            stays = thread == kept.thread and (
+                header.reply_to is not None or above in (None, thread)
+            )
         if stays:
-            heads.append(head._replace(reply_to=kept.reply_to, thread=kept.thread))
+            headers.append(header._replace(reply_to=kept.reply_to, thread=kept.thread))
         else:
-            moved[head.id] = thread or ""
-            heads.append(head._replace(kept=None))
-    return heads
+            moved[header.id] = thread or ""
+            headers.append(header._replace(kept=None))
+    return headers
 
 
-def follow_reviews(channel: Sequence[Head], storage: Storage = MEMORY) -> Sequence[Head]:
+def follow_reviews(channel: Sequence[Header], storage: Storage = MEMORY) -> Sequence[Header]:
     """The channel with its given threads as the reviews leave them.
 
     A reviewed message goes to its parent's thread, or starts one. Its given replies go with it,
     and so does a whole thread of which it is the first message. Where the parent's thread is yet
     to be inferred, they all lose the thread that they had.
     """
-    if not any(head.reviewed for head in channel):
+    if not any(header.reviewed for header in channel):
         return channel
-    parents = trace(channel, storage).parents
-    unreviewed = (head._replace(reply_to=None) if head.reviewed else head for head in channel)
-    stated = trace(storage.new_list(unreviewed), storage)
+    parents = known_links(channel, storage).parents
+    unreviewed = (
+        header._replace(reply_to=None) if header.reviewed else header for header in channel
+    )
+    stated = known_links(storage.new_list(unreviewed), storage)
 
     # A group is what no guess holds together. It goes by the position of its first message.
     groups, names, openers = storage.new_list(), storage.new_dict(), storage.new_dict()
     corrected = storage.new_dict()  # the ids of linked corrections and their given replies
-    for position, (head, parent, thread) in enumerate(
+    for position, (header, parent, thread) in enumerate(
         zip(channel, parents, stated.threads, strict=True)
     ):
         has_parent = parent not in (NEVER, position)
         answers_correction = has_parent and channel[parent].id in corrected
         opener = position
         if thread is not None:
-            named_after = position if head.is_linked else corrected.get(thread, position)
+            named_after = position if header.is_linked else corrected.get(thread, position)
             opener = openers[thread] = openers.get(thread, named_after)
         # A linked file no longer says which thread a corrected message came from. So a new reply
         # to it is taken to be from that same thread, unless it opens another.
-        is_carried = answers_correction and not head.is_linked and opener != position
-        if has_parent and (head.reviewed or is_carried or thread == stated.threads[parent]):
+        is_carried = answers_correction and not header.is_linked and opener != position
+        if has_parent and (header.reviewed or is_carried or thread == stated.threads[parent]):
             # A confirmed link was within its thread, so that thread still holds.
-            group, name = groups[parent], thread if head.reviewed == "confirmed" else None
-        elif head.reviewed and not head.reply_to and (thread is None or opener != position):
-            group, name = position, _name_for_start(head, position, stated)
+            group, name = groups[parent], thread if header.reviewed == "confirmed" else None
+        elif header.reviewed and not header.reply_to and (thread is None or opener != position):
+            group, name = position, _name_for_start(header, position, stated)
         else:
             group, name = position if opener == position else groups[opener], thread
         groups.append(group)
         if name is not None and str(group) not in names:
             names[str(group)] = name
-        if head.is_linked and (head.reviewed == "corrected" or answers_correction):
-            corrected[head.id] = position
+        if header.is_linked and (header.reviewed == "corrected" or answers_correction):
+            corrected[header.id] = position
     return storage.new_list(
-        head if head.thread is None else head._replace(thread=names.get(str(group)))
-        for head, group in zip(channel, groups, strict=True)
+        header if header.thread is None else header._replace(thread=names.get(str(group)))
+        for header, group in zip(channel, groups, strict=True)
     )
 
 
-def _name_for_start(head: Head, position: int, stated: Trace) -> str:
+def _name_for_start(header: Header, position: int, stated: KnownLinks) -> str:
     """Its replies may bear that name already, where they come from the file with the review."""
-    member = stated.first_members.get(head.id)
+    member = stated.first_members.get(header.id)
     if member is not None and stated.parents[member] == position:
-        return head.id
-    return new_thread_name(head, stated.first_members)
+        return header.id
+    return new_thread_name(header, stated.first_members)

@@ -7,9 +7,9 @@ from functools import partial
 
 from replygraph.arrays import NEVER
 from replygraph.errors import ReplyGraphError
-from replygraph.linking.blocks import Cut
-from replygraph.linking.decoding import Answer, Chooser, ConfidenceOptions, left_unknown
-from replygraph.linking.known import Head, Link, head_of, new_thread_name, with_link
+from replygraph.linking.blocks import BlockPlan
+from replygraph.linking.decoding import ConfidenceOptions, LinkChooser, MessageScores, left_unknown
+from replygraph.linking.known import Header, header_of, new_thread_name, with_link
 from replygraph.messages import Message, free_name, has_inferred_link
 from replygraph.models.base import LIVE_LINES, Model
 
@@ -18,12 +18,17 @@ _WRITTEN_CONTEXT = 128
 
 
 class LiveChannel:
-    """It holds its latest lines by position, and for good its first written one, the `opener`."""
+    """Links each message at once, with the same `LinkChooser` that links a whole channel.
 
-    def __init__(self, model: Model, doubt: ConfidenceOptions) -> None:
-        self._follower = model.follow()
-        self._doubt = doubt
-        self._chooser = Chooser(by_rule=model.is_rule, alternatives=doubt.alternatives or 0)
+    It holds its latest lines by position, and for good its first written one, the opener.
+    """
+
+    def __init__(self, model: Model, confidence: ConfidenceOptions) -> None:
+        self._scorer = model.streaming_scorer()
+        self._confidence = confidence
+        self._chooser = LinkChooser(
+            by_rule=model.is_rule, alternatives=confidence.alternatives or 0
+        )
         self.count = 0
         self.lines: dict[int, Message] = {}
         self.given_names: Counter[str] = Counter()
@@ -47,10 +52,10 @@ class LiveChannel:
         self.moved.update(moved)
         for position, message in lines:
             self._keep(position, message)
-        self._follower.restore(lines, memory)
+        self._scorer.restore(lines, memory)
 
     def memory(self) -> dict[int, bytes]:
-        return {at: own for at, own in self._follower.memory().items() if at in self.lines}
+        return {at: own for at, own in self._scorer.memory().items() if at in self.lines}
 
     def make_up_id(self, first_id: int) -> str:
         """For the next message, which has none."""
@@ -75,14 +80,16 @@ class LiveChannel:
         old = self.lines[position]
         if any(self._positions.get(name, -1) > position for name in review.reply_to or ()):
             raise ReplyGraphError(f"message {old.id!r} cannot answer a later message")
-        head = head_of(review)._replace(thread=head_of(old).thread or head_of(review).thread)
-        parent, thread = self._known(position, head)
-        link, _ = self._chooser.link(position, head, parent, thread, None, self)
+        header = header_of(review)._replace(
+            thread=header_of(old).thread or header_of(review).thread
+        )
+        parent, thread = self._known(position, header)
+        link, _ = self._chooser.link(position, header, parent, thread, None, self)
         members = [at for at, line in self.lines.items() if line.thread == old.thread]
         self._put(position, with_link(replace(old, reviewed=review.reviewed), link))
         if link.thread == old.thread:
             return
-        if members[0] == position and (given := head_of(old).thread) is not None:
+        if members[0] == position and (given := header_of(old).thread) is not None:
             self.moved[given] = position
         moved = {position}
         for at in members:
@@ -100,37 +107,44 @@ class LiveChannel:
 
     def add(self, message: Message) -> Message:
         """The message has an id that the channel does not hold."""
-        position, head = self.count, head_of(message)
-        parent, thread = self._known(position, head)
-        self._follower.note(position, message)
-        answer = self._answer(message, thread) if head.needs_scores else None
-        link, _ = self._chooser.link(position, head, parent, thread, answer, self)
-        linked = with_link(message, self._unless_weak(link, head, thread))
-        if head.reviewed == "corrected" and head.thread and head.thread not in self.given_names:
-            self.moved.setdefault(head.thread, position)
+        position, header = self.count, header_of(message)
+        parent, thread = self._known(position, header)
+        self._scorer.note(position, message)
+        scored = self._score(message, thread) if header.needs_scores else None
+        link, _ = self._chooser.link(position, header, parent, thread, scored, self)
+        if self._confidence.rejects(link):
+            own = thread or new_thread_name(header, self.given_names)
+            link = left_unknown(link, self._confidence.alternatives)._replace(thread=own)
+        linked = with_link(message, link)
+        if (
+            header.reviewed == "corrected"
+            and header.thread
+            and header.thread not in self.given_names
+        ):
+            self.moved.setdefault(header.thread, position)
         self._keep(position, linked)
         return linked
 
-    def _known(self, position: int, head: Head) -> tuple[int, str | None]:
+    def _known(self, position: int, header: Header) -> tuple[int, str | None]:
         """The given parent and thread, with the reviews followed as `link` follows them."""
-        thread = head.thread
-        if thread is not None and not head.is_linked:
+        thread = header.thread
+        if thread is not None and not header.is_linked:
             opener = self.moved.get(thread, self._positions.get(thread, position))
             if opener < position and self.lines[opener].reviewed == "corrected":
                 thread = self.thread_at(opener)
-        if head.reply_to is None:
+        if header.reply_to is None:
             return NEVER, thread
-        if not head.reply_to:
-            if thread is None or (head.reviewed and self._began_before(thread, position)):
-                is_own = position in self.lines and self.thread_at(position) == head.id
-                thread = head.id if is_own else new_thread_name(head, self.given_names)
+        if not header.reply_to:
+            if thread is None or (header.reviewed and self._began_before(thread, position)):
+                is_own = position in self.lines and self.thread_at(position) == header.id
+                thread = header.id if is_own else new_thread_name(header, self.given_names)
             return position, thread
-        if (parent := self._positions.get(head.reply_to[0], position)) == position:
+        if (parent := self._positions.get(header.reply_to[0], position)) == position:
             return position, thread
-        if head.reviewed or thread is None:
+        if header.reviewed or thread is None:
             return parent, self._links[parent][2]
         is_carried = (
-            not head.is_linked
+            not header.is_linked
             and self._follows_correction(parent)
             and self._began_before(thread, position)
         )
@@ -147,25 +161,19 @@ class LiveChannel:
             position = given if given != position else NEVER
         return position in self.lines
 
-    def _answer(self, message: Message, thread: str | None) -> Answer:
+    def _score(self, message: Message, thread: str | None) -> MessageScores:
         position = self.count
         oldest = self._written[-_WRITTEN_CONTEXT] if len(self._written) >= _WRITTEN_CONTEXT else 0
         context = range(max(oldest, position + 1 - LIVE_LINES), position + 1)
         opener = position if self._opener is None else self._opener
-        earlier = [*[opener] * (opener < context.start), *context[:-1]]
+        earlier = [opener, *context[:-1]] if opener < context.start else list(context[:-1])
         known = [*(self._links[at] for at in earlier), (NEVER, NEVER, thread)]
         links, parents, threads = map(list, zip(*known, strict=True))
-        cut = Cut(opener, context, [position], parents, threads)
-        block = cut.block([*(self.lines[at] for at in earlier), message])
-        local_links = partial(cut._replace(parents=links).local_parents, block.messages)
-        scores = self._follower.score(block, [*earlier, position], local_links)
-        return next(self._chooser.answers(scores, cut.positions))
-
-    def _unless_weak(self, link: Link, head: Head, thread: str | None) -> Link:
-        if not self._doubt.rejects(link):
-            return link
-        own = thread or new_thread_name(head, self.given_names)
-        return left_unknown(link, self._doubt.alternatives)._replace(thread=own)
+        plan = BlockPlan(opener, context, [position], parents, threads)
+        block = plan.block([*(self.lines[at] for at in earlier), message])
+        local_links = partial(plan._replace(parents=links).local_parents, block.messages)
+        scores = self._scorer.score(block, [*earlier, position], local_links)
+        return next(self._chooser.by_message(scores, plan.positions))
 
     def _put(self, position: int, message: Message) -> None:
         if position in self.lines:
@@ -174,7 +182,7 @@ class LiveChannel:
             self._positions.get(message.reply_to[0], position) if message.reply_to else position
         )
         is_given = message.reply_to is not None and not has_inferred_link(message)
-        self._links[position] = (parent, parent if is_given else NEVER, head_of(message).thread)
+        self._links[position] = (parent, parent if is_given else NEVER, header_of(message).thread)
         self.lines[position] = message
         self._positions[str(message.id)] = position
         self.given_names[str(message.thread)] += 1

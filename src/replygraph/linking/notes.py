@@ -9,11 +9,9 @@ from replygraph.models.base import Model
 from replygraph.models.ranking import LEANS, SURE, TopicModel
 
 RUNNERS_UP = 3
+_LISTED_WORDS = 5
 
 Key = tuple[str | None, str | None]  # a channel and an id
-
-
-_LISTED_WORDS = 5
 
 
 class Colouring(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.linking.storage import MEMORY, Storage
@@ -29,6 +30,13 @@ LOST_LINKS = (
     "%s: %d of its given links give way to a later input. "
     'A link of your own stays where the same message has "reviewed": "corrected"'
 )
+
+
+class Previous(NamedTuple):
+    """An earlier result, and what to call it in a message to the user."""
+
+    name: str
+    messages: Iterable[Message]
 
 
 @dataclass(slots=True)
@@ -77,8 +85,7 @@ class _Overlap:
 
 def with_previous(
     new: Iterable[Message],
-    previous: Iterable[Message],
-    name: str,
+    previous: Previous,
     *,
     ignore_known: bool,
     periods: Sequence[Period] = (),
@@ -88,8 +95,8 @@ def with_previous(
 
     Afterwards each message that lists what is `inferred` has a link to keep.
     """
-    merge = _Merge(name, storage)
-    for message in previous:
+    merge = _Merge(previous.name, storage)
+    for message in previous.messages:
         merge.add_earlier(message, ignore_known=ignore_known)
     for message in map(without_links, new) if ignore_known else new:
         merge.add_new(replace(without_guesses(message), inferred=None))
@@ -97,7 +104,36 @@ def with_previous(
     return merge.messages()
 
 
+def may_be_edit(new: Message, old: Message) -> bool:
+    """Whether two messages of one id differ in at most one of text, time and author."""
+    return sum(_what_is_same(new, old)) >= 2
+
+
+class ChangedGuesses:
+    """For an input that was linked before, whose owner may only want it in another format."""
+
+    def __init__(self) -> None:
+        self._guesses = self._changed = 0
+
+    def note(self, old: Sequence[str] | None, new: Sequence[str] | None) -> None:
+        """The parents that were guessed for one message, and those that it has now."""
+        self._guesses += 1
+        self._changed += old != (None if new is None else tuple(new))
+
+    def report(self, input_name: str) -> None:
+        if self._guesses:
+            (logger.warning if self._changed else logger.info)(
+                "%s: the earlier guesses are made anew, and %d of its %d guessed links changed. "
+                "To keep them and only change the format, use `replygraph convert`",
+                input_name,
+                self._changed,
+                self._guesses,
+            )
+
+
 class _Merge:
+    """Add the earlier messages, the new ones and their periods, and then take the `messages`."""
+
     def __init__(self, name: str, storage: Storage) -> None:
         self._name = name
         # Each earlier message has its position in its channel, and whether the input has it.
@@ -153,10 +189,10 @@ class _Merge:
         if message.thread is None or not self._has_reviews:
             return False
         if (key := _key(message, message.thread)) not in self._moves:
+            self._moves[key] = ()
             is_corrected = earlier and earlier.reviewed == "corrected" and not message.reviewed
-            self._moves[key] = (
-                (earlier.thread,) if earlier and is_corrected and earlier.reply_to else ()
-            )
+            if earlier and is_corrected and earlier.reply_to:
+                self._moves[key] = (earlier.thread,)
         return earlier is not None and earlier.thread in self._moves.get(key, ())
 
     def add_periods(self, periods: Sequence[Period]) -> None:
@@ -251,26 +287,18 @@ def _key(message: Message, name: str | None) -> str:
     return f"{len(str(message.channel))} {message.channel}{name}"
 
 
-def _same_author(new: Message, old: Message) -> bool:
-    return author_identity(new, 0) == author_identity(old, 0)
-
-
-def _same_time(one: Message, other: Message) -> bool:
-    """Also where two exports were made in different time zones."""
-    return one.time == other.time or moment_of(one.time) == moment_of(other.time)
-
-
-def may_be_edit(new: Message, old: Message) -> bool:
-    """Whether two messages of one id differ in at most one of text, time and author."""
-    return (new.text == old.text) + _same_time(new, old) + _same_author(new, old) >= 2
+def _what_is_same(new: Message, old: Message) -> tuple[bool, bool, bool]:
+    """The text, the time (also in another time zone) and the author."""
+    same_time = new.time == old.time or moment_of(new.time) == moment_of(old.time)
+    return new.text == old.text, same_time, author_identity(new, 0) == author_identity(old, 0)
 
 
 def _agreement(new: Message, old: Message) -> int:
     """1 for the same message, 0 for what is surely an edit, and -1 for what may be another."""
-    at_same, by_same = _same_time(new, old), _same_author(new, old)
-    if new.text == old.text:
-        return 1 if at_same or by_same else -1
-    return 0 if at_same and by_same and new.time is not None else -1
+    same_text, same_time, same_author = _what_is_same(new, old)
+    if same_text:
+        return 1 if same_time or same_author else -1
+    return 0 if same_time and same_author and new.time is not None else -1
 
 
 def _with_earlier_link(new: Message, old: Message, is_moved: bool) -> Message:
@@ -290,13 +318,3 @@ def _with_earlier_link(new: Message, old: Message, is_moved: bool) -> Message:
         inferred=old.inferred,
         alternatives=old.alternatives,
     )
-
-
-def report_changed_guesses(name: str, guesses: int, changed: int) -> None:
-    """For an input that was linked before, whose owner may only want it in another format."""
-    if guesses:
-        (logger.warning if changed else logger.info)(
-            "%s: the earlier guesses are made anew, and %d of its %d guessed links changed. "
-            "To keep them and only change the format, use `replygraph convert`",
-            *(name, changed, guesses),
-        )

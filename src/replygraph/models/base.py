@@ -96,7 +96,7 @@ class Model(ABC):
         """One block, or the blocks of several short channels, which a model may take together."""
         return [self.score(block) for block in blocks]
 
-    def follow(self) -> StreamingScorer:
+    def streaming_scorer(self) -> StreamingScorer:
         return StreamingScorer(self)
 
     def rank(self, instance: Instance) -> Floats:

@@ -39,7 +39,9 @@ class Replacements:
             logger.warning(
                 "%s: replaces a different message of the same channel and id, at %s (%d in all). "
                 "If these are two chats, give each a 'channel' of its own",
-                *(new.place, old.place, self._count),
+                new.place,
+                old.place,
+                self._count,
             )
 
 

@@ -224,7 +224,9 @@ class Selection:
         if untimed := [channel for channel in chosen if channel not in timed]:
             logger.warning(
                 "channel %r has no times, so all of it is %s (%d such channels)",
-                *(untimed[0], "left out" if self._since else "kept", len(untimed)),
+                untimed[0],
+                "left out" if self._since else "kept",
+                len(untimed),
             )
 
     def _includes(self, message: Message, scale: Scale, seconds: float) -> bool:

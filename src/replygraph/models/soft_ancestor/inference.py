@@ -81,7 +81,7 @@ class SoftAncestorModel(Model):
         self.network = network
         self._open_live = open_live or (lambda: (describer, network))
 
-    def follow(self) -> StreamingScorer:
+    def streaming_scorer(self) -> StreamingScorer:
         return SoftAncestorStreamingScorer(self, *self._open_live())
 
     def score(self, block: Block) -> Scores:

@@ -16,7 +16,7 @@ from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import TITLES, count, pooled_scores
 from replygraph.evaluation.predictions import predict
 from replygraph.linking.channel import link_channel
-from replygraph.linking.decoding import Option
+from replygraph.linking.decoding import Candidate
 from replygraph.models.base import Model
 from replygraph.models.soft_ancestor.featurizer import Featurizer
 from replygraph.models.soft_ancestor.inference import SoftAncestorModel, tempered
@@ -168,7 +168,7 @@ def _cases(model: Model, channel: LabelledChannel) -> list[tuple[list[float], bo
     """For each labelled link, the candidates' probabilities and whether the best one is right."""
     cases, scored = [], set(channel.scored.tolist())
 
-    def note(position: int, options: Sequence[Option]) -> None:
+    def note(position: int, options: Sequence[Candidate]) -> None:
         if position in scored and channel.parents[position]:
             probabilities = [probability or 0.0 for _, probability in options]
             best = options[int(np.argmax(probabilities))][0]
