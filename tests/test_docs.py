@@ -7,7 +7,6 @@ from helpers import EXAMPLE, ROOT, run
 from manual import PAGES, anchors, links, text_of
 
 import replygraph
-from replygraph.training import adapting
 from replygraph.models.masked_transformer.train.config import MaskedConfig
 from replygraph.models.soft_ancestor.train import adapting
 from replygraph.models.soft_ancestor.train.config import Config
