@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Unpack
@@ -169,29 +168,36 @@ def train(
     trainer = import_module(package).TRAINER
     for library in ("torch", "onnx", "onnxscript", *trainer.needs):
         require_extra(library, extra="train")
-    file = None if config is None else Path(config)
     if from_model is not None and trainer.open_start is None:
         raise ReplyGraphError(
             f"--from works with {DEFAULT_ARCHITECTURE} models, such as 'default', "
             f"not with {architecture}"
         )
     start = None if from_model is None else trainer.open_start(from_model, Path(output))
+
+    file = None if config is None else Path(config)
     overrides = {"epochs": epochs, "seed": seed}
-    settings = (
-        start.settings(file, overrides) if start else read_config(trainer.config, file, overrides)
-    )
+    if start:
+        settings = start.settings(file, overrides)
+    else:
+        settings = read_config(trainer.config, file, overrides)
     settings = settings.with_encoder_epochs(0 if freeze_encoder else epochs)
     destination = Destination(Path(output))
+
     inputs, selection = open_input(source, **reading)
     dev_inputs = None if dev is None else Inputs(dev, inputs.options)
-    data = (start.read_split if start else trainer.read)(inputs, dev_inputs, selection, settings)
+    read_data = start.read_split if start else trainer.read
+    data = read_data(inputs, dev_inputs, selection, settings)
 
+    # The model's card states the command that makes it again.
     options = [
         ("--architecture", None if architecture == DEFAULT_ARCHITECTURE else architecture),
         ("--from", from_model),
         *(("--dev", name) for name in (dev_inputs.given_names if dev_inputs else ())),
         *(("--channel", name) for name in selection.channels),
-        *(("--config", config), ("--epochs", epochs), ("--seed", seed)),
+        ("--config", config),
+        ("--epochs", epochs),
+        ("--seed", seed),
         *(("--column", f"{k}={name}") for k, name in (inputs.options.columns or {}).items()),
         *((f"--{name.replace('_', '-')}", reading.get(name)) for name in _READING_FLAGS),
         ("-o", output),
@@ -201,8 +207,10 @@ def train(
     command = shlex.join(["replygraph", "train", *inputs.given_names, *flags, *words])
 
     module = import_module(f"{package}.run")  # only now, since torch is slow to import
-    run = partial(module.adapt, start) if start else module.run
-    run(data, settings, destination, command, Progress(progress))
+    if start:
+        module.adapt(start, data, settings, destination, command, Progress(progress))
+    else:
+        module.run(data, settings, destination, command, Progress(progress))
     Progress(progress).say(f"Saved in {destination.path}.")
     return load_model(Path(output))
 

@@ -1,4 +1,4 @@
-"""The message, which every layer shares."""
+"""The message, which every layer shares, and what its link fields say about it."""
 
 import math
 from collections.abc import Callable, Container, Iterable, Mapping

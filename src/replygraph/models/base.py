@@ -1,4 +1,4 @@
-"""What every model takes and gives."""
+"""The seam between linking and the models: a block goes in, and candidates' scores come out."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -11,19 +11,18 @@ from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.instances import Instance
 from replygraph.messages import Message
 
+LOOK_BACK = 200  # no candidate, and no habit, lies further back than this many messages
+LOOK_AHEAD = 25  # no feature looks further ahead than this many
 SHORT_CHANNEL = 160  # messages; channels up to this length are scored many at a time
-LIVE_LINES = 400  # the most that a live block has, besides the opener
+LIVE_LINES = 400  # the most that a live block has, besides the channel's first
 
 Links = Callable[[], Indices]
 
 
-LOOK_BACK = 200  # no candidate, and no habit, lies further back than this many messages
-LOOK_AHEAD = 25
-
-
 class ModelSource(NamedTuple):
-    """`place` is the name of a rule or a shipped model, or a folder's whole path.
+    """Which model this is, in a form that can go to another process, or into a file.
 
+    `place` is the name of a rule or a shipped model, or a folder's whole path.
     `checksum` changes with any file or setting of the model.
     """
 
@@ -60,20 +59,23 @@ class Scores:
 
 
 class StreamingScorer:
-    """A model's view of one live channel. This one keeps nothing, and scores each block afresh."""
+    """Scores each message of one live channel as it arrives.
+
+    This one keeps nothing, and scores each block afresh. A model may have its own, to be quicker.
+    """
 
     def __init__(self, model: "Model") -> None:
         self._model = model
 
     def note(self, position: int, message: Message) -> None:
-        """Hear the channel's next line."""
+        """Take in the channel's next line."""
 
     def score(self, block: Block, positions: Sequence[int], links: Links) -> Scores:
         """The one target is the latest line. `links` gives the parents that the others have."""
         return self._model.score(replace(block, known_parents=links()))
 
     def memory(self) -> Mapping[int, bytes]:
-        """By position, what would be slow to work out again."""
+        """What a saved stream should hold for each position, since it is slow to work out again."""
         return {}
 
     def restore(self, lines: Sequence[tuple[int, Message]], memory: Mapping[int, bytes]) -> None:

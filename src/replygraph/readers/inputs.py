@@ -28,18 +28,13 @@ from replygraph.times import DAY, Scale, normalise_time, to_seconds
 
 PathLike = str | os.PathLike[str]
 Input = PathLike | Iterable[PathLike] | Iterable[Message | Mapping[str, Any]]
-
-_MOST_WARNINGS = 5
-
-
-_NOTHING = object()
-
-
 Bound = str | float | date | None
 Channels = str | Sequence[str] | None
 
+_MOST_WARNINGS = 5
+_NOTHING = object()
 _DATE_ALONE = re.compile(r"\d{4}-\d\d-\d\d")
-_EXAMPLES = {
+_TIMES_BY_SCALE = {
     "date": "dates, such as 2024-01-31 or 2024-01-31T21:04",
     "clock": "times of day with no date, such as 21:04",
     "recording": "seconds into a recording, such as 90",
@@ -47,7 +42,10 @@ _EXAMPLES = {
 
 
 class Origin(NamedTuple):
-    """`source` is None for Python objects. `unit` is what an entry's number counts."""
+    """Where messages come from. `source` is None for Python objects.
+
+    `unit` is what an entry's number counts, such as "line".
+    """
 
     source: Source | None
     layout: Layout
@@ -172,7 +170,10 @@ def _items(given: Any) -> Iterator[Any]:
 
 
 class Selection:
-    """Both bounds are included, and `until` a date alone includes that whole day."""
+    """The chosen channels and period.
+
+    Both bounds are included, and `until` a date alone includes that whole day.
+    """
 
     def __init__(self, channel: Channels = None, since: Bound = None, until: Bound = None) -> None:
         self.channels = [channel] if isinstance(channel, str) else list(channel or ())
@@ -232,7 +233,7 @@ class Selection:
     def _includes(self, message: Message, scale: Scale, seconds: float) -> bool:
         if any(bound and bound[0] != scale for bound in (self._since, self._until)):
             raise ReplyGraphError(
-                f"channel {message.channel!r} has {_EXAMPLES[scale]}; "
+                f"channel {message.channel!r} has {_TIMES_BY_SCALE[scale]}; "
                 "write 'since' and 'until' in the same way"
             )
         early = self._since is not None and seconds < self._since[1]
