@@ -12,18 +12,17 @@ from replygraph.errors import ReplyGraphError
 from replygraph.runtime import open_session
 
 FORMAT_VERSION = 1
+
+# Every folder has these.
 CONFIG = "config.json"
 NETWORK = "network.onnx"
-LIVE_NETWORK = "live.onnx"
-LIVE_WEIGHTS = "live.safetensors"
-LATENTS = "latents.onnx"
 WEIGHTS = "weights.safetensors"
-VOCABULARY = "vocabulary.json"
-ENCODER = "encoder.onnx"
-TOKENIZER = "tokenizer.json"
-TOKEN_TABLE = "tokens.safetensors"
 FINGERPRINTS = "fingerprints.json"
 CARD = "README.md"
+# Several architectures have these. One that only a single architecture has is named in its package.
+VOCABULARY = "vocabulary.json"
+TOKENIZER = "tokenizer.json"
+# It is there only while training is unfinished.
 CHECKPOINT = "checkpoint.safetensors"
 
 

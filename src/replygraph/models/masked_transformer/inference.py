@@ -16,7 +16,8 @@ from scipy.special import log_expit
 from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.encoders import Subwords
 from replygraph.models.base import LOOK_BACK, Block, Model, Scores
-from replygraph.models.folder import CONFIG, ENCODER, NETWORK, TOKENIZER, ModelFolder
+from replygraph.models.folder import CONFIG, NETWORK, TOKENIZER, ModelFolder
+from replygraph.models.masked_transformer import ENCODER
 from replygraph.models.masked_transformer.features import kummerfeld_names
 from replygraph.models.masked_transformer.windows import (
     Conversation,
@@ -37,7 +38,6 @@ _BATCH_ROWS = 2048
 _Answer = tuple[Floats, Mapping[int, Floats]]
 
 
-ARCHITECTURE = "masked-transformer"
 MOST_BEAM = 64
 
 Encode = Callable[[Sequence[str]], Floats]

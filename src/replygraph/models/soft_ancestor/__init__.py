@@ -1,3 +1,8 @@
 """The soft-ancestor model, for blocks and for live channels."""
 
 ARCHITECTURE = "soft-ancestor"
+
+# The files that only its model folders have.
+LIVE_NETWORK = "live.onnx"
+LIVE_WEIGHTS = "live.safetensors"
+TOKEN_TABLE = "tokens.safetensors"

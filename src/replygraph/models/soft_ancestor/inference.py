@@ -13,15 +13,8 @@ import numpy as np
 from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.encoders import EncoderSpec, TokenTable, opening_encoder
 from replygraph.models.base import SHORT_CHANNEL, Block, Model, Scores, StreamingScorer
-from replygraph.models.folder import (
-    CONFIG,
-    LIVE_NETWORK,
-    NETWORK,
-    TOKEN_TABLE,
-    TOKENIZER,
-    VOCABULARY,
-    ModelFolder,
-)
+from replygraph.models.folder import CONFIG, NETWORK, TOKENIZER, VOCABULARY, ModelFolder
+from replygraph.models.soft_ancestor import LIVE_NETWORK, TOKEN_TABLE
 from replygraph.models.soft_ancestor.featurizer import (
     MARGIN_AFTER,
     STEP,

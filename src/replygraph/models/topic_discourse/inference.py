@@ -16,10 +16,10 @@ from replygraph.errors import logger
 from replygraph.instances import Instance, context_near
 from replygraph.messages import Message, speaker, written_positions
 from replygraph.models.base import Block, Model, Scores
-from replygraph.models.folder import CONFIG, LATENTS, NETWORK, VOCABULARY, ModelFolder
+from replygraph.models.folder import CONFIG, NETWORK, VOCABULARY, ModelFolder
 from replygraph.models.ranking import Reasons, TextReading, TopicModel
 from replygraph.models.rules import after_silence
-from replygraph.models.topic_discourse import explanations
+from replygraph.models.topic_discourse import LATENTS, explanations
 from replygraph.models.topic_discourse.extras import Evidence, Extras, ExtrasSpec, feature_names
 from replygraph.models.topic_discourse.features import Bags, BagSpec, Lexicon, related_contexts
 from replygraph.text.segment import find_words

@@ -14,7 +14,7 @@ from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.fingerprints import sample_fingerprints
 from replygraph.models import folder
 from replygraph.models.folder import checksum
-from replygraph.models.masked_transformer.inference import ARCHITECTURE
+from replygraph.models.masked_transformer import ARCHITECTURE, ENCODER
 from replygraph.models.masked_transformer.train.config import MaskedConfig
 from replygraph.models.masked_transformer.train.data import (
     encode_stretches,
@@ -192,7 +192,7 @@ def run(
         progress.say("Exporting to ONNX.")
         files = {
             folder.NETWORK: export_second_stage(network, spec),
-            folder.ENCODER: encoder,
+            ENCODER: encoder,
             folder.TOKENIZER: stages.encoder.tokenizer,
             folder.WEIGHTS: to_safetensors(weights.state_dict()),
             folder.FINGERPRINTS: json.dumps(sample_fingerprints(split.train)).encode(),

@@ -14,8 +14,9 @@ from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.encoders import ENCODERS, Encoder, TokenTable
 from replygraph.errors import ReplyGraphError
 from replygraph.evaluation.labels import LabelledChannel
-from replygraph.models.folder import TOKEN_TABLE, TOKENIZER
+from replygraph.models.folder import TOKENIZER
 from replygraph.models.registry import model_path
+from replygraph.models.soft_ancestor import TOKEN_TABLE
 from replygraph.models.soft_ancestor.featurizer import (
     FeatureSpec,
     Featurized,

@@ -22,7 +22,7 @@ from replygraph.evaluation.predictions import predict
 from replygraph.evaluation.significance import Units
 from replygraph.messages import Message
 from replygraph.models import folder
-from replygraph.models.soft_ancestor import ARCHITECTURE
+from replygraph.models.soft_ancestor import ARCHITECTURE, LIVE_NETWORK, LIVE_WEIGHTS, TOKEN_TABLE
 from replygraph.models.soft_ancestor.featurizer import Featurizer
 from replygraph.models.soft_ancestor.inference import (
     LIVE_TEMPERATURE,
@@ -133,8 +133,8 @@ def fit_live(
     schedule = replace(Schedule.of(config), least_epochs=config.epochs if adapting else 1)
     network = fit(build, task, schedule, checkpoint, progress).network
     files = {
-        folder.LIVE_NETWORK: export_onnx(network, describer, like),
-        folder.LIVE_WEIGHTS: to_safetensors(network.state_dict()),
+        LIVE_NETWORK: export_onnx(network, describer, like),
+        LIVE_WEIGHTS: to_safetensors(network.state_dict()),
     }
     return LiveNetwork(files, None if adapting else fit_temperature(task.model(network), dev))
 
@@ -226,13 +226,13 @@ class _Job:
         network = fit(build, task, schedule, checkpoint, self.progress).network
         if not config.live_epochs:
             return task, network, None
-        stored = self._earlier(folder.LIVE_WEIGHTS)
+        stored = self._earlier(LIVE_WEIGHTS)
         weights = load(stored) if stored else network.state_dict()
         checkpoint = Checkpoint(self.destination.second_checkpoint, run_name)
         live = fit_live(
             *(weights, describer, stretches, split.dev, config, checkpoint, self.progress),
             adapting=start is not None,
-            like=self._earlier(folder.LIVE_NETWORK),
+            like=self._earlier(LIVE_NETWORK),
         )
         return task, network, live
 
@@ -261,7 +261,7 @@ class _Job:
         }
         if describer.table:
             files[folder.TOKENIZER] = describer.table.tokenizer
-            files[folder.TOKEN_TABLE] = describer.table.table
+            files[TOKEN_TABLE] = describer.table.table
         features = {**asdict(describer.spec), "temperature": temperature}
         if live:
             files.update(live.files)

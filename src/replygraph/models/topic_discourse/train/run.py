@@ -21,6 +21,7 @@ from replygraph.evaluation.labels import LabelledChannel
 from replygraph.instances import Instance
 from replygraph.models import folder
 from replygraph.models.folder import checksum
+from replygraph.models.topic_discourse import LATENTS
 from replygraph.models.topic_discourse.extras import (
     MEANING,
     SIDES,
@@ -281,7 +282,7 @@ def run(
         marks = instance_fingerprints(corpus.train.instances)[::_FINGERPRINT_ONE_IN]
         marks += sample_fingerprints(corpus.train.channels) if corpus.train.instances else []
         files = {
-            folder.LATENTS: export_latents(network.latents),
+            LATENTS: export_latents(network.latents),
             folder.NETWORK: export_matching(network.matching, stages.extras),
             folder.WEIGHTS: to_safetensors(network.state_dict()),
             folder.VOCABULARY: stages.lexicon.to_json(),
@@ -290,7 +291,7 @@ def run(
     encoder = stages.encoder.spec if stages.encoder else None
     spec = TopicSpec(bags=stages.bags.spec, extras=stages.extras, links=LinkWeights())
     sessions = {
-        "latents": open_session(files[folder.LATENTS]),
+        "latents": open_session(files[LATENTS]),
         "matching": open_session(files[folder.NETWORK]),
     }
     model = TopicDiscourseModel("", stages.lexicon, spec, encoder, **sessions)
