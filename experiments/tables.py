@@ -6,7 +6,7 @@ from typing import NamedTuple
 from replygraph.evaluation.metrics import wilcoxon_test
 from replygraph.evaluation.significance import intervals, paired_test
 
-from .outcomes import Outcome
+from .results import Outcome
 
 PairedTest = Callable[[Outcome, Outcome, str], float]
 _LEVEL = 0.05

@@ -11,11 +11,10 @@ from helpers import ROOT, as_lines, interleaved, themed_instances
 
 import replygraph
 from experiments import communities
-from experiments.clock import clocked, seconds_in
 from experiments.command import print_result, put_in_docs, result_name
 from experiments.ji import __main__ as ji
 from experiments.ji.systems import CMV, match_dvae
-from experiments.outcomes import Outcome
+from experiments.results import Outcome, Results
 from experiments.systems import system as training
 from experiments.tables import Row, against_chance, by_wilcoxon, comparison
 from experiments.zhu import __main__ as zhu
@@ -144,11 +143,11 @@ def test_an_outcome_comes_back_from_its_file_channel_by_channel(tmp_path):
 
 def test_a_resumed_runs_time_adds_to_what_it_had(tmp_path, monkeypatch):
     now = [5.0]
-    monkeypatch.setattr("experiments.clock.time.process_time", lambda: now[0])
+    monkeypatch.setattr("time.process_time", lambda: now[0])
     for _ in range(2):
-        with clocked(tmp_path / "seconds"):
+        with Results(tmp_path, tmp_path).training("run"):
             now[0] += 7
-    assert seconds_in(tmp_path / "seconds") == 14
+    assert Results(tmp_path, tmp_path).training_seconds("run") == 14
 
 
 @pytest.mark.parametrize("old", ["old\n", ""])

@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import ROOT, forum, records, write_jsonl
+from helpers import ROOT
 
 import replygraph
 from experiments.ji import persuasion
@@ -71,12 +71,3 @@ def test_each_sentence_of_an_argument_gets_a_vector_and_then_z_and_d(tmp_path, m
     joined = persuasion.sentence_vectors(pairs, replygraph.load_model("ranker"))[pairs[0].winner]
     assert joined.shape[1] > 384
     assert np.array_equal(joined[:, :384], plain[pairs[0].winner])
-
-
-def test_the_reddit_large_script_writes_pruned_trees(tmp_path):
-    posts = write_jsonl(tmp_path / "posts.jsonl", [*forum(2, size=30), *forum(2, seed=1, size=4)])
-    result = python(
-        "experiments/reddit_large.py", posts, "-o", tmp_path / "out.jsonl", "--share", 1
-    )
-    assert result.stderr == "32 messages of 2 threads\n"
-    assert len(records((tmp_path / "out.jsonl").read_text())) == 32

@@ -1,9 +1,12 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
+from helpers import ROOT, forum, records, write_jsonl
 
+from experiments.reddit_large import depth, reddit_large
 from replygraph import Message
-from replygraph.models.masked_transformer.train.reddit_large import depth, reddit_large
 
 
 def thread(parents, channel="post", **meta):
@@ -68,3 +71,12 @@ def test_the_sample_is_a_tenth_and_does_not_depend_on_the_other_threads():
     assert 35 <= len(sample) / 6 <= 65
     assert sample == [*reddit_large(messages[:600]), *reddit_large(messages[600:])]
     assert depth(sample[:6]) == 6
+
+
+def test_the_script_writes_pruned_trees(tmp_path):
+    posts = write_jsonl(tmp_path / "posts.jsonl", [*forum(2, size=30), *forum(2, seed=1, size=4)])
+    script, output = ROOT / "experiments" / "reddit_large.py", tmp_path / "out.jsonl"
+    command = [sys.executable, script, posts, "-o", output, "--share", "1"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert result.stderr == "32 messages of 2 threads\n"
+    assert len(records(output.read_text())) == 32

@@ -17,10 +17,8 @@ from replygraph.progress import Progress
 from replygraph.readers.inputs import Inputs
 from replygraph.readers.instances import read_instances
 
-from ..outcomes import Outcome
-from ..results import ROOT, identity, stamp
-from ..systems.runs import SystemRuns
-from ..systems.system import System, score
+from ..results import ROOT, Outcome, identity, stamp
+from ..systems.system import System, SystemRuns, score
 from ..systems.words import Words
 from . import unsupervised
 from .choices import choices_of, distinct_lines

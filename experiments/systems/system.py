@@ -1,6 +1,6 @@
 """A comparison system is a network, a loss and a recipe. The product's loop trains it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -16,11 +16,15 @@ from replygraph.evaluation.metrics import TITLES, rank_scores
 from replygraph.progress import Progress
 from replygraph.training.loop import Checkpoint, Schedule, fit, own_torch_state
 
+from ..results import Results, stamp
 from .choices import Batch, Choices
 from .parts import Scorer
-from .words import Words
+from .words import Words, learn_words, load_words, read_glove, save_words
 
 _SCORED_TOGETHER = 2048  # pairs
+
+# The network that was trained last, by its checkpoint, since a system may have two test sets.
+_LATEST: dict[Path, Callable[[Batch], Tensor]] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +48,39 @@ class System:
 
     def identity(self) -> str:
         return repr({key: getattr(value, "__name__", value) for key, value in vars(self).items()})
+
+
+class SystemRuns(Results):
+    """Trains each comparison system once, with the word vectors of its data set."""
+
+    def words_name(self, data: str, *, english: bool = True) -> str:
+        if self.glove is None or not english:
+            return data
+        if not self.glove.is_file():
+            raise ReplyGraphError(f"{self.glove}: no such file")
+        return f"{data} with {self.glove.stem} {stamp(str(self.glove.stat().st_size))}"
+
+    def words(
+        self, data: str, texts: Callable[[], Sequence[str]], *, english: bool = True
+    ) -> Words:
+        """`texts` gives the training text. The user's GloVe file serves the English sets."""
+        file = self.folder / f"words of {self.words_name(data, english=english)}.npz"
+        if not file.exists():
+            made = read_glove(self.glove, texts()) if self.glove and english else None
+            save_words(made or learn_words(texts()), file)
+        return load_words(file)
+
+    def trained(
+        self, run: str, system: System, words: Words, choices: Callable[[str], Choices]
+    ) -> Callable[[Batch], Tensor]:
+        """`choices` gives those of "train" and of "dev"."""
+        if (key := self.checkpoint(run)) not in _LATEST:
+            with self.training(run):
+                parts = choices("train"), choices("dev")
+                network = train(system, words, *parts, key, Progress(True)).finished()
+            _LATEST.clear()
+            _LATEST[key] = network
+        return _LATEST[key]
 
 
 def train(

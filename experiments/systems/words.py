@@ -1,7 +1,9 @@
 """Frozen word vectors: learned from the training text, or read from a GloVe file."""
 
+import io
 import zlib
 from collections.abc import Collection, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +15,7 @@ from torch import Tensor
 
 from replygraph import ReplyGraphError
 from replygraph.arrays import Floats
+from replygraph.files import write_file
 from replygraph.models.topic_discourse.features import Lexicon
 from replygraph.models.topic_discourse.train.corpus import count_words, make_lexicon
 from replygraph.text.segment import find_words
@@ -123,3 +126,16 @@ def _numbers(fields: list[str], width: int, place: str) -> Floats:
     if not 0 < len(vector) == width or not np.isfinite(vector).all():
         raise ReplyGraphError(f"{place}: expected a word and {width or 'its'} numbers")
     return vector
+
+
+def save_words(words: Words, file: Path) -> None:
+    content = io.BytesIO()
+    np.savez(content, lexicon=words.lexicon.to_json(), vectors=words.known_vectors)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_file(file, content.getvalue())
+
+
+@cache
+def load_words(file: Path) -> Words:
+    with np.load(file) as stored:
+        return Words(Lexicon.from_json(stored["lexicon"].item()), stored["vectors"])

@@ -12,8 +12,9 @@ import replygraph
 from replygraph import Message, ReplyGraphError
 from replygraph.evaluation.labels import LabelledChannel, read_labelled
 from replygraph.messages import positions_by_channel
-from replygraph.models.masked_transformer.train.reddit_large import LEAST_DEPTH, depth
 from replygraph.readers.inputs import Inputs, Selection
+
+from ..reddit_large import LEAST_DEPTH, depth
 
 SEED = 0  # of all draws
 CHOOSING_LOGS = 13

@@ -24,10 +24,8 @@ from replygraph.training.config import read_config
 from replygraph.training.loop import own_torch_state
 from replygraph.training.splits import make_split
 
-from ..outcomes import Outcome
-from ..results import ROOT, identity, stamp
-from ..systems.runs import SystemRuns
-from ..systems.system import score
+from ..results import ROOT, Outcome, identity, stamp
+from ..systems.system import SystemRuns, score
 from .choices import Windows
 from .data import Data, labelled
 from .systems import Linker, Masked
