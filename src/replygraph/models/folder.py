@@ -11,7 +11,7 @@ from typing import Any
 from replygraph.errors import ReplyGraphError
 from replygraph.runtime import open_session
 
-FORMAT_VERSION = 1
+_FORMAT_VERSION = 1
 
 # Every folder has these.
 CONFIG = "config.json"
@@ -28,9 +28,9 @@ CHECKPOINT = "checkpoint.safetensors"
 
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig:
-    """`settings` are those of the training run; `files` has the SHA-256 of each file by name.
+    """What config.json holds. Each architecture has its own keys in `features` and `encoder`.
 
-    Each architecture has its own keys in `features` and `encoder`.
+    `settings` are those of the training run. `files` has the SHA-256 of each file by name.
     """
 
     architecture: str
@@ -40,7 +40,8 @@ class ModelConfig:
     files: Mapping[str, str] = field(default_factory=dict)
 
     def to_json(self) -> bytes:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2).encode()
+        """The checksum of these bytes identifies the model, as in the state of a stream."""
+        return json.dumps({"format_version": _FORMAT_VERSION, **asdict(self)}, indent=2).encode()
 
 
 def checksum(content: bytes) -> str:
@@ -48,6 +49,8 @@ def checksum(content: bytes) -> str:
 
 
 class ModelFolder:
+    """Reads a model's files, and words the errors for one that is damaged or too new."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         if not (path / CONFIG).is_file() and (path / CHECKPOINT).is_file():
@@ -55,11 +58,20 @@ class ModelFolder:
                 f"{path}: its training did not finish; run the same train command again to resume"
             )
         with self.parsing():
-            self.config = self._parse(json.loads(self._content(CONFIG)))
+            stored = json.loads(self._content(CONFIG))
+            if int(stored["format_version"]) > _FORMAT_VERSION:
+                raise self.too_new(f"format version {stored['format_version']}")
+            self.config = ModelConfig(
+                architecture=str(stored["architecture"]),
+                features=dict(stored["features"]),
+                encoder=stored["encoder"],
+                settings=dict(stored["settings"]),
+                files=dict(stored["files"]),
+            )
 
     @contextmanager
     def parsing(self) -> Iterator[None]:
-        """Whatever goes wrong inside is a fault of the config."""
+        """Reports a missing key or a wrong value inside the block as damage to the config."""
         try:
             yield
         except KeyError as error:
@@ -75,6 +87,7 @@ class ModelFolder:
         return content
 
     def session(self, name: str) -> Any:
+        """An onnxruntime session of one of its ONNX files."""
         content = self.read(name)
         try:
             return open_session(content)
@@ -101,14 +114,3 @@ class ModelFolder:
             raise ReplyGraphError(
                 f"{self.path}: not a whole model folder: {name}: {error.strerror}"
             ) from None
-
-    def _parse(self, stored: Any) -> ModelConfig:
-        if int(stored["format_version"]) > FORMAT_VERSION:
-            raise self.too_new(f"format version {stored['format_version']}")
-        return ModelConfig(
-            architecture=str(stored["architecture"]),
-            features=dict(stored["features"]),
-            encoder=stored["encoder"],
-            settings=dict(stored["settings"]),
-            files=dict(stored["files"]),
-        )

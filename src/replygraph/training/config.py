@@ -1,77 +1,59 @@
-"""Settings that check themselves, and reading them from TOML."""
+"""Training settings that check themselves, and reading them from a TOML file."""
 
 import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self, TypeVar, get_args
+from typing import Any, Self, TypeVar
 
 from replygraph.errors import ReplyGraphError
 
+_Config = TypeVar("_Config", bound="Settings")
+
 
 def number(default: float | None, least: float, most: float = math.inf) -> Any:
+    """A setting from `least` to `most`, both included. Its type says whether it must be whole."""
     return field(default=default, metadata={"range": (least, most)})
 
 
 def choice(default: str, *others: str) -> Any:
+    """A setting that is one of these words."""
     return field(default=default, metadata={"choices": (default, *others)})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """What every architecture's config builds on. A default of None depends on the data."""
+    """The base of every architecture's config. A wrong value raises a ValueError with its key.
+
+    A setting whose default is None may be left open, for the data to decide. Values are checked
+    but never converted: a model's config.json, and so its checksum, has them as they were given.
+    """
 
     data_notes: str = ""
 
     def __post_init__(self) -> None:
         for each in fields(self):
             value = getattr(self, each.name)
-            if value is not None or each.default is not None:
+            left_open = value is None and each.default is None
+            if not left_open:
                 _check(each.name, value, each.type, each.metadata)
 
     def with_encoder_epochs(self, most: int | None) -> Self:
-        """With a limit on the epochs in which the encoder learns, where it ever does."""
+        """These settings with at most `most` epochs of fine-tuning, if the model has any."""
         return self
 
     def stored(self) -> dict[str, Any]:
-        """The notes are for the card alone, so that editing them does not restart a run."""
+        """All but `data_notes`, so that editing the card's text does not restart a run."""
         return {name: value for name, value in asdict(self).items() if name != "data_notes"}
 
 
-Chosen = TypeVar("Chosen", bound=Settings)
-
-
-def _check(name: str, value: Any, kind: object, limits: Mapping[str, Any]) -> None:
-    if kind is str and not isinstance(value, str):
-        raise ValueError(f"'{name}' must be text, not {value!r}")
-    if bool in (kind, *get_args(kind)) and not isinstance(value, bool):
-        raise ValueError(f"'{name}' must be true or false, not {value!r}")
-    if kind == list[str] and not (isinstance(value, list) and all(type(v) is str for v in value)):
-        raise ValueError(f"'{name}' must be a list of texts, not {value!r}")
-    if kind == dict[str, float]:
-        if not isinstance(value, dict):
-            raise ValueError(f"'{name}' must be a table of numbers, not {value!r}")
-        for key, each in value.items():
-            _check(f"{name}.{key}", each, float, limits)
-        return
-    if "choices" in limits and value not in limits["choices"]:
-        raise ValueError(f"'{name}' must be one of {', '.join(limits['choices'])}, not {value!r}")
-    if "range" in limits:
-        least, most = limits["range"]
-        numeric = type(value) is int or (kind is float and type(value) is float)
-        if not (numeric and least <= value <= most and value != math.inf):
-            noun = "a number" if kind is float else "a whole number"
-            bounds = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
-            raise ValueError(f"'{name}' must be {noun} {bounds}, not {value!r}")
-
-
 def read_config(
-    kind: type[Chosen],
+    kind: type[_Config],
     file: Path | None,
     overrides: Mapping[str, Any],
     defaults: Mapping[str, Any] | None = None,
-) -> Chosen:
+) -> _Config:
     """The defaults, under the file's settings, under the overrides that are not None."""
     settings = dict(defaults or {})
     keys = [each.name for each in fields(kind)]
@@ -80,10 +62,38 @@ def read_config(
             settings |= tomllib.loads(file.read_text("utf-8-sig"))
         if unknown := [key for key in settings if key not in keys]:
             raise ValueError(f"unknown key '{unknown[0]}'; the keys are: {', '.join(keys)}")
-        kind(**settings)
+        kind(**settings)  # checked before the overrides, whose faults are not the file's
     except (OSError, ValueError) as error:
         raise ReplyGraphError(f"{file}: {getattr(error, 'strerror', error)}") from None
+    settings |= {key: value for key, value in overrides.items() if value is not None}
     try:
-        return kind(**settings | {k: v for k, v in overrides.items() if v is not None})
+        return kind(**settings)
     except ValueError as error:
         raise ReplyGraphError(str(error)) from None
+
+
+def _check(name: str, value: Any, kind: object, limits: Mapping[str, Any]) -> None:
+    """`kind` is the setting's type. `limits` come from `number` or `choice`."""
+
+    def require(holds: bool, expected: str) -> None:
+        if not holds:
+            raise ValueError(f"'{name}' must be {expected}, not {value!r}")
+
+    if kind is str:
+        require(isinstance(value, str), "text")
+        if choices := limits.get("choices"):
+            require(value in choices, f"one of {', '.join(choices)}")
+    elif kind in (bool, bool | None):
+        require(isinstance(value, bool), "true or false")
+    elif kind == list[str]:
+        require(isinstance(value, list) and all(type(v) is str for v in value), "a list of texts")
+    elif kind == dict[str, float]:
+        require(isinstance(value, dict), "a table of numbers")
+        for key, each in value.items():
+            _check(f"{name}.{key}", each, float, limits)
+    elif "range" in limits:
+        least, most = limits["range"]
+        types, noun = ((int, float), "a number") if kind is float else ((int,), "a whole number")
+        bounds = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
+        in_range = type(value) in types and least <= value <= most and value != math.inf
+        require(in_range, f"{noun} {bounds}")

@@ -8,12 +8,11 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import torch
-from onnx import ModelProto
 from torch import Tensor, nn
 
 
 class ByName(nn.Module):
-    """Lets a network with named arguments be exported."""
+    """Wraps a network that has named arguments, for `to_onnx`, which passes one dict."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
@@ -26,7 +25,10 @@ class ByName(nn.Module):
 def to_onnx(
     network: nn.Module, inputs: dict[str, Tensor], free_axes: Mapping[str, int], outputs: list[str]
 ) -> bytes:
-    """`network` takes `inputs` whole. The first `free_axes` axes of each may have any size."""
+    """The ONNX file of a network whose one argument is a dict like the sample `inputs`.
+
+    `free_axes` says for each input how many of its leading axes may have any size.
+    """
     shapes = {
         name: dict.fromkeys(range(free_axes[name]), torch.export.Dim.DYNAMIC) for name in inputs
     }
@@ -42,11 +44,8 @@ def to_onnx(
             verbose=False,
         )
     assert program is not None
-    return bytes(_without_notes(program.model_proto).SerializeToString(deterministic=True))
-
-
-def _without_notes(model: ModelProto) -> ModelProto:
-    """The exporter notes stack traces, with the paths of the machine that ran it."""
+    model = program.model_proto
+    # The exporter notes stack traces, with the paths of the machine that ran it.
     graph = model.graph
     parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
     for part in parts:
@@ -54,11 +53,12 @@ def _without_notes(model: ModelProto) -> ModelProto:
         part.ClearField("doc_string")
     graph.ClearField("value_info")
     model.ir_version = 8  # all that opset 18 needs, so that older runtimes open it too
-    return model
+    return bytes(model.SerializeToString(deterministic=True))
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
+    """Silences the exporter's logs, warnings and prints."""
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

@@ -21,85 +21,33 @@ from replygraph.files import write_file
 from replygraph.progress import Progress
 from replygraph.training.config import Settings
 
-_WARM_UP = 0.08
-_LONGEST = {"adamw": 2.0, "sgd": 5.0}  # gradient
+_WARM_UP = 0.08  # the share of a cycle in which the learning rate rises
+_MAX_GRADIENT_NORM = {"adamw": 2.0, "sgd": 5.0}
 
 
-def to_safetensors(
-    tensors: Mapping[str, torch.Tensor], notes: dict[str, str] | None = None
-) -> bytes:
-    """Each is copied, since the format refuses the tied weights that some encoders have."""
-    copies = {name: each.to("cpu", copy=True).contiguous() for name, each in tensors.items()}
-    return save(copies, notes)
+class Task(Protocol):
+    """What an architecture brings to the loop."""
 
+    steps: int
 
-@dataclass
-class State:
-    """`average` is a moving average of `network`; `best` is the average at its best epoch."""
+    def losses(
+        self, network: nn.Module, random: np.random.Generator, epoch: int
+    ) -> Iterable[Tensor]:
+        """The loss of each step of an epoch (from 0), computed as it is asked for."""
 
-    network: nn.Module
-    average: nn.Module
-    best: nn.Module
-    optimiser: torch.optim.Optimizer
-    history: list[float] = field(default_factory=list)
-    best_scores: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def best_epoch(self) -> int:
-        """From 1. Of equal scores the later wins, as it has learned more."""
-        return len(self.history) - self.history[::-1].index(max(self.history))
-
-    def networks(self) -> nn.Module:
-        return nn.ModuleDict({"network": self.network, "average": self.average, "best": self.best})
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """`run` identifies the data and the settings: only the same run may go on from the file."""
-
-    file: Path
-    run: str
-
-    def save(self, state: State) -> None:
-        tensors = dict(state.networks().state_dict())
-        for index, moments in state.optimiser.state_dict()["state"].items():
-            tensors.update({f"optimiser.{index}.{name}": each for name, each in moments.items()})
-        notes = {
-            "run": self.run,
-            "history": json.dumps(state.history),
-            "best_scores": json.dumps(state.best_scores),
-        }
-        write_file(self.file, to_safetensors(tensors, notes))
-
-    def restore(self, state: State) -> bool:
-        if not self.file.exists():
-            return False
-        try:
-            with safe_open(self.file, "pt") as stored:
-                metadata = stored.metadata() or {}
-                tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
-        except (SafetensorError, OSError):
-            logger.warning("%s: damaged, so training starts over", self.file)
-            return False
-        if metadata.get("run") != self.run:
-            logger.warning("%s: from other data or settings, so training starts over", self.file)
-            return False
-        moments: dict[int, dict[str, torch.Tensor]] = {}
-        for key in [key for key in tensors if key.startswith("optimiser.")]:
-            _, index, name = key.split(".")
-            moments.setdefault(int(index), {})[name] = tensors.pop(key)
-        state.networks().load_state_dict(tensors)
-        state.optimiser.load_state_dict({**state.optimiser.state_dict(), "state": moments})
-        state.history = json.loads(metadata["history"])
-        state.best_scores = json.loads(metadata.get("best_scores", "{}"))
-        return True
+    def validate(self, network: nn.Module) -> dict[str, float]:
+        """The dev scores by title. Their mean chooses the epoch."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
-    """`adamw` runs one cycle. `adam` has its usual settings: no cycle, clipping or weight decay.
+    """How long to train, and with which optimiser.
 
-    The rate of `sgd` falls as 1 / (1 + rate_decay * epoch). No epoch before `least_epochs` is kept.
+    `adamw` runs one cycle of the learning rate. The rate of `sgd` falls as 1 / (1 + rate_decay *
+    epoch). `adam` has its usual settings: no cycle, clipping or weight decay.
+
+    `averaging` is the decay of the weights' moving average. No epoch before `least_epochs` is
+    kept. `rate_key` is the setting that the user is told to lower if training diverges.
     """
 
     seed: int
@@ -132,31 +80,75 @@ class Fitted:
         return _mean(self.scores)
 
 
-class Task(Protocol):
-    """What an architecture brings to the loop."""
+@dataclass
+class _State:
+    """A run between two epochs. `history` has the dev score of each epoch so far.
 
-    steps: int
+    `average` is a moving average of `network`, and `best` is that average at its best epoch.
+    """
 
-    def losses(
-        self, network: nn.Module, random: np.random.Generator, epoch: int
-    ) -> Iterable[Tensor]:
-        """The loss of each step of an epoch (from 0), computed as it is asked for."""
+    network: nn.Module
+    average: nn.Module
+    best: nn.Module
+    optimiser: torch.optim.Optimizer
+    history: list[float] = field(default_factory=list)
+    best_scores: dict[str, float] = field(default_factory=dict)
 
-    def validate(self, network: nn.Module) -> dict[str, float]:
-        """The dev scores by title. Their mean chooses the epoch."""
+    @property
+    def best_epoch(self) -> int:
+        """From 1. Of equal scores the later wins, as it has learned more."""
+        return len(self.history) - self.history[::-1].index(max(self.history))
+
+    def stalled(self, patience: int) -> bool:
+        """Whether none of the latest `patience` epochs beat those before."""
+        earlier, latest = self.history[:-patience], self.history[-patience:]
+        return bool(earlier) and -math.inf < max(latest) <= max(earlier)
+
+    def networks(self) -> nn.Module:
+        return nn.ModuleDict({"network": self.network, "average": self.average, "best": self.best})
 
 
-@contextmanager
-def own_torch_state(threads: int | None = None) -> Iterator[None]:
-    """With gradients on. The caller gets its threads and its random state back."""
-    before = torch.get_num_threads()
-    devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
-    torch.set_num_threads(threads or before)
-    try:
-        with torch.random.fork_rng(devices), torch.enable_grad():
-            yield
-    finally:
-        torch.set_num_threads(before)
+@dataclass(frozen=True)
+class Checkpoint:
+    """The file that a run resumes from. `run` identifies its data and settings."""
+
+    file: Path
+    run: str
+
+    def save(self, state: _State) -> None:
+        tensors = dict(state.networks().state_dict())
+        for index, moments in state.optimiser.state_dict()["state"].items():
+            tensors.update({f"optimiser.{index}.{name}": each for name, each in moments.items()})
+        notes = {
+            "run": self.run,
+            "history": json.dumps(state.history),
+            "best_scores": json.dumps(state.best_scores),
+        }
+        write_file(self.file, to_safetensors(tensors, notes))
+
+    def restore(self, state: _State) -> bool:
+        """Load the file into `state`, if it is whole and of this run, and say whether it was."""
+        if not self.file.exists():
+            return False
+        try:
+            with safe_open(self.file, "pt") as stored:
+                metadata = stored.metadata() or {}
+                tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
+        except (SafetensorError, OSError):
+            logger.warning("%s: damaged, so training starts over", self.file)
+            return False
+        if metadata.get("run") != self.run:
+            logger.warning("%s: from other data or settings, so training starts over", self.file)
+            return False
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key in [key for key in tensors if key.startswith("optimiser.")]:
+            _, index, name = key.split(".")
+            moments.setdefault(int(index), {})[name] = tensors.pop(key)
+        state.networks().load_state_dict(tensors)
+        state.optimiser.load_state_dict({**state.optimiser.state_dict(), "state": moments})
+        state.history = json.loads(metadata["history"])
+        state.best_scores = json.loads(metadata.get("best_scores", "{}"))
+        return True
 
 
 def fit(
@@ -169,17 +161,17 @@ def fit(
     """Train a new network, or go on from the checkpoint, and give back its best epoch."""
     torch.manual_seed(schedule.seed)
     network = build()
-    state = State(
+    state = _State(
         network,
         copy.deepcopy(network).eval(),
         copy.deepcopy(network).eval(),
-        _optimiser(network, schedule),
+        _make_optimiser(network, schedule),
     )
     if checkpoint.restore(state):
         progress.say(f"Resuming after epoch {len(state.history)}.")
-    while len(state.history) < schedule.epochs and not _stalled(state, schedule):
+    while len(state.history) < schedule.epochs and not state.stalled(schedule.patience):
         started = time.monotonic()
-        loss = _epoch(state, task, schedule, progress)
+        loss = _train_epoch(state, task, schedule, progress)
         scores = task.validate(state.average)
         too_early = len(state.history) + 1 < min(schedule.least_epochs, schedule.epochs)
         state.history.append(-math.inf if too_early else _mean(scores))
@@ -187,10 +179,10 @@ def fit(
             state.best.load_state_dict(state.average.state_dict())
             state.best_scores = scores
         checkpoint.save(state)
+        shown = ", ".join(f"{title} {score:.1f}" for title, score in scores.items())
         progress.say(
-            f"Epoch {len(state.history)}/{schedule.epochs}: loss {loss:.3f}; dev "
-            + ", ".join(f"{title} {score:.1f}" for title, score in scores.items())
-            + f" ({time.monotonic() - started:.0f} s)"
+            f"Epoch {len(state.history)}/{schedule.epochs}: loss {loss:.3f}; dev {shown} "
+            f"({time.monotonic() - started:.0f} s)"
         )
     if len(state.history) < schedule.epochs:
         progress.say(
@@ -199,16 +191,26 @@ def fit(
     return Fitted(state.best, state.best_scores)
 
 
-def _mean(scores: dict[str, float]) -> float:
-    return float(np.mean(list(scores.values())))
+@contextmanager
+def own_torch_state(threads: int | None = None) -> Iterator[None]:
+    """Turns gradients on, and restores torch's threads and random state afterwards."""
+    before = torch.get_num_threads()
+    devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
+    torch.set_num_threads(threads or before)
+    try:
+        with torch.random.fork_rng(devices), torch.enable_grad():
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
-def _stalled(state: State, schedule: Schedule) -> bool:
-    earlier, latest = state.history[: -schedule.patience], state.history[-schedule.patience :]
-    return bool(earlier) and -math.inf < max(latest) <= max(earlier)
+def to_safetensors(tensors: Mapping[str, Tensor], notes: dict[str, str] | None = None) -> bytes:
+    # Each is copied, since the format refuses the tied weights that some encoders have.
+    copies = {name: each.to("cpu", copy=True).contiguous() for name, each in tensors.items()}
+    return save(copies, notes)
 
 
-def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+def _make_optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
     if schedule.optimiser == "sgd":
         return torch.optim.SGD(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
     if schedule.optimiser == "adam":
@@ -221,7 +223,8 @@ def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
     )
 
 
-def _epoch(state: State, task: Task, schedule: Schedule, progress: Progress) -> float:
+def _train_epoch(state: _State, task: Task, schedule: Schedule, progress: Progress) -> float:
+    """Gives the mean loss."""
     # Each epoch has its own seed, so a resumed run is the same as one that never stopped.
     epoch = len(state.history)
     random = np.random.default_rng([schedule.seed, epoch])
@@ -240,20 +243,25 @@ def _epoch(state: State, task: Task, schedule: Schedule, progress: Progress) -> 
             loss.backward()
             if schedule.optimiser != "adam":
                 for group in state.optimiser.param_groups:
-                    group["lr"] = schedule.learning_rate * _rate(schedule, step, task.steps)
-                nn.utils.clip_grad_norm_(parameters, _LONGEST[schedule.optimiser], foreach=True)
+                    group["lr"] = schedule.learning_rate * _rate_factor(schedule, step, task.steps)
+                max_norm = _MAX_GRADIENT_NORM[schedule.optimiser]
+                nn.utils.clip_grad_norm_(parameters, max_norm, foreach=True)
             state.optimiser.step()
             with torch.no_grad():
-                kept = min(schedule.averaging, step / (step + 9))
+                decay = min(schedule.averaging, step / (step + 9))  # less at first, to catch up
                 for average, parameter in zip(averages, parameters, strict=True):
-                    average.lerp_(parameter, 1 - kept)
+                    average.lerp_(parameter, 1 - decay)
             advance(1)
     return total / task.steps
 
 
-def _rate(schedule: Schedule, step: int, epoch_steps: int) -> float:
+def _rate_factor(schedule: Schedule, step: int, epoch_steps: int) -> float:
     if schedule.optimiser == "sgd":
         return 1 / (1 + schedule.rate_decay * (step // epoch_steps))
     # One cycle: a short rise, then a straight fall to zero.
     done = (step + 0.5) / (schedule.epochs * epoch_steps)
     return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+
+
+def _mean(scores: dict[str, float]) -> float:
+    return float(np.mean(list(scores.values())))

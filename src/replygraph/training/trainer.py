@@ -23,10 +23,14 @@ class StartingModel(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Trainer:
-    """All that can be done without torch, so that bad settings and data are refused at once.
+    """The steps that need no torch, so that bad settings and data are refused at once.
+
+    `config` is the class of the settings, and `read` reads the training data. `needs` are the
+    libraries that only this model trains with. `open_start` opens the model of `--from`, if the
+    architecture can adapt one.
 
     The package's module `run` does the rest. Its function `run` takes what `read` gives, and its
-    `adapt` also what `open_start` gives. `needs` are libraries that only this model trains with.
+    `adapt` also what `open_start` gives.
     """
 
     config: type[Settings]
