@@ -18,7 +18,7 @@ from replygraph.models.masked_transformer.train.data import (
     training_stretches,
 )
 from replygraph.models.masked_transformer.train.network import (
-    build_second_stage,
+    build_network,
     link_loss,
     rank_loss,
 )
@@ -30,26 +30,28 @@ FIGURE_3 = [(), (0,), (0,), (1,)]
 def untrained(structure="tree", **settings):
     config = MaskedConfig(**{"width": 16, "inner_width": 16} | settings).for_structure(structure)
     torch.manual_seed(0)
-    return build_second_stage(config, 8).eval(), config.window_spec()
+    return build_network(config, 8).eval(), config.window_spec()
 
 
 def passage(spec, size, seed=0, known=None, threads=None):
     conversation = Conversation([Message(text=f"word{n % 3}") for n in range(size)], spec)
-    vectors = np.random.default_rng(seed).normal(size=(size, 8)).astype(np.float32)
+    embeddings = np.random.default_rng(seed).normal(size=(size, 8)).astype(np.float32)
     parents = known or [()] * size
     targets = [row for row in range(size) if not parents[row]]
-    return Passage(conversation, targets, parents, np.arange(size), vectors, threads)
+    return Passage(conversation, targets, parents, np.arange(size), embeddings, threads)
 
 
 @torch.no_grad()
-def logits(network, window, vectors, length=None):
+def logits(network, window, embeddings, length=None):
     length = length or len(window.rows)
-    inputs = window_inputs([window], length) | {"vectors": padded([vectors[window.rows]], length)}
+    inputs = window_inputs([window], length) | {
+        "vectors": padded([embeddings[window.rows]], length)
+    }
     return network(**to_device(inputs, network))[0][0, -len(window.rows) :].numpy()
 
 
 def test_the_default_network_has_the_papers_size():
-    network = build_second_stage(MaskedConfig().for_structure("tree"), 384)
+    network = build_network(MaskedConfig().for_structure("tree"), 384)
     assert [layer.inner[0].weight.shape for layer in network.layers] == [(1024, 300)] * 4
     assert network.output.weight.shape == (1, 300)
 
@@ -58,9 +60,9 @@ def test_the_default_network_has_the_papers_size():
 def test_an_output_depends_on_what_its_row_of_the_mask_shows_and_on_nothing_else(changed):
     network, spec = untrained()
     source = passage(spec, 5)
-    window, other = source.conversation.window(4, FIGURE_3), source.vectors.copy()
+    window, other = source.conversation.window(4, FIGURE_3), source.embeddings.copy()
     other[changed] *= -1
-    moved = logits(network, window, source.vectors) != logits(network, window, other)
+    moved = logits(network, window, source.embeddings) != logits(network, window, other)
     assert moved.tolist() == window.mask[:, changed].tolist()
 
 
@@ -70,8 +72,8 @@ def test_padding_changes_nothing(settings):
     source = passage(spec, 5)
     window = source.conversation.window(4, FIGURE_3)
     np.testing.assert_allclose(
-        logits(network, window, source.vectors),
-        logits(network, window, source.vectors, 9),
+        logits(network, window, source.embeddings),
+        logits(network, window, source.embeddings, 9),
         atol=1e-5,
     )
 
@@ -81,8 +83,10 @@ def test_without_positions_the_order_of_two_siblings_does_not_matter():
         network, spec = untrained(positions=positions)
         source = passage(spec, 4)
         window = source.conversation.window(3, FIGURE_3)
-        swapped = logits(network, window, source.vectors[[0, 2, 1, 3]])[[0, 2, 1, 3]]
-        assert np.allclose(logits(network, window, source.vectors), swapped, atol=1e-5) != positions
+        swapped = logits(network, window, source.embeddings[[0, 2, 1, 3]])[[0, 2, 1, 3]]
+        assert (
+            np.allclose(logits(network, window, source.embeddings), swapped, atol=1e-5) != positions
+        )
 
 
 def test_the_losses_are_equations_1_and_2():
@@ -96,7 +100,7 @@ def test_the_losses_are_equations_1_and_2():
 
 
 def probabilities_given(network, source, structure, target):
-    scores = logits(network, source.conversation.window(target, structure), source.vectors)[:-1]
+    scores = logits(network, source.conversation.window(target, structure), source.embeddings)[:-1]
     return np.exp(scores) / np.exp(scores).sum()
 
 

@@ -38,7 +38,7 @@ from replygraph.models.masked_transformer.train.encoder import (
     frozen_vectors,
     load_encoder,
 )
-from replygraph.models.masked_transformer.train.network import build_second_stage
+from replygraph.models.masked_transformer.train.network import build_network
 from replygraph.models.masked_transformer.train.run import Stages
 from replygraph.progress import Progress
 from replygraph.training.config import read_config
@@ -131,7 +131,7 @@ def test_onnx_links_a_long_conversation_as_torch_does(request, workspace, name, 
     folder = request.getfixturevalue(name)
     config = MaskedConfig(**json.loads((folder / "config.json").read_text())["settings"])
     encoder = load_encoder(config.encoder, config.pooling, config.subwords)
-    network = build_second_stage(config, encoder.width)
+    network = build_network(config, encoder.width)
     both = torch.nn.ModuleDict({"encoder": encoder, "second_stage": network})
     both.load_state_dict(load_file(folder / "weights.safetensors"), strict=name == "trees")
     stretches = scoring_stretches(labelled(messages), config.window_spec())

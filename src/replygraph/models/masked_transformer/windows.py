@@ -1,13 +1,13 @@
 """What the network reads for one target: a window of its history, and who may attend to whom.
 
-Each mask has the shape (messages, messages), and is True at [i, j] where i attends to j.
+A line is a position among all of a channel's messages. A row counts only those that someone wrote.
 """
 
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,16 +18,151 @@ from replygraph.models.base import LOOK_BACK
 from replygraph.models.masked_transformer.features import KummerfeldFeatures
 from replygraph.text.mentions import MAX_CHARACTERS
 
-Mask = NDArray[np.bool_]
-
-
 STRUCTURES = ("tree", "chat")
 MASKS = ("ancestor", "temporal", "none")
 LEAST_WINDOW = 4  # the opening post, the latest message, the gold parent and the target
-_DESCRIBED_TOGETHER = 64
+_FEATURIZED_TOGETHER = 64  # targets
 
+# Of shape (messages, messages), and True at [i, j] where i attends to j.
+Mask = NDArray[np.bool_]
 # For each row, the rows of its parents. With none but itself, it has no ancestors.
 Structure = Sequence[tuple[int, ...]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WindowSpec:
+    """How a trained network expects its windows. The fields are the settings of those names."""
+
+    structure: str
+    window: int
+    mask: str
+    mask_depth: int | None
+    authors: bool
+    pair_features: tuple[str, ...]
+    bots: tuple[str, ...]
+    siamese: bool
+
+    def __post_init__(self) -> None:
+        if self.structure not in STRUCTURES or self.mask not in MASKS:
+            raise ValueError("its structure or its mask is unknown")
+        if not LEAST_WINDOW <= self.window <= LOOK_BACK:
+            raise ValueError("its window is out of range")
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """From the `features` of a model's config.json."""
+        return cls(
+            structure=stored["structure"],
+            window=int(stored["window"]),
+            mask=stored["mask"],
+            mask_depth=None if stored["mask_depth"] is None else int(stored["mask_depth"]),
+            authors=bool(stored["authors"]),
+            pair_features=tuple(map(str, stored["pair_features"])),
+            bots=tuple(map(str, stored["bots"])),
+            siamese=bool(stored["siamese"]),
+        )
+
+    @property
+    def is_tree(self) -> bool:
+        return self.structure == "tree"
+
+
+@dataclass(frozen=True)
+class Window:
+    """`rows` ends with the target. `features` has the shape (rows, features), if there are any."""
+
+    rows: Indices
+    mask: Mask
+    features: NDArray[np.float16] | None
+
+
+class Conversation:
+    """A stretch of one channel, with a row for each message that someone wrote."""
+
+    def __init__(self, lines: Sequence[Message], spec: WindowSpec) -> None:
+        self.spec = spec
+        self.lines: Indices = np.array(written_positions(lines), np.int64)
+        self._messages = lines
+        self._feature_cache: dict[int, NDArray[np.float16]] = {}
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def structure(self, parents: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
+        """From each line's parents as lines to each row's parents as rows."""
+        row_of = {line: row for row, line in enumerate(self.lines.tolist())}
+        return [tuple(row_of[p] for p in parents[line] if p in row_of) for line in row_of]
+
+    def reach(self, targets: Sequence[int] | Indices) -> Indices:
+        """The rows that can be in a window of one of these ascending targets."""
+        back = LOOK_BACK if self.spec.is_tree else self.spec.window - 1
+        needed = np.zeros(targets[-1] + 1, bool)
+        needed[0] = self.spec.is_tree
+        for target in targets:
+            needed[max(target - back, 0) : target + 1] = True
+        return np.flatnonzero(needed)
+
+    def texts(self, rows: Indices) -> list[str]:
+        """What the encoder reads."""
+        texts = []
+        for line in self.lines[rows]:
+            message = self._messages[line]
+            prefix = f"<{message.author}> " if self.spec.authors and message.author else ""
+            texts.append(prefix + message.text[:MAX_CHARACTERS])
+        return texts
+
+    def window(self, target: int, structure: Structure, gold: Sequence[int] = ()) -> Window:
+        rows = self.rows(target, structure, gold)
+        return Window(np.array(rows), self._mask(rows, structure), self._features(rows))
+
+    def rows(self, target: int, structure: Structure, gold: Sequence[int] = ()) -> list[int]:
+        """The rows of a target's window. In training it holds the first of the `gold` parents."""
+        size = self.spec.window
+        if not self.spec.is_tree or target < size:
+            return list(range(max(target + 1 - size, 0), target + 1))
+        history = {row: structure[row] for row in (0, *range(max(target - LOOK_BACK, 1), target))}
+        # The latest messages stay too, or old ancestors would crowd out the likeliest parents.
+        keep = {0, *range(target + 1 - size // 2, target), *gold[:1]}
+        return [*prune_leaves(history, size - 1, keep), target]
+
+    def _mask(self, rows: list[int], structure: Structure) -> Mask:
+        if self.spec.mask == "none":
+            return np.ones((len(rows), len(rows)), bool)
+        if self.spec.mask == "temporal":
+            mask = temporal_mask(len(rows), self.spec.mask_depth)
+        else:
+            place = {row: index for index, row in enumerate(rows)}
+            # In a tree, a parent that was cut off still leads up to the opening post.
+            parents = [
+                [place.get(p, 0) for p in structure[row] if p in place or self.spec.is_tree]
+                for row in rows[:-1]
+            ]
+            mask = ancestor_mask(parents, self.spec.mask_depth)
+        if self.spec.siamese:
+            mask[:-1, -1] = False
+        return mask
+
+    def _features(self, rows: list[int]) -> NDArray[np.float16] | None:
+        if not self.spec.pair_features:
+            return None
+        target = rows[-1]
+        if rows[0] != target + 1 - len(rows):
+            return self._featurize(np.array([rows])).squeeze(0)
+        # Most windows are the latest messages. Those are far quicker to featurize many at a time.
+        first = target - target % _FEATURIZED_TOGETHER
+        if first not in self._feature_cache:
+            targets = np.arange(first, min(first + _FEATURIZED_TOGETHER, len(self)))
+            latest = targets[:, None] + np.arange(1 - self.spec.window, 1)
+            self._feature_cache[first] = self._featurize(latest.clip(min=0))
+        return self._feature_cache[first][target - first, -len(rows) :]
+
+    def _featurize(self, windows: Indices) -> NDArray[np.float16]:
+        features = self._kummerfeld.of_pairs(self.lines[windows[:, -1]], self.lines[windows])
+        return np.stack([features[name] for name in self.spec.pair_features], -1, dtype=np.float16)
+
+    @cached_property
+    def _kummerfeld(self) -> KummerfeldFeatures:
+        return KummerfeldFeatures(self._messages, self.spec.bots)
 
 
 def ancestor_mask(parents: Sequence[Sequence[int]], depth: int | None = None) -> Mask:
@@ -61,9 +196,10 @@ def prune_leaves(
     keep: Container[int],
     random: np.random.Generator | None = None,
 ) -> list[int]:
-    """The messages that stay, in order. The leaf to go is drawn at random, or else the oldest.
+    """Cut a tree down to `size` messages, leaf by leaf, and give those that stay, in order.
 
-    Where the ancestors of those to `keep` are too many by themselves, the oldest of them go too.
+    The leaf to go is drawn with `random`, or else the oldest. Where the ancestors of those to
+    `keep` are too many by themselves, the oldest of them go too.
     """
     staying = dict(sorted(parents.items()))
     replies = Counter(p for child, own in staying.items() for p in own if p != child)
@@ -75,129 +211,24 @@ def prune_leaves(
             replies[parent] -= 1
             if parent in staying and not replies[parent] and parent not in keep:
                 leaves.append(parent)
-    for ancestor in [each for each in staying if each not in keep][: max(len(staying) - size, 0)]:
+    excess = max(len(staying) - size, 0)
+    for ancestor in [each for each in staying if each not in keep][:excess]:
         del staying[ancestor]
     return list(staying)
 
 
-@dataclass(frozen=True, kw_only=True)
-class WindowSpec:
-    """How a trained network expects its windows. The fields are the settings of those names."""
-
-    structure: str
-    window: int
-    mask: str
-    mask_depth: int | None
-    authors: bool
-    pair_features: tuple[str, ...]
-    bots: tuple[str, ...]
-    siamese: bool
-
-    def __post_init__(self) -> None:
-        if self.structure not in STRUCTURES or self.mask not in MASKS:
-            raise ValueError("its structure or its mask is unknown")
-        if not LEAST_WINDOW <= self.window <= LOOK_BACK:
-            raise ValueError("its window is out of range")
-
-    @property
-    def is_tree(self) -> bool:
-        return self.structure == "tree"
-
-
-@dataclass(frozen=True)
-class Window:
-    """`rows` ends with the target. `features` has the shape (rows, features), if there are any."""
-
-    rows: Indices
-    mask: Mask
-    features: NDArray[np.float16] | None
-
-
-class Conversation:
-    """A stretch of one channel, with a row for each message that someone wrote."""
-
-    def __init__(self, lines: Sequence[Message], spec: WindowSpec) -> None:
-        self.spec = spec
-        self.lines: Indices = np.array(written_positions(lines), np.int64)
-        self._messages = lines
-        self._described: dict[int, NDArray[np.float16]] = {}
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    def structure(self, parents: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
-        """From each line's parents as lines to each row's parents as rows."""
-        row_of = {line: row for row, line in enumerate(self.lines.tolist())}
-        return [tuple(row_of[p] for p in parents[line] if p in row_of) for line in row_of]
-
-    def reach(self, targets: Sequence[int] | Indices) -> Indices:
-        """The rows that can be in a window of one of these ascending targets."""
-        back = LOOK_BACK if self.spec.is_tree else self.spec.window - 1
-        needed = np.zeros(targets[-1] + 1, bool)
-        needed[0] = self.spec.is_tree
-        for target in targets:
-            needed[max(target - back, 0) : target + 1] = True
-        return np.flatnonzero(needed)
-
-    def texts(self, rows: Indices) -> list[str]:
-        """What the encoder reads."""
-        return [
-            (f"<{m.author}> " if self.spec.authors and m.author else "") + m.text[:MAX_CHARACTERS]
-            for m in (self._messages[line] for line in self.lines[rows])
-        ]
-
-    def window(self, target: int, structure: Structure, gold: Sequence[int] = ()) -> Window:
-        rows = self.rows(target, structure, gold)
-        return Window(np.array(rows), self._mask(rows, structure), self._features(rows))
-
-    def rows(self, target: int, structure: Structure, gold: Sequence[int] = ()) -> list[int]:
-        """Those of a target's window. `gold` has its parents in training, where one must stay."""
-        size = self.spec.window
-        if not self.spec.is_tree or target < size:
-            return list(range(max(target + 1 - size, 0), target + 1))
-        history = {row: structure[row] for row in (0, *range(max(target - LOOK_BACK, 1), target))}
-        # The latest messages stay too, or old ancestors would crowd out the likeliest parents.
-        keep = {0, *range(target + 1 - size // 2, target), *gold[:1]}
-        return [*prune_leaves(history, size - 1, keep), target]
-
-    def _mask(self, rows: list[int], structure: Structure) -> Mask:
-        if self.spec.mask == "none":
-            return np.ones((len(rows), len(rows)), bool)
-        if self.spec.mask == "temporal":
-            mask = temporal_mask(len(rows), self.spec.mask_depth)
-        else:
-            place = {row: index for index, row in enumerate(rows)}
-            # In a tree, a parent that was cut off still leads up to the opening post.
-            parents = [
-                [place.get(p, 0) for p in structure[row] if p in place or self.spec.is_tree]
-                for row in rows[:-1]
-            ]
-            mask = ancestor_mask(parents, self.spec.mask_depth)
-        if self.spec.siamese:
-            mask[:-1, -1] = False
-        return mask
-
-    def _features(self, rows: list[int]) -> NDArray[np.float16] | None:
-        if not self.spec.pair_features:
-            return None
-        target = rows[-1]
-        if rows[0] != target + 1 - len(rows):
-            return self._describe(np.array([rows])).squeeze(0)
-        # Most windows are the latest messages. Those are far quicker to describe many at a time.
-        first = target - target % _DESCRIBED_TOGETHER
-        if first not in self._described:
-            targets = np.arange(first, min(first + _DESCRIBED_TOGETHER, len(self)))
-            latest = targets[:, None] + np.arange(1 - self.spec.window, 1)
-            self._described[first] = self._describe(latest.clip(min=0))
-        return self._described[first][target - first, -len(rows) :]
-
-    def _describe(self, windows: Indices) -> NDArray[np.float16]:
-        features = self._kummerfeld.of_pairs(self.lines[windows[:, -1]], self.lines[windows])
-        return np.stack([features[name] for name in self.spec.pair_features], -1, dtype=np.float16)
-
-    @cached_property
-    def _kummerfeld(self) -> KummerfeldFeatures:
-        return KummerfeldFeatures(self._messages, self.spec.bots)
+def window_inputs(windows: Sequence[Window], length: int) -> dict[str, NDArray[Any]]:
+    """The network's inputs, but for the embeddings. Padding sees only itself."""
+    sizes = np.array([len(window.rows) for window in windows])
+    mask = np.tile(np.eye(length, dtype=bool), (len(windows), 1, 1))
+    for own, window, size in zip(mask, windows, sizes, strict=True):
+        own[-size:, -size:] = window.mask
+    places = (np.arange(-length, 0) + sizes[:, None]).clip(min=0)  # from each window's start
+    inputs = {"mask": mask, "places": places}
+    features = [window.features for window in windows if window.features is not None]
+    if features:
+        inputs["features"] = padded(features, length).astype(np.float32)
+    return inputs
 
 
 def padded(arrays: Sequence[NDArray[Any]], length: int) -> NDArray[Any]:
@@ -206,15 +237,3 @@ def padded(arrays: Sequence[NDArray[Any]], length: int) -> NDArray[Any]:
     for own, array in zip(stack, arrays, strict=True):
         own[length - len(array) :] = array
     return stack
-
-
-def window_inputs(windows: Sequence[Window], length: int) -> dict[str, NDArray[Any]]:
-    """The network's inputs, but for the utterance vectors. Padding sees only itself."""
-    sizes = np.array([len(window.rows) for window in windows])
-    mask = np.tile(np.eye(length, dtype=bool), (len(windows), 1, 1))
-    for own, window, size in zip(mask, windows, sizes, strict=True):
-        own[-size:, -size:] = window.mask
-    inputs = {"mask": mask, "places": (np.arange(-length, 0) + sizes[:, None]).clip(min=0)}
-    if features := [window.features for window in windows if window.features is not None]:
-        inputs["features"] = padded(features, length).astype(np.float32)
-    return inputs

@@ -73,9 +73,10 @@ class MaskedConfig(Settings):
         return replace(self, unfrozen_epochs=min(self.unfrozen_epochs, most))
 
     def for_structure(self, structure: str) -> Self:
-        """With every setting that was left open."""
-        open_keys = {k: v for k, v in BY_STRUCTURE[structure].items() if getattr(self, k) is None}
-        config = replace(self, structure=structure, **open_keys)
+        """With each setting that was left open filled in, for a tree or a chat."""
+        defaults = BY_STRUCTURE[structure]
+        filled = {key: value for key, value in defaults.items() if getattr(self, key) is None}
+        config = replace(self, structure=structure, **filled)
         if config.authors is not None:
             return config
         # Where the features tell who speaks, a name in the text only blurs a short message.

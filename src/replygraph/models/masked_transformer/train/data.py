@@ -17,7 +17,7 @@ from replygraph.evaluation.predictions import Prediction
 from replygraph.messages import written_positions
 from replygraph.models.base import LOOK_BACK
 from replygraph.models.masked_transformer.inference import Link, Passage, search
-from replygraph.models.masked_transformer.train.network import SecondStage
+from replygraph.models.masked_transformer.train.network import WindowNetwork
 from replygraph.models.masked_transformer.windows import Conversation, Structure, WindowSpec
 
 _LINKED_SHARE_OF_A_TREE = 0.7  # parents get deleted; but far fewer links are reply clicks
@@ -26,7 +26,7 @@ _ODD_SHARE_OF_A_TREE = 0.01  # of starts and second parents
 
 @dataclass(frozen=True)
 class Stretch:
-    """Targets of one conversation, by row. In `gold`, a line of context has no ancestors."""
+    """Some targets of a labelled conversation, as rows. In `gold`, context has no parents."""
 
     channel: LabelledChannel
     conversation: Conversation
@@ -41,6 +41,19 @@ class Stretch:
         """Those that they hold in training with the gold structure: in a long tree, far fewer."""
         rows = (self.conversation.rows(row, self.gold, self.gold[row]) for row in self.targets)
         return np.array(sorted(set().union(*rows)))
+
+
+@dataclass(frozen=True)
+class EncodedStretch:
+    """A stretch with the embeddings of `rows`: all that its targets' windows can hold."""
+
+    stretch: Stretch
+    rows: Indices
+    embeddings: Tensor
+
+    def passage(self, targets: Sequence[int], parents: Structure) -> Passage:
+        embeddings = self.embeddings.detach().cpu().numpy()
+        return Passage(self.stretch.conversation, targets, parents, self.rows, embeddings)
 
 
 def find_structure(parts: Sequence[LabelledChannel]) -> str:
@@ -99,63 +112,37 @@ def scoring_stretches(parts: Sequence[LabelledChannel], spec: WindowSpec) -> lis
 
 
 def _scored_rows(part: LabelledChannel, conversation: Conversation) -> list[int]:
-    return list(map(int, np.flatnonzero(np.isin(conversation.lines, part.scored))))
+    return [int(row) for row in np.flatnonzero(np.isin(conversation.lines, part.scored))]
 
 
 def _in_tree_reach(row: int, parent: int) -> bool:
     return parent == 0 or 0 < row - parent <= LOOK_BACK
 
 
-@dataclass(frozen=True)
-class Encoded:
-    """A stretch with the vectors of `rows`: all that its targets' windows can hold."""
-
-    stretch: Stretch
-    rows: Indices
-    vectors: Tensor
-
-    def passage(self, targets: Sequence[int], parents: Structure) -> Passage:
-        vectors = self.vectors.detach().cpu().numpy()
-        return Passage(self.stretch.conversation, targets, parents, self.rows, vectors)
-
-
 def encode_stretches(
     stretches: Sequence[Stretch],
     encode: Callable[[Sequence[str]], Tensor],
     reach: Callable[[Stretch], Indices] = Stretch.reach,
-) -> list[Encoded]:
+) -> list[EncodedStretch]:
     """Each message is encoded once for all targets of its stretch."""
     rows = [reach(each) for each in stretches]
     texts = [each.conversation.texts(own) for each, own in zip(stretches, rows, strict=True)]
-    vectors = encode([text for own in texts for text in own]).split([len(own) for own in rows])
-    return [Encoded(*each) for each in zip(stretches, rows, vectors, strict=True)]
-
-
-def to_device(arrays: dict[str, NDArray[Any]], network: SecondStage) -> dict[str, Tensor]:
-    device = network.output.weight.device
-    return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
-
-
-def find_links(
-    network: SecondStage, passages: Sequence[Passage], beam: int = 1
-) -> list[tuple[Link, ...]]:
-    @torch.no_grad()
-    def run(inputs: dict[str, NDArray[Any]]) -> list[Floats]:
-        return [output.cpu().numpy() for output in network(**to_device(inputs, network))]
-
-    training = network.training
-    try:
-        network.eval()
-        return search(passages, run, beam=beam, state_width=network.state_width)
-    finally:
-        network.train(training)
+    joined = encode([text for own in texts for text in own])
+    embeddings = joined.split([len(own) for own in rows])
+    return [EncodedStretch(*each) for each in zip(stretches, rows, embeddings, strict=True)]
 
 
 def sampled_structures(
-    network: SecondStage, encoded: Sequence[Encoded], share: float, random: np.random.Generator
+    network: WindowNetwork,
+    encoded: Sequence[EncodedStretch],
+    share: float,
+    random: np.random.Generator,
 ) -> list[Structure]:
-    """Scheduled sampling: each target, with the chance `share`, gets the parent that the network
-    picks given the structure so far, in place of its gold one."""
+    """The structures that training builds its masks from, with scheduled sampling.
+
+    Each target, with the chance `share`, gets the parent that the network picks given the
+    structure so far, in place of its gold one.
+    """
     if not share:
         return [each.stretch.gold for each in encoded]
     passages, structures = [], []
@@ -173,23 +160,47 @@ def sampled_structures(
 
 
 def count_links(
-    network: SecondStage, encoded: Sequence[Encoded], *, beam: int = 1, gold_mask: bool = False
+    network: WindowNetwork,
+    encoded: Sequence[EncodedStretch],
+    *,
+    beam: int = 1,
+    gold_mask: bool = False,
 ) -> list[Counts]:
-    """For each stretch. The masks come from the network's own links, unless `gold_mask`."""
-    passages = [
-        each.passage(each.stretch.targets, [own * gold_mask for own in each.stretch.gold])
-        for each in encoded
-    ]
-    found = find_links(network, passages, beam)
-    return [
-        count(each.stretch.channel, _prediction(each.stretch, links))
-        for each, links in zip(encoded, found, strict=True)
-    ]
+    """Link each stretch, and count how the links compare with its labels.
+
+    The masks come from the network's own links, or with `gold_mask` from the labels.
+    """
+    passages = []
+    for each in encoded:
+        gold = each.stretch.gold
+        passages.append(each.passage(each.stretch.targets, gold if gold_mask else [()] * len(gold)))
+    counts = []
+    for each, links in zip(encoded, find_links(network, passages, beam), strict=True):
+        channel, lines = each.stretch.channel, each.stretch.conversation.lines.tolist()
+        parents: list[Parents] = [(line,) for line in range(len(channel.messages))]
+        for link in links:
+            parents[lines[link.target]] = (lines[link.parent],)
+        counts.append(count(channel, Prediction(parents, components(parents), None)))
+    return counts
 
 
-def _prediction(stretch: Stretch, links: Sequence[Link]) -> Prediction:
-    lines = stretch.conversation.lines.tolist()
-    parents: list[Parents] = [(line,) for line in range(len(stretch.channel.messages))]
-    for link in links:
-        parents[lines[link.target]] = (lines[link.parent],)
-    return Prediction(parents, components(parents), None)
+def find_links(
+    network: WindowNetwork, passages: Sequence[Passage], beam: int = 1
+) -> list[tuple[Link, ...]]:
+    """The search that `link` runs, with the network in torch."""
+
+    @torch.no_grad()
+    def run(inputs: dict[str, NDArray[Any]]) -> list[Floats]:
+        return [output.cpu().numpy() for output in network(**to_device(inputs, network))]
+
+    training = network.training
+    try:
+        network.eval()
+        return search(passages, run, beam=beam, state_width=network.state_width)
+    finally:
+        network.train(training)
+
+
+def to_device(arrays: dict[str, NDArray[Any]], network: WindowNetwork) -> dict[str, Tensor]:
+    device = network.output.weight.device
+    return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}

@@ -1,4 +1,4 @@
-"""One training run: with the encoder frozen, then of everything, and the export to ONNX."""
+"""One training run: a stage with the encoder frozen, one in which it learns, and the export."""
 
 import copy
 import json
@@ -28,8 +28,8 @@ from replygraph.models.masked_transformer.train.encoder import (
     frozen_vectors,
     load_encoder,
 )
-from replygraph.models.masked_transformer.train.network import SecondStage, build_second_stage
-from replygraph.models.masked_transformer.train.task import FrozenTask, UnfrozenTask, Whole
+from replygraph.models.masked_transformer.train.network import WindowNetwork, build_network
+from replygraph.models.masked_transformer.train.task import FrozenTask, FullNetwork, UnfrozenTask
 from replygraph.models.masked_transformer.windows import WindowSpec
 from replygraph.progress import Progress
 from replygraph.training.destination import Destination, write_card
@@ -45,9 +45,8 @@ from replygraph.training.loop import (
 from replygraph.training.splits import Split, labelled_parts
 from replygraph.version import VERSION
 
-# The exporter takes sizes of 1, and sizes that happen to be equal, to be fixed.
+# The sizes of the export's sample. It takes sizes of 1, and equal sizes, to be fixed.
 _WINDOWS, _NEW, _REMEMBERED = 2, 3, 5
-
 
 _NO_STARTS = (
     "no label starts a thread (a 'reply_to' of []), so the model will find parents "
@@ -55,39 +54,78 @@ _NO_STARTS = (
 )
 
 
-def export_encoder(encoder: UtteranceEncoder) -> bytes:
-    encoder = copy.deepcopy(encoder).cpu()
-    for part in encoder.modules():  # the fused attention of some, such as T5, cannot be exported
-        if hasattr(part, "config"):
-            cast(Any, part).config._attn_implementation = "eager"
-    inputs = dict(zip(("ids", "real"), encoder.sample_inputs(), strict=True))
-    return to_onnx(ByName(encoder), inputs, dict.fromkeys(inputs, 2), ["vectors"])
+def run(
+    split: Split, config: MaskedConfig, destination: Destination, command: str, progress: Progress
+) -> None:
+    """Train, and write the model to `destination`. `command` is for its card."""
+    with own_torch_state():
+        stages = Stages(split, config, progress)
+        config, spec = stages.config, stages.config.window_spec()
+        progress.say(split.summary())
+        progress.say(f'With structure = "{config.structure}": {_summary(config)}.')
+        weakness = "" if spec.is_tree or stages.knows_starts else _NO_STARTS
+        if weakness:
+            logger.warning("%s: %s", split.name, weakness)
+        # Exported before training, so that an encoder which cannot be exported costs no hours.
+        try:
+            encoder = _export_encoder(stages.encoder)
+        except Exception as error:  # the exporter's errors share no base class
+            raise ReplyGraphError(
+                f"the encoder '{config.encoder}' cannot be exported to ONNX, "
+                f"which linking needs ({cause(error)})"
+            ) from error
+        destination.create()
 
-
-def export_second_stage(network: SecondStage, spec: WindowSpec) -> bytes:
-    length = _NEW + _REMEMBERED * spec.siamese
-    inputs = {
-        "vectors": torch.zeros(_WINDOWS, _NEW, network.text.in_features),
-        "mask": torch.ones(_WINDOWS, _NEW, length, dtype=torch.bool),
-        "places": torch.zeros(_WINDOWS, length, dtype=torch.int64),
-    }
-    if spec.pair_features:
-        inputs["features"] = torch.zeros(_WINDOWS, length, len(spec.pair_features))
-    if spec.siamese:
-        inputs["memory"] = torch.zeros(_WINDOWS, _REMEMBERED, network.state_width)
-    free_axes = dict.fromkeys(inputs, 2) | {"mask": 3}
-    outputs = ["logits", "states"] if spec.siamese else ["logits"]
-    return to_onnx(ByName(copy.deepcopy(network).cpu()), inputs, free_axes, outputs)
+        first = stages.frozen(destination.checkpoint)
+        network, scores = cast(WindowNetwork, first.network), {"Frozen": first.scores}
+        weights: nn.Module = nn.ModuleDict({"second_stage": network})
+        outcome = "The encoder stayed frozen."
+        if config.unfrozen_epochs:
+            second = stages.unfrozen(first, destination.second_checkpoint)
+            scores["Unfrozen"] = second.scores
+            if second.score >= first.score:
+                weights = full = cast(FullNetwork, second.network)
+                network, encoder = full.second_stage, _export_encoder(full.encoder)
+                outcome = "The encoder was fine-tuned in a second stage."
+            else:
+                outcome = "The second stage did not raise the dev score, so the first is kept."
+                progress.say(outcome)
+        progress.say("Exporting to ONNX.")
+        files = {
+            folder.NETWORK: _export_network(network, spec),
+            ENCODER: encoder,
+            folder.TOKENIZER: stages.encoder.tokenizer,
+            folder.WEIGHTS: to_safetensors(weights.state_dict()),
+            folder.FINGERPRINTS: json.dumps(sample_fingerprints(split.train)).encode(),
+        }
+    stored = folder.ModelConfig(
+        architecture=ARCHITECTURE,
+        features=asdict(spec),
+        encoder={"name": config.encoder, "subwords": config.subwords},
+        settings=config.stored(),
+    )
+    card = write_card(
+        split.sizes(),
+        command,
+        architecture=ARCHITECTURE,
+        about=f"It is Zhu et al.'s Masked Hierarchical Transformer, with {_summary(config)}. "
+        f"The folder holds the encoder `{config.encoder}`, whose licence applies to it. {outcome}",
+        keeps="The folder holds none of their text." + (f" But {weakness}." if weakness else ""),
+        data_notes=config.data_notes,
+        scores=scores,
+    )
+    destination.finish(stored, files, card)
 
 
 class Stages:
-    """Making one checks the labels and loads the encoder. It trains on a GPU if there is one."""
+    """The two stages of training, on a GPU if there is one.
+
+    Making it checks the labels, fills in the open settings and loads the encoder.
+    """
 
     def __init__(self, split: Split, config: MaskedConfig, progress: Progress) -> None:
-        given = config.structure
-        self.config = config.for_structure(
-            find_structure(split.train) if given == "auto" else given
-        )
+        structure = find_structure(split.train) if config.structure == "auto" else config.structure
+        self.config = config.for_structure(structure)
         spec, dev = self.config.window_spec(), list(labelled_parts(split.dev))
         self._train = training_stretches(split.train, spec, split.name)
         self._dev = scoring_stretches(dev, spec)
@@ -106,17 +144,17 @@ class Stages:
         assert self.config.subwords is not None
         self.encoder = load_encoder(config.encoder, config.pooling, self.config.subwords)
         self.encoder.to(self._device)
-        self._inputs = [VERSION, split.digest(), self.encoder.checksum()]
+        self._identity = [VERSION, split.digest(), self.encoder.checksum()]
 
     def frozen(self, checkpoint: Path) -> Fitted:
-        """Its network is a SecondStage."""
+        """The first stage, which trains a WindowNetwork on the pretrained embeddings."""
         config = self.config
         train = encode_stretches(self._train, self.frozen_vectors)
         task = FrozenTask(train, encode_stretches(self._dev, self.frozen_vectors), config)
 
-        def build() -> SecondStage:
-            network = build_second_stage(config, self.encoder.width)
-            network.whitening.fit(torch.cat([each.vectors for each in train]))
+        def build() -> WindowNetwork:
+            network = build_network(config, self.encoder.width)
+            network.whitening.fit(torch.cat([each.embeddings for each in train]))
             return network.to(self._device)
 
         self._progress.say("Stage 1: the encoder is frozen.")
@@ -126,13 +164,15 @@ class Stages:
         )
 
     def unfrozen(self, first: Fitted, checkpoint: Path) -> Fitted:
-        """Its network is a Whole."""
+        """The second stage, which goes on from the first and trains a FullNetwork."""
         config = self.config
 
-        def build() -> Whole:
-            whole = copy.deepcopy(Whole(self.encoder, cast(SecondStage, first.network))).train()
-            whole.encoder.train(config.encoder_dropout)
-            return whole
+        def build() -> FullNetwork:
+            full = copy.deepcopy(
+                FullNetwork(self.encoder, cast(WindowNetwork, first.network))
+            ).train()
+            full.encoder.train(config.encoder_dropout)
+            return full
 
         self._progress.say("Stage 2: the encoder learns too.")
         schedule = replace(
@@ -158,76 +198,35 @@ class Stages:
         return {name: value for name, value in self.config.stored().items() if name != "beam"}
 
     def _checkpoint(self, file: Path, settings: dict[str, Any]) -> Checkpoint:
-        return Checkpoint(file, checksum(json.dumps([*self._inputs, settings]).encode()))
+        return Checkpoint(file, checksum(json.dumps([*self._identity, settings]).encode()))
 
 
-def run(
-    split: Split, config: MaskedConfig, destination: Destination, command: str, progress: Progress
-) -> None:
-    with own_torch_state():
-        stages = Stages(split, config, progress)
-        config, spec = stages.config, stages.config.window_spec()
-        progress.say(split.summary())
-        progress.say(f'With structure = "{config.structure}": {_describe(config)}.')
-        weakness = "" if spec.is_tree or stages.knows_starts else _NO_STARTS
-        if weakness:
-            logger.warning("%s: %s", split.name, weakness)
-        encoder = _exported_before_training(stages)
-        destination.create()
-
-        first = stages.frozen(destination.checkpoint)
-        network, scores = cast(SecondStage, first.network), {"Frozen": first.scores}
-        weights: nn.Module = nn.ModuleDict({"second_stage": network})
-        outcome = "The encoder stayed frozen."
-        if config.unfrozen_epochs:
-            second = stages.unfrozen(first, destination.second_checkpoint)
-            scores["Unfrozen"] = second.scores
-            if second.score >= first.score:
-                weights = whole = cast(Whole, second.network)
-                network, encoder = whole.second_stage, export_encoder(whole.encoder)
-                outcome = "The encoder was fine-tuned in a second stage."
-            else:
-                outcome = "The second stage did not raise the dev score, so the first is kept."
-                progress.say(outcome)
-        progress.say("Exporting to ONNX.")
-        files = {
-            folder.NETWORK: export_second_stage(network, spec),
-            ENCODER: encoder,
-            folder.TOKENIZER: stages.encoder.tokenizer,
-            folder.WEIGHTS: to_safetensors(weights.state_dict()),
-            folder.FINGERPRINTS: json.dumps(sample_fingerprints(split.train)).encode(),
-        }
-    stored = folder.ModelConfig(
-        architecture=ARCHITECTURE,
-        features=asdict(spec),
-        encoder={"name": config.encoder, "subwords": config.subwords},
-        settings=config.stored(),
-    )
-    card = write_card(
-        split.sizes(),
-        command,
-        architecture=ARCHITECTURE,
-        about=f"It is Zhu et al.'s Masked Hierarchical Transformer, with {_describe(config)}. "
-        f"The folder holds the encoder `{config.encoder}`, whose licence applies to it. {outcome}",
-        keeps="The folder holds none of their text." + (weakness and f" But {weakness}."),
-        data_notes=config.data_notes,
-        scores=scores,
-    )
-    destination.finish(stored, files, card)
-
-
-def _describe(config: MaskedConfig) -> str:
+def _summary(config: MaskedConfig) -> str:
     loss = "the rank loss" if config.structure == "tree" else "binary cross-entropy"
     reads = "text and features" if config.features else "text alone"
     return f"windows of {config.window} messages, {loss}, and {reads}"
 
 
-def _exported_before_training(stages: Stages) -> bytes:
-    """So that an encoder which cannot be exported costs no hours."""
-    try:
-        return export_encoder(stages.encoder)
-    except Exception as error:  # the exporter's errors share no base class
-        raise ReplyGraphError(
-            f"the encoder '{stages.config.encoder}' cannot be exported to ONNX, "
-            f"which linking needs ({cause(error)})"
-        ) from error
+def _export_encoder(encoder: UtteranceEncoder) -> bytes:
+    encoder = copy.deepcopy(encoder).cpu()
+    for part in encoder.modules():  # the fused attention of some, such as T5, cannot be exported
+        if hasattr(part, "config"):
+            cast(Any, part).config._attn_implementation = "eager"
+    inputs = dict(zip(("ids", "real"), encoder.sample_inputs(), strict=True))
+    return to_onnx(ByName(encoder), inputs, dict.fromkeys(inputs, 2), ["vectors"])
+
+
+def _export_network(network: WindowNetwork, spec: WindowSpec) -> bytes:
+    length = _NEW + _REMEMBERED if spec.siamese else _NEW
+    inputs = {
+        "vectors": torch.zeros(_WINDOWS, _NEW, network.text.in_features),
+        "mask": torch.ones(_WINDOWS, _NEW, length, dtype=torch.bool),
+        "places": torch.zeros(_WINDOWS, length, dtype=torch.int64),
+    }
+    if spec.pair_features:
+        inputs["features"] = torch.zeros(_WINDOWS, length, len(spec.pair_features))
+    if spec.siamese:
+        inputs["memory"] = torch.zeros(_WINDOWS, _REMEMBERED, network.state_width)
+    free_axes = dict.fromkeys(inputs, 2) | {"mask": 3}
+    outputs = ["logits", "states"] if spec.siamese else ["logits"]
+    return to_onnx(ByName(copy.deepcopy(network).cpu()), inputs, free_axes, outputs)
