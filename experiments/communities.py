@@ -8,13 +8,13 @@ kept under runs/, and an interrupted run resumes.
 
 import json
 from pathlib import Path
-from statistics import mean, stdev
-from typing import NamedTuple
+from statistics import mean
+from typing import Any, NamedTuple
 
 import replygraph
 from experiments.command import print_result
 from experiments.results import ROOT, Results, stamp
-from experiments.tables import beside, markdown
+from experiments.tables import beside, markdown, mean_and_deviation
 from replygraph.evaluation.metrics import TITLES
 from replygraph.evaluation.rules import BASELINES
 from replygraph.models.folder import CONFIG
@@ -23,6 +23,8 @@ from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.training.config import read_config
 
 RECIPE = ROOT / "recipes" / "default.toml"
+
+Report = dict[str, Any]  # as `replygraph.evaluate` gives it
 
 
 class Community(NamedTuple):
@@ -70,7 +72,7 @@ class Runs(Results):
             replygraph.train(own, from_model=start, output=folder, progress=True)
         return folder
 
-    def report(self, name: str, split: str, model: str | Path) -> dict:
+    def report(self, name: str, split: str, model: str | Path) -> Report:
         file = self.data / COMMUNITIES[name].path.format(split)
         weights = stamp((model_path(model) / CONFIG).read_text("utf-8"))
         return self.kept(
@@ -78,11 +80,11 @@ class Runs(Results):
         )
 
 
-def best_rule(report: dict, score: str) -> str:
+def best_rule(report: Report, score: str) -> str:
     return max(report["rules"], key=lambda each: report["rules"][each][score])
 
 
-def with_interval(report: dict, score: str) -> str:
+def with_interval(report: Report, score: str) -> str:
     return "{:.1f} ({:.1f} to {:.1f})".format(report["scores"][score], *report["intervals"][score])
 
 
@@ -104,12 +106,15 @@ def ubuntu(runs: Runs) -> str:
     spread = ([report["scores"][name] for report in others] for name in names)
     rows = [
         ["`default`", *(with_interval(default, name) for name in names)],
-        ["Its four left-out runs", *(f"{mean(own):.1f} ± {stdev(own):.1f}" for own in spread)],
+        ["Its four left-out runs", *map(mean_and_deviation, spread)],
         ["`fast`", *beside(fast["scores"], names)],
         ["`previous`", *beside(default["rules"]["previous"], names)],
         [
             "Kummerfeld et al. 2019, ten models voting, trained on Ubuntu alone, as published",
-            *("73.5", "91.5", "76.0", "38.0"),
+            "73.5",
+            "91.5",
+            "76.0",
+            "38.0",
         ],
     ]
     return markdown(["Model", *(TITLES[name] for name in names)], rows)

@@ -8,11 +8,11 @@ dev; `--split test` is for the report.
 """
 
 import argparse
-import statistics
 from pathlib import Path
 
 import replygraph
 from experiments.communities import Runs
+from experiments.tables import markdown, mean_and_deviation
 from replygraph.evaluation.metrics import TITLES
 
 SEEDS = (0, 1, 2)
@@ -28,23 +28,19 @@ def scores_of(recipe: Path, data: Path, seed: int, split: str) -> list[float]:
     return [scores[name] for name in SCORES]
 
 
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |")
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("recipe", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", choices=("dev", "test"), default="dev")
     arguments = parser.parse_args()
     rows = [scores_of(arguments.recipe, arguments.data, seed, arguments.split) for seed in SEEDS]
-    print_row("Seed", *(TITLES[name] for name in SCORES))
-    print_row("---", *["---:"] * len(SCORES))
-    for seed, row in zip(SEEDS, rows, strict=True):
-        print_row(seed, *(f"{score:.1f}" for score in row))
-    columns = zip(*rows, strict=True)
-    print_row("Mean", *(f"{statistics.mean(c):.1f} ± {statistics.stdev(c):.1f}" for c in columns))
+    cells = [
+        [str(seed), *(f"{score:.1f}" for score in row)]
+        for seed, row in zip(SEEDS, rows, strict=True)
+    ]
+    means = [mean_and_deviation(column) for column in zip(*rows, strict=True)]
+    print(markdown(["Seed", *(TITLES[name] for name in SCORES)], [*cells, ["Mean", *means]]))
 
 
 if __name__ == "__main__":

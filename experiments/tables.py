@@ -1,5 +1,6 @@
 """Markdown tables, and the one form that every comparison has."""
 
+import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from replygraph.evaluation.significance import intervals, paired_test
 from .results import Outcome
 
 PairedTest = Callable[[Outcome, Outcome, str], float]
-_LEVEL = 0.05
+_LEVEL = 0.05  # of significance
 
 
 class Row(NamedTuple):
@@ -38,6 +39,10 @@ def beside(scores: Mapping[str, float], names: Iterable[str], paper: str = "") -
     return [f"{own} ({theirs})" for own, theirs in zip(ours, paper.split(), strict=True)]
 
 
+def mean_and_deviation(scores: Sequence[float]) -> str:
+    return f"{statistics.mean(scores):.1f} ± {statistics.stdev(scores):.1f}"
+
+
 def by_randomisation(ours: Outcome, theirs: Outcome, score: str) -> float:
     return paired_test(ours.units, theirs.units)[score][1]
 
@@ -62,7 +67,8 @@ def comparison(
         against = ["", ""]
         if row is not shipped:
             difference = row.paired.scores[main] - shipped.paired.scores[main]
-            against = [f"{difference:+.1f}", _p(test(row.paired, shipped.paired, main))]
+            p = test(row.paired, shipped.paired, main)
+            against = [f"{difference:+.1f}", "< 0.001" if p < 0.001 else f"{p:.3f}"]
         return [
             row.title,
             *beside(row.outcome.scores, columns, row.paper),
@@ -95,11 +101,7 @@ def against_chance(
     return f"Not above Chance at p < {_LEVEL}: {'; '.join(failing)}."
 
 
-def _p(value: float) -> str:
-    return "< 0.001" if value < 0.001 else f"{value:.3f}"
-
-
 def _minutes(row: Row) -> str:
     training = row.outcome.training_seconds
     scoring = row.outcome.scoring_seconds + (row.tested.scoring_seconds if row.tested else 0)
-    return f"{training / 60:.1f} + " * bool(training) + f"{scoring / 60:.1f}"
+    return f"{training / 60:.1f} + {scoring / 60:.1f}" if training else f"{scoring / 60:.1f}"

@@ -17,7 +17,7 @@ from experiments.ji.systems import CMV, neural
 from experiments.systems.system import downsampled, score, train
 from experiments.systems.words import learn_words, read_glove
 from experiments.zhu.choices import Windows
-from experiments.zhu.networks.bert import FirstToken, PairBert
+from experiments.zhu.networks import FirstToken, PairBert
 from experiments.zhu.systems import REDDIT, UBUNTU, Linker
 from replygraph.evaluation.labels import from_messages
 from replygraph.evaluation.metrics import pooled_scores, rank_scores

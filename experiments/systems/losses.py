@@ -1,4 +1,4 @@
-"""Each is a mean over a batch. All arguments are (items, candidates)."""
+"""The systems' losses. Each is a mean over a batch; all arguments are (items, candidates)."""
 
 import torch
 from torch import Tensor

@@ -1,5 +1,6 @@
 """A comparison system is a network, a loss and a recipe. The product's loop trains it."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -129,16 +130,13 @@ def downsampled(
 class _Task:
     def __init__(self, system: System, items: Choices, dev: Choices) -> None:
         self._system, self._items, self._dev = system, items, dev
-        self._real, self._usable, choosing = (
-            items.real,
-            items.teaching_items(),
-            dev.teaching_items(),
-        )
+        self._real = items.real
+        self._usable, choosing = items.teaching_items(), dev.teaching_items()
         if not (len(self._usable) and len(choosing)):
             raise ReplyGraphError("train and dev each need a reply with several candidates")
         self._choosing = np.sort(np.random.default_rng(0).permutation(choosing)[: system.dev_items])
         self._count = max(round(system.share * len(self._usable)), 1)
-        self.steps = -(-self._count // system.batch)
+        self.steps = math.ceil(self._count / system.batch)
 
     def losses(self, network: nn.Module, random: np.random.Generator, _: int) -> Iterator[Tensor]:
         system, scorer = self._system, cast(Scorer, network)

@@ -7,13 +7,19 @@ DATA holds irc/ubuntu/ and reddit/. Finished runs under runs/zhu/ are kept; dele
 
 from ..command import print_result
 from . import tables, variants
-from .figure import figure_4
 from .runs import Runs
-from .speed import speed
 
 MAKERS = (
-    *(tables.table_4, tables.table_5, tables.table_6, tables.table_7, tables.table_8),
-    *(figure_4, variants.full_size, variants.future_work, speed, variants.paper_settings),
+    tables.table_4,
+    tables.table_5,
+    tables.table_6,
+    tables.table_7,
+    tables.table_8,
+    variants.figure_4,
+    variants.full_size,
+    variants.future_work,
+    variants.speed,
+    variants.paper_settings,
 )
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.evaluation.labels import LabelledChannel, Parents
@@ -43,7 +44,8 @@ class Windows:
             real = part.candidates != NEVER
             candidates.append(np.where(real, part.candidates + len(texts), NEVER))
             texts += part.conversation.texts(np.arange(len(part.conversation)))
-        gold, features = (np.concatenate(list(map(of, self._parts))) for of in (_gold, _features))
+        gold = np.concatenate([_gold(part) for part in self._parts])
+        features = np.concatenate([_features(part) for part in self._parts])
         return Choices(texts, np.concatenate(responses), np.concatenate(candidates), gold, features)
 
     def counts(self, scores: Floats) -> list[Counts]:
@@ -63,7 +65,7 @@ def _part(channel: LabelledChannel, spec: WindowSpec) -> _Part:
     return _Part(channel, conversation, targets, np.where(rows < 0, NEVER, rows))
 
 
-def _gold(part: _Part) -> np.ndarray:
+def _gold(part: _Part) -> NDArray[np.bool_]:
     structure = part.conversation.structure(part.channel.parents)
     gold = np.zeros(part.candidates.shape, bool)
     for item, target in enumerate(part.targets):
@@ -72,12 +74,12 @@ def _gold(part: _Part) -> np.ndarray:
     return gold
 
 
-def _features(part: _Part) -> np.ndarray:
+def _features(part: _Part) -> NDArray[np.float16]:
     spec, lines = part.conversation.spec, part.conversation.lines
     if not (spec.pair_features and len(part.targets)):
         return np.zeros((*part.candidates.shape, len(spec.pair_features)), np.float16)
-    describe = KummerfeldFeatures(part.channel.messages, spec.bots)
-    named = describe.of_pairs(lines[part.targets], lines[part.candidates.clip(min=0)])
+    featurizer = KummerfeldFeatures(part.channel.messages, spec.bots)
+    named = featurizer.of_pairs(lines[part.targets], lines[part.candidates.clip(min=0)])
     return np.stack([named[name] for name in spec.pair_features], -1, dtype=np.float16)
 
 

@@ -1,10 +1,11 @@
 """The data of each experiment, out of a folder that holds irc/ubuntu/ and reddit/."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -20,6 +21,8 @@ SEED = 0  # of all draws
 CHOOSING_LOGS = 13
 SAMPLED_THREADS, SAMPLED_LOGS = 2000, 40
 
+_Item = TypeVar("_Item")
+
 
 @dataclass(frozen=True)
 class Splits:
@@ -30,6 +33,7 @@ class Splits:
     test: list[Path] | list[Message]
 
 
+# The functions below. Each one's name is part of the names of the results that are kept.
 Data = Callable[[Path], Splits]
 
 
@@ -54,7 +58,8 @@ def ubuntu_test(data: Path) -> Splits:
 
 def ubuntu_sample(data: Path) -> Splits:
     whole = ubuntu(data)
-    return replace(whole, train=sorted(_drawn(whole.train, SAMPLED_LOGS)))
+    logs = cast(list[Path], whole.train)
+    return replace(whole, train=sorted(_drawn(logs, SAMPLED_LOGS)))
 
 
 def reddit(data: Path) -> Splits:
@@ -103,7 +108,7 @@ def labelled(data: Data, folder: Path, split: str) -> list[LabelledChannel]:
     return read_labelled(Inputs(getattr(data(folder), split)), Selection())
 
 
-def _drawn(population: list, count: int) -> list:
+def _drawn(population: Sequence[_Item], count: int) -> list[_Item]:
     return random.Random(SEED).sample(population, min(count, len(population)))
 
 

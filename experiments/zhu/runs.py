@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from replygraph.models.masked_transformer.train.data import (
     encode_stretches,
     scoring_stretches,
 )
+from replygraph.models.masked_transformer.train.network import WindowNetwork
 from replygraph.models.masked_transformer.train.run import Stages
 from replygraph.progress import Progress
 from replygraph.training.config import read_config
@@ -32,6 +33,7 @@ from .systems import Linker, Masked
 
 RECIPES = ROOT / "recipes" / "masked-transformer"
 
+# Links each channel, and counts how the links compare with its labels.
 Counter = Callable[[Sequence[LabelledChannel]], list[Counts]]
 
 
@@ -48,7 +50,7 @@ class Runs(SystemRuns):
         if isinstance(system, Masked):
             config = read_config(MaskedConfig, RECIPES / f"{system.recipe}.toml", system.changes)
             run = f"masked {stamp(json.dumps(config.stored()))} of {system.data.__name__}"
-            how = f", beam {system.beam}" + ", gold mask" * system.gold_mask
+            how = f", beam {system.beam}" + (", gold mask" if system.gold_mask else "")
             return self._outcome(run, test, lambda: self._masked(run, system, config), how)
         return self._outcome(identity(system), test, lambda: _of_product(system))
 
@@ -114,7 +116,7 @@ class Runs(SystemRuns):
         train, dev = (labelled(system.data, self.data, part) for part in ("train", "dev"))
         with self.training(run), own_torch_state(threads=1):
             stages = Stages(make_split(train, dev, run), config, Progress(True))
-            network: Any = stages.frozen(self.checkpoint(run)).network
+            network = cast(WindowNetwork, stages.frozen(self.checkpoint(run)).network)
 
         def counter(channels: Sequence[LabelledChannel]) -> list[Counts]:
             stretches = scoring_stretches(channels, stages.config.window_spec())

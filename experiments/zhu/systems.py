@@ -9,9 +9,7 @@ from replygraph.models.masked_transformer.windows import WindowSpec
 from ..systems.losses import binary, softmax
 from ..systems.system import System
 from . import data
-from .networks.attention import ESIM, DecomposableAttention
-from .networks.bert import PairBert
-from .networks.kummerfeld import FeedForward, Linear
+from .networks import ESIM, DecomposableAttention, FeedForward, Linear, PairBert
 
 _BOTS = ["ubottu", "ubotu"]
 _BERT_LAYERS = 3  # of MiniLM's six; with all, scoring the test sets alone takes over an hour

@@ -1,1 +1,0 @@
-"""The networks that Zhu et al. compare with."""
