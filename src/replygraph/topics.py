@@ -42,7 +42,7 @@ def topics(
     if source is not None:
         texts += _texts(*open_input(source, **reading), loaded)
     messages: list[dict[str, Any]] = []
-    with Progress(progress).task("TextReading", len(texts), least=LONG_INPUT) as advance:
+    with Progress(progress).task("Reading", len(texts), least=LONG_INPUT) as advance:
         read = loaded.read((each.text, each.context) for each in texts)
         for text, own in zip(texts, read, strict=True):
             messages.append(_described(text, own))
