@@ -1,1 +1,1 @@
-"""Labels, metrics and significance."""
+"""Scoring a model against labels: reading them, the metrics, significance, and the report."""

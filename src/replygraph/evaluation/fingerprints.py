@@ -8,11 +8,32 @@ from replygraph.instances import Instance
 
 _RUN = 3  # messages in a row
 _LEAST_CHARACTERS = 40  # shorter runs recur by chance
-_ONE_IN = 100
-_STOCK_SHARE = 0.02
+_KEPT_ONE_IN = 100
+_STOCK_SHARE = 0.02  # of the channels; fewer that share only their opening text do so by chance
 
 
-def fingerprints(channel: LabelledChannel) -> list[str]:
+def sample_fingerprints(channels: Iterable[LabelledChannel]) -> list[str]:
+    """Enough fingerprints to recognise each channel, and any long part of one."""
+    return sorted({each for channel in channels for each in _of_channel(channel)[::_KEPT_ONE_IN]})
+
+
+def instance_fingerprints(instances: Iterable[Instance]) -> list[str]:
+    texts = ("\n".join([*each.candidates, each.response]) for each in instances)
+    return [_hash(text) for text in texts if len(text) >= _LEAST_CHARACTERS]
+
+
+def recognised(channels: Sequence[LabelledChannel], known: Set[str]) -> list[LabelledChannel]:
+    """The channels that a model with the `known` fingerprints was trained on.
+
+    A few that only open with a stock text, such as a bot's, do not count.
+    """
+    found = [(each, known & set(_of_channel(each))) for each in channels]
+    seen = [each for each, hashes in found if hashes]
+    only_openers = all(hashes <= {_hash(each.messages[0].text)} for each, hashes in found)
+    return [] if only_openers and len(seen) < _STOCK_SHARE * len(channels) else seen
+
+
+def _of_channel(channel: LabelledChannel) -> list[str]:
     """A hash for each run of messages that ends in a labelled one."""
     hashes = []
     for position in channel.scored:
@@ -23,23 +44,5 @@ def fingerprints(channel: LabelledChannel) -> list[str]:
     return hashes
 
 
-def recognised(channels: Sequence[LabelledChannel], known: Set[str]) -> list[LabelledChannel]:
-    """Those that were trained on. A few that only open with a stock text, as a bot's, were not."""
-    found = [(each, known & set(fingerprints(each))) for each in channels]
-    seen = [each for each, hashes in found if hashes]
-    only_openers = all(hashes <= {_hash(each.messages[0].text)} for each, hashes in found)
-    return [] if only_openers and len(seen) < _STOCK_SHARE * len(channels) else seen
-
-
-def instance_fingerprints(instances: Iterable[Instance]) -> list[str]:
-    texts = ("\n".join([*each.candidates, each.response]) for each in instances)
-    return [_hash(text) for text in texts if len(text) >= _LEAST_CHARACTERS]
-
-
 def _hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-
-
-def sample_fingerprints(channels: Iterable[LabelledChannel]) -> list[str]:
-    """Enough of them to recognise each channel, and any long part of one."""
-    return sorted({each for channel in channels for each in fingerprints(channel)[::_ONE_IN]})

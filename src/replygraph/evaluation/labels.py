@@ -27,23 +27,21 @@ from replygraph.readers.sources import Source
 
 Parents = tuple[int, ...]
 
+_ANNOTATION_LINE = re.compile(r"\s*(\d+)\s+(\d+)(?:\s+-)?\s*")
+_SPARSE_SHARE = 0.25  # a file with labels on fewer of its messages is taken for an export
 
-_LINK = re.compile(r"\s*(\d+)\s+(\d+)(?:\s+-)?\s*")
-NO_LABEL = "none of its {:,} messages has a label"
-WHAT_A_LABEL_IS = (
+_NO_LABEL = "none of its {:,} messages has a label"
+_WHAT_A_LABEL_IS = (
     "In an export, the labels are the replies and threads that people made in the app; some "
     "exports, such as WhatsApp's, keep none. In other files, a label is a 'reply_to' or 'thread' "
     f"that is not inferred, or NAME{ANNOTATION_SUFFIX} beside a log"
 )
-
-
-_SPARSE = 0.25
-_CORRECT = "Confirm or correct links on the page of `replygraph view`, and download them"
+_HOW_TO_CORRECT = "Confirm or correct links on the page of `replygraph view`, and download them"
 
 
 @dataclass(frozen=True)
 class LabelledChannel:
-    """Labels are partial, and speak of positions in `messages`.
+    """A channel's messages, with their links hidden, and its labels by position in `messages`.
 
     `parents` is empty where unknown; a message that starts a thread is its own parent.
     `threads` is NEVER where unknown. Lines of context can have a thread, through a reply to them,
@@ -79,6 +77,43 @@ class LabelledChannel:
         )
 
 
+class ReadChannel(NamedTuple):
+    """A channel as it was read.
+
+    `chosen` are the positions in the selected period; `source` holds the first message.
+    """
+
+    labelled: LabelledChannel
+    chosen: Indices
+    source: Source | None
+
+
+def read_labelled(inputs: Inputs, selection: Selection) -> list[LabelledChannel]:
+    """Every channel, labelled or not. Messages outside the selected period are only context."""
+    channels = [each.labelled for each in read_channels(inputs, selection)]
+    if not any(len(channel.scored) for channel in channels):
+        count = sum(len(channel.messages) for channel in channels)
+        raise ReplyGraphError(f"{inputs.name}: {_NO_LABEL.format(count)}. {_WHAT_A_LABEL_IS}")
+    return channels
+
+
+def read_channels(inputs: Inputs, selection: Selection) -> Iterator[ReadChannel]:
+    """Each selected channel, with whatever labels it has."""
+    entries = assemble(selection.in_channels(inputs.entries()))
+    chosen = np.array([wanted for _, wanted in selection.in_period(e.message for e in entries)])
+    for positions in positions_by_channel(entry.message for entry in entries).values():
+        channel = _with_labels([entries[position] for position in positions])
+        first = entries[positions[0]]
+        channel = replace(
+            channel,
+            scored=channel.scored[chosen[positions][channel.scored]],
+            from_platform=first.origin.platform,
+            corrected=any(entries[position].message.inferred for position in positions),
+            community=first.source.given if first.source else "",
+        )
+        yield ReadChannel(channel, np.flatnonzero(chosen[positions]), first.source)
+
+
 def from_messages(channel: Sequence[Message]) -> LabelledChannel:
     """The labels that the messages state themselves. A guess is not one."""
     channel = [without_guesses(message) for message in channel]
@@ -88,16 +123,6 @@ def from_messages(channel: Sequence[Message]) -> LabelledChannel:
     threads = find_known(channel).threads
     labelled = np.flatnonzero((threads != NEVER) | [bool(own) for own in parents])
     return LabelledChannel([without_links(m) for m in channel], parents, threads, labelled)
-
-
-def from_links(channel: Sequence[Message], parents: list[Parents]) -> LabelledChannel:
-    """A corpus's full annotation, whose threads are the connected components of its links."""
-    labelled = [position for position, own in enumerate(parents) if own]
-    threads = np.full(len(channel), NEVER)
-    linked = [*labelled, *(parent for own in parents for parent in own)]
-    threads[linked] = components(parents)[linked]
-    hidden = [without_links(message) for message in channel]
-    return LabelledChannel(hidden, parents, threads, np.array(labelled, np.int64), annotated=True)
 
 
 def parent_positions(channel: Sequence[Message]) -> list[Parents]:
@@ -112,67 +137,110 @@ def parent_positions(channel: Sequence[Message]) -> list[Parents]:
 
 
 def components(parents: Sequence[Iterable[int]]) -> Indices:
+    """Each message's connected component, by number."""
     links = [(child, parent) for child, own in enumerate(parents) for parent in own]
     children, others = np.array(links, np.int64).reshape(-1, 2).T
     graph = coo_array((np.ones(len(links)), (children, others)), shape=(len(parents),) * 2)
     return np.asarray(connected_components(graph, directed=False)[1], np.int64)
 
 
-class ReadChannel(NamedTuple):
-    """`chosen` are the positions in the selected period; `source` holds the first message."""
+def known_replies(channels: Iterable[LabelledChannel]) -> int:
+    """The number of labelled messages, less system lines and those that only start a thread."""
+    total = 0
+    for channel in channels:
+        threads, written = channel.threads.tolist(), written_positions(channel.messages)
+        openers = {threads[position]: position for position in reversed(written)}
+        for position in np.intersect1d(channel.scored, written).tolist():
+            parents, thread = channel.parents[position], threads[position]
+            if parents:
+                total += parents != (position,)
+            else:
+                total += thread != NEVER and openers[thread] != position
+    return total
 
-    labelled: LabelledChannel
-    chosen: Indices
-    source: Source | None
+
+def describe_replies(count: int) -> str:
+    return f"{count:,} known {'reply' if count == 1 else 'replies'}"
 
 
-def read_labelled(inputs: Inputs, selection: Selection) -> list[LabelledChannel]:
-    """Every channel, labelled or not. Messages outside the selected period are only context."""
-    channels = [each.labelled for each in read_channels(inputs, selection)]
+def require_replies(
+    channels: Sequence[LabelledChannel], name: str, *, least: int, purpose: str, corrections: int
+) -> None:
+    """Refuse the input `name` if it has fewer than `least` known replies.
+
+    `purpose` is a noun, as in "an evaluation needs at least 20". A user who has corrected some
+    links wants to try them, so with at least `corrections` of those this only warns.
+    """
+    found = known_replies(channels)
+    if found >= least:
+        return
+    shortfall = f"it has {describe_replies(found)}, and {purpose} needs at least {least:,}"
+    is_corrected = any(channel.corrected for channel in channels)
     if not any(len(channel.scored) for channel in channels):
-        count = sum(len(channel.messages) for channel in channels)
-        raise ReplyGraphError(f"{inputs.name}: {NO_LABEL.format(count)}. {WHAT_A_LABEL_IS}")
-    return channels
-
-
-def read_channels(inputs: Inputs, selection: Selection) -> Iterator[ReadChannel]:
-    entries = assemble(selection.in_channels(inputs.entries()))
-    chosen = np.array([wanted for _, wanted in selection.in_period(e.message for e in entries)])
-    for positions in positions_by_channel(entry.message for entry in entries).values():
-        channel = _labelled([entries[position] for position in positions])
-        first = entries[positions[0]]
-        channel = replace(
-            channel,
-            scored=channel.scored[chosen[positions][channel.scored]],
-            from_platform=first.origin.platform,
-            corrected=any(entries[position].message.inferred for position in positions),
-            community=first.source.given if first.source else "",
+        cause = _NO_LABEL.format(sum(len(channel.messages) for channel in channels))
+        remedy = f"Its links are guesses. {_HOW_TO_CORRECT}" if is_corrected else _WHAT_A_LABEL_IS
+        raise ReplyGraphError(f"{name}: {cause}, so {shortfall}. {remedy}")
+    if not is_corrected:
+        raise ReplyGraphError(
+            f"{name}: {shortfall}. Use a longer period or more channels, in which people "
+            "answered with the reply button or in threads"
         )
-        yield ReadChannel(channel, np.flatnonzero(chosen[positions]), first.source)
+    if sum(_count_written(channel, channel.scored) for channel in channels) < corrections:
+        raise ReplyGraphError(
+            f"{name}: {shortfall}. Its other links are guesses. {_HOW_TO_CORRECT}"
+        )
+    logger.warning("%s: %s to be reliable. %s", name, shortfall, _HOW_TO_CORRECT)
 
 
-def _labelled(channel: Sequence[Entry]) -> LabelledChannel:
+def is_export(channels: Sequence[ReadChannel]) -> bool:
+    """Are the labels only what people clicked? A file that was labelled is scored at any size."""
+    labelled = [each.labelled for each in channels if len(each.labelled.scored)]
+    if any(channel.annotated for channel in labelled):
+        return False
+    if any(channel.from_platform for channel in labelled):
+        return True
+    with_label = sum(_count_written(channel, channel.scored) for channel in labelled)
+    in_period = sum(_count_written(each.labelled, each.chosen) for each in channels)
+    return with_label < _SPARSE_SHARE * in_period
+
+
+def _count_written(channel: LabelledChannel, positions: Indices) -> int:
+    return len(written_positions(channel.messages[position] for position in positions.tolist()))
+
+
+def _with_labels(channel: Sequence[Entry]) -> LabelledChannel:
+    """The messages' own labels or, if they have none, those of annotation files beside the logs."""
     messages = [entry.message for entry in channel]
-    if any(
-        message.reply_to is not None or message.thread for message in map(without_guesses, messages)
-    ):
-        return from_messages(messages)  # its own labels outrank a file that shares its name
+    if any(m.reply_to is not None or m.thread for m in map(without_guesses, messages)):
+        return from_messages(messages)
     parents: list[Parents] = [()] * len(channel)
     annotated = False
     for source in dict.fromkeys(entry.source for entry in channel):
-        if source and (file := annotation_beside(source)):
+        if source and (file := _annotation_beside(source)):
             lines = {e.number - 1: i for i, e in enumerate(channel) if e.source is source}
             for reply, parent in _read_links(file, lines):
                 parents[reply] = tuple(sorted({*parents[reply], parent}, reverse=True))
             annotated = True
-    return from_links(messages, parents) if annotated else from_messages(messages)
+    return _from_annotation(messages, parents) if annotated else from_messages(messages)
 
 
-def annotation_beside(log: Source) -> Source | None:
+def _from_annotation(channel: Sequence[Message], parents: list[Parents]) -> LabelledChannel:
+    """A corpus's full annotation, whose threads are the connected components of its links."""
+    labelled = [position for position, own in enumerate(parents) if own]
+    threads = np.full(len(channel), NEVER)
+    linked = [*labelled, *(parent for own in parents for parent in own)]
+    threads[linked] = components(parents)[linked]
+    hidden = [without_links(message) for message in channel]
+    return LabelledChannel(hidden, parents, threads, np.array(labelled, np.int64), annotated=True)
+
+
+def _annotation_beside(log: Source) -> Source | None:
     """NAME.annotation.txt, for NAME.log, NAME.raw.txt or NAME.ascii.txt, compressed or not."""
     own = stem(log.place)
-    names = (own, own.removesuffix(".raw"), own.removesuffix(".ascii"))
-    return next(filter(None, (log.beside(name + ANNOTATION_SUFFIX) for name in names)), None)
+    for name in (own, own.removesuffix(".raw"), own.removesuffix(".ascii")):
+        if file := log.beside(name + ANNOTATION_SUFFIX):
+            return file
+    return None
 
 
 def _read_links(source: Source, positions: dict[int, int]) -> list[tuple[int, int]]:
@@ -181,7 +249,8 @@ def _read_links(source: Source, positions: dict[int, int]) -> list[tuple[int, in
     for number, line in Content(source).numbered_lines():
         if not line.strip():
             continue
-        if not (link := _LINK.fullmatch(line)):
+        link = _ANNOTATION_LINE.fullmatch(line)
+        if not link:
             raise source.error(number, f"expected a link such as '1002 1003 -', found {line!r:.40}")
         ends = [int(link[1]), int(link[2])]
         if absent := [end for end in ends if end not in positions]:
@@ -189,62 +258,3 @@ def _read_links(source: Source, positions: dict[int, int]) -> list[tuple[int, in
         parent, reply = sorted(positions[end] for end in ends)
         links.append((reply, parent))
     return links
-
-
-def known_replies(channels: Iterable[LabelledChannel]) -> int:
-    """The labelled messages, less system lines and those that only start a thread."""
-    return sum(sum(_are_replies(channel)) for channel in channels)
-
-
-def describe_replies(count: int) -> str:
-    return f"{count:,} known {'reply' if count == 1 else 'replies'}"
-
-
-def _are_replies(channel: LabelledChannel) -> Iterator[bool]:
-    threads, written = channel.threads.tolist(), written_positions(channel.messages)
-    openers = {threads[position]: position for position in reversed(written)}
-    for position in np.intersect1d(channel.scored, written).tolist():
-        if parents := channel.parents[position]:
-            yield parents != (position,)
-        else:
-            yield threads[position] != NEVER and openers[threads[position]] != position
-
-
-def require_replies(
-    channels: Sequence[LabelledChannel], name: str, *, least: int, purpose: str, corrections: int
-) -> None:
-    """`name` is the input's. `purpose` is a noun, as in "an evaluation needs at least 20".
-
-    Who has corrected some links wants to try them, so from `corrections` on that is only a warning.
-    """
-    if (found := known_replies(channels)) >= least:
-        return
-    shortfall = f"it has {describe_replies(found)}, and {purpose} needs at least {least:,}"
-    is_corrected = any(channel.corrected for channel in channels)
-    if not any(len(channel.scored) for channel in channels):
-        cause = NO_LABEL.format(sum(len(channel.messages) for channel in channels))
-        remedy = f"Its links are guesses. {_CORRECT}" if is_corrected else WHAT_A_LABEL_IS
-        raise ReplyGraphError(f"{name}: {cause}, so {shortfall}. {remedy}")
-    if not is_corrected:
-        raise ReplyGraphError(
-            f"{name}: {shortfall}. Use a longer period or more channels, in which people "
-            "answered with the reply button or in threads"
-        )
-    if sum(_written(channel, channel.scored) for channel in channels) < corrections:
-        raise ReplyGraphError(f"{name}: {shortfall}. Its other links are guesses. {_CORRECT}")
-    logger.warning("%s: %s to be reliable. %s", name, shortfall, _CORRECT)
-
-
-def is_export(channels: Sequence[ReadChannel]) -> bool:
-    """As opposed to a file that someone labelled, which is worth scoring however small it is."""
-    labelled = [each.labelled for each in channels if len(each.labelled.scored)]
-    if any(channel.annotated for channel in labelled):
-        return False
-    if any(channel.from_platform for channel in labelled):
-        return True
-    with_label = sum(_written(channel, channel.scored) for channel in labelled)
-    return with_label < _SPARSE * sum(_written(each.labelled, each.chosen) for each in channels)
-
-
-def _written(channel: LabelledChannel, positions: Indices) -> int:
-    return len(written_positions(channel.messages[position] for position in positions.tolist()))

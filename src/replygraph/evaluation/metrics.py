@@ -4,7 +4,7 @@ That lets the intervals and the paired test resample parts without scoring anyth
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,71 +37,145 @@ TITLES = {
     "mrr": "MRR",
     "calibration_error": "Calibration error",
 }
-_BINS = 10
-
-
-_COUNTS = {"hits_at_1": "top_1", "hits_at_2": "top_2", "mrr": "reciprocal_ranks"}
+_CONFIDENCE_BINS = 10
+# Each ranking score, and the count whose mean it is.
+_RANK_COUNTS = {"hits_at_1": "top_1", "hits_at_2": "top_2", "mrr": "reciprocal_ranks"}
 
 
 def count(gold: LabelledChannel, prediction: Prediction) -> Counts:
     """Each scored message's share of each count, in arrays as long as `gold.scored`."""
-    return {
-        name: np.asarray(values, np.float64)
-        for name, values in (*_link_counts(gold, prediction), *_thread_counts(gold, prediction))
-    }
+    counts = _link_counts(gold, prediction) | _thread_counts(gold, prediction)
+    return {name: np.asarray(values, np.float64) for name, values in counts.items()}
 
 
-def _link_counts(gold: LabelledChannel, prediction: Prediction) -> Iterator[tuple[str, Any]]:
+def rank_counts(scores: Iterable[ArrayLike], answers: Sequence[int]) -> Counts:
+    """Each ranking instance's counts. An answer that ties gets the mean over the tied ranks."""
+    rows = []
+    for own, answer in zip(map(np.asarray, scores), answers, strict=True):
+        ranks = np.arange(np.sum(own > own[answer]), np.sum(own >= own[answer])) + 1
+        rows.append([1, np.mean(ranks <= 1), np.mean(ranks <= 2), np.mean(1 / ranks)])
+    return dict(zip(("ranked", *_RANK_COUNTS.values()), np.array(rows).T, strict=True))
+
+
+def scores(totals: Mapping[str, Any]) -> dict[str, Values]:
+    """Each score from 0 to 100, from summed counts; NaN where the labels do not allow it."""
+    # Ranking instances have no counts of links or threads, which are then 0.
+    total = defaultdict(
+        lambda: np.zeros(np.shape(totals["ranked"])),
+        {name: np.asarray(value, np.float64) for name, value in totals.items()},
+    )
+    n = total["threaded"]
+    bins = (total[f"overconfidence_{number}"] for number in range(_CONFIDENCE_BINS))
+    miscalibration = sum(map(np.abs, bins))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        chance = total["gold_pairs"] * total["predicted_pairs"] / (n * (n - 1) / 2)
+        ceiling = (total["gold_pairs"] + total["predicted_pairs"]) / 2
+        ari = (total["shared_pairs"] - chance) / (ceiling - chance)
+        result = {
+            **_precision_recall_f("link", total, "links"),
+            "vi": 1 - total["variation"] / n / np.log(n),
+            "ari": np.where((n > 1) & np.isclose(ceiling, chance), 1, ari),
+            "one_to_one": total["matched"] / n,
+            **_precision_recall_f("conversation", total, "conversations"),
+            "parent_accuracy": total["right_replies"] / total["replies"],
+            "tree_accuracy": total["right_trees"] / total["trees"],
+            "hits_at_1": total["top_1"] / total["ranked"],
+            "hits_at_2": total["top_2"] / total["ranked"],
+            "mrr": total["reciprocal_ranks"] / total["ranked"],
+            "calibration_error": miscalibration / total["with_confidence"],
+        }
+    return {name: 100 * result[name] for name in TITLES}
+
+
+def allowed_scores(totals: Mapping[str, float]) -> dict[str, float]:
+    """The scores that the labels allow, from summed counts."""
+    return {name: float(value) for name, value in scores(totals).items() if np.isfinite(value)}
+
+
+def pooled_scores(channels: Iterable[Counts]) -> dict[str, float]:
+    """The scores that the labels allow, over all channels together."""
+    totals: defaultdict[str, float] = defaultdict(float)
+    for counts in channels:
+        for name, values in counts.items():
+            totals[name] += values.sum()
+    return allowed_scores(totals)
+
+
+def rank_scores(scores: Iterable[ArrayLike], answers: Sequence[int]) -> dict[str, float]:
+    """Hits@1, Hits@2 and MRR, from the scores of each instance's candidates."""
+    return pooled_scores([rank_counts(scores, answers)])
+
+
+def wilcoxon_test(ours: Counts, theirs: Counts) -> dict[str, float]:
+    """The two-sided p of the signed-rank test over the instances, for each ranking score."""
+    from scipy.stats import wilcoxon  # slow to import
+
+    p_values = {}
+    for name, key in _RANK_COUNTS.items():
+        # Rounded, so that differences which are equal tie in floating point too.
+        differences = (ours[key] - theirs[key]).round(9)
+        differences = differences[differences != 0]
+        p_values[name] = float(wilcoxon(differences).pvalue) if len(differences) else 1.0
+    return p_values
+
+
+def _link_counts(gold: LabelledChannel, prediction: Prediction) -> dict[str, ArrayLike]:
     positions = gold.scored.tolist()
-    # A system that predicts only threads has no link scores.
+    # A system that predicts only threads has no link scores, so it is given no labels either.
     labels = gold.parents if any(prediction.parents) else prediction.parents
     pairs = [(labels[p], prediction.parents[p] if labels[p] else ()) for p in positions]
-    yield "gold_links", [len(true) for true, _ in pairs]
-    yield "predicted_links", [len(guess) for _, guess in pairs]
-    yield "right_links", [len(set(true) & set(guess)) for true, guess in pairs]
-
     replies = np.array([labels[p] not in ((), (p,)) for p in positions], bool)
     right = np.array([not set(guess[:1]).isdisjoint(true) for true, guess in pairs], bool)
-    yield "replies", replies
-    yield "right_replies", replies & right
-    yield from _calibration_counts(gold, prediction, right)
 
-    # A tree is whole where each message after the first has its label.
+    # A tree counts where each message after the first has a label. It counts once, at the start.
     written = written_positions(gold.messages)
-    whole = len(written) > 1 and all(labels[position] for position in written[1:])
+    is_tree = len(written) > 1 and all(labels[position] for position in written[1:])
+    is_right_tree = is_tree and right[np.isin(gold.scored, written[1:])].all()
     first = np.arange(len(positions)) == 0
-    yield "trees", first & whole
-    yield "right_trees", first & (whole and right[np.isin(gold.scored, written[1:])].all())
 
-    ranked = replies & (prediction.ranks is not None)
-    ranks = ranked * (0 if prediction.ranks is None else prediction.ranks[gold.scored])
-    yield "ranked", ranked
-    yield "top_1", ranks == 1
-    yield "top_2", (ranks == 1) | (ranks == 2)
-    yield "reciprocal_ranks", (ranks > 0) / np.maximum(ranks, 1)
+    ranked = np.zeros(len(positions), bool)
+    ranks = np.zeros(len(positions), np.int64)
+    if prediction.ranks is not None:
+        ranked = replies
+        ranks = np.where(replies, prediction.ranks[gold.scored], 0)
+    return {
+        "gold_links": [len(true) for true, _ in pairs],
+        "predicted_links": [len(guess) for _, guess in pairs],
+        "right_links": [len(set(true) & set(guess)) for true, guess in pairs],
+        "replies": replies,
+        "right_replies": replies & right,
+        **_calibration_counts(gold, prediction, right),
+        "trees": first & is_tree,
+        "right_trees": first & is_right_tree,
+        "ranked": ranked,
+        "top_1": ranks == 1,
+        "top_2": (ranks == 1) | (ranks == 2),
+        "reciprocal_ranks": np.where(ranks > 0, 1 / np.maximum(ranks, 1), 0),
+    }
 
 
 def _calibration_counts(
     gold: LabelledChannel, prediction: Prediction, right: NDArray[np.bool_]
-) -> Iterator[tuple[str, Any]]:
+) -> dict[str, ArrayLike]:
     """For each bin of confidence, by how much it exceeds the number of right links."""
     stated = np.full(len(right), np.nan)
     if prediction.confidences is not None:
         stated = prediction.confidences[gold.scored]
     judged = [bool(gold.parents[p]) and gold.messages[p].kind != "system" for p in gold.scored]
     counted = np.array(judged, bool) & ~np.isnan(stated)
-    yield "with_confidence", counted
-    bins = np.minimum(np.floor(stated * _BINS), _BINS - 1)
-    for number in range(_BINS):
-        yield f"overconfidence_{number}", np.where(counted & (bins == number), stated - right, 0)
+    bins = np.minimum(np.floor(stated * _CONFIDENCE_BINS), _CONFIDENCE_BINS - 1)
+    counts: dict[str, ArrayLike] = {"with_confidence": counted}
+    for number in range(_CONFIDENCE_BINS):
+        counts[f"overconfidence_{number}"] = np.where(counted & (bins == number), stated - right, 0)
+    return counts
 
 
-def _thread_counts(gold: LabelledChannel, prediction: Prediction) -> Iterator[tuple[str, Any]]:
+def _thread_counts(gold: LabelledChannel, prediction: Prediction) -> dict[str, ArrayLike]:
     known = gold.threads[gold.scored] != NEVER
     positions = gold.scored[known]
     true, true_size = _groups(gold.threads[positions])
     guess, guess_size = _groups(prediction.threads[positions])
-    shared = _groups(true * len(positions) + guess)[1]
+    _, shared = _groups(true * len(positions) + guess)  # messages that are in both of its threads
     exact = (shared == true_size) & (shared == guess_size) & (shared > 1)
     counts = {
         "threaded": np.ones(len(positions)),
@@ -115,9 +189,9 @@ def _thread_counts(gold: LabelledChannel, prediction: Prediction) -> Iterator[tu
         "right_conversations": exact / shared,
     }
     # A thread is one observation, so all of its counts stand at its first message.
-    first = np.flatnonzero(known)[np.unique(true, return_index=True)[1]][true]
-    for name, values in counts.items():
-        yield name, np.bincount(first, values, minlength=len(known))
+    _, openers = np.unique(true, return_index=True)
+    first = np.flatnonzero(known)[openers][true]
+    return {name: np.bincount(first, own, minlength=len(known)) for name, own in counts.items()}
 
 
 def _groups(labels: Indices) -> tuple[Indices, Indices]:
@@ -137,34 +211,6 @@ def _best_matching(true: Indices, guess: Indices) -> Indices:
     return np.asarray(min_weight_full_bipartite_matching(graph, maximize=True)[1], np.int64)
 
 
-def scores(totals: Mapping[str, Any]) -> dict[str, Values]:
-    """Each score from 0 to 100, from summed counts; NaN where the labels do not allow it."""
-    t = defaultdict(
-        lambda: np.zeros(np.shape(totals["ranked"])),
-        {name: np.asarray(total, np.float64) for name, total in totals.items()},
-    )
-    n = t["threaded"]
-    miscalibration = sum(np.abs(t[f"overconfidence_{number}"]) for number in range(_BINS))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        chance = t["gold_pairs"] * t["predicted_pairs"] / (n * (n - 1) / 2)
-        ceiling = (t["gold_pairs"] + t["predicted_pairs"]) / 2
-        ari = (t["shared_pairs"] - chance) / (ceiling - chance)
-        result = {
-            **_precision_recall_f("link", t, "links"),
-            "vi": 1 - t["variation"] / n / np.log(n),
-            "ari": np.where((n > 1) & np.isclose(ceiling, chance), 1, ari),
-            "one_to_one": t["matched"] / n,
-            **_precision_recall_f("conversation", t, "conversations"),
-            "parent_accuracy": t["right_replies"] / t["replies"],
-            "tree_accuracy": t["right_trees"] / t["trees"],
-            "hits_at_1": t["top_1"] / t["ranked"],
-            "hits_at_2": t["top_2"] / t["ranked"],
-            "mrr": t["reciprocal_ranks"] / t["ranked"],
-            "calibration_error": miscalibration / t["with_confidence"],
-        }
-    return {name: 100 * result[name] for name in TITLES}
-
-
 def _precision_recall_f(prefix: str, totals: Counts, unit: str) -> Counts:
     right, gold, predicted = (totals[f"{side}_{unit}"] for side in ("right", "gold", "predicted"))
     allowed = np.where(gold > 0, 1, np.nan)
@@ -172,38 +218,4 @@ def _precision_recall_f(prefix: str, totals: Counts, unit: str) -> Counts:
         f"{prefix}_precision": allowed * np.where(predicted > 0, right / predicted, 0),
         f"{prefix}_recall": right / gold,
         f"{prefix}_f": allowed * 2 * right / (gold + predicted),
-    }
-
-
-def pooled_scores(channels: Iterable[Counts]) -> dict[str, float]:
-    """The scores that the labels allow, over all channels together."""
-    totals: defaultdict[str, float] = defaultdict(float)
-    for counts in channels:
-        for name, values in counts.items():
-            totals[name] += values.sum()
-    return {name: float(value) for name, value in scores(totals).items() if np.isfinite(value)}
-
-
-def rank_counts(scores: Iterable[ArrayLike], answers: Sequence[int]) -> Counts:
-    """For each instance. An answer that ties with others gets the mean over the tied ranks."""
-    rows = []
-    for own, answer in zip(map(np.asarray, scores), answers, strict=True):
-        ranks = np.arange(np.sum(own > own[answer]), np.sum(own >= own[answer])) + 1
-        rows.append([1, np.mean(ranks <= 1), np.mean(ranks <= 2), np.mean(1 / ranks)])
-    return dict(zip(("ranked", *_COUNTS.values()), np.array(rows).T, strict=True))
-
-
-def rank_scores(scores: Iterable[ArrayLike], answers: Sequence[int]) -> dict[str, float]:
-    return pooled_scores([rank_counts(scores, answers)])
-
-
-def wilcoxon_test(ours: Counts, theirs: Counts) -> dict[str, float]:
-    """The two-sided p of the signed-rank test over the instances, for each score."""
-    from scipy.stats import wilcoxon
-
-    # Rounded, so that differences which are equal tie in floating point too.
-    differences = {name: (ours[key] - theirs[key]).round(9) for name, key in _COUNTS.items()}
-    return {
-        name: float(wilcoxon(each[each != 0]).pvalue) if each.any() else 1.0
-        for name, each in differences.items()
     }

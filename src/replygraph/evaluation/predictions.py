@@ -18,9 +18,9 @@ from replygraph.models.base import Model
 
 @dataclass(frozen=True)
 class Prediction:
-    """In the labelled channel's positions. `ranks` has the best rank of a gold parent, or 0.
+    """The predicted links and threads, by position in the labelled channel.
 
-    `confidences` are NaN where a message has none.
+    `ranks` has the best rank of a gold parent, or 0. `confidences` are NaN where there is none.
     """
 
     parents: list[Parents]
@@ -32,6 +32,7 @@ class Prediction:
 def predict(
     gold: LabelledChannel, model: Model, advance: Callable[[int], None] | None = None
 ) -> Prediction:
+    """Link the channel with its labels hidden."""
     ranks = np.zeros(len(gold.messages), np.int64)
 
     def note_rank(position: int, options: Sequence[Candidate]) -> None:
@@ -59,15 +60,18 @@ def from_file(gold: LabelledChannel, linked: Sequence[Message], file: str) -> Pr
     if differing:
         logger.warning(
             "%s: %d messages of channel %r, such as %r, have another text than the labelled ones",
-            *(file, len(differing), gold.name, differing[0]),
+            file,
+            len(differing),
+            gold.name,
+            differing[0],
         )
     return _prediction(gold, [by_id.get(message.id, message) for message in gold.messages], None)
 
 
-def _predicts_links(linked: Sequence[Message]) -> bool:
-    """As opposed to threads alone."""
-    unknown = [message for message in linked if message.reply_to is None]
-    return not unknown or (len(unknown) < len(linked) and all(map(is_left_unknown, unknown)))
+def scored_components(gold: LabelledChannel, parents: Sequence[Parents]) -> Indices:
+    """Threads as a corpus defines them: only the links of scored messages join anything."""
+    scored = set(gold.scored.tolist())
+    return components([own if position in scored else () for position, own in enumerate(parents)])
 
 
 def _prediction(
@@ -80,15 +84,15 @@ def _prediction(
         stated = find_known(linked).threads
         threads = np.where(stated == NEVER, len(linked) + components(parents), stated)
     # A link to a message that does not exist is a wrong link, not none.
-    absent = [
-        max(len(m.reply_to or ()) - len(own), 0) for m, own in zip(linked, parents, strict=True)
-    ]
-    claimed = [own + (NEVER,) * count for own, count in zip(parents, absent, strict=True)]
+    claimed = []
+    for message, found in zip(linked, parents, strict=True):
+        absent = max(len(message.reply_to or ()) - len(found), 0)
+        claimed.append(found + (NEVER,) * absent)
     confidences = np.array([None if m.reply_to is None else m.confidence for m in linked], float)
     return Prediction(claimed, threads, ranks, confidences)
 
 
-def scored_components(gold: LabelledChannel, parents: Sequence[Parents]) -> Indices:
-    """Threads in a corpus's way: what was predicted for the lines of context joins nothing."""
-    scored = set(gold.scored.tolist())
-    return components([own if position in scored else () for position, own in enumerate(parents)])
+def _predicts_links(linked: Sequence[Message]) -> bool:
+    """Do these messages state links, and not only threads?"""
+    unknown = [message for message in linked if message.reply_to is None]
+    return not unknown or (len(unknown) < len(linked) and all(map(is_left_unknown, unknown)))

@@ -9,7 +9,6 @@ from replygraph.evaluation.labels import LabelledChannel, Parents, components
 from replygraph.evaluation.metrics import Counts, count, pooled_scores
 from replygraph.evaluation.predictions import Prediction, scored_components
 from replygraph.linking.blocks import blocks
-from replygraph.messages import Message
 from replygraph.models.base import Block, Model, Scores
 from replygraph.models.rules import First, Gap, Previous
 from replygraph.text.mentions import author_identity
@@ -21,18 +20,14 @@ class _OtherAuthor(Previous):
 
     def score(self, block: Block) -> Scores:
         candidates = super().score(block).candidates
-        people = _people(block.messages)
+        numbers: dict[str | int, int] = {}
+        authors = (author_identity(message, at) for at, message in enumerate(block.messages))
+        people = np.array([numbers.setdefault(author, len(numbers)) for author in authors])
         own = people[candidates] == people[block.targets, None]
         # Other people's messages, then the start of a thread, then the author's own.
         own[:, -1] = False
         order = np.argsort(own, axis=1, kind="stable")
         return Scores(np.take_along_axis(candidates, order, axis=1), None)
-
-
-def _people(messages: Sequence[Message]) -> Indices:
-    numbers: dict[str | int, int] = {}
-    names = (author_identity(message, at) for at, message in enumerate(messages))
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names])
 
 
 # Each rule by its key in the report, with its name for a person.
@@ -48,17 +43,20 @@ BASELINES: dict[str, tuple[Model, str]] = {
 
 
 def baseline_scores(gold: Sequence[LabelledChannel]) -> dict[str, dict[str, float]]:
+    """The scores of each rule, by its key in BASELINES."""
     channels = [_totals(channel) for channel in gold]
     return {key: pooled_scores(each[key] for each in channels) for key in BASELINES}
 
 
 def _totals(gold: LabelledChannel) -> dict[str, Counts]:
+    """Each rule's counts, summed over the channel."""
     parts = list(blocks(gold.messages))
     totals: dict[str, Counts] = {}
     seen: dict[bytes, Counts] = {}  # in a short channel, most of the rules agree
     for key, (rule, _) in BASELINES.items():
-        parents, ranks = _follow(rule, parts, gold)
-        if (outcome := parents.tobytes() + ranks.tobytes()) not in seen:
+        parents, ranks = _apply_rule(rule, parts, gold)
+        outcome = parents.tobytes() + ranks.tobytes()
+        if outcome not in seen:
             links: list[Parents] = [(parent,) for parent in parents.tolist()]
             threads = scored_components(gold, links) if gold.annotated else components(links)
             counts = count(gold, Prediction(links, threads, ranks))
@@ -67,7 +65,7 @@ def _totals(gold: LabelledChannel) -> dict[str, Counts]:
     return totals
 
 
-def _follow(
+def _apply_rule(
     rule: Model, parts: Sequence[tuple[Block, Indices]], gold: LabelledChannel
 ) -> tuple[Indices, Indices]:
     """Each message's parent, and the best rank of a gold one.
@@ -86,5 +84,5 @@ def _follow(
         is_gold = np.zeros(candidates.shape, bool)
         np.logical_or.at(is_gold, rows, candidates[rows] == true[:, None])
         rank = listed.cumsum(axis=1)[np.arange(len(targets)), is_gold.argmax(axis=1)]
-        ranks[targets] = rank * is_gold.any(axis=1)
+        ranks[targets] = np.where(is_gold.any(axis=1), rank, 0)
     return parents, ranks

@@ -4,20 +4,22 @@ Messages near each other are not independent, so the unit that is resampled is a
 of consecutive labelled messages in a long one.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from replygraph.evaluation.metrics import Counts, Values, scores
+from replygraph.evaluation.metrics import Counts, Values, allowed_scores, scores
 
-RESAMPLES = 1000
+_RESAMPLES = 1000
+_BATCH = 50  # resamples drawn at once, which bounds the memory
 _UNIT_MESSAGES = 100
 _LEAST_UNITS = 20  # a small set is cut finer, so that there is something to resample
-_BATCH = 50
 
 
 class Estimate(NamedTuple):
+    """A value with its 95% interval."""
+
     value: float
     low: float
     high: float
@@ -39,18 +41,24 @@ class Units:
 
     def observed(self) -> dict[str, float]:
         """The scores that the labels allow."""
-        values = self.scores(self.table.sum(axis=0))
-        return {name: float(value) for name, value in values.items() if np.isfinite(value)}
+        return allowed_scores(dict(zip(self.names, self.table.sum(axis=0), strict=True)))
 
     def resampled(self) -> dict[str, Values]:
-        """The draws depend only on the number of units, so two systems get the same ones."""
+        """The scores of each bootstrap sample.
+
+        The draws depend only on the number of units, so two systems get the same ones.
+        """
         random, units = np.random.default_rng(0), len(self.table)
         chances = np.full(units, 1 / units)
-        totals = [random.multinomial(units, chances, size) @ self.table for size in _batches()]
+        totals = [
+            random.multinomial(units, chances, _BATCH) @ self.table
+            for _ in range(_RESAMPLES // _BATCH)
+        ]
         return self.scores(np.concatenate(totals))
 
 
 def intervals(units: Units) -> dict[str, Estimate]:
+    """Each score with its bootstrap interval."""
     samples = units.resampled()
     return {name: _estimate(value, samples[name]) for name, value in units.observed().items()}
 
@@ -62,59 +70,26 @@ def paired_test(ours: Units, theirs: Units) -> dict[str, tuple[Estimate, float]]
     """
     random = np.random.default_rng(1)
     change = theirs.table - ours.table
-    swaps = np.concatenate([random.integers(2, size=(n, len(change))) @ change for n in _batches()])
+    batches = [
+        random.integers(2, size=(_BATCH, len(change))) @ change for _ in range(_RESAMPLES // _BATCH)
+    ]
+    swaps = np.concatenate(batches)
     left = ours.scores(ours.table.sum(axis=0) + swaps)
     right = theirs.scores(theirs.table.sum(axis=0) - swaps)
     our_samples, their_samples = ours.resampled(), theirs.resampled()
     our_scores, their_scores = ours.observed(), theirs.observed()
     results = {}
-    for name in (name for name in our_scores if name in their_scores):
+    for name in our_scores:
+        if name not in their_scores:
+            continue
         difference = our_scores[name] - their_scores[name]
         as_large = np.abs(left[name] - right[name]) >= abs(difference) - 1e-9
         estimate = _estimate(difference, our_samples[name] - their_samples[name])
-        results[name] = estimate, float(as_large.sum() + 1) / (RESAMPLES + 1)
+        results[name] = estimate, float(as_large.sum() + 1) / (_RESAMPLES + 1)
     return results
-
-
-def _batches() -> Iterator[int]:
-    return (_BATCH for _ in range(RESAMPLES // _BATCH))
 
 
 def _estimate(value: float, samples: Values) -> Estimate:
     low, high = np.percentile(np.append(samples[np.isfinite(samples)], value), [2.5, 97.5])
     # Resampling only adds to a small calibration error, so the samples can all lie above it.
     return Estimate(value, min(float(low), value), max(float(high), value))
-
-
-def summary(name: str, units: Units) -> dict[str, Any]:
-    estimates = intervals(units)
-    return {
-        "model": name,
-        "scores": {key: _rounded(estimate.value) for key, estimate in estimates.items()},
-        "intervals": {key: _bounds(estimate) for key, estimate in estimates.items()},
-    }
-
-
-def rule_summary(rules: Mapping[str, Mapping[str, float]]) -> dict[str, dict[str, float]]:
-    return {
-        name: {key: _rounded(value) for key, value in scores.items()}
-        for name, scores in rules.items()
-    }
-
-
-def comparison(ours: Units, theirs: Units, their_name: str) -> dict[str, Any]:
-    test = paired_test(ours, theirs)
-    return {
-        **summary(their_name, theirs),
-        "differences": {key: _rounded(estimate.value) for key, (estimate, _) in test.items()},
-        "difference_intervals": {key: _bounds(estimate) for key, (estimate, _) in test.items()},
-        "p_values": {key: _rounded(p) for key, (_, p) in test.items()},
-    }
-
-
-def _bounds(estimate: Estimate) -> list[float]:
-    return [_rounded(estimate.low), _rounded(estimate.high)]
-
-
-def _rounded(value: float) -> float:
-    return round(value, 4) + 0.0  # and never -0.0
