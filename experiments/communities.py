@@ -81,7 +81,8 @@ class Runs(Results):
 
 
 def best_rule(report: Report, score: str) -> str:
-    return max(report["rules"], key=lambda each: report["rules"][each][score])
+    rules: dict[str, dict[str, float]] = report["rules"]
+    return max(rules, key=lambda name: rules[name][score])
 
 
 def with_interval(report: Report, score: str) -> str:

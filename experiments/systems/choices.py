@@ -48,7 +48,7 @@ class Choices:
 
     @property
     def real(self) -> NDArray[np.bool_]:
-        return self.candidates != NEVER
+        return np.not_equal(self.candidates, NEVER)
 
     def teaching_items(self) -> Indices:
         """Those with both a right and a wrong candidate."""

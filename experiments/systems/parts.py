@@ -84,7 +84,8 @@ class Head(nn.Module):
     def forward(self, pairs: Tensor, features: Tensor) -> Tensor:
         # Beside hundreds of dense inputs, a few features of 0 or 1 would go unheard.
         joined = torch.cat([pairs, 3 * self._gain * features], -1)
-        return self._gain * self.output(self.hidden(joined).relu())[:, 0]
+        scores: Tensor = self._gain * self.output(self.hidden(joined).relu())[:, 0]
+        return scores
 
 
 def in_groups(work: Callable[[Tensor], Tensor], keys: Tensor, size: int) -> Tensor:

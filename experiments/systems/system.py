@@ -124,7 +124,8 @@ def downsampled(
     """The right candidates, and as many of the wrong ones."""
     wrong = real & ~gold
     places = np.where(wrong, random.random(gold.shape), np.inf).argsort(axis=1).argsort(axis=1)
-    return gold | (wrong & (places < gold.sum(axis=1, keepdims=True)))
+    kept: NDArray[np.bool_] = gold | (wrong & (places < gold.sum(axis=1, keepdims=True)))
+    return kept
 
 
 class _Task:

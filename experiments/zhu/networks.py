@@ -40,7 +40,8 @@ class Linear(Scorer):
         self.output = nn.Linear(features, 1)
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.output(batch.features)[:, 0]
+        scores: Tensor = self.output(batch.features)[:, 0]
+        return scores
 
 
 class FeedForward(Scorer):
@@ -51,17 +52,17 @@ class FeedForward(Scorer):
         self._words = words
         self.features = nn.Linear(features, width)
         self.response, self.candidate = (nn.Linear(2 * words.width, width) for _ in range(2))
-        self.rest = nn.Sequential(
-            nn.Softsign(), nn.Linear(width, width), nn.Softsign(), nn.Linear(width, 1)
-        )
-        for layer in (self.features, self.rest[1], self.rest[3]):
+        hidden, output = nn.Linear(width, width), nn.Linear(width, 1)
+        self.rest = nn.Sequential(nn.Softsign(), hidden, nn.Softsign(), output)
+        for layer in (self.features, hidden, output):
             nn.init.kaiming_normal_(layer.weight)
 
     def forward(self, batch: Batch) -> Tensor:
         texts = torch.stack([_pooled(self._words, text) for text in batch.texts])
         response = self.response(texts).index_select(0, batch.responses)
         candidate = self.candidate(texts).index_select(0, batch.candidates)
-        return self.rest(self.features(batch.features) + response + candidate)[:, 0]
+        scores: Tensor = self.rest(self.features(batch.features) + response + candidate)[:, 0]
+        return scores
 
 
 @lru_cache(maxsize=200_000)  # a message is a candidate a hundred times in each epoch
@@ -107,7 +108,8 @@ class _Aligning(Scorer):
             )
 
         likeness = lengths[batch.responses] // 16 * self._limit + lengths[batch.candidates]
-        return self.head(in_groups(match, likeness, _ALIGNED_TOGETHER), batch.features)
+        scores: Tensor = self.head(in_groups(match, likeness, _ALIGNED_TOGETHER), batch.features)
+        return scores
 
 
 class DecomposableAttention(_Aligning):
@@ -124,7 +126,7 @@ class DecomposableAttention(_Aligning):
         return states, self.attend(states)
 
     def aggregate(self, states: Tensor, aligned: Tensor, real: Tensor) -> Tensor:
-        comparisons = self.compare(torch.cat([states, aligned], -1))
+        comparisons: Tensor = self.compare(torch.cat([states, aligned], -1))
         return (comparisons * real[..., None]).sum(1) / self._limit
 
 
@@ -148,10 +150,10 @@ class ESIM(_Aligning):
 
 
 def _two_layers(inputs: int, width: int) -> nn.Module:
-    layers = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
-    for layer in layers[::2]:
+    first, second = nn.Linear(inputs, width), nn.Linear(width, width)
+    for layer in (first, second):
         nn.init.kaiming_normal_(layer.weight)
-    return layers
+    return nn.Sequential(first, nn.ReLU(), second, nn.ReLU())
 
 
 class PairBert(Scorer):
@@ -198,7 +200,8 @@ class PairBert(Scorer):
             lengths,
             _BERT_BATCH,
         )
-        return self.head(vectors, batch.features)
+        scores: Tensor = self.head(vectors, batch.features)
+        return scores
 
 
 class FirstToken(nn.Module):
@@ -217,7 +220,8 @@ class FirstToken(nn.Module):
         )
         attended = scaled_dot_product_attention(query, key, value, real[:, None, None] > 0)
         mixed = self.last.attention.output(attended.transpose(1, 2).flatten(2), first)
-        return self.last.output(self.last.intermediate(mixed), mixed)[:, 0]
+        vectors: Tensor = self.last.output(self.last.intermediate(mixed), mixed)[:, 0]
+        return vectors
 
 
 def _bert_inputs(pairs: list[tuple[list[int], list[int]]]) -> dict[str, Tensor]:

@@ -58,8 +58,16 @@ def _of_pairs(network: type, structure: str, **recipe: Any) -> Linker:
     )
 
 
-_KUMMERFELD = {"loss": softmax, "features": True, "window": 101, "optimiser": "sgd"}
-_SGD = {"batch": 16, "rate_decay": 0.5, "weight_decay": 1e-6, "dev_items": 6000}
+_KUMMERFELD: dict[str, Any] = {
+    "loss": softmax,
+    "features": True,
+    "window": 101,
+    "optimiser": "sgd",
+    "batch": 16,
+    "rate_decay": 0.5,
+    "weight_decay": 1e-6,
+    "dev_items": 6000,
+}
 _BERT = {"epochs": 1, "batch": 16, "learning_rate": 1.5e-4, "dev_items": 50}
 
 _TEXT_ALONE = {
@@ -71,9 +79,9 @@ _TEXT_ALONE = {
 # A row is a rule by its name, a Linker, or the paper's model.
 UBUNTU: dict[str, str | Linker | Masked] = {
     "Previous": "previous",
-    "Linear": Linker(network=Linear, epochs=10, learning_rate=0.3, **_KUMMERFELD, **_SGD),
+    "Linear": Linker(network=Linear, epochs=10, learning_rate=0.3, **_KUMMERFELD),
     "FeedForward": Linker(
-        network=FeedForward, epochs=2, share=0.55, learning_rate=0.1, **_KUMMERFELD, **_SGD
+        network=FeedForward, epochs=2, share=0.55, learning_rate=0.1, **_KUMMERFELD
     ),
     **_TEXT_ALONE,
     "Masked transformer": Masked("ubuntu-small", data.ubuntu_sample, {"features": False}),

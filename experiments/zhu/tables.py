@@ -1,6 +1,7 @@
 """The paper's comparisons. Each function gives one table, with the paper's figures in brackets."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from ..tables import Row, against_chance, comparison
 from . import data
@@ -104,7 +105,7 @@ def _ubuntu(runs: Runs, paper: Mapping[str, str]) -> list[Row]:
 
 
 def table_8(runs: Runs) -> str:
-    masks = [
+    masks: list[tuple[str, dict[str, Any], str]] = [
         ("No mask", {"mask": "none"}, "46.43 15.14"),
         ("Ancestor mask", {}, "60.53 20.61"),
         ("Gold ancestor mask", {"gold_mask": True}, ""),

@@ -1,0 +1,1 @@
+"""The papers' tables and their comparison systems. They are not part of the installed package."""
