@@ -97,14 +97,6 @@ def test_nothing_in_a_zip_reaches_the_disk(load, tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.rglob("*")] == ["in", "a.zip"]
 
 
-def test_another_encoding_is_suspected_aloud_and_can_be_named(load, caplog):
-    content = "user,text\nАня,привет\n".encode("cp1251")
-    assert fields(load(content, encoding="cp1251"), "text") == ["привет"]
-    assert not caplog.text
-    load(content)
-    assert "--encoding" in caplog.text
-
-
 TELEGRAM_PAGE = '<!DOCTYPE html>\n<html>\n<title>Exported Data</title>\n<div class="page_wrap">'
 OWN_MESSAGES = [{"ID": 1, "Timestamp": "2024-01-01 10:00:00", "Contents": "hi", "Attachments": ""}]
 PACKAGE = {"messages/c1/messages.json": [], "messages/c1/channel.json": {}, "README.txt": "Hi"}

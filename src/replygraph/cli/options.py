@@ -106,7 +106,7 @@ _OPTIONS = (
         list[str],
     ),
     _option("date_order", "ORDER", "dmy, mdy or ymd, for dates such as 03/04/24.", _HOW),
-    _option("encoding", "NAME", "Such as cp1251. Default: UTF-8, UTF-16 or cp1252.", _HOW),
+    _option("encoding", "NAME", "Such as cp1251. Default: UTF-8, or else a guess.", _HOW),
 )
 
 

@@ -35,7 +35,7 @@ def answer_lines(state: str | None, **options: Any) -> None:
 
 def _answer_all(stream: "Stream") -> None:
     from replygraph.readers import limits
-    from replygraph.readers.sources import line_as_text
+    from replygraph.readers.charsets import line_as_text
     from replygraph.readers.values import parse
     from replygraph.writers.jsonl import json_text, lines_of
 

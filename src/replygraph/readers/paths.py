@@ -12,7 +12,13 @@ from pathlib import Path, PurePath, PurePosixPath
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.readers.content import Content
 from replygraph.readers.near_misses import DISCORD_PACKAGE, is_own_page
-from replygraph.readers.sources import SUFFIXES, Archive, Source, first_bytes, is_zip
+from replygraph.readers.sources import (
+    COMPRESSED_SUFFIXES,
+    ZIP_SIGNATURES,
+    Source,
+    ZipArchive,
+    first_bytes,
+)
 
 _MEDIA = re.compile(
     r"(?i)\.(?:jpe?g|png|gif|webp|heic|svg|ico|tgs|mp[34]|m4a|mov|webm|3gp|opus|ogg|aac|amr|wav"
@@ -112,7 +118,7 @@ def _refuse_discord_package(sources: Sequence[Source], places: Sequence[str]) ->
 
 
 def stem(path: PurePath) -> str:
-    unpacked = path.stem if path.suffix in SUFFIXES else path.name
+    unpacked = path.stem if path.suffix in COMPRESSED_SUFFIXES else path.name
     return posixpath.splitext(unpacked)[0] or "default"
 
 
@@ -230,10 +236,10 @@ def _logs(found: Sequence[Source], name: str, kind: str) -> list[Source]:
 
 
 def _unzip(source: Source) -> list[Source]:
-    if not is_zip(first_bytes(source.blocks(again=True))):
+    if not first_bytes(source.blocks(again=True)).startswith(ZIP_SIGNATURES):
         return [source]
-    file = source.file or io.BytesIO(source.held(source.blocks(again=True)))
-    archive = Archive(source.name, file)
+    file = source.file or io.BytesIO(source.read_whole(source.blocks(again=True)))
+    archive = ZipArchive(source.name, file)
     if archive.is_document or (source.found_in_folder and not archive.files):
         return [source]
     members = [

@@ -170,7 +170,7 @@ def _rows(content: Content) -> Iterator[dict[str, Any]]:
         with (
             source.file.open("rb")
             if source.file and is_plain
-            else io.BytesIO(source.held(content.blocks()))
+            else io.BytesIO(source.read_whole(content.blocks()))
         ) as stream:
             table = pyarrow.parquet.ParquetFile(stream)
             _check_size(table.metadata, stream.seek(0, 2))
