@@ -1,4 +1,4 @@
-"""What the readers of platforms' exports share."""
+"""What the readers of platforms' exports share: typed records, `meta` and mentions."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,46 +11,47 @@ from replygraph.readers import limits
 from replygraph.readers.values import check_depth, identifier
 
 Struct = TypeVar("Struct")
-Scalar = str | int | float | None
-
+Scalar = str | int | float | None  # exports write ids and times as text or as numbers
 
 _AT = re.compile(r"(?<![\w.])@(?=\S)")
 _NAME_END = re.compile(r"\w(?!\w)|\S(?!\S)|\)")
-_LONGEST_NAME, _MOST_MENTIONS = 64, 200
+_LONGEST_NAME = 64
+_MOST_MENTIONS = 200
 
 
-def checked(record: object, shape: type[Struct], what: str) -> Struct:
-    """The record as a struct, so that a damaged one is named, not tripped over."""
+def to_struct(record: object, struct: type[Struct], what: str) -> Struct:
+    """The record as a struct. Raises ValueError, which says that it is not `what`, and why."""
     try:
-        return msgspec.convert(record, shape)
+        return msgspec.convert(record, struct)
     except msgspec.ValidationError as error:
         raise ValueError(f"not {what}: {str(error).replace('`', '').replace('$.', '')}") from None
 
 
-class Shape(Generic[Struct]):
-    """A kind of record that can be parsed straight into its struct, past the fields it lacks."""
+class Schema(Generic[Struct]):
+    """A struct that JSON is parsed straight into, which is quicker than by way of dicts."""
 
     def __init__(self, struct: type[Struct], what: str) -> None:
         self._struct, self._what = struct, what
         self.decode_list = msgspec.json.Decoder(list[struct]).decode  # type: ignore[valid-type]
 
     def check(self, record: object) -> Struct:
-        return checked(record, self._struct, self._what)
+        return to_struct(record, self._struct, self._what)
 
 
 def id_of(value: Scalar) -> str | None:
+    """An id as text, or None where it is missing or empty."""
     if value is None or type(value) is str:
         return value or None
     return str(value) if type(value) is int else identifier(value)
 
 
-def kept(record: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
-    """For `meta`: those of the named fields that say something."""
+def filled_fields(record: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    """For `meta`: those of the named fields that are not empty."""
     return {name: value for name in names if (value := record.get(name))}
 
 
-def kept_of(record: object, names: Sequence[str]) -> dict[str, Any]:
-    """The same of a struct, whose depth no one has checked yet."""
+def filled_attributes(record: object, names: Sequence[str]) -> dict[str, Any]:
+    """The same from a struct of a `Schema`, whose nesting has not been checked yet."""
     meta = {name: value for name in names if (value := getattr(record, name))}
     if meta:
         check_depth(meta, limits.NESTING + 1, limits.NESTING)
@@ -58,15 +59,20 @@ def kept_of(record: object, names: Sequence[str]) -> dict[str, Any]:
 
 
 def unescape(text: str) -> str:
-    """Slack and Reddit escape only these three; any other &name; is what someone typed."""
+    """Undo &lt;, &gt; and &amp;. Slack and Reddit escape only these; any other was typed."""
     if "&" not in text:
         return text
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def topic_thread(title: str) -> str:
-    """A thread that is named like a message's id would take that message in."""
+    """The thread for a topic. One named like a message's id would take that message in."""
     return f"topic {title}" if title.lstrip("-").isdigit() else title
+
+
+def as_mentions(identities: Iterable[str]) -> tuple[str, ...] | None:
+    """As a message's `mentions`: each identity once, and None for none."""
+    return tuple(dict.fromkeys(identities)) or None
 
 
 class Roster:
@@ -84,7 +90,7 @@ class Roster:
         return self._identities.get(name.casefold())
 
     def mentioned(self, text: str) -> list[str]:
-        """After each @, the longest name that is known."""
+        """The identities that a text mentions: after each @, the longest name that is known."""
         if "@" not in text:
             return []
         found = []
@@ -93,7 +99,3 @@ class Roster:
             names = [tail[: end.end()] for end in _NAME_END.finditer(tail)]
             found.append(next(filter(None, map(self.find, reversed(names))), None))
         return [identity for identity in found if identity]
-
-
-def as_mentions(identities: Iterable[str]) -> tuple[str, ...] | None:
-    return tuple(dict.fromkeys(identities)) or None

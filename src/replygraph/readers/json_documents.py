@@ -16,26 +16,116 @@ from msgspec import DecodeError
 from replygraph.errors import ReplyGraphError
 from replygraph.readers import limits
 from replygraph.readers.content import Content
-from replygraph.readers.exports import Shape
+from replygraph.readers.exports import Schema
 from replygraph.readers.sources import BLOCK
 from replygraph.readers.values import DECODER, broken, check_depth, parse, too_deep
 
 _TOKEN = re.compile(r"[^ \t\r\n\ufeff]")
 _OPENING = re.compile(r'\{\s*"\w*"')
-_GUESSES = 8
+_BATCH_TRIES = 8
 _LONGEST_TOKEN = 16  # a fault this near the end of the buffer may be a token that goes on
 
+Header = dict[str, Any]  # values of the object that holds a list of records
 
-Header = dict[str, Any]
+
+def lines(content: Content) -> Iterator[Any]:
+    """The values of a JSON Lines file."""
+    for number, line in enumerate(content.lines(), start=1):
+        content.line = number
+        if line and not line.isspace():
+            yield parse(line)
+
+
+def records(content: Content, schema: Schema[Any] | None = None) -> Iterator[Any]:
+    """The records of a file, wherever its outline shows them. Documents may be joined."""
+    return map(itemgetter(1), with_header(content, (), schema=schema))
+
+
+def with_header(
+    content: Content,
+    wanted: Collection[str],
+    usual_key: str | None = None,
+    *,
+    schema: Schema[Any] | None = None,
+) -> Iterator[tuple[Header, Any]]:
+    """Each record, with the `wanted` values of the object around it.
+
+    `usual_key` names the list in a file whose start did not show it. With a `schema`, records come
+    as its structs, and most of them in batches, whose lines are not known.
+    """
+    key = None if content.start.startswith(b"[") else content.json.key or usual_key
+    cursor = Cursor(content)
+    no_header: Header = {}
+    while opener := cursor.peek():
+        if opener == "[":
+            yield from zip(repeat(no_header), _records_in_list(content, cursor, schema))
+        elif key is None:
+            yield no_header, schema.check(cursor.value()) if schema else cursor.value()
+        else:
+            yield from records_in_object(content, cursor, key, wanted, schema)
+
+
+def records_in_object(
+    content: Content,
+    cursor: "Cursor",
+    key: str,
+    wanted: Collection[str],
+    schema: Schema[Any] | None,
+) -> Iterator[tuple[Header, Any]]:
+    """The records under `key` in the object at the cursor, each with that object's header.
+
+    Records wait only where the header comes after them, as in a file with sorted keys.
+    """
+    header: Header = {}
+    waiting = []
+    for name in cursor.names():
+        if name == key and cursor.peek() == "[":
+            found = _records_in_list(content, cursor, schema)
+            if all(each in header for each in wanted):
+                yield from zip(repeat(header), found)
+            else:
+                waiting += [(content.line, content.record, record) for record in found]
+        elif name in wanted:
+            header[name] = cursor.value()
+        else:
+            cursor.skip()
+    for content.line, content.record, record in waiting:
+        yield header, record
+    content.record = 0
+
+
+def _records_in_list(
+    content: Content, cursor: "Cursor", schema: Schema[Any] | None
+) -> Iterator[Any]:
+    content.record = 0
+    for _ in cursor.items():
+        if schema and (batch := cursor.batch(schema.decode_list)):
+            content.line = 0
+            for record in batch:
+                content.record += 1
+                yield record
+        else:
+            content.record += 1
+            yield schema.check(cursor.value()) if schema else cursor.value()
+    content.record = 0
 
 
 class Cursor:
-    """After each step of `names` or `items`, take the value with `value`, `skip` or a walk."""
+    """A place in a JSON text, of which only a small part is in memory.
+
+    `items` steps through a list and `names` through an object. After each step, take the value
+    with `value` or `skip`, or step into it in turn.
+    """
 
     def __init__(self, content: Content) -> None:
-        self._content, self._pieces = content, content.pieces()
-        self._text, self._at, self._no_run_before = "", 0, 0
-        self._line, self._counted, self._line_start = 1, 0, 0
+        self._content = content
+        self._pieces = content.pieces()
+        self._text = ""  # the buffer, to which all positions refer
+        self._at = 0
+        self._no_batch_before = 0
+        self._line = 1  # that of the position `_counted`
+        self._counted = 0
+        self._line_start = 0  # negative where the buffer begins inside a line
 
     def peek(self) -> str:
         """The next character that is not a space; nothing at the end."""
@@ -47,7 +137,7 @@ class Cursor:
         return token[0]
 
     def value(self, nesting: int = limits.NESTING) -> Any:
-        """Also notes its line in the content."""
+        """Parse the next value, and note its line in the content."""
         self.peek()
         self._content.line = self._line_at(self._at)
         while (found := self._decode(nesting)) is None:
@@ -60,26 +150,26 @@ class Cursor:
         self._at = end
         return value
 
-    def run(self, decode: Callable[[str], list[Any]]) -> list[Any]:
+    def batch(self, decode: Callable[[str], list[Any]]) -> list[Any]:
         """From an item of a list, as many items as the buffer holds, in one call; or else none.
 
         Where the last of them ends is a guess. A wrong one cannot parse, and neither can a fault,
         which `value` then meets in its turn.
         """
-        if self.peek() != "{" or self._at < self._no_run_before:
+        if self.peek() != "{" or self._at < self._no_batch_before:
             return []
         text, start = self._text, self._at
-        for end in islice(_item_starts(text, start), _GUESSES):
+        for end in islice(_item_starts(text, start), _BATCH_TRIES):
             cut = text.rfind("}", start, end) + 1
             with suppress(ValueError, DecodeError, RecursionError):
                 if cut > start and (items := decode(f"[{text[start:cut]}]")):
                     self._at = cut
                     return items
-        self._no_run_before = len(text)
+        self._no_batch_before = len(text)
         return []
 
     def skip(self, depth: int = 0) -> None:
-        """Such as megabytes of images, which need not be in memory at once."""
+        """Pass over the next value, which may be megabytes of images, a part at a time."""
         if depth > limits.NESTING:
             raise too_deep(limits.NESTING)
         opener = self.peek()
@@ -145,7 +235,7 @@ class Cursor:
         if not any(pieces):
             return False
         self._line_at(self._at)
-        self._no_run_before = 0
+        self._no_batch_before = 0
         self._line_start = self._start_of_line(self._at) - self._at
         self._text, self._at, self._counted = "".join([self._text[self._at :], *pieces]), 0, 0
         return True
@@ -161,8 +251,9 @@ class Cursor:
     def _fault(self, cause: str, position: int, *, is_cut: bool = False) -> ReplyGraphError:
         is_cut = is_cut and not self._text.rstrip().endswith(("}", "]"))
         cause = broken(cause, position - self._start_of_line(position) + 1)
-        hint = "; the file is cut off" * (is_cut or position >= len(self._text))
-        return self._content.source.error(self._line_at(position), cause + hint)
+        if is_cut or position >= len(self._text):
+            cause += "; the file is cut off"
+        return self._content.source.error(self._line_at(position), cause)
 
 
 def _item_starts(text: str, start: int) -> Iterator[int]:
@@ -173,78 +264,8 @@ def _item_starts(text: str, start: int) -> Iterator[int]:
     opening = _OPENING.match(text, start)
     space = text[text.rfind("\n", max(start - 99, 0), start) : start]
     # They have the same indentation, or in a file of one line the same first name.
-    mark = space + "{" if space.isspace() else opening[0] if opening else "{"
+    mark = opening[0] if opening else "{"
+    if space.isspace():
+        mark = space + "{"
     while (end := text.rfind(mark, start + 1, end)) >= 0:
         yield end
-
-
-def lines(content: Content) -> Iterator[Any]:
-    """JSON Lines."""
-    for number, line in enumerate(content.lines(), start=1):
-        content.line = number
-        if line and not line.isspace():
-            yield parse(line)
-
-
-def records(content: Content, shape: Shape[Any] | None = None) -> Iterator[Any]:
-    return map(itemgetter(1), with_header(content, (), shape=shape))
-
-
-def with_header(
-    content: Content,
-    wanted: Collection[str],
-    usual_key: str | None = None,
-    *,
-    shape: Shape[Any] | None = None,
-) -> Iterator[tuple[Header, Any]]:
-    """Each record, with the `wanted` values of the object around it. Documents may be joined.
-
-    `usual_key` names the list in a file whose start did not show it. With a `shape`, records come
-    as its structs, and most of them in runs, whose lines are not known.
-    """
-    is_list = content.start.startswith(b"[")
-    key, cursor = None if is_list else content.json.key or usual_key, Cursor(content)
-    none: Header = {}
-    while opener := cursor.peek():
-        if opener == "[":
-            yield from zip(repeat(none), _listed(content, cursor, shape))
-        elif key is None:
-            yield none, shape.check(cursor.value()) if shape else cursor.value()
-        else:
-            yield from enveloped(content, cursor, key, wanted, shape)
-
-
-def _listed(content: Content, cursor: Cursor, shape: Shape[Any] | None) -> Iterator[Any]:
-    content.record = 0
-    for _ in cursor.items():
-        if shape and (run := cursor.run(shape.decode_list)):
-            content.line = 0
-            for record in run:
-                content.record += 1
-                yield record
-        else:
-            content.record += 1
-            yield shape.check(cursor.value()) if shape else cursor.value()
-    content.record = 0
-
-
-def enveloped(
-    content: Content, cursor: Cursor, key: str, wanted: Collection[str], shape: Shape[Any] | None
-) -> Iterator[tuple[Header, Any]]:
-    """Records wait only where the header comes after them, as in a file with sorted keys."""
-    header: Header = {}
-    waiting = []
-    for name in cursor.names():
-        if name == key and cursor.peek() == "[":
-            found = _listed(content, cursor, shape)
-            if all(each in header for each in wanted):
-                yield from zip(repeat(header), found)
-            else:
-                waiting += [(content.line, content.record, record) for record in found]
-        elif name in wanted:
-            header[name] = cursor.value()
-        else:
-            cursor.skip()
-    for content.line, content.record, record in waiting:
-        yield header, record
-    content.record = 0

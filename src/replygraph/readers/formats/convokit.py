@@ -9,12 +9,12 @@ from replygraph.messages import Message, new_message
 from replygraph.readers.columns import from_record
 from replygraph.readers.content import Content
 from replygraph.readers.dates import Located, parse_time
-from replygraph.readers.exports import Scalar, checked, id_of
+from replygraph.readers.exports import Scalar, id_of, to_struct
 from replygraph.readers.json_documents import records
 from replygraph.readers.paths import stem
 from replygraph.readers.values import is_unknown
 
-_OURS = "replygraph"
+_OWN_KEY = "replygraph"  # the key in `meta` under which we write a whole message
 
 
 class _Utterance(Struct):
@@ -42,13 +42,8 @@ def recognises(content: Content) -> bool:
 
 
 def recognises_own(content: Content) -> bool:
+    """A corpus that we wrote."""
     return recognises(content) and any(_own_record(each) for each in content.json.records)
-
-
-def _own_record(utterance: Any) -> Mapping[str, Any] | None:
-    meta = utterance.get("meta") if isinstance(utterance, dict) else None
-    record = meta.get(_OURS) if isinstance(meta, dict) else None
-    return record if isinstance(record, dict) else None
 
 
 def read(content: Content) -> Iterator[Located]:
@@ -65,13 +60,19 @@ def read_own(content: Content) -> Iterator[Located]:
         if (own := _own_record(given)) is None:
             found.append((len(found), content.line, _message(given, channel)))
             continue
-        added = {key: value for key, value in given["meta"].items() if key != _OURS}
+        added = {key: value for key, value in given["meta"].items() if key != _OWN_KEY}
         record = {**added, **own, "text": given.get("text")}
         position = record.pop("position", None)
         position = position if isinstance(position, int) else len(found)
         found.append((position, content.line, from_record(record)))
     for _, line, message in sorted(found, key=lambda each: each[0]):
         yield line, message
+
+
+def _own_record(utterance: Any) -> Mapping[str, Any] | None:
+    meta = utterance.get("meta") if isinstance(utterance, dict) else None
+    record = meta.get(_OWN_KEY) if isinstance(meta, dict) else None
+    return record if isinstance(record, dict) else None
 
 
 def _channel(content: Content) -> str | None:
@@ -83,11 +84,15 @@ def _channel(content: Content) -> str | None:
 
 
 def _message(given: Any, channel: str | None) -> Message:
-    utterance = checked(given, _Utterance, "a ConvoKit utterance")
+    utterance = to_struct(given, _Utterance, "a ConvoKit utterance")
     name = _first(utterance.id)
     thread = _first(utterance.conversation_id, utterance.root)
     parent = _first(utterance.hyphened, utterance.reply_to)
-    has_parent = parent is not None and parent != name  # a root may name itself
+    reply_to: tuple[str, ...] | None
+    if parent is not None and parent != name:  # a root may name itself
+        reply_to = (parent,)
+    else:
+        reply_to = () if thread in (name, None) else None
     time = utterance.timestamp
     return new_message(
         channel=channel,
@@ -95,11 +100,12 @@ def _message(given: Any, channel: str | None) -> Message:
         author=_first(utterance.speaker, utterance.user),
         time=None if is_unknown(time) else parse_time(time),
         text=_first(utterance.text) or "",
-        reply_to=(str(parent),) if has_parent else () if thread in (name, None) else None,
+        reply_to=reply_to,
         thread=thread,
         meta=utterance.meta or {},
     )
 
 
 def _first(*values: Scalar) -> str | None:
+    """The first of the values that is known, as text. Older corpora use other keys."""
     return next((id_of(value) for value in values if not is_unknown(value)), None)

@@ -12,22 +12,31 @@ from replygraph.readers.columns import match_columns, plain_name
 from replygraph.readers.content import Content
 from replygraph.readers.csv_rows import find_header, rows
 from replygraph.readers.dates import Located, parse_time
-from replygraph.readers.exports import Roster, Scalar, as_mentions, checked, id_of, kept
+from replygraph.readers.exports import Roster, Scalar, as_mentions, filled_fields, id_of, to_struct
 from replygraph.readers.json_documents import with_header
 from replygraph.times import HOUR, Time, has_zone, to_seconds
 
-_REPLIES = ("Reply", "19")
-_WRITTEN = ("Default", "0", *_REPLIES, "20", "ChatInputCommand", "23", "ContextMenuCommand")
-_STUBS = ("21", "ThreadStarterMessage")
+# Types of message, by name or by number.
+_REPLY_TYPES = ("Reply", "19")
+_WRITTEN_TYPES = (
+    "Default",
+    "0",
+    *_REPLY_TYPES,
+    "20",
+    "ChatInputCommand",
+    "23",
+    "ContextMenuCommand",
+)
+_STUB_TYPES = ("21", "ThreadStarterMessage")
+
 _MARKUP = re.compile(r"<@!?(\d+)>|<a?(:\w+:)\d+>")
-_KEPT = ("isPinned", "timestampEdited")
+_META_FIELDS = ("isPinned", "timestampEdited")
 
-
-_NEEDED = {"author", "date", "content", "attachments"}
-_TAG = re.compile(r"#\d{4}$")
-_PART = re.compile(r"(.*\[\d+\]) \[part \d+\]")
+_CSV_COLUMNS = {"author", "date", "content", "attachments"}
+_DISCRIMINATOR = re.compile(r"#\d{4}$")  # after a user name
+_FILE_PART = re.compile(r"(.*\[\d+\]) \[part \d+\]")  # the name of a file that was split
 # The exporter's own words for the events that it writes as messages.
-_EVENT = re.compile(
+_CSV_EVENT = re.compile(
     r"(?:Pinned a message|Joined the server|Started a thread|Left the group"
     r"|Changed the channel icon|(?:Added|Removed) (?:a recipient|.{1,40} (?:to|from) the group)"
     r"|Started a call that lasted [\d,.]+ minutes)\.|Changed the channel name[:.].*"
@@ -106,12 +115,57 @@ def read(content: Content) -> Iterator[Located]:
             yield content.line, message
 
 
+def recognises_csv(content: Content) -> bool:
+    return find_header(content, _is_csv_header) is not None
+
+
+def read_csv(content: Content) -> Iterator[Located]:
+    if not (header := find_header(content, _is_csv_header)):
+        raise ValueError("expected the header AuthorID,Author,Date,Content,Attachments,Reactions")
+    header = header._replace(names=[plain_name(name) for name in header.names], least=3)
+    part = _FILE_PART.fullmatch(content.source.channel)
+    name = part[1] if part else content.source.channel
+    channel = content.context.channel(name, name, "Discord")
+    roster = content.context.shared(("discord", channel), Roster)
+    names: dict[str, str] = {}
+    for row in rows(content, header):
+        written, number = row.pop("author").strip(), row.pop("authorid", "").strip()
+        author = _DISCRIMINATOR.sub("", written)
+        identity = number if number.isdigit() else written  # a spreadsheet may have rounded it
+        roster.add(identity, author)
+        names[identity] = author
+        text, mentions = _resolve_mentions(row.pop("content"), names, roster)
+        time = _time(row.pop("date").strip())
+        meta: dict[str, object] = {name: cell for name, cell in row.items() if cell}
+        if row["attachments"]:
+            meta["attachments"] = re.split(r",(?=https?:)", row["attachments"])
+        message = new_message(
+            channel=channel,
+            author=author or None,
+            author_id=identity if identity != author else None,
+            time=time,
+            kind="system" if _CSV_EVENT.fullmatch(text) else "message",
+            text=text,
+            mentions=mentions,
+            meta=meta,
+        )
+        yield content.line, message
+
+
+def _is_csv_header(names: Sequence[str]) -> bool:
+    """With ids or parents added, it is a table like any other."""
+    added = [name for name in names if plain_name(name) not in (*_CSV_COLUMNS, "authorid")]
+    return set(map(plain_name, names)) >= _CSV_COLUMNS and not match_columns(
+        added, None, loosely=False
+    )
+
+
 class _Chat:
-    """A thread's file joins the channel that the thread lies in."""
+    """Reads the messages under one header. A thread's file joins the channel that it lies in."""
 
     def __init__(self, content: Content, header: Mapping[str, Any]) -> None:
         self.header = header
-        stated = checked(header, _Header, "a Discord channel")
+        stated = to_struct(header, _Header, "a Discord channel")
         own = stated.channel
         self._id = id_of(own.id)
         is_thread = "Thread" in str(own.type) and bool(own.category_id)
@@ -132,8 +186,8 @@ class _Chat:
         return Period(self._channel, start, min(ends, default=None), self._thread, self._title)
 
     def message(self, given: Any) -> Message | None:
-        record = checked(given, _Record, "a Discord message")
-        if str(record.type) in _STUBS:
+        record = to_struct(given, _Record, "a Discord message")
+        if str(record.type) in _STUB_TYPES:
             return None
         author = record.author or _User()
         for user in (*(record.mentions or ()), author):
@@ -143,9 +197,9 @@ class _Chat:
         forwarded = record.forwarded_message
         text = record.content or (forwarded and forwarded.content) or ""
         # Only those in the text count: the list also has the author of the parent.
-        text, mentioned = without_markup(text, self._names)
-        is_written = str(record.type or "Default") in _WRITTEN
-        meta = _meta(record) | kept(given, _KEPT)
+        text, mentions = _resolve_mentions(text, self._names, self._roster)
+        is_written = str(record.type or "Default") in _WRITTEN_TYPES
+        meta = _meta(record) | filled_fields(given, _META_FIELDS)
         if is_written and self._title:
             meta["thread_title"] = self._title
         return new_message(
@@ -153,10 +207,10 @@ class _Chat:
             id=id_of(record.id),
             author=author.nickname or author.name,
             author_id=id_of(author.id),
-            time=tidy_time(record.timestamp),
+            time=_time(record.timestamp),
             kind="message" if is_written else "system",
             text=text,
-            mentions=as_mentions([*mentioned, *self._roster.mentioned(text)]),
+            mentions=mentions,
             reply_to=self._parent(record),
             thread=self._thread if is_written else None,
             meta=meta,
@@ -173,13 +227,18 @@ class _Chat:
             and bool(record.content or record.attachments)
         )
         parent = id_of(reference.message_id)
-        return (parent,) if parent and (str(record.type) in _REPLIES or is_early_reply) else None
+        return (
+            (parent,) if parent and (str(record.type) in _REPLY_TYPES or is_early_reply) else None
+        )
 
 
 def _bound(text: object, inward: int) -> float:
-    """In Unix seconds. One with no zone is moved in by as much as a zone could move it."""
+    """An end of a period, in Unix seconds. `inward` is 1 for its start and -1 for its end.
+
+    One with no zone is moved in by as much as a zone could move it.
+    """
     try:
-        time = tidy_time(str(text)) or ""
+        time = _time(str(text)) or ""
         return to_seconds(time)[1] + (0 if has_zone(time) else inward * 14 * HOUR)
     except ValueError:
         return inward * math.inf  # so that nothing lies inside
@@ -192,16 +251,21 @@ def _meta(record: _Record) -> dict[str, Any]:
         "reactions": [{"name": r.emoji.name, "count": r.count} for r in record.reactions or ()],
         "forwarded": record.forwarded_message is not None,
     }
-    return kept(found, tuple(found))
+    return {name: value for name, value in found.items() if value}
 
 
-def tidy_time(text: str | None) -> Time | None:
+def _time(text: str | None) -> Time | None:
     """Without the exporter's seventh decimal and its runs of zeros."""
-    return parse_time(text.replace("T", " ", 1) if text[10:11] == "T" else text) if text else None
+    if not text:
+        return None
+    # With a space for its T, a time is written anew, where ISO 8601 would be kept as it is.
+    return parse_time(text.replace("T", " ", 1) if text[10:11] == "T" else text)
 
 
-def without_markup(text: str, names: Mapping[str, str]) -> tuple[str, list[str]]:
-    """As it is exported with Markdown processing off. Also the ids that it mentions."""
+def _resolve_mentions(
+    text: str, names: Mapping[str, str], roster: Roster
+) -> tuple[str, tuple[str, ...] | None]:
+    """The text with names in place of <@id>, and whom it mentions in either way."""
     mentioned = []
 
     def replace(found: re.Match[str]) -> str:
@@ -210,47 +274,6 @@ def without_markup(text: str, names: Mapping[str, str]) -> tuple[str, list[str]]
         mentioned.append(found[1])
         return "@" + names.get(found[1], found[1])
 
-    return _MARKUP.sub(replace, text) if "<" in text else text, mentioned
-
-
-def recognises_csv(content: Content) -> bool:
-    return find_header(content, _is_ours) is not None
-
-
-def _is_ours(names: Sequence[str]) -> bool:
-    """With ids or parents added, it is a table like any other."""
-    added = [name for name in names if plain_name(name) not in (*_NEEDED, "authorid")]
-    return set(map(plain_name, names)) >= _NEEDED and not match_columns(added, None, loosely=False)
-
-
-def read_csv(content: Content) -> Iterator[Located]:
-    if not (header := find_header(content, _is_ours)):
-        raise ValueError("expected the header AuthorID,Author,Date,Content,Attachments,Reactions")
-    header = header._replace(names=[plain_name(name) for name in header.names], least=3)
-    part = _PART.fullmatch(content.source.channel)
-    name = part[1] if part else content.source.channel
-    channel = content.context.channel(name, name, "Discord")
-    roster = content.context.shared(("discord", channel), Roster)
-    names: dict[str, str] = {}
-    for row in rows(content, header):
-        written, number = row.pop("author").strip(), row.pop("authorid", "").strip()
-        author = _TAG.sub("", written)
-        identity = number if number.isdigit() else written  # a spreadsheet may have rounded it
-        roster.add(identity, author)
-        names[identity] = author
-        text, mentioned = without_markup(row.pop("content"), names)
-        time = tidy_time(row.pop("date").strip())
-        meta: dict[str, object] = {name: cell for name, cell in row.items() if cell}
-        if row["attachments"]:
-            meta["attachments"] = re.split(r",(?=https?:)", row["attachments"])
-        message = new_message(
-            channel=channel,
-            author=author or None,
-            author_id=identity if identity != author else None,
-            time=time,
-            kind="system" if _EVENT.fullmatch(text) else "message",
-            text=text,
-            mentions=as_mentions([*mentioned, *roster.mentioned(text)]),
-            meta=meta,
-        )
-        yield content.line, message
+    if "<" in text:  # exported with Markdown processing off
+        text = _MARKUP.sub(replace, text)
+    return text, as_mentions([*mentioned, *roster.mentioned(text)])

@@ -13,15 +13,17 @@ from replygraph.errors import logger
 from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.dates import Located
-from replygraph.readers.exports import Scalar, as_mentions, checked
+from replygraph.readers.exports import Scalar, as_mentions, to_struct
 from replygraph.readers.json_documents import with_header
 from replygraph.times import Time, normalise_time, to_seconds
 
 _WRITTEN = ("m.room.message", "m.sticker")
-_ENCRYPTED, _NO_LINE = "m.room.encrypted", ("m.reaction", "m.room.redaction")
+_ENCRYPTED = "m.room.encrypted"
+_DROPPED = ("m.reaction", "m.room.redaction")
 _MEDIA = ("m.image", "m.file", "m.audio", "m.video")
+# The quote of its parent with which an older reply begins.
 _FALLBACK = re.compile(r"\A> (?:\* )?<@[^\n]*(?:\n>[^\n]*)*+\n*")
-_PILL = re.compile(r"""matrix\.to/#/((?:@|%40)[^"'/?\s<>]+)""")
+_PILL = re.compile(r"""matrix\.to/#/((?:@|%40)[^"'/?\s<>]+)""")  # a mention in HTML
 
 
 class _Pointer(Struct):
@@ -58,7 +60,9 @@ class _Event(Struct):
     content: dict[str, Any] | None = None
 
 
-class _Found(NamedTuple):
+class _Entry(NamedTuple):
+    """An event, parsed. It has a `body` if it is a message that can be read."""
+
     line: int
     event: _Event
     time: Time | None
@@ -81,102 +85,105 @@ def recognises(content: Content) -> bool:
 
 def read(content: Content) -> Iterator[Located]:
     """A room is read whole: a later event can edit a message, or name its author."""
-    pages: dict[str | None, list[_Found]] = {}
+    pages: dict[str | None, list[_Entry]] = {}
     header: dict[str, Any] = {}
     for header, record in with_header(content, ("room_name", "state")):  # noqa: B007
-        found = _found(content, record)
-        pages.setdefault(found.event.room_id, []).append(found)
+        entry = _parse_event(content, record)
+        pages.setdefault(entry.event.room_id, []).append(entry)
     state = header["state"] if isinstance(header.get("state"), list) else []
-    before = [_found(content, record) for record in state]
+    before = [_parse_event(content, record) for record in state]
     for room, events in pages.items():
-        events.sort(key=_Found.order)
+        events.sort(key=_Entry.order)
         channel = _channel(content, room, header.get("room_name"), [*before, *events])
         known = content.context.shared(("matrix", channel), partial(_Room, channel))
         yield from known.messages(before, events)
-    found_all = (found for events in pages.values() for found in events)
-    if unread := sum(f.event.type in (*_WRITTEN, _ENCRYPTED) and not f.body for f in found_all):
+    entries = (entry for events in pages.values() for entry in events)
+    if unread := sum(e.event.type in (*_WRITTEN, _ENCRYPTED) and not e.body for e in entries):
         logger.warning(
             "%s: %d events are encrypted or malformed, and are kept as system lines",
-            *(content.source.name, unread),
+            content.source.name,
+            unread,
         )
 
 
-def _found(content: Content, record: object) -> _Found:
-    event = checked(record, _Event, "a Matrix event")
+def _parse_event(content: Content, record: object) -> _Entry:
+    event = to_struct(record, _Event, "a Matrix event")
     time = normalise_time(event.origin_server_ts) if event.origin_server_ts else None
     body = None
     if event.type in _WRITTEN:
         with suppress(ValueError):  # servers pass on whatever a member sends
-            body = checked(event.content or {}, _Body, "a Matrix message")
-    return _Found(content.line, event, time, body)
+            body = to_struct(event.content or {}, _Body, "a Matrix message")
+    return _Entry(content.line, event, time, body)
 
 
-def _channel(content: Content, room: str | None, name: object, events: Sequence[_Found]) -> str:
-    names = [_stated(f.event, "name") for f in events if f.event.type == "m.room.name"]
+def _channel(content: Content, room: str | None, name: object, events: Sequence[_Entry]) -> str:
+    """The room's channel, by the `name` in the header, or else the last that an event gave it."""
+    names = [_stated(e.event, "name") for e in events if e.event.type == "m.room.name"]
     title = name if isinstance(name, str) and name else next(filter(None, names[::-1]), None)
     chat = "matrix", room or content.source.name
     return content.context.channel(chat, title or content.source.channel, room or "Matrix")
 
 
 class _Room:
-    """Its pages may come in several files and in any order."""
+    """What is known of a room so far. Its pages may come in several files and in any order."""
 
     def __init__(self, channel: str) -> None:
         self._channel = channel
-        self._posts: dict[str | None, _Found] = {}
+        self._posts: dict[str | None, _Entry] = {}
         self._names: dict[str | None, str] = {}
         self._named_at: dict[str | None, float] = {}
-        self._edits: dict[tuple[str | None, str | None], _Found] = {}
+        self._edits: dict[tuple[str | None, str | None], _Entry] = {}
         self._edited_by: dict[str | None, str | None] = {}
         self._roots: set[str | None] = set()
 
-    def messages(self, before: Sequence[_Found], page: Sequence[_Found]) -> Iterator[Located]:
+    def messages(self, before: Sequence[_Entry], page: Sequence[_Entry]) -> Iterator[Located]:
         """Those of this page, and once more those of earlier pages that it changes."""
-        renamed = {user for found in (*before, *page) if (user := self._note_name(found))}
-        changed = {target for found in page if (target := self._note_relation(found))}
+        renamed = {user for entry in (*before, *page) if (user := self._note_name(entry))}
+        changed = {target for entry in page if (target := self._note_relation(entry))}
         if renamed:
-            changed |= {key for key, f in self._posts.items() if key and f.event.sender in renamed}
-        own = [f for f in page if f.event.type not in _NO_LINE and not f.is_edit]
+            changed |= {key for key, e in self._posts.items() if key and e.event.sender in renamed}
+        own = [e for e in page if e.event.type not in _DROPPED and not e.is_edit]
         again = [self._posts[key] for key in sorted(changed & self._posts.keys())]
-        self._posts |= {found.event.event_id: found for found in own}
-        for found in (*again, *own):
-            yield found.line, self._message(found)
+        self._posts |= {entry.event.event_id: entry for entry in own}
+        for entry in (*again, *own):
+            yield entry.line, self._message(entry)
 
-    def _note_name(self, found: _Found) -> str | None:
+    def _note_name(self, entry: _Entry) -> str | None:
         """The user, if this gives them another name."""
-        event = found.event
+        event = entry.event
         user, name = event.state_key or event.sender, _stated(event, "displayname")
-        if event.type != "m.room.member" or not name or found.order() < self._named_at.get(user, 0):
+        if event.type != "m.room.member" or not name or entry.order() < self._named_at.get(user, 0):
             return None
         is_new = self._names.get(user) != name
-        self._names[user], self._named_at[user] = name, found.order()
+        self._names[user], self._named_at[user] = name, entry.order()
         return user if is_new else None
 
-    def _note_relation(self, found: _Found) -> str | None:
+    def _note_relation(self, entry: _Entry) -> str | None:
         """The message that this edits, or makes the root of a thread."""
-        relation = (found.body and found.body.relation) or _Relation()
-        if found.is_edit:  # only its sender can edit a message, and the last edit stands
-            key = relation.event_id, found.event.sender
-            self._edits[key] = max(found, self._edits.get(key, found), key=_Found.order)
-            self._edited_by[found.event.event_id] = relation.event_id
+        relation = (entry.body and entry.body.relation) or _Relation()
+        if entry.is_edit:  # only its sender can edit a message, and the last edit stands
+            key = relation.event_id, entry.event.sender
+            self._edits[key] = max(entry, self._edits.get(key, entry), key=_Entry.order)
+            self._edited_by[entry.event.event_id] = relation.event_id
         elif relation.rel_type == "m.thread":
             self._roots.add(relation.event_id)
         else:
             return None
         return relation.event_id
 
-    def _message(self, found: _Found) -> Message:
-        _, event, time, body = found
+    def _message(self, entry: _Entry) -> Message:
+        _, event, time, body = entry
         return new_message(
             channel=self._channel,
             id=event.event_id,
             author=self._names.get(event.sender, event.sender),
             author_id=event.sender,
             time=time,
-            **(self._written(event, body) if body else _event(event)),
+            **(self._message_fields(event, body) if body else _system_fields(event)),
         )
 
-    def _written(self, event: _Event, body: _Body) -> dict[str, Any]:
+    def _message_fields(self, event: _Event, body: _Body) -> dict[str, Any]:
+        """The fields of a message that someone wrote, as it stands after its last edit."""
         relation = body.relation or _Relation()
         in_thread = relation.rel_type == "m.thread"
         parent = relation.in_reply_to and relation.in_reply_to.event_id
@@ -219,7 +226,8 @@ def _stated(event: _Event, key: str) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _event(event: _Event) -> dict[str, Any]:
+def _system_fields(event: _Event) -> dict[str, Any]:
+    """The fields of a system line, such as `member: join`."""
     details = (_stated(event, key) for key in ("membership", "name", "topic"))
     words = (event.type.removeprefix("m.").removeprefix("room."), next(filter(None, details), None))
     return {"kind": "system", "text": ": ".join(filter(None, words))}

@@ -17,43 +17,22 @@ from replygraph.readers.json_documents import records
 from replygraph.readers.values import Parsers, cell_parsers
 
 _START_OF_A_LOG_LINE = re.compile(r"[\[<{*=]|\d\d?:\d\d|\d+[./-]\d+[./-]\d|.*: ")
-
-
-_OURS = {"text", "replyto", "thread", "inferred"}
-
-
-_BATCH = 1024
+_OWN_COLUMNS = {"text", "replyto", "thread", "inferred"}  # these mark a CSV file that we wrote
+_PARQUET_BATCH_ROWS = 1024
 
 
 def recognises_csv(content: Content) -> bool:
-    return _header(content, below_title=False) is not None
+    return _csv_header(content, below_title=False) is not None
 
 
 def recognises_below_title(content: Content) -> bool:
-    return _header(content, below_title=True) is not None
-
-
-def _header(content: Content, *, below_title: bool) -> Header | None:
-    options = content.context.options
-    is_said = options.input_format or ".csv" in content.source.name.lower()[-8:]
-    is_said = is_said or ".tsv" in content.source.name.lower()[-8:]
-
-    def fits(names: Sequence[str], least: int) -> int:
-        found = match_columns(names, options.columns)
-        is_log = not options.columns and bool(names and _START_OF_A_LOG_LINE.match(names[0]))
-        return len(found) if "text" in found and len(found) >= least and not is_log else 0
-
-    found = find_header(content, lambda names: fits(names, 2), below_title=below_title)
-    if found or not below_title:
-        return found
-    # A text column alone is weak evidence: a title can be "Comment", a line can end in ", text".
-    weak = is_said or bool(options.columns)
-    return find_header(content, lambda names: fits(names, 1), below_title=bool(weak))
+    """A CSV file whose header is not its first line, or has only a text column."""
+    return _csv_header(content, below_title=True) is not None
 
 
 def read_csv(content: Content) -> Iterator[Located]:
     columns = content.context.options.columns or {}
-    if not (header := _header(content, below_title=True)):
+    if not (header := _csv_header(content, below_title=True)):
         content.line = content.first_line
         first = find_header(content, bool, below_title=False)
         raise ValueError(f"a table with {no_text(first.names if first else [], columns)}")
@@ -76,20 +55,41 @@ def read_csv(content: Content) -> Iterator[Located]:
     if strange:
         logger.warning(
             "%s, line %d: no author, time or text; kept as a system line (%d in this file)",
-            *(content.source.name, strange[0], len(strange)),
+            content.source.name,
+            strange[0],
+            len(strange),
         )
 
 
+def _csv_header(content: Content, *, below_title: bool) -> Header | None:
+    options = content.context.options
+
+    def fits(names: Sequence[str], least: int) -> int:
+        found = match_columns(names, options.columns)
+        is_log = not options.columns and bool(names and _START_OF_A_LOG_LINE.match(names[0]))
+        return len(found) if "text" in found and len(found) >= least and not is_log else 0
+
+    found = find_header(content, lambda names: fits(names, 2), below_title=below_title)
+    if found or not below_title:
+        return found
+    # A text column alone is weak evidence: a title can be "Comment", a line can end in ", text".
+    name_end = content.source.name.lower()[-8:]
+    is_declared = (
+        options.input_format or options.columns or ".csv" in name_end or ".tsv" in name_end
+    )
+    return find_header(content, lambda names: fits(names, 1), below_title=bool(is_declared))
+
+
 def recognises_own_csv(content: Content) -> bool:
-    return find_header(content, _is_ours) is not None
+    return find_header(content, _is_own_header) is not None
 
 
-def _is_ours(names: Sequence[str]) -> bool:
-    return set(map(plain_name, names)) >= _OURS
+def _is_own_header(names: Sequence[str]) -> bool:
+    return set(map(plain_name, names)) >= _OWN_COLUMNS
 
 
 def read_own_csv(content: Content) -> Iterator[Located]:
-    if not (header := find_header(content, _is_ours)):
+    if not (header := find_header(content, _is_own_header)):
         yield from read_csv(content)
         return
     columns = content.context.options.columns
@@ -108,11 +108,8 @@ def recognises_json(content: Content) -> bool:
 
 
 def read_json(content: Content) -> Iterator[Located]:
-    columns = content.context.options.columns
-    reader = RecordReader(columns, is_table=not is_instance([*content.json.records, None][0]))
-    for record in records(content):
-        yield content.line, reader(record)
-    reader.warn_of_unseen(content.source.name)
+    first = next(iter(content.json.records), None)
+    return _read_records(content, records(content), is_table=not is_instance(first))
 
 
 def recognises_own_jsonl(content: Content) -> bool:
@@ -123,23 +120,22 @@ def recognises_own_jsonl(content: Content) -> bool:
 def recognises_jsonl(content: Content) -> bool:
     head, top = content.head, content.json.top
     is_one_object = len(head) == 1 and head[0].rstrip().endswith("}") and content.json.records
-    if _is_indented(content) or is_one_object:
+    if head[0].strip() == "{" or is_one_object:
         return is_instance(top) or text_column(top, content.context.options.columns) is not None
     # A broken first line is still ours, so that the error can name it.
     objects = [line.lstrip().startswith("{") for line in head]
     return head[0].strip() != "[" and (objects[0] or 2 * sum(objects) >= len(head))
 
 
-def _is_indented(content: Content) -> bool:
-    """As jq prints JSON Lines."""
-    return content.head[0].strip() == "{"
-
-
 def read_jsonl(content: Content) -> Iterator[Located]:
-    reader = RecordReader(content.context.options.columns)
-    for record in (json_documents.records if _is_indented(content) else json_documents.lines)(
-        content
-    ):
+    is_indented = content.head[0].strip() == "{"  # as jq prints JSON Lines
+    found = records(content) if is_indented else json_documents.lines(content)
+    return _read_records(content, found, is_table=False)
+
+
+def _read_records(content: Content, found: Iterator[Any], *, is_table: bool) -> Iterator[Located]:
+    reader = RecordReader(content.context.options.columns, is_table=is_table)
+    for record in found:
         yield content.line, reader(record)
     reader.warn_of_unseen(content.source.name)
 
@@ -151,7 +147,7 @@ def recognises_parquet(content: Content) -> bool:
 def read_parquet(content: Content) -> Iterator[Located]:
     name = content.source.name
     reader = RecordReader(content.context.options.columns, is_table=True)
-    for number, row in enumerate(_rows(content), start=1):
+    for number, row in enumerate(_parquet_rows(content), start=1):
         try:
             yield number, reader(row)
         except ValueError as error:
@@ -159,22 +155,19 @@ def read_parquet(content: Content) -> Iterator[Located]:
     reader.warn_of_unseen(name)
 
 
-def _rows(content: Content) -> Iterator[dict[str, Any]]:
+def _parquet_rows(content: Content) -> Iterator[dict[str, Any]]:
     require_extra("pyarrow", extra="parquet")
     import pyarrow
     import pyarrow.parquet
 
     source = content.source
-    is_plain = source.file and next(source.blocks(), b"").startswith(b"PAR1")
+    # Parquet is read from its end, so what is compressed, zipped or piped must be in memory.
+    file = source.file if source.file and next(source.blocks(), b"").startswith(b"PAR1") else None
     try:
-        with (
-            source.file.open("rb")
-            if source.file and is_plain
-            else io.BytesIO(source.read_whole(content.blocks()))
-        ) as stream:
+        with file.open("rb") if file else io.BytesIO(source.read_whole(content.blocks())) as stream:
             table = pyarrow.parquet.ParquetFile(stream)
             _check_size(table.metadata, stream.seek(0, 2))
-            for batch in table.iter_batches(_BATCH):
+            for batch in table.iter_batches(_PARQUET_BATCH_ROWS):
                 columns = [_as_python(column).to_pylist() for column in batch.columns]
                 for row in zip(*columns, strict=True):
                     yield dict(zip(batch.schema.names, row, strict=True))

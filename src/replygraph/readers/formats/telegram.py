@@ -10,25 +10,27 @@ from replygraph.readers.content import Content
 from replygraph.readers.dates import Located, parse_time
 from replygraph.readers.exports import (
     Scalar,
-    Shape,
+    Schema,
     as_mentions,
-    checked,
+    filled_attributes,
     id_of,
-    kept_of,
+    to_struct,
     topic_thread,
 )
-from replygraph.readers.json_documents import Cursor, Header, enveloped, with_header
-from replygraph.times import from_unix
+from replygraph.readers.json_documents import Cursor, Header, records_in_object, with_header
+from replygraph.times import Time, from_unix
 
 _CHAT_LISTS = ("chats", "left_chats")
 _OTHER_SECTIONS = {"profile_pictures", "stories", "contacts", "frequent_contacts", "sessions"}
 _CHAT_TYPES = ("_chat", "_group", "_supergroup", "_channel", "saved_messages")
 _OWN_KEYS = ("date_unixtime", "from_id", "actor_id", "text_entities")
 _HEADER = ("name", "id")
-_KEPT = ("forwarded_from", "edited", "media_type", "sticker_emoji", "poll", "reactions")
+_META_FIELDS = ("forwarded_from", "edited", "media_type", "sticker_emoji", "poll", "reactions")
 
 
 class _Piece(Struct):
+    """A marked part of a text, such as a mention or a link."""
+
     type: str = ""
     text: str = ""
     user_id: Scalar = None
@@ -60,7 +62,7 @@ class _Record(Struct, gc=False):
     reactions: Any = None
 
 
-_SHAPE = Shape(_Record, "a Telegram message")
+_SCHEMA = Schema(_Record, "a Telegram message")
 
 
 class _Header(Struct):
@@ -72,15 +74,23 @@ def recognises(content: Content) -> bool:
     outline = content.json
     if _is_account(outline.top):
         return True
-    is_table = outline.has("author") or outline.has("reply_to")
-    return (
-        not is_table
-        and outline.key == "messages"
-        and (
-            str(outline.top.get("type")).endswith(_CHAT_TYPES)
-            or any(outline.has("type", key) for key in _OWN_KEYS)
-        )
+    if outline.key != "messages" or outline.has("author") or outline.has("reply_to"):
+        return False
+    is_chat = str(outline.top.get("type")).endswith(_CHAT_TYPES)
+    return is_chat or any(outline.has("type", key) for key in _OWN_KEYS)
+
+
+def read(content: Content) -> Iterator[Located]:
+    chat: _Chat | None = None
+    is_account = _is_account(content.json.top)
+    found = (
+        _account_records(content) if is_account else with_header(content, _HEADER, schema=_SCHEMA)
     )
+    for header, record in found:
+        if chat is None or chat.header is not header:
+            chat = _Chat(content, header, is_account)
+        if message := chat.message(record):
+            yield content.record, message
 
 
 def _is_account(top: Mapping[str, Any]) -> bool:
@@ -91,19 +101,8 @@ def _is_account(top: Mapping[str, Any]) -> bool:
     return has_chats or has_sections or "personal_information" in top
 
 
-def read(content: Content) -> Iterator[Located]:
-    chat: _Chat | None = None
-    is_account = _is_account(content.json.top)
-    for header, record in (
-        _of_account(content) if is_account else with_header(content, _HEADER, shape=_SHAPE)
-    ):
-        if chat is None or chat.header is not header:
-            chat = _Chat(content, header, is_account)
-        if message := chat.message(record):
-            yield content.record, message
-
-
-def _of_account(content: Content) -> Iterator[tuple[Header, Any]]:
+def _account_records(content: Content) -> Iterator[tuple[Header, Any]]:
+    """The records of all of an account's chats, each with its chat's header."""
     cursor = Cursor(content)
     while cursor.peek():
         for section in cursor.names():
@@ -112,13 +111,15 @@ def _of_account(content: Content) -> Iterator[tuple[Header, Any]]:
                     cursor.skip()
                     continue
                 for _ in cursor.items():
-                    yield from enveloped(content, cursor, "messages", _HEADER, _SHAPE)
+                    yield from records_in_object(content, cursor, "messages", _HEADER, _SCHEMA)
 
 
 class _Chat:
+    """Reads the records of one chat, and keeps track of a forum's topics."""
+
     def __init__(self, content: Content, header: Header, is_account: bool) -> None:
         self.header = header
-        stated = checked(header, _Header, "a Telegram chat")
+        stated = to_struct(header, _Header, "a Telegram chat")
         chat = id_of(stated.id)
         name = stated.name or (f"chat {chat}" if is_account and chat else content.source.channel)
         self._channel = content.context.channel(
@@ -128,7 +129,7 @@ class _Chat:
         self._topics: dict[str, str] = content.context.shared(("topics", self._channel), dict)
         self._titles = set(self._topics.values())
         self._topic_of: dict[str | None, str] = {}
-        self._prefix = ""
+        self._prefix = ""  # of users' ids, which old exports write as bare numbers
 
     def message(self, record: _Record) -> Message | None:
         if record.type == "unsupported":
@@ -136,22 +137,29 @@ class _Chat:
         name, identity = id_of(record.id), id_of(record.from_id or record.actor_id)
         if identity:
             self._prefix = "" if identity.isdigit() else "user"
-        meta = kept_of(record, _KEPT)
+        meta = filled_attributes(record, _META_FIELDS)
         text, mentions = record.text or "", None
         if not isinstance(text, str):
             text, mentions = self._joined(text, meta)
         if attachment := record.file_name or record.file or record.photo:
             meta["attachments"] = [attachment if attachment[0] != "(" else "(not exported)"]
-        unix, is_event = record.date_unixtime, record.type == "service"
-        parent, thread = (None, None) if is_event else self._pointer(record, name)
+        is_event = record.type == "service"
+        parent = thread = None
         if is_event:
             text = self._event(record, name, text)
+        else:
+            parent, thread = self._parent_and_topic(record, name)
+        time: Time | None
+        if record.date_unixtime:
+            time = from_unix(record.date_unixtime)
+        else:
+            time = parse_time(record.date) if record.date else None
         return new_message(
             channel=self._channel,
             id=name,
             author=record.sender or record.actor or identity,  # a deleted account has no name
             author_id=identity,
-            time=from_unix(unix) if unix else parse_time(record.date) if record.date else None,
+            time=time,
             kind="system" if is_event else "message",
             text=text,
             mentions=mentions,
@@ -163,6 +171,7 @@ class _Chat:
     def _joined(
         self, pieces: list[str | _Piece], meta: dict[str, Any]
     ) -> tuple[str, tuple[str, ...] | None]:
+        """The text and its mentions. Links go to `meta`."""
         marked = [piece for piece in pieces if isinstance(piece, _Piece)]
         if links := [piece.href for piece in marked if piece.href]:
             meta["links"] = links
@@ -178,6 +187,7 @@ class _Chat:
         return text, as_mentions(mentioned)
 
     def _event(self, record: _Record, name: str | None, text: str) -> str:
+        """The text for a service record. Notes the topic, if it creates one."""
         if record.action == "topic_created" and name and name not in self._topics:
             title = topic_thread(record.title or name)
             self._topics[name] = f"{title} ({name})" if title in self._titles else title
@@ -185,7 +195,9 @@ class _Chat:
         action = (record.action or "").replace("_", " ")
         return text or ": ".join(filter(None, (action, record.title)))
 
-    def _pointer(self, record: _Record, name: str | None) -> tuple[tuple[str] | None, str | None]:
+    def _parent_and_topic(
+        self, record: _Record, name: str | None
+    ) -> tuple[tuple[str] | None, str | None]:
         """The parent and the topic. A post in a topic points to the record that made the topic."""
         target = None if record.reply_to_peer_id else id_of(record.reply_to_message_id)
         if target is None:

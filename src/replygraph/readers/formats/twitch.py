@@ -9,16 +9,17 @@ from msgspec import Struct, field
 from replygraph.messages import Message, Period, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.dates import Located, parse_time
-from replygraph.readers.exports import Roster, Scalar, as_mentions, checked, id_of, kept
+from replygraph.readers.exports import Roster, Scalar, as_mentions, filled_fields, id_of, to_struct
 from replygraph.readers.json_documents import with_header
 from replygraph.times import moment_of
 
-_AFTER_NAME = re.compile(
+# Notices of subscriptions and raids are ordinary comments, known only by their words.
+_NOTICE_AFTER_NAME = re.compile(
     r" (?:subscribed (?:with (?:Twitch )?Prime|at Tier \d)|gifted (?:a|\d+ months of) Tier \d"
     r"|is gifting \d+ Tier|is continuing the Gift Sub|is paying forward the Gift"
     r"|converted from a (?:Prime|Tier \d) sub|watched \d+ consecutive streams)"
 )
-_NAMELESS = re.compile(
+_NAMELESS_NOTICE = re.compile(
     r"\d+ raiders? from \S+ ha(?:ve|s) joined!|An anonymous user (?:gifted a|is gifting \d+) Tier"
 )
 
@@ -63,13 +64,14 @@ def recognises(content: Content) -> bool:
 
 
 def read(content: Content) -> Iterator[Located]:
-    roster, channel, last = Roster(), None, None
+    roster = Roster()
+    channel = last_header = None
     ends: list[Message] = []  # the first and the last
     usual_key = "comments" if "streamer" in content.json.top else None
     for header, given in with_header(content, ("streamer", "video"), usual_key):
-        comment = checked(given, _Comment, "a Twitch comment")
-        if header is not last:
-            channel, last = _channel(content, header, comment), header
+        comment = to_struct(given, _Comment, "a Twitch comment")
+        if header is not last_header:
+            channel, last_header = _channel(content, header, comment), header
         user, body = comment.commenter or _Named(), comment.message or _Body()
         text = body.body or "".join(fragment.text or "" for fragment in body.fragments or ())
         author, identity = user.display_name or user.name, id_of(user.own_id)
@@ -85,16 +87,19 @@ def read(content: Content) -> Iterator[Located]:
             kind="system" if _is_notice(text, user) else "message",
             text=text,
             mentions=as_mentions(roster.mentioned(text)),
-            meta=kept(given, ("content_offset_seconds",)),
+            meta=filled_fields(given, ("content_offset_seconds",)),
         )
         ends = [ends[0] if ends else message, message]
         yield content.line, message
-    if ends and last and (period := _period(last.get("video") or {}, *ends)):
+    if ends and last_header and (period := _period(last_header.get("video") or {}, *ends)):
         content.context.periods.append(period)
 
 
 def _period(video: Mapping[str, Any], first: Message, last: Message) -> Period | None:
-    """The file gives it in seconds of the video. The comments at its ends tie those to dates."""
+    """The period that the export covers.
+
+    The file gives it in seconds of the video. The comments at its ends tie those to dates.
+    """
     bounds = []
     for key, message in (("start", first), ("end", last)):
         match moment_of(message.time), video.get(key), message.meta.get("content_offset_seconds"):
@@ -106,7 +111,7 @@ def _period(video: Mapping[str, Any], first: Message, last: Message) -> Period |
 
 
 def _channel(content: Content, given: Mapping[str, Any], comment: _Comment) -> str:
-    header = checked(given, _Header, "a Twitch chat")
+    header = to_struct(given, _Header, "a Twitch chat")
     streamer, video = header.streamer or _Named(), header.video or _Named()
     key = id_of(video.id or comment.content_id)
     name = "/".join(filter(None, (streamer.name, video.title or key))) or content.source.channel
@@ -115,4 +120,6 @@ def _channel(content: Content, given: Mapping[str, Any], comment: _Comment) -> s
 
 def _is_notice(text: str, user: _Named) -> bool:
     names = [name for name in (user.display_name, user.name) if name and text.startswith(name)]
-    return bool(_NAMELESS.match(text)) or any(_AFTER_NAME.match(text, len(n)) for n in names)
+    return bool(_NAMELESS_NOTICE.match(text)) or any(
+        _NOTICE_AFTER_NAME.match(text, len(n)) for n in names
+    )

@@ -20,10 +20,10 @@ _AUTHOR = re.compile(r"(?P<name>[^:]{1,100}+(?=: )|.{1,100}?)\s?:(?:\s|$)")
 _GLUED_AUTHOR = re.compile(r"(?P<name>[^:]{1,100}):")
 _DOUBLE_QUOTES = re.compile('["“”„«»「」]')
 _SINGLE_QUOTED = re.compile(r"(?<!\w)['\u2018][^'\u2019]*$")
-_UNSEEN = re.compile(r"[\u200e\u200f\u202a-\u202c\u2066-\u2069]")
+_DIRECTION_MARKS = re.compile(r"[\u200e\u200f\u202a-\u202c\u2066-\u2069]")
 _NO_CONTACT = re.compile(r"^~\s")
-_NAMED = re.compile(r"@\u2068([^\u2068\u2069]{1,100})\u2069")
-_NUMBERED = re.compile(r"@(\d{7,20})\b")
+_MENTION_BY_NAME = re.compile(r"@\u2068([^\u2068\u2069]{1,100})\u2069")
+_MENTION_BY_NUMBER = re.compile(r"@(\d{7,20})\b")
 _PHONE = re.compile(r"\+[\d\s()\u2011-]{7,}")
 # iOS marks it with U+200E in any language; Android leaves only the words.
 _EDITED = re.compile(
@@ -48,6 +48,8 @@ _TITLE_LINES = 3
 
 
 class _Post(NamedTuple):
+    """A header line, which has the time, and the `lines` that continue it."""
+
     line: int
     time: str
     header: re.Match[str]
@@ -73,10 +75,26 @@ def recognises_loosely(content: Content) -> bool:
     return bool(is_chat) and any(headers[:_TITLE_LINES])
 
 
+def read(content: Content) -> Iterator[Located]:
+    """It is read whole: dates and mentions can depend on later lines."""
+    title, posts = _posts(content)
+    if title:
+        yield content.first_line, new_message(kind="system", text=title)
+    bodies = [_split(post) for post in posts]
+    people = _People({name for name, _ in bodies if name})
+    for post, (written, rest) in zip(posts, bodies, strict=True):
+        name, body = people.glued(rest) if written is None else (written, rest)
+        text = "\n".join([body, *post.lines]).rstrip() if post.lines else body.rstrip()
+        yield post.line, _message(post, name, text, people)
+
+
 def _header(
     line: str, first: tuple[re.Match[str], Stamp] | None
 ) -> tuple[re.Match[str], Stamp] | None:
-    """The rarer shapes count only in a file that begins with one: people type them too."""
+    """The match and the time, if the line begins a post. `first` is the file's first such.
+
+    The rarer shapes count only in a file that begins with one: people type them too.
+    """
     if not (found := _HEADER.match(line)):
         return None
     stamp = parse_stamp(found["ios"] or found["other"])
@@ -94,31 +112,22 @@ def _header(
 
 
 def _is_old(header: re.Match[str]) -> bool:
+    """Whether it has the shape of old iOS: 21.09.14 16:05:33: Name: text."""
     return not (header["ios"] or header["dash"])
 
 
-def read(content: Content) -> Iterator[Located]:
-    """It is read whole: dates and mentions can depend on later lines."""
-    title, posts = _posts(content)
-    if title:
-        yield content.first_line, new_message(kind="system", text=title)
-    bodies = [_split(post) for post in posts]
-    people = _People({name for name, _ in bodies if name})
-    for post, (written, rest) in zip(posts, bodies, strict=True):
-        name, body = people.glued(rest) if written is None else (written, rest)
-        text = "\n".join([body, *post.lines]).rstrip() if post.lines else body.rstrip()
-        yield post.line, _message(post, name, text, people)
-
-
 def _posts(content: Content) -> tuple[str, list[_Post]]:
+    """The text before the first post, and the posts."""
     title: list[str] = []
     posts: list[_Post] = []
-    first, lines, strange = None, title, None
+    lines = title  # where a line without a header goes
+    first = strange = None
     for number, line in enumerate(content.lines(), start=1):
         if not (header := _header(line, first)):
             lines.append(line)
             continue
         first, lines = first or header, []
+        # Twice as quick as _Post(...).
         posts.append(tuple.__new__(_Post, (number, header[1].time, header[0], lines)))
         if header[1].words not in FILLERS:
             strange = strange or (number, header[1].words)
@@ -127,7 +136,8 @@ def _posts(content: Content) -> tuple[str, list[_Post]]:
     if strange:
         logger.warning(
             "%s, line %d: %r beside the time is unknown; if it means PM, times are 12 hours off",
-            *(content.source.name, *strange),
+            content.source.name,
+            *strange,
         )
     return "\n".join(title).strip(), _without_pasted(posts)
 
@@ -167,41 +177,7 @@ def _is_notice(name: str) -> bool:
     return quote is not None and name.count(" ", 0, quote.start()) > 1
 
 
-class _People:
-    """A chat's authors, by the names that it writes for them."""
-
-    def __init__(self, written: set[str]) -> None:
-        plain = {name: _UNSEEN.sub("", name).replace("\xa0", " ").strip() for name in written}
-        contacts = set(plain.values())
-        self._known: dict[str, tuple[str, str | None]] = {}
-        self._roster = Roster()
-        for name, full in sorted(plain.items()):
-            shown = _NO_CONTACT.sub("", full)
-            # Someone who is not a contact can have a contact's name.
-            identity = f"~{shown}" if shown != full and shown in contacts else None
-            self._known[name] = shown, identity
-            number = re.sub(r"\D", "", full) if _PHONE.fullmatch(full) else None
-            self._roster.add(
-                identity or shown, identity or shown, f"~{shown}" * (shown != full), number
-            )
-
-    def author(self, name: str | None) -> tuple[str | None, str | None]:
-        return (None, None) if name is None else self._known[name]
-
-    def glued(self, rest: str) -> tuple[str | None, str]:
-        """A known author's line that lacks the space after the colon."""
-        found = _GLUED_AUTHOR.match(rest)
-        is_known = found and found["name"] in self._known
-        return (found["name"], rest[found.end() :]) if found and is_known else (None, rest)
-
-    def mentioned(self, text: str) -> tuple[str, ...] | None:
-        names = [_NO_CONTACT.sub("~", _UNSEEN.sub("", name)) for name in _NAMED.findall(text)]
-        found = [self._roster.find(name) or name.removeprefix("~") for name in names]
-        found += [self._roster.find(number) or number for number in _NUMBERED.findall(text)]
-        return as_mentions(found or self._roster.mentioned(text))
-
-
-def _message(post: _Post, name: str | None, text: str, people: _People) -> Message:
+def _message(post: _Post, name: str | None, text: str, people: "_People") -> Message:
     meta: dict[str, Any] = {}
     is_event = name is None
     if text[:1] == "\u200e" and not post.header["dash"] and not post.header["mark"]:
@@ -215,7 +191,48 @@ def _message(post: _Post, name: str | None, text: str, people: _People) -> Messa
         author_id=identity,
         time=post.time,
         kind="system" if is_event else "message",
-        text=text if text.isprintable() else _UNSEEN.sub("", text),
+        text=text if text.isprintable() else _DIRECTION_MARKS.sub("", text),
         mentions=people.mentioned(text) if "@" in text else None,
         meta=meta,
     )
+
+
+class _People:
+    """A chat's authors, by the names that it writes for them."""
+
+    def __init__(self, written: set[str]) -> None:
+        plain = {
+            name: _DIRECTION_MARKS.sub("", name).replace("\xa0", " ").strip() for name in written
+        }
+        contacts = set(plain.values())
+        self._known: dict[str, tuple[str, str | None]] = {}
+        self._roster = Roster()
+        for name, full in sorted(plain.items()):
+            shown = _NO_CONTACT.sub("", full)
+            # Someone who is not a contact can have a contact's name.
+            identity = f"~{shown}" if shown != full and shown in contacts else None
+            self._known[name] = shown, identity
+            number = re.sub(r"\D", "", full) if _PHONE.fullmatch(full) else None
+            marked = f"~{shown}" if shown != full else None
+            self._roster.add(identity or shown, identity or shown, marked, number)
+
+    def author(self, name: str | None) -> tuple[str | None, str | None]:
+        """The name to show, and an id where that name is not enough."""
+        return (None, None) if name is None else self._known[name]
+
+    def glued(self, rest: str) -> tuple[str | None, str]:
+        """A known author's line that lacks the space after the colon."""
+        found = _GLUED_AUTHOR.match(rest)
+        is_known = found and found["name"] in self._known
+        return (found["name"], rest[found.end() :]) if found and is_known else (None, rest)
+
+    def mentioned(self, text: str) -> tuple[str, ...] | None:
+        names = [
+            _NO_CONTACT.sub("~", _DIRECTION_MARKS.sub("", name))
+            for name in _MENTION_BY_NAME.findall(text)
+        ]
+        found = [self._roster.find(name) or name.removeprefix("~") for name in names]
+        found += [
+            self._roster.find(number) or number for number in _MENTION_BY_NUMBER.findall(text)
+        ]
+        return as_mentions(found or self._roster.mentioned(text))

@@ -13,10 +13,10 @@ from replygraph.readers.exports import Roster, as_mentions
 from replygraph.times import normalise_time
 
 _TIME = r"(?P<time>(?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)"
-_SAVED = re.compile(
+_SAVED_HEADER = re.compile(
     rf"{_TIME}\s++From\s++(?P<name>.{{1,200}}?)(?:\s{{1,3}}+[Tt]o\s++(?P<to>.{{1,200}}?))?\s?:(?:\s|$)"
 )
-_RECORDED = re.compile(rf"{_TIME}\t(?P<name>[^\t]{{1,200}}?):(?:\t|\s*$)")
+_RECORDED_HEADER = re.compile(rf"{_TIME}\t(?P<name>[^\t]{{1,200}}?):(?:\t|\s*$)")
 _TO_EVERYONE = re.compile(r"(?P<name>.*)\s[Tt]o\s+(?P<to>Everyone)")
 _REACTION = re.compile(
     r'Reacted to (?:["“].{1,2000}["”] with \S{1,20}|.{1,2000} with ["“]\S{1,20}["”])'
@@ -35,17 +35,14 @@ def recognises(content: Content) -> bool:
     return _header(content.head[0]) is not None
 
 
-def _header(line: str) -> re.Match[str] | None:
-    return (_SAVED.match(line) or _RECORDED.match(line)) if line[:1].isdigit() else None
-
-
 def read(content: Content) -> Iterator[Located]:
-    earlier, roster, ids = _Earlier(), Roster(), map(str, count())
+    earlier, roster = _QuoteIndex(), Roster()
+    ids = map(str, count())
     for number, header, lines in _posts(content):
         content.line = number
-        meta = _recipient(header)
-        author = meta.pop("author")
-        if header.re is _SAVED:
+        author, recipient = _author_and_recipient(header)
+        meta: dict[str, Any] = {} if recipient is None else {"to": recipient}
+        if header.re is _SAVED_HEADER:
             lines[1:] = [line.removeprefix("\t") for line in lines[1:]]
             _take_reactions(lines, meta)
         text = "\n".join(lines).strip()
@@ -55,21 +52,26 @@ def read(content: Content) -> Iterator[Located]:
         name = next(ids)
         earlier.add(name, text)
         roster.add(author, author)
-        yield (
-            content.line,
-            new_message(
-                id=name,
-                author=author,
-                time=normalise_time(header["time"]),
-                text=text,
-                mentions=as_mentions(roster.mentioned(text)),
-                reply_to=None if parent is None else (parent,),
-                meta=meta,
-            ),
+        message = new_message(
+            id=name,
+            author=author,
+            time=normalise_time(header["time"]),
+            text=text,
+            mentions=as_mentions(roster.mentioned(text)),
+            reply_to=None if parent is None else (parent,),
+            meta=meta,
         )
+        yield number, message
+
+
+def _header(line: str) -> re.Match[str] | None:
+    return (
+        (_SAVED_HEADER.match(line) or _RECORDED_HEADER.match(line)) if line[:1].isdigit() else None
+    )
 
 
 def _posts(content: Content) -> Iterator[tuple[int, re.Match[str], list[str]]]:
+    """Each post's line number, its header and the lines of its text."""
     post = None
     for number, line in enumerate(content.lines(), start=1):
         if header := _header(line):
@@ -84,21 +86,24 @@ def _posts(content: Content) -> Iterator[tuple[int, re.Match[str], list[str]]]:
         yield post
 
 
-def _recipient(header: re.Match[str]) -> dict[str, Any]:
+def _author_and_recipient(header: re.Match[str]) -> tuple[str, str | None]:
+    """The recipient is None for a message to everyone."""
     name, to = header["name"], header.groupdict().get("to")
-    if to and (
-        public := _TO_EVERYONE.fullmatch(header.string[header.start("name") : header.end("to")])
-    ):
-        name, to = public["name"], None  # the name itself may hold a "to"
-    return {"author": name.strip(), **({"to": to.strip()} if to else {})}
+    if not to:
+        return name.strip(), None
+    # The name itself may hold a "to".
+    if public := _TO_EVERYONE.fullmatch(header.string[header.start("name") : header.end("to")]):
+        return public["name"].strip(), None
+    return name.strip(), to.strip()
 
 
 def _take_reactions(lines: list[str], meta: dict[str, Any]) -> None:
-    """Newer files list them under the text, as Name:👍."""
+    """Move reactions from `lines` to `meta`. Newer files list them under the text, as Name:👍."""
     while lines and not lines[-1].strip():
         lines.pop()
     first = next((index for index, line in enumerate(lines) if line.strip()), 0)
-    first += bool(lines and _REPLY.match(lines[first]))
+    if lines and _REPLY.match(lines[first]):
+        first += 1
     end = len(lines)
     while end > first + 1 and _REACTIONS_LINE.fullmatch(lines[end - 1].strip()):
         end -= 1
@@ -107,7 +112,7 @@ def _take_reactions(lines: list[str], meta: dict[str, Any]) -> None:
         del lines[end:]
 
 
-class _Earlier:
+class _QuoteIndex:
     """The messages so far, by how they begin. A reply names its parent only by that."""
 
     def __init__(self) -> None:

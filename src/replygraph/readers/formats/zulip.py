@@ -15,98 +15,47 @@ from replygraph.readers.exports import (
     Roster,
     Scalar,
     as_mentions,
-    checked,
+    filled_fields,
     id_of,
-    kept,
+    to_struct,
     topic_thread,
 )
 from replygraph.readers.json_documents import Cursor, records
 from replygraph.readers.paths import stem
 
+_STREAM_FOLDER = re.compile(r"(\d+)-(.*)")  # in zulip-archive
+_NO_TOPIC = ("", "(no topic)", "general chat")
+_RESOLVED = "✔ "
+_EVERYONE = ("all", "everyone", "stream", "channel", "topic")
+
+# A message's content as HTML.
 _HTML = re.compile(r"<(?:p|div|[uo]l|blockquote|h\d|table|pre|hr)\b[^<>]*>")
-_TAG = re.compile(r"<(/?)([a-zA-Z]\w*+)([^<>]*+)>")
-_BLOCKS = ("p", "div", "li", "tr", "pre", "br", "hr", "blockquote", "h1", "h2", "h3", "h4")
+_HTML_TAG = re.compile(r"<(/?)([a-zA-Z]\w*+)([^<>]*+)>")
+_BLOCK_TAGS = ("p", "div", "li", "tr", "pre", "br", "hr", "blockquote", "h1", "h2", "h3", "h4")
 _HTML_MENTION = re.compile(r'<span (?=[^<>]*class="user-mention)([^<>]*)>([^<>]*)</span>')
-_USER = re.compile(r'data-user-id="(\d+)"')
+_USER_ID = re.compile(r'data-user-id="(\d+)"')
 _HREF = re.compile(r'<a (?>[^<>]*?href="([^"<>]*+)")[^<>]*+>([^<>]*)')
 _HTML_QUOTE = re.compile(
     r'<p><span[^<>]*+>[^<>]*+</span>[^<>]*+<a (?>[^<>]*?/near/(\d+)")[^<>]*+>[^\n]{0,1000}?</p>'
     r"\s*(?=<blockquote>)"
 )
 _QUOTE_TAG = re.compile(r"<(/?)blockquote>")
-_MENTION = re.compile(r"@_?\*\*([^*|\n]*+)(?:\|(\d+))?\*\*")
-_QUOTE = re.compile(
+
+# The same as Markdown.
+_MARKDOWN_MENTION = re.compile(r"@_?\*\*([^*|\n]*+)(?:\|(\d+))?\*\*")
+_MARKDOWN_QUOTE = re.compile(
     r"@_?\*\*[^*\n]++\*\*[^\n\[]{0,40}\[[^\]\n]*+\]\([^\s)]*/near/(\d+)\)[^\n]*+\n(`{3,}+|~{3,}+)quote\n"
 )
-_EVERYONE = ("all", "everyone", "stream", "channel", "topic")
 
 
-_STREAM_FOLDER = re.compile(r"(\d+)-(.*)")
-_NO_TOPIC = ("", "(no topic)", "general chat")
-_RESOLVED = "✔ "
-
-
-class Reduced(NamedTuple):
-    """Each mention is a user's id, where the markup has one, and their name."""
+class _Body(NamedTuple):
+    """A message's content, without its markup."""
 
     text: str
-    mentions: list[tuple[str | None, str]]
-    parent: str | None
+    mentions: list[tuple[str | None, str]]  # a user's id, where the markup has one, and their name
+    parent: str | None  # the message that it quotes
     quote: str | None
     links: list[str]
-
-
-def reduced(content: str, content_type: str | None) -> Reduced:
-    is_html = content_type == "text/html" or (content_type is None and _HTML.match(content))
-    found = _from_html(content) if is_html else _from_markdown(content)
-    return found._replace(mentions=[each for each in found.mentions if each[1] not in _EVERYONE])
-
-
-def _from_markdown(content: str) -> Reduced:
-    parent = quote = None
-    if found := _QUOTE.match(content):
-        quote, fence, rest = f"{content[found.end() :]}\n".partition(f"\n{found[2]}\n")
-        parent, quote, content = (found[1], quote, rest) if fence else (None, None, content)
-    mentions = [(user or None, name) for name, user in _MENTION.findall(content)]
-    return Reduced(_MENTION.sub(r"@\1", content).strip(), mentions, parent, quote, [])
-
-
-def _from_html(content: str) -> Reduced:
-    parent = quote = None
-    if (found := _HTML_QUOTE.match(content)) and (end := _end_of_quote(content, found.end())):
-        inside = content[found.end() : end].removeprefix("<blockquote>")
-        parent, quote, content = found[1], _text(inside), content[end:]
-    mentions = [
-        (user[1] if (user := _USER.search(tag)) else None, html.unescape(name).removeprefix("@"))
-        for tag, name in _HTML_MENTION.findall(content)
-    ]
-    links = [html.unescape(target) for target, label in _HREF.findall(content) if label != target]
-    return Reduced(_text(content), mentions, parent, quote, [*dict.fromkeys(filter(None, links))])
-
-
-def _end_of_quote(content: str, start: int) -> int | None:
-    depth = 0
-    for tag in _QUOTE_TAG.finditer(content, start):
-        depth += -1 if tag[1] else 1
-        if not depth:
-            return tag.end()
-    return None
-
-
-def _text(content: str) -> str:
-    """Lines inside a block quote begin with >, as they were typed."""
-    lines: list[str] = []
-    line: list[str] = []
-    depth = at = 0
-    for tag in _TAG.finditer(content + "<p>"):
-        line.append(content[at : tag.start()])
-        at = tag.end()
-        if tag[2] in _BLOCKS:
-            if text := html.unescape("".join(line)).strip("\n"):
-                lines += ["> " * (depth > 0) + each for each in text.split("\n")]
-            line.clear()
-            depth += (-1 if tag[1] else 1) * (tag[2] == "blockquote")
-    return "\n".join(lines).strip()
 
 
 class _Person(Struct):
@@ -144,35 +93,33 @@ def read(content: Content) -> Iterator[Located]:
     folder = _STREAM_FOLDER.fullmatch(content.source.place.parent.name)
     file_topic = unquote(stem(content.source.place).replace(".", "%")) if folder else ""
     for given in records(content):
-        record = checked(given, _Record, "a Zulip message")
+        record = to_struct(given, _Record, "a Zulip message")
         channel = _channel(content, record, folder)
         author, identity = record.sender_full_name or None, id_of(record.sender_id)
         if author:
             roster.add(identity or author, author)
-        body = reduced(record.content or "", record.content_type)
+        body = _parse_body(record.content or "", record.content_type)
         # The archive has no ids of people, so there the name is the identity.
         mentioned = [
             (identity and user) or roster.find(name) or name for user, name in body.mentions
         ]
         is_event = author == "Notification Bot"
         topic = file_topic if record.subject is None else record.subject
-        meta = kept({"quote": body.quote, "links": body.links}, ("quote", "links"))
-        yield (
-            content.line,
-            new_message(
-                channel=channel,
-                id=id_of(record.id),
-                author=author,
-                author_id=identity,
-                time=parse_time(record.timestamp) if record.timestamp else None,
-                kind="system" if is_event else "message",
-                text=body.text,
-                mentions=as_mentions(mentioned),
-                reply_to=(body.parent,) if body.parent and not is_event else None,
-                thread=None if is_event else _thread(content, channel, topic),
-                meta=meta | kept(given, ("reactions", "last_edit_timestamp")),
-            ),
+        meta = filled_fields({"quote": body.quote, "links": body.links}, ("quote", "links"))
+        message = new_message(
+            channel=channel,
+            id=id_of(record.id),
+            author=author,
+            author_id=identity,
+            time=parse_time(record.timestamp) if record.timestamp else None,
+            kind="system" if is_event else "message",
+            text=body.text,
+            mentions=as_mentions(mentioned),
+            reply_to=(body.parent,) if body.parent and not is_event else None,
+            thread=None if is_event else _thread(content, channel, topic),
+            meta=meta | filled_fields(given, ("reactions", "last_edit_timestamp")),
         )
+        yield content.line, message
 
 
 def _thread(content: Content, channel: str | None, topic: str) -> str | None:
@@ -191,16 +138,76 @@ def _channel(content: Content, record: _Record, folder: re.Match[str] | None) ->
         return content.context.channel(("zulip", people), name, "direct")
     stream = id_of(record.stream_id)
     if not to and folder:
-        index = content.context.shared(content.source.place.parent.parent, lambda: _index(content))
+        index = content.context.shared(
+            content.source.place.parent.parent, lambda: _stream_names(content)
+        )
         stream, to = folder[1], index.get(folder[1], folder[2] or folder[1])
     return to and content.context.channel(("zulip", stream, to), to, stream or "Zulip")
 
 
-def _index(content: Content) -> dict[str | None, str]:
+def _stream_names(content: Content) -> dict[str | None, str]:
     """The channels' names. Those of the folders have lost their spaces and accents."""
     if not (source := content.source.beside("../stream_index.json")):
         return {}
     index = Content(source, content.context)
     with index.placing_errors():
-        streams = checked(Cursor(index).value(), _Index, "an index of zulip-archive").streams
+        streams = to_struct(Cursor(index).value(), _Index, "an index of zulip-archive").streams
     return {id_of(stream.id): name for name, stream in streams.items()}
+
+
+def _parse_body(content: str, content_type: str | None) -> _Body:
+    is_html = content_type == "text/html" or (content_type is None and _HTML.match(content))
+    found = _from_html(content) if is_html else _from_markdown(content)
+    return found._replace(mentions=[each for each in found.mentions if each[1] not in _EVERYONE])
+
+
+def _from_markdown(content: str) -> _Body:
+    parent = quote = None
+    if found := _MARKDOWN_QUOTE.match(content):
+        quoted, fence, rest = f"{content[found.end() :]}\n".partition(f"\n{found[2]}\n")
+        if fence:
+            parent, quote, content = found[1], quoted, rest
+    mentions = [(user or None, name) for name, user in _MARKDOWN_MENTION.findall(content)]
+    return _Body(_MARKDOWN_MENTION.sub(r"@\1", content).strip(), mentions, parent, quote, [])
+
+
+def _from_html(content: str) -> _Body:
+    parent = quote = None
+    if (found := _HTML_QUOTE.match(content)) and (end := _end_of_quote(content, found.end())):
+        inside = content[found.end() : end].removeprefix("<blockquote>")
+        parent, quote, content = found[1], _html_as_text(inside), content[end:]
+    mentions = [
+        (user[1] if (user := _USER_ID.search(tag)) else None, html.unescape(name).removeprefix("@"))
+        for tag, name in _HTML_MENTION.findall(content)
+    ]
+    links = [html.unescape(target) for target, label in _HREF.findall(content) if label != target]
+    return _Body(
+        _html_as_text(content), mentions, parent, quote, [*dict.fromkeys(filter(None, links))]
+    )
+
+
+def _end_of_quote(content: str, start: int) -> int | None:
+    depth = 0
+    for tag in _QUOTE_TAG.finditer(content, start):
+        depth += -1 if tag[1] else 1
+        if not depth:
+            return tag.end()
+    return None
+
+
+def _html_as_text(content: str) -> str:
+    """HTML as plain text. Lines inside a block quote begin with >, as they were typed."""
+    lines: list[str] = []
+    line: list[str] = []
+    depth = at = 0
+    for tag in _HTML_TAG.finditer(content + "<p>"):
+        line.append(content[at : tag.start()])
+        at = tag.end()
+        if tag[2] in _BLOCK_TAGS:
+            if text := html.unescape("".join(line)).strip("\n"):
+                mark = "> " if depth > 0 else ""
+                lines += [mark + each for each in text.split("\n")]
+            line.clear()
+            if tag[2] == "blockquote":
+                depth += -1 if tag[1] else 1
+    return "\n".join(lines).strip()
