@@ -7,24 +7,27 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Literal
 
-Time = str | float
-Scale = Literal["date", "clock", "recording"]
-Moment = tuple[Scale, float]
+Time = str | float  # ISO 8601, HH:MM:SS with no date, or seconds into a recording
+Scale = Literal["date", "clock", "recording"]  # which of those three
+Moment = tuple[Scale, float]  # a time in seconds, comparable with others on its scale
 
 HOUR = 3600
 DAY = 24 * HOUR
+
+# A smaller number counts seconds into a recording.
 _LEAST_UNIX_SECONDS = 1e8
 _LEAST_UNIX_MILLISECONDS = 1e11
 # A clock that steps back by less than this was adjusted; it has not gone round.
 _CLOCK_SLACK = HOUR / 2
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _WALL_EPOCH = datetime(1970, 1, 1)
+_FULL_ISO = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?")
 _CLOCK = re.compile(r"(\d{1,2})(:\d\d)(:\d\d(?:\.\d+)?)?")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _UNIX = re.compile(r"([1-7][0-9]{9})(?:\.000000|(\.[0-9]{6}))?")
+# Written out once, for `from_unix`.
 _SECONDS = [f"{second:02}" for second in range(60)]
 _MINUTES = [f"{hour}:{minute}" for hour in _SECONDS[:24] for minute in _SECONDS]
-_FULL_ISO = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?")
 
 
 def normalise_time(value: object) -> Time:
@@ -43,7 +46,7 @@ def normalise_time(value: object) -> Time:
 
 def _from_text(text: str) -> Time:
     if _FULL_ISO.fullmatch(text):
-        datetime.fromisoformat(text)
+        datetime.fromisoformat(text)  # only to refuse such as 30 February
         return text
     if _NUMBER.fullmatch(text):
         return _from_number(float(text))
@@ -51,7 +54,7 @@ def _from_text(text: str) -> Time:
         text = f"{clock[1]:0>2}{clock[2]}{clock[3] or ':00'}"
         time.fromisoformat(text)
         return text
-    return _to_iso(datetime.fromisoformat(text))
+    return datetime.fromisoformat(text).isoformat().replace("+00:00", "Z")
 
 
 def _from_number(number: float) -> Time:
@@ -78,10 +81,6 @@ def _day(days: int) -> str:
     return (_EPOCH + timedelta(days)).date().isoformat()
 
 
-def _to_iso(moment: datetime) -> str:
-    return moment.isoformat().replace("+00:00", "Z")
-
-
 def to_seconds(value: Time) -> Moment:
     """A normalised time as a number on its scale. A date with no zone counts as UTC."""
     if not isinstance(value, str):
@@ -92,6 +91,11 @@ def to_seconds(value: Time) -> Moment:
     return "date", (moment - (_EPOCH if moment.tzinfo else _WALL_EPOCH)).total_seconds()
 
 
+def moment_of(value: Time | None) -> Moment | None:
+    """`to_seconds` for a time that may be unknown."""
+    return None if value is None else to_seconds(value)
+
+
 def has_zone(value: Time | None) -> bool:
     return isinstance(value, str) and (value[-1] == "Z" or value[-6] in "+-")
 
@@ -100,7 +104,9 @@ def year_and_hour(value: Time | None) -> tuple[float, float]:
     """As the time states them, in its own zone; NaN where it does not."""
     if not isinstance(value, str):
         return math.nan, math.nan
-    return (math.nan, int(value[:2])) if value[2] == ":" else (int(value[:4]), int(value[11:13]))
+    if value[2] == ":":
+        return math.nan, int(value[:2])
+    return int(value[:4]), int(value[11:13])
 
 
 def elapsed_seconds(times: Iterable[Time | None]) -> list[float]:
@@ -108,11 +114,8 @@ def elapsed_seconds(times: Iterable[Time | None]) -> list[float]:
     return elapsed_between(map(moment_of, times))
 
 
-def moment_of(value: Time | None) -> Moment | None:
-    return None if value is None else to_seconds(value)
-
-
 def elapsed_between(moments: Iterable[Moment | None]) -> list[float]:
+    """`elapsed_seconds` for times that are moments already."""
     elapsed: list[float] = []
     latest: dict[Scale, float] = {}
     total = 0.0
@@ -129,6 +132,7 @@ def elapsed_between(moments: Iterable[Moment | None]) -> list[float]:
 
 
 def _clock_step(before: float, after: float) -> float:
+    """The seconds between two times of day, between which the clock may have gone round."""
     step = after - before
     if step > DAY - _CLOCK_SLACK:
         return step - DAY

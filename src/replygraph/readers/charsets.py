@@ -48,6 +48,7 @@ def decode(blocks: Iterator[bytes], encoding: str | None, on_guess: OnGuess) -> 
     if encoding and start.startswith(codecs.BOM_UTF8):
         encoding = "utf-8"
     encoding = next((wide for mark, wide in _WIDE_ENCODINGS.items() if mark.match(start)), encoding)
+    pieces: Iterator[str]
     if encoding:
         pieces = codecs.iterdecode(blocks, encoding)
     else:

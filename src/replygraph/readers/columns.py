@@ -10,7 +10,7 @@ from replygraph.instances import is_instance
 from replygraph.messages import COLUMNS, RARE_FIELDS, Message, Review, new_message
 from replygraph.readers.values import PARSERS, Parsers, as_text, identifier, is_unknown, plain
 
-# In order of preference, and without case, spaces, _ and -.
+# The usual column names for each field: in order of preference, and without case, spaces, _ and -.
 _NAMES = {
     "text": "text message content body",
     "id": "id messageid",
@@ -35,8 +35,7 @@ _LAST_RESORT = {
 }
 _IGNORED = re.compile(r"[\s_\-\ufeff\u200b]+")
 
-
-_KEEP_TEXT = frozenset({as_text, identifier})
+_KEEP_TEXT = frozenset({as_text, identifier})  # parsers that need not be called for a string
 _COMMON_WORDS = ("kind", "confidence")  # in a table they may well mean something else
 _PERSON_NAMES = ("display_name", "displayName", "nickname", "name", "username", "login")
 _CLOCK_ALONE = re.compile(r"\D{0,4}\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?![\d./])")
@@ -47,14 +46,37 @@ _AN_INSTANCE = (
 )
 
 
+class _Step(NamedTuple):
+    """How one key fills one field. A hint fills it only if its value fits."""
+
+    key: Any
+    field: str
+    parse: Callable[[Any], Any]
+    is_hint: bool
+
+
+class _Plan(NamedTuple):
+    """How to read all records that have the same keys, worked out once."""
+
+    steps: list[_Step]
+    others: list[Any]  # the keys that go to `meta`
+    day: Any  # the key of a date that stands beside the time
+    rare: dict[str, Any]  # the key of each rare field among the others
+    is_linked: bool  # it has `inferred`, so `link` wrote it
+
+
 def plain_name(name: object) -> str:
+    """A column's name without case, spaces, _ and -."""
     return _IGNORED.sub("", str(name)).casefold()
 
 
 def match_columns(
     keys: Collection[Any], named: Mapping[str, str] | None, *, loosely: bool = True
 ) -> dict[str, Any]:
-    """Each field's key. Those that the user `named` come first, then our own names."""
+    """Each field's key. Those that the user `named` come first, then our own names.
+
+    `loosely` also takes vague names, such as `comment` and `name`.
+    """
     by_name = {plain_name(key): key for key in reversed(list(keys))}
     found = {}
     for field, name in (named or {}).items():
@@ -71,10 +93,12 @@ def match_columns(
 
 
 def text_column(keys: Collection[Any], named: Mapping[str, str] | None) -> Any:
+    """The key that holds the text, or None."""
     return match_columns(keys, named).get("text")
 
 
 def no_text(keys: Collection[Any], named: Mapping[str, str] | None) -> str:
+    """The end of an error about a record with no key for the text."""
     if name := (named or {}).get("text"):
         return f"no {name!r} field for the text, only {list(keys)!r:.200}"
     return (
@@ -83,25 +107,10 @@ def no_text(keys: Collection[Any], named: Mapping[str, str] | None) -> str:
     )
 
 
-class _Step(NamedTuple):
-    key: Any
-    field: str
-    parse: Callable[[Any], Any]
-    is_hint: bool
-
-
-class _Plan(NamedTuple):
-    """For objects with the same keys. `day` is the key of a date that stands beside the time."""
-
-    steps: list[_Step]
-    others: list[Any]
-    day: Any
-    rare: dict[str, Any]  # the key of each rare field among the others
-    is_linked: bool
-
-
 class RecordReader:
-    """Outside a table, an object that has our `text` is in our own format. There a key such as
+    """Turns dicts, such as a table's rows or JSON objects, into messages. Call it with each.
+
+    Outside a table, an object that has our `text` is in our own format. There a key such as
     `user` is only a hint: it fills its field if it fits, and stays in `meta` like any other.
     """
 
@@ -124,7 +133,7 @@ class RecordReader:
                 known = (name for name in RARE_FIELDS if getattr(record, name) is not None)
                 return from_record({name: getattr(record, name) for name in (*COLUMNS, *known)})
             if not isinstance(record, Mapping):
-                raise ValueError(_not_an_object(record))
+                raise ValueError(f"a message is an object with a 'text' field, not {record!r:.40}")
         steps, other_keys, day, rare, is_linked = self._plan(tuple(record))
         others = {key: record[key] for key in other_keys} if other_keys else {}
         values: dict[str, Any] = {"text": ""}
@@ -144,10 +153,10 @@ class RecordReader:
                 if field == "author" and isinstance(value, dict):
                     values = _person(value) | values
                     others[key] = value
-                elif not (is_hint and field == "id"):
-                    values[field] = parse(value)
-                else:
+                elif is_hint and field == "id":
                     values |= self._hinted_id(value, record, steps)
+                else:
+                    values[field] = parse(value)
             except ValueError as error:
                 if self._is_table and field in _COMMON_WORDS and field not in self._columns:
                     others[key] = value
@@ -164,6 +173,19 @@ class RecordReader:
         values["meta"] = others
         return new_message(**values)
 
+    @property
+    def remembers_ids(self) -> bool:
+        """Whether what it makes of a record now depends on the earlier ones."""
+        return bool(self._hinted_ids)
+
+    def forget_ids(self) -> None:
+        self._hinted_ids.clear()
+
+    def warn_of_unseen(self, name: str) -> None:
+        """Call it at the end of the file `name`: warns of named columns that no record had."""
+        for field, column in self._unseen.items():
+            logger.warning("%s: no message has the field %r, named for %r", name, column, field)
+
     def _take_alternatives(self, others: dict[Any, Any], key: str, *, is_linked: bool) -> Any:
         """Other programs use the word too, so whatever is not plainly ours stays for `meta`."""
         value = plain(others[key])
@@ -179,24 +201,12 @@ class RecordReader:
     def _hinted_id(
         self, value: object, record: Mapping[Any, Any], steps: list[_Step]
     ) -> dict[str, str]:
-        """One that comes again in its channel does not fit."""
+        """The id from a key such as `message_id`, unless its channel has had that id already."""
         channels = (str(record[step.key]) for step in steps if step.field == "channel")
         key = next(channels, None), identifier(value)
         is_new = key not in self._hinted_ids
         self._hinted_ids.add(key)
         return {"id": key[1]} if is_new else {}
-
-    @property
-    def remembers_ids(self) -> bool:
-        """Whether what it makes of a record now depends on the earlier ones."""
-        return bool(self._hinted_ids)
-
-    def forget_ids(self) -> None:
-        self._hinted_ids.clear()
-
-    def warn_of_unseen(self, name: str) -> None:
-        for field, column in self._unseen.items():
-            logger.warning("%s: no message has the field %r, named for %r", name, column, field)
 
     def _make_plan(self, keys: tuple[Any, ...]) -> _Plan:
         is_own = "text" in keys and not self._is_table
@@ -226,9 +236,11 @@ class RecordReader:
     def _fault(self, key: object, field: str, value: object, error: ValueError) -> str:
         if isinstance(value, dict) and next(iter(value), None) == "0":
             return f"'{key}' holds a whole column; from pandas, use to_json(orient='records')"
-        could_be_other = field != "text" and (self._is_table or key != field)
-        hint = f". If this is not the {field}, name the right column, or none: --column {field}="
-        return f"'{key}': {error}{hint * could_be_other}"
+        cause = f"'{key}': {error}"
+        if field != "text" and (self._is_table or key != field):
+            cause += f". If this is not the {field}, name the right column, or none: "
+            cause += f"--column {field}="
+        return cause
 
 
 from_record = RecordReader()
@@ -237,7 +249,7 @@ from_record = RecordReader()
 def _take_review(
     values: dict[str, Any], others: dict[Any, Any], key: str, *, is_linked: bool
 ) -> None:
-    """Other programs use the word too, so whatever is not plainly ours stays for `meta`."""
+    """Move a review from `others` to `values`. What is not plainly ours stays for `meta`."""
     value = plain(others[key])
     review = value.strip().lower() if isinstance(value, str) else None
     if review in get_args(Review) and values.get("reply_to") is not None:
@@ -251,11 +263,8 @@ def _take_review(
         del others[key]
 
 
-def _not_an_object(record: object) -> str:
-    return f"a message is an object with a 'text' field, not {record!r:.40}"
-
-
 def _person(person: Mapping[str, Any]) -> dict[str, Any]:
+    """The author and their id, from an object that stands for a person."""
     name = next((person[key] for key in _PERSON_NAMES if person.get(key)), None)
     known = {"author": name, "author_id": person.get("id")}
     if all(map(is_unknown, known.values())) and person:

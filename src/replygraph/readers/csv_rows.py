@@ -19,66 +19,69 @@ from replygraph.times import DAY, Time, normalise_time
 
 _DELIMITERS = ",;\t|"
 _LONGEST_HEADER = 20_000
-_SEPARATOR_LINE = re.compile(r'"?sep=.')
-
-
+_SEPARATOR_LINE = re.compile(r'"?sep=.')  # Excel's hint, above the header
 _BROKEN_ROW = "a cell that holds a line break must be in double quotes"
 
-
-_NAMES_OF_DATES = ("datetime", "createdat", "created", "sentat")
-_NAMES_OF_OFFSETS = ("start", "starttime")
-_DAY_ZERO, _DAYS_TO_1990, _DAYS_TO_2100 = datetime(1899, 12, 30), 32874, 73051
-_RUN_TOGETHER = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?")
-_MINUTES = re.compile(r"\d{1,3}:\d\d(?:[.,]\d+)?")
+_DATE_COLUMNS = ("datetime", "createdat", "created", "sentat")
+_OFFSET_COLUMNS = ("start", "starttime")
+_COMPACT_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?")  # such as 20240513201600
+_MINUTES_AND_SECONDS = re.compile(r"\d{1,3}:\d\d(?:[.,]\d+)?")
+# A spreadsheet writes a date as the number of days since this one.
+_DAY_ZERO = datetime(1899, 12, 30)
+_DAYS_TO_1990 = 32874
+_DAYS_TO_2100 = 73051
 
 
 class Header(NamedTuple):
-    """`above` counts the lines that are not blank. `is_spaced`: it is written as `a, b, c`.
+    """A table's header line, and what it shows of how the rows are written."""
 
-    `least` is the number of cells that a row needs: those before its text.
-    """
-
-    above: int
+    above: int  # the lines before it that are not blank
     delimiter: str
     names: list[str]
-    is_spaced: bool
-    least: int = 2
+    is_spaced: bool  # written as `a, b, c`
+    least: int = 2  # the cells that a row needs: those before its text
 
 
 def find_header(
     content: Content, fits: Callable[[Sequence[str]], int], *, below_title: bool = True
 ) -> Header | None:
-    """The first of the lines that fit best."""
-    best: tuple[int, Header | None] = 0, None
-    lines = list(enumerate(content.head))
+    """The line, among the first, whose names `fits` scores highest. A score of 0 is no header.
+
+    Without `below_title`, only the very first line is tried.
+    """
+    lines = content.head
     if not below_title:
-        lines = lines[: 1 + bool(_SEPARATOR_LINE.match(content.head[0]))]
-    for index, line in lines:
+        lines = lines[:2] if _SEPARATOR_LINE.match(lines[0]) else lines[:1]
+    best, best_score = None, 0
+    for index, line in enumerate(lines):
         if len(line) > _LONGEST_HEADER:
             continue
-        for delimiter in sorted(filter(line.count, _DELIMITERS), key=line.count)[::-1] or ",":
+        commonest_first = sorted(filter(line.count, _DELIMITERS), key=line.count)[::-1]
+        for delimiter in commonest_first or ",":
             try:
-                names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             except csv.Error:
                 continue
-            if (fit := fits(names := [name.strip() for name in names])) > best[0]:
-                is_spaced = line.count(f"{delimiter} ") == len(names) - 1 > 0
-                best = fit, Header(index, delimiter, names, is_spaced)
-    return best[1]
+            names = [cell.strip() for cell in cells]
+            score = fits(names)
+            if score > best_score:
+                is_spaced = len(names) > 1 and line.count(f"{delimiter} ") == len(names) - 1
+                best, best_score = Header(index, delimiter, names, is_spaced), score
+    return best
 
 
 def rows(content: Content, header: Header, *, raw: bool = False) -> Iterator[dict[str, str]]:
     """Each row that is not empty, by column. `raw` keeps a cell's carriage returns."""
-    names, lines = _distinct(header.names), _Lines(content, raw)
+    names, lines = _distinct_names(header.names), _Lines(content, raw)
     for _ in islice(filter(str.strip, lines), header.above + 1):
         pass
-    usual = None
+    usual = None  # the number of cells in the first row
     for cells in _cells(content, header, lines):
         if not any(map(str.strip, cells)):
             continue
         usual = usual or len(cells)
         if len(cells) != len(names):
-            _fit(cells, header, usual, is_last=lines.is_at_end())
+            _fit_to_header(cells, header, usual, is_last=lines.is_at_end())
         if cells[0].strip() == header.names[0] and [c.strip() for c in cells] == header.names:
             continue  # files that were joined keep their headers
         yield {
@@ -88,7 +91,45 @@ def rows(content: Content, header: Header, *, raw: bool = False) -> Iterator[dic
         }
 
 
-def _distinct(names: Sequence[str]) -> list[str]:
+class TimeCells:
+    """Parses the cells of a table's time column, where its name helps to tell what a number is.
+
+    `name` is that of the column, or None where the table has only one for the date.
+    """
+
+    def __init__(self, content: Content, name: str | None) -> None:
+        self._content, self._name = content, name
+        self._parse = cell_parsers(is_own=False)["time"]
+        self._has_dates = not name or plain_name(name) in _DATE_COLUMNS
+        self._has_offsets = plain_name(name) in _OFFSET_COLUMNS
+        self._is_first = True
+
+    def __call__(self, cell: str) -> Time | None:
+        is_first, self._is_first = self._is_first, False
+        if figures := _COMPACT_DATE.fullmatch(cell):
+            with suppress(ValueError):
+                return normalise_time(f"{figures[1]}T{figures[2] or '00'}")
+        if self._has_offsets and _MINUTES_AND_SECONDS.fullmatch(cell):
+            return seconds_of(cell)
+        time: Time | None = self._parse(cell)
+        if not isinstance(time, float) or not _DAYS_TO_1990 <= time < _DAYS_TO_2100:
+            return time
+        if self._has_dates:  # a spreadsheet's count of days
+            return (_DAY_ZERO + timedelta(seconds=round(time * DAY))).isoformat()
+        if is_first:
+            logger.warning(
+                "%s, line %d: %s is read as seconds into a recording. If it is a spreadsheet's "
+                "number for a date, say so with --column date=%s",
+                self._content.source.name,
+                self._content.line,
+                cell,
+                self._name,
+            )
+        return time
+
+
+def _distinct_names(names: Sequence[str]) -> list[str]:
+    """An empty or repeated name gets its column's number."""
     seen: dict[str, None] = {}
     for number, name in enumerate(names, start=1):
         seen[f"{name or 'column'} {number}" if not name or name in seen else name] = None
@@ -97,7 +138,7 @@ def _distinct(names: Sequence[str]) -> list[str]:
     return list(seen)
 
 
-def _fit(cells: list[str], header: Header, usual: int, *, is_last: bool) -> None:
+def _fit_to_header(cells: list[str], header: Header, usual: int, *, is_last: bool) -> None:
     """Programs drop empty cells at a row's end, or add them to every row.
 
     In a single row, one more can be a comma in the text, which has shifted the cells after it.
@@ -139,18 +180,20 @@ class _Lines(Iterator[str]):
 
 
 def _cells(content: Content, header: Header, lines: _Lines) -> Iterator[list[str]]:
+    """The cells of each row, with `content.line` at the line on which it begins."""
     delimiter, width = header.delimiter, len(header.names)
     reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=header.is_spaced)
     content.line = 1
     while True:
         content.line += len(lines.taken)
         lines.taken.clear()
-        fault, usual_limit = None, csv.field_size_limit(limits.MESSAGE)  # it is the process's
+        fault = None
+        usual_limit = csv.field_size_limit(limits.MESSAGE)  # the whole process's, so put it back
         try:
             if (cells := next(reader, None)) is None:
                 return
         except csv.Error as error:
-            cells, fault = [], _cause(str(error))
+            cells, fault = [], _explain(str(error))
         finally:
             csv.field_size_limit(usual_limit)
         if fault or (len(lines.taken) > 1 and len(cells) != width):
@@ -165,7 +208,8 @@ def _cells(content: Content, header: Header, lines: _Lines) -> Iterator[list[str
         yield cells
 
 
-def _cause(fault: str) -> str:
+def _explain(fault: str) -> str:
+    """The csv module's error in a user's words."""
     if "end of data" in fault:
         return "a quoted cell begins in this row and never ends; the file may be cut off"
     if "field limit" in fault:
@@ -173,34 +217,3 @@ def _cause(fault: str) -> str:
     if "expected after" in fault:
         return 'a quoted cell goes on after its closing quote; write a quote inside it as ""'
     return _BROKEN_ROW if "new-line" in fault else f"broken CSV: {fault}"
-
-
-class TimeCells:
-    """`name` is that of the column, or None where the table has only one for the date."""
-
-    def __init__(self, content: Content, name: str | None) -> None:
-        self._content, self._name = content, name
-        self._parse = cell_parsers(is_own=False)["time"]
-        self._has_dates = not name or plain_name(name) in _NAMES_OF_DATES
-        self._has_offsets = plain_name(name) in _NAMES_OF_OFFSETS
-        self._is_first = True
-
-    def __call__(self, cell: str) -> Time | None:
-        is_first, self._is_first = self._is_first, False
-        if figures := _RUN_TOGETHER.fullmatch(cell):
-            with suppress(ValueError):
-                return normalise_time(f"{figures[1]}T{figures[2] or '00'}")
-        if self._has_offsets and _MINUTES.fullmatch(cell):
-            return seconds_of(cell)
-        time: Time | None = self._parse(cell)
-        if not isinstance(time, float) or not _DAYS_TO_1990 <= time < _DAYS_TO_2100:
-            return time
-        if self._has_dates:  # a spreadsheet's count of days
-            return (_DAY_ZERO + timedelta(seconds=round(time * DAY))).isoformat()
-        if is_first:
-            logger.warning(
-                "%s, line %d: %s is read as seconds into a recording. If it is a spreadsheet's "
-                "number for a date, say so with --column date=%s",
-                *(self._content.source.name, self._content.line, cell, self._name),
-            )
-        return time

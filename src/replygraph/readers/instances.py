@@ -16,6 +16,8 @@ from replygraph.readers.values import as_text, is_unknown, plain
 
 
 class _Holds(Enum):
+    """What a file holds."""
+
     INSTANCES = auto()
     NOTHING = auto()
     OTHER = auto()
@@ -29,45 +31,8 @@ def separate(inputs: Inputs, selection: Selection) -> tuple[Inputs | None, Input
     return instances, messages
 
 
-def _parts(inputs: Inputs) -> tuple[Inputs | None, Inputs | None]:
-    if not inputs.sources:
-        return (inputs, None) if is_instance(inputs.first_record) else (None, inputs)
-    context = Context(inputs.options)
-    held = {each: _holds(Content(each, context, again=True)) for each in inputs.sources}
-    folders = {source.place.parent for source, holds in held.items() if holds is _Holds.INSTANCES}
-    instances: list[Source] = []
-    messages: list[Source] = []
-    for source, holds in held.items():
-        # Beside instances, an empty file or a README is passed over with them.
-        if holds is _Holds.OTHER:
-            is_beside = source.place.parent in folders
-            is_ours = is_beside and _is_stray(Content(source, context, again=True))
-        else:
-            is_ours = bool(folders)
-        (instances if is_ours else messages).append(source)
-    parts = [inputs.only(sources) if sources else None for sources in (instances, messages)]
-    return parts[0], parts[1]
-
-
-def _holds(content: Content) -> _Holds:
-    if tables.recognises_parquet(content):
-        return _Holds.OTHER
-    if not content.head:
-        return _Holds.NOTHING
-    first, top = content.head[0].strip(), content.json.top
-    is_broken = not first.endswith("}") and '"candidates"' in first
-    is_named = "text" in (content.context.options.columns or ())
-    if first.startswith("{") and first != "{" and (is_instance(top) or is_broken) and not is_named:
-        return _Holds.INSTANCES
-    return _Holds.OTHER
-
-
-def _is_stray(content: Content) -> bool:
-    """Such as a README, in a folder."""
-    return content.source.found_in_folder and not any(f.recognises(content) for f in FORMATS)
-
-
 def read_instances(inputs: Inputs) -> Iterator[Instance]:
+    """The instances of all files or objects of the input, checked."""
     for source in inputs.sources:
         content = Content(source, Context(inputs.options))
         holds = _holds(content)
@@ -87,6 +52,46 @@ def read_instances(inputs: Inputs) -> Iterator[Instance]:
             raise ReplyGraphError(f"instance {number} (counting from 0): {error}") from None
 
 
+def _parts(inputs: Inputs) -> tuple[Inputs | None, Inputs | None]:
+    if not inputs.sources:
+        return (inputs, None) if is_instance(inputs.first_record) else (None, inputs)
+    context = Context(inputs.options)
+    held = {each: _holds(Content(each, context, again=True)) for each in inputs.sources}
+    folders = {source.place.parent for source, holds in held.items() if holds is _Holds.INSTANCES}
+    instances: list[Source] = []
+    messages: list[Source] = []
+    for source, holds in held.items():
+        # Beside instances, an empty file or a README is passed over with them.
+        if holds is _Holds.OTHER:
+            is_beside = source.place.parent in folders
+            is_ours = is_beside and _is_stray(Content(source, context, again=True))
+        else:
+            is_ours = bool(folders)
+        (instances if is_ours else messages).append(source)
+    return (
+        inputs.only(instances) if instances else None,
+        inputs.only(messages) if messages else None,
+    )
+
+
+def _holds(content: Content) -> _Holds:
+    if tables.recognises_parquet(content):
+        return _Holds.OTHER
+    if not content.head:
+        return _Holds.NOTHING
+    first, top = content.head[0].strip(), content.json.top
+    is_broken = not first.endswith("}") and '"candidates"' in first
+    is_named = "text" in (content.context.options.columns or ())
+    if first.startswith("{") and first != "{" and (is_instance(top) or is_broken) and not is_named:
+        return _Holds.INSTANCES
+    return _Holds.OTHER
+
+
+def _is_stray(content: Content) -> bool:
+    """Whether it is a file of no known format in a folder, such as a README."""
+    return content.source.found_in_folder and not any(f.recognises(content) for f in FORMATS)
+
+
 def _from_record(record: object) -> Instance:
     if isinstance(record, Instance):
         record = record.to_record()
@@ -95,7 +100,7 @@ def _from_record(record: object) -> Instance:
             f"an instance is an object with 'response' and 'candidates', not {record!r:.40}"
         )
     if "response" not in record:
-        hint = "; `replygraph pairs` makes instances from messages" * ("text" in record)
+        hint = "; `replygraph pairs` makes instances from messages" if "text" in record else ""
         raise ValueError(f"no 'response' field, only {list(record)!r:.200}{hint}")
     candidates = plain(record.get("candidates"))
     if is_unknown(candidates) or (isinstance(candidates, list | tuple) and not candidates):

@@ -13,6 +13,8 @@ DISCORD_PACKAGE = (
 _EXPORTER = "export again with DiscordChatExporter, and choose JSON"
 _ELEMENT = "in Element, choose Export chat and the format JSON"
 _UNPACK = "unpack it and name the folder"
+
+# What to say, by how a file's bytes or its text begin.
 _BY_BYTES = {
     rb"PK\x03\x04.*?(?:\[Content_Types\]\.xml|mimetype|docProps/|xl/|word/|_rels/)": (
         "an office document; save a spreadsheet as CSV (UTF-8), and a transcript as .vtt or text"
@@ -42,23 +44,6 @@ _BY_TEXT = {
         "a Zulip server's export; fetch the messages with its API (GET /messages) or zulip-archive"
     ),
 }
-_ENCRYPTED_BACKUP = re.compile(r"\.crypt\d+$")
-_SLACK_LIST = re.compile(r"(?:channels|users|org_users|groups|dms|mpims)\.json")
-_SAMPLE, _START = 1 << 16, 500
-
-
-def near_miss(content: Content) -> str | None:
-    """Asked before the readers, since one of them may take such a file and misread it."""
-    if _ENCRYPTED_BACKUP.search(content.source.name):
-        return "WhatsApp's encrypted backup; open the chat on the phone and choose Export chat"
-    if found := _BYTE_SIGNS.match(content.start[:512]):
-        return list(_BY_BYTES.values())[(found.lastindex or 1) - 1]
-    if content.head and _MAY_MATCH.match(content.head[0]):
-        text = content.peek(_SAMPLE if "<" in content.head[0] else _START)
-        return next((why for sign, why in _TEXT_SIGNS if sign.match(text)), None)
-    return None
-
-
 _BYTE_SIGNS = re.compile(b"|".join(b"(%b)" % sign for sign in _BY_BYTES), re.DOTALL)
 _TEXT_SIGNS = [(re.compile(sign, re.DOTALL), why) for sign, why in _BY_TEXT.items()]
 # Spares a pipe of messages the wait for a sample.
@@ -66,12 +51,33 @@ _MAY_MATCH = re.compile(
     r"\s*(?:<[!a-zA-Z]+[ >]|={20}|[A-Z][a-z]{2}, "
     r'|"?ID\b|\[\s*(?:$|\{\s*(?:$|"ID))|\{\s*(?:$|"zerver))'
 )
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
+_ENCRYPTED_BACKUP = re.compile(r"\.crypt\d+$")
+_SLACK_LIST = re.compile(r"(?:channels|users|org_users|groups|dms|mpims)\.json")
+_HTML_SAMPLE = 1 << 16
+_TEXT_SAMPLE = 500
+
+
+def near_miss(content: Content) -> str | None:
+    """Advice for a file that is known not to be readable, such as an app's HTML export.
+
+    Ask before the readers, since one of them may take such a file and misread it.
+    """
+    if _ENCRYPTED_BACKUP.search(content.source.name):
+        return "WhatsApp's encrypted backup; open the chat on the phone and choose Export chat"
+    if found := _BYTE_SIGNS.match(content.start[:512]):
+        return list(_BY_BYTES.values())[(found.lastindex or 1) - 1]
+    if content.head and _MAY_MATCH.match(content.head[0]):
+        text = content.peek(_HTML_SAMPLE if "<" in content.head[0] else _TEXT_SAMPLE)
+        return next((why for sign, why in _TEXT_SIGNS if sign.match(text)), None)
+    return None
 
 
 def is_own_page(source: Source) -> bool:
+    """Whether it is an HTML page that replygraph wrote."""
     if source.place.suffix.lower() not in (".html", ".htm"):
         return False
-    return bool(re.match(_OWN_PAGE, Content(source, again=True).peek(_START), re.DOTALL))
+    return bool(re.match(_OWN_PAGE, Content(source, again=True).peek(_TEXT_SAMPLE), re.DOTALL))
 
 
 def is_binary(content: Content) -> bool:
@@ -79,10 +85,8 @@ def is_binary(content: Content) -> bool:
     return len(_CONTROL.findall(sample)) > len(sample) / 20
 
 
-_CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
-
-
 def why_not(content: Content) -> str:
+    """What to say of any other file, once all readers have declined it."""
     if is_binary(content):
         return "a binary file, not a chat log"
     if _SLACK_LIST.fullmatch(content.source.place.name):

@@ -1,4 +1,4 @@
-"""What a user can say about how files are read, and what the files of one input share."""
+"""What a reader works with beside its file: the user's options, and what files share."""
 
 import codecs
 from collections.abc import Callable, Hashable, Mapping
@@ -13,13 +13,31 @@ from replygraph.messages import COLUMNS, Period
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 COLUMN_FIELDS = (*COLUMNS, "date")
 
-
 Value = TypeVar("Value")
+
+
+class Layout(Enum):
+    """What the order of a file's records is worth, which decides how its messages are sorted."""
+
+    LOG = auto()  # written as the messages arrived
+    OWN_TABLE = auto()  # written by us, but perhaps sorted since in a spreadsheet
+    TABLE = auto()  # rows in any order
+    EXPORT = auto()  # a platform's, whose pages may overlap
+    NUMBERED = auto()  # an export in its platform's order, which a time with no zone cannot better
+
+    __hash__ = object.__hash__  # quicker than Enum's own, which is written in Python
+
+    @property
+    def is_export(self) -> bool:
+        return self in (Layout.EXPORT, Layout.NUMBERED)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """`columns` gives a column's name for each field; an empty name means that it has none."""
+    """How the user wants files read. None leaves a choice to us.
+
+    `columns` gives a column's name for each field; an empty name means that it has none.
+    """
 
     input_format: str | None = None
     columns: Mapping[str, str] | None = None
@@ -35,6 +53,44 @@ class Options:
             _check_columns(self.columns)
         if self.encoding is not None:
             _check_encoding(self.encoding)
+
+
+class Context:
+    """What all the files of one input share. A reader finds it at `content.context`.
+
+    Where a file states which period it covers, its reader adds that to `periods`.
+    """
+
+    def __init__(self, options: Options | None = None, periods: list[Period] | None = None) -> None:
+        self.options = options or Options()
+        self.periods = [] if periods is None else periods
+        self._channels: dict[Hashable, str] = {}
+        self._names: set[str] = set()
+        self._shared: dict[Hashable, Any] = {}
+
+    def channel(self, chat: Hashable, name: str, detail: object) -> str:
+        """The channel's name for a chat: the same in all its files, and no other chat's.
+
+        `chat` is whatever identifies it, such as ("discord", its id). It gets `name`, or, where
+        another chat has that already, `name (detail)`.
+        """
+        if (known := self._channels.get(chat)) is not None:
+            return known
+        if name in self._names:
+            base = name = f"{name} ({detail})"
+            numbers = self.shared(("namesakes", base), lambda: count(2))
+            while name in self._names:
+                name = f"{base} {next(numbers)}"
+        self._names.add(name)
+        self._channels[chat] = name
+        return name
+
+    def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """The value for `key`, made on first use: an export's list of users, for example."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        value: Value = self._shared[key]
+        return value
 
 
 def _check_columns(columns: object) -> None:
@@ -53,47 +109,3 @@ def _check_encoding(name: str) -> None:
         "a".encode(name)  # refuses codecs that are not of text, such as hex
     except (LookupError, TypeError, ValueError):
         raise ReplyGraphError(f"unknown encoding '{name}'; try one such as cp1251") from None
-
-
-class Context:
-    def __init__(self, options: Options | None = None, periods: list[Period] | None = None) -> None:
-        """A reader adds the period that its file states to `periods`."""
-        self.options = options or Options()
-        self.periods = [] if periods is None else periods
-        self._channels: dict[Hashable, str] = {}
-        self._names: set[str] = set()
-        self._shared: dict[Hashable, Any] = {}
-
-    def channel(self, chat: Hashable, name: str, detail: object) -> str:
-        """One name for each `chat`, in all its exports. A namesake gets `detail` added."""
-        if (known := self._channels.get(chat)) is not None:
-            return known
-        if name in self._names:
-            base = name = f"{name} ({detail})"
-            numbers = self.shared(("namesakes", base), lambda: count(2))
-            while name in self._names:
-                name = f"{base} {next(numbers)}"
-        self._names.add(name)
-        self._channels[chat] = name
-        return name
-
-    def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """Such as an export's list of users, which each of its files needs."""
-        if key not in self._shared:
-            self._shared[key] = make()
-        value: Value = self._shared[key]
-        return value
-
-
-class Layout(Enum):
-    LOG = auto()  # written as the messages arrived
-    OWN_TABLE = auto()  # written by us, but perhaps sorted since in a spreadsheet
-    TABLE = auto()
-    EXPORT = auto()  # a platform's, whose pages may overlap
-    NUMBERED = auto()  # an export in its platform's order, which a time with no zone cannot better
-
-    __hash__ = object.__hash__  # Enum's own is written in Python
-
-    @property
-    def is_export(self) -> bool:
-        return self in (Layout.EXPORT, Layout.NUMBERED)

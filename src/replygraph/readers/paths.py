@@ -20,6 +20,12 @@ from replygraph.readers.sources import (
     first_bytes,
 )
 
+ANNOTATION_SUFFIX = ".annotation.txt"
+_CORPUS_COPY = re.compile(r"\.(?:ascii|tok)\.txt$")
+# zulip-archive writes % as a dot, so its topics in other scripts only look hidden.
+_HIDDEN = re.compile(r"(?:^|/)(?:\.(?![0-9A-F]{2}[^/]*\.json$)|__MACOSX)")
+
+# Companions are the files that come with an export and hold no messages.
 _MEDIA = re.compile(
     r"(?i)\.(?:jpe?g|png|gif|webp|heic|svg|ico|tgs|mp[34]|m4a|mov|webm|3gp|opus|ogg|aac|amr|wav"
     r"|vcf|css|js|ttf|woff2?)$"
@@ -53,15 +59,15 @@ _EXPORTS = {
     re.compile(r"(.*)/[^/]+\.(?:json|csv)_Files/.*"): re.compile(r"[^/]+\.(?:json|csv)_Files/.*"),
 }
 # What must stand in a marking file whose name anyone might use.
-_SIGNS = {
+_MARKER_SIGNS = {
     re.compile(_SLACK_DAY): re.compile(r'"ts"\s*:|^\s*\[\s*\]'),
     re.compile(r"result\.json"): re.compile(r'"(?:messages|chats|about|personal_information)"\s*:'),
     re.compile(r"export\.json"): re.compile(r'"(?:room_name|origin_server_ts)"\s*:'),
 }
-_SAMPLE = 1 << 14
-_PACKAGE_FILE = re.compile(r"(?i)(.*/messages/c?\d+)/(?:messages\.(?:json|csv))")
+_SIGN_CHARACTERS = 1 << 14
+_DISCORD_PACKAGE_FILE = re.compile(r"(?i)(.*/messages/c?\d+)/(?:messages\.(?:json|csv))")
 
-
+# The paths of daily logs.
 _DATE = r"(?P<day>\d{4}-\d\d-\d\d|(?:19|20)\d{6})"
 _DATE_NAME = re.compile(_DATE)
 _CHANNEL_AND_DATE = [
@@ -72,14 +78,90 @@ _CHANNEL_AND_DATE = [
 _STOCK_NAMES = ("_chat", "chat", "result", "export")
 
 
-ANNOTATION_SUFFIX = ".annotation.txt"
-_CORPUS_COPY = re.compile(r"\.(?:ascii|tok)\.txt$")
-# zulip-archive writes % as a dot, so its topics in other scripts only look hidden.
-_HIDDEN = re.compile(r"(?:^|/)(?:\.(?![0-9A-F]{2}[^/]*\.json$)|__MACOSX)")
+def find_sources(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Source], list[Path | None]]:
+    """The files to read, and all files on disk that belong to the input (None: standard input)."""
+    files: dict[object, Source] = {}
+    for path in paths:
+        for source in _expand(os.fspath(path)):
+            source.given = os.fspath(path)
+            files.setdefault(source.path and source.place, source)
+    if not files:
+        raise ReplyGraphError("no log among the inputs; name the log, not its annotation file")
+    sources = []
+    for file in _without_companions(list(files.values())):
+        for source in _unzip(file):
+            source.given = file.given
+            sources.append(source)
+    _name_channels(sources)
+    return sources, [file.path for file in files.values()]
 
 
-def without_companions(sources: Sequence[Source]) -> list[Source]:
-    """If nothing else is left, all stay, so that the error can say what they are."""
+def stem(path: PurePath) -> str:
+    """A file's name without its suffix, nor that of its compression."""
+    unpacked = path.stem if path.suffix in COMPRESSED_SUFFIXES else path.name
+    return posixpath.splitext(unpacked)[0] or "default"
+
+
+def _expand(name: str) -> Iterator[Source]:
+    """The files behind one name that the user gave."""
+    path = Path(name)
+    if name == "-":
+        yield Source(path=None)
+    elif not name or not os.path.exists(path):
+        raise ReplyGraphError(f"{name:.200}: no such file or folder")
+    elif path.is_dir():
+        found = [Source(path=file, found_in_folder=True) for file in sorted(_files_in(path))]
+        # `view .` leaves its page in the folder, and may write it anew.
+        yield from _logs([each for each in found if not is_own_page(each)], name, "folder")
+    elif path.name.endswith(ANNOTATION_SUFFIX):
+        logger.warning("%s: skipped: it holds a log's labels, not messages", name)
+    else:
+        yield Source(path=path)
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not _HIDDEN.match(name)]
+        files = (os.path.join(parent, name) for name in names if not _HIDDEN.match(name))
+        yield from map(Path, filter(os.path.isfile, files))
+
+
+def _logs(found: Sequence[Source], name: str, kind: str) -> list[Source]:
+    """A folder's or a zip's files, without a corpus's labels and its copies of a log."""
+    logs = [source for source in found if not source.name.endswith(ANNOTATION_SUFFIX)]
+    if not logs:
+        raise ReplyGraphError(f"{name}: the {kind} has no files to read")
+    # The IRC corpus ships each log three times: raw, in ASCII, and tokenised.
+    raw = {source.name for source in logs if source.name.endswith(".raw.txt")}
+    kept = [s for s in logs if s.name in raw or _CORPUS_COPY.sub(".raw.txt", s.name) not in raw]
+    if len(kept) < len(logs):
+        logger.warning("%s: skipped %d copies of its .raw.txt logs", name, len(logs) - len(kept))
+    return kept
+
+
+def _unzip(source: Source) -> list[Source]:
+    """The files to read in a zip, or else the source itself."""
+    if not first_bytes(source.blocks(again=True)).startswith(ZIP_SIGNATURES):
+        return [source]
+    file = source.file or io.BytesIO(source.read_whole(source.blocks(again=True)))
+    archive = ZipArchive(source.name, file)
+    if archive.is_document or (source.found_in_folder and not archive.files):
+        return [source]
+    members = [
+        Source(path=source.path, archive=archive, member=member, found_in_folder=True)
+        for member in sorted(archive.files)
+        if not _HIDDEN.search(member)
+    ]
+    members = _without_companions(_logs(members, source.name, "zip"))
+    archive.check_size(each.member for each in members)
+    return members
+
+
+def _without_companions(sources: Sequence[Source]) -> list[Source]:
+    """Drop media, and exports' own lists and attachments.
+
+    If nothing else is left, all stay, so that the error can say what they are.
+    """
     places = [str(source.place) for source in sources]
     _refuse_discord_package(sources, places)
     rules: dict[str, set[re.Pattern[str]]] = {}
@@ -90,56 +172,53 @@ def without_companions(sources: Sequence[Source]) -> list[Source]:
     kept = [
         source
         for source, place in zip(sources, places, strict=True)
-        if not (source.found_in_folder and _MEDIA.search(place)) and not any(_claims(place, rules))
+        if not (source.found_in_folder and _MEDIA.search(place)) and not _is_companion(place, rules)
     ]
     return kept or list(sources)
 
 
 def _is_what_it_is_called(source: Source) -> bool:
-    signs = (sign for name, sign in _SIGNS.items() if name.fullmatch(source.place.name))
+    signs = (sign for name, sign in _MARKER_SIGNS.items() if name.fullmatch(source.place.name))
     sign = next(signs, None)
-    return not sign or bool(sign.search(Content(source, again=True).peek(_SAMPLE)))
+    return not sign or bool(sign.search(Content(source, again=True).peek(_SIGN_CHARACTERS)))
 
 
-def _claims(place: str, rules: Mapping[str, set[re.Pattern[str]]]) -> Iterator[object]:
+def _is_companion(place: str, rules: Mapping[str, set[re.Pattern[str]]]) -> bool:
+    """Whether the rule of an export in a folder above it covers this file."""
     folder = place
     while rules and (folder := folder.rpartition("/")[0]):
-        yield from (rule.fullmatch(place, len(folder) + 1) for rule in rules.get(folder, ()))
+        if any(rule.fullmatch(place, len(folder) + 1) for rule in rules.get(folder, ())):
+            return True
+    return False
 
 
 def _refuse_discord_package(sources: Sequence[Source], places: Sequence[str]) -> None:
     """Up front, since its many other files would each get a warning or a wrong reading."""
     known = set(places)
     for source, place in zip(sources, places, strict=True):
-        if (found := _PACKAGE_FILE.fullmatch(place)) and (
-            posixpath.join(found[1], "channel.json") in known
-        ):
+        found = _DISCORD_PACKAGE_FILE.fullmatch(place)
+        if found and posixpath.join(found[1], "channel.json") in known:
             raise ReplyGraphError(f"{source.name}: {DISCORD_PACKAGE}")
 
 
-def stem(path: PurePath) -> str:
-    unpacked = path.stem if path.suffix in COMPRESSED_SUFFIXES else path.name
-    return posixpath.splitext(unpacked)[0] or "default"
-
-
-def name_channels(sources: Sequence[Source]) -> None:
+def _name_channels(sources: Sequence[Source]) -> None:
     """Make one channel of a folder's daily logs, and keep apart chats with the same name."""
-    homes = [_name_alone(source) for source in sources]
-    days = Counter(zip(homes, (source.day for source in sources), strict=True))
-    files = Counter(homes)
-    for index, (source, home) in enumerate(zip(sources, homes, strict=True)):
-        if source.day and (source.found_in_folder or files[home] > 1):
-            prefix = source.day if days[home, source.day] == 1 else source.place.name
-            source.channel, source.id_prefix = _folder_name(source, home), f"{prefix}:"
+    chats = [_name_alone(source) for source in sources]
+    days = Counter(zip(chats, (source.day for source in sources), strict=True))
+    files = Counter(chats)
+    for index, (source, chat) in enumerate(zip(sources, chats, strict=True)):
+        if source.day and (source.found_in_folder or files[chat] > 1):
+            prefix = source.day if days[chat, source.day] == 1 else source.place.name
+            source.channel, source.id_prefix = _folder_name(source, chat), f"{prefix}:"
         elif source.day:
-            homes[index] = source.place
+            chats[index] = source.place
 
     namesakes: dict[str, set[PurePosixPath]] = {}
-    for source, home in zip(sources, homes, strict=True):
-        namesakes.setdefault(source.channel, set()).add(home)
+    for source, chat in zip(sources, chats, strict=True):
+        namesakes.setdefault(source.channel, set()).add(chat)
     names = {channel: _distinct_names(channel, group) for channel, group in namesakes.items()}
-    for source, home in zip(sources, homes, strict=True):
-        source.channel = names[source.channel][home]
+    for source, chat in zip(sources, chats, strict=True):
+        source.channel = names[source.channel][chat]
 
 
 def _name_alone(source: Source) -> PurePosixPath:
@@ -172,6 +251,7 @@ def _day(text: str) -> str | None:
 
 
 def _distinct_names(channel: str, places: set[PurePosixPath]) -> dict[PurePosixPath, str]:
+    """Tell chats of one name apart by as much of their paths as it takes."""
     if len(places) == 1:
         return dict.fromkeys(places, channel)
     root = posixpath.commonpath([str(place.parent) for place in places])
@@ -180,73 +260,3 @@ def _distinct_names(channel: str, places: set[PurePosixPath]) -> dict[PurePosixP
     if len(set(short.values())) == len(places):
         return short
     return {place: str(path) for place, path in paths.items()}
-
-
-def find_sources(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Source], list[Path | None]]:
-    """What to read, and all the files on disk that belong to the input."""
-    files: dict[object, Source] = {}
-    for path in paths:
-        for source in _expand(os.fspath(path)):
-            source.given = os.fspath(path)
-            files.setdefault(source.path and source.place, source)
-    if not files:
-        raise ReplyGraphError("no log among the inputs; name the log, not its annotation file")
-    sources = []
-    for file in without_companions(list(files.values())):
-        for source in _unzip(file):
-            source.given = file.given
-            sources.append(source)
-    name_channels(sources)
-    return sources, [file.path for file in files.values()]
-
-
-def _expand(name: str) -> Iterator[Source]:
-    path = Path(name)
-    if name == "-":
-        yield Source(path=None)
-    elif not name or not os.path.exists(path):
-        raise ReplyGraphError(f"{name:.200}: no such file or folder")
-    elif path.is_dir():
-        found = [Source(path=file, found_in_folder=True) for file in sorted(_files_in(path))]
-        # `view .` leaves its page in the folder, and may write it anew.
-        yield from _logs([each for each in found if not is_own_page(each)], name, "folder")
-    elif path.name.endswith(ANNOTATION_SUFFIX):
-        logger.warning("%s: skipped: it holds a log's labels, not messages", name)
-    else:
-        yield Source(path=path)
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not _HIDDEN.match(name)]
-        files = (os.path.join(parent, name) for name in names if not _HIDDEN.match(name))
-        yield from map(Path, filter(os.path.isfile, files))
-
-
-def _logs(found: Sequence[Source], name: str, kind: str) -> list[Source]:
-    logs = [source for source in found if not source.name.endswith(ANNOTATION_SUFFIX)]
-    if not logs:
-        raise ReplyGraphError(f"{name}: the {kind} has no files to read")
-    # The IRC corpus ships each log three times: raw, in ASCII, and tokenised.
-    raw = {source.name for source in logs if source.name.endswith(".raw.txt")}
-    kept = [s for s in logs if s.name in raw or _CORPUS_COPY.sub(".raw.txt", s.name) not in raw]
-    if len(kept) < len(logs):
-        logger.warning("%s: skipped %d copies of its .raw.txt logs", name, len(logs) - len(kept))
-    return kept
-
-
-def _unzip(source: Source) -> list[Source]:
-    if not first_bytes(source.blocks(again=True)).startswith(ZIP_SIGNATURES):
-        return [source]
-    file = source.file or io.BytesIO(source.read_whole(source.blocks(again=True)))
-    archive = ZipArchive(source.name, file)
-    if archive.is_document or (source.found_in_folder and not archive.files):
-        return [source]
-    members = [
-        Source(path=source.path, archive=archive, member=member, found_in_folder=True)
-        for member in sorted(archive.files)
-        if not _HIDDEN.search(member)
-    ]
-    members = without_companions(_logs(members, source.name, "zip"))
-    archive.check_size(each.member for each in members)
-    return members

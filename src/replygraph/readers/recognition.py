@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.messages import Message, fill_in
+from replygraph.messages import fill_in
 from replygraph.readers import limits
 from replygraph.readers.content import HEAD_CHARACTERS, Content
 from replygraph.readers.dates import Located, settled
@@ -13,7 +13,7 @@ from replygraph.readers.json_documents import Cursor
 from replygraph.readers.near_misses import is_binary, near_miss, why_not
 from replygraph.readers.options import Layout
 
-SET_ASIDE = "unusable_reply_to"
+SET_ASIDE = "unusable_reply_to"  # the key in `meta` for a stated link that cannot be used
 _GENERIC = ("csv", "tsv", "json", "jsonl", "irc", "transcript")
 
 
@@ -25,6 +25,7 @@ class UnknownFormatError(ReplyGraphError):
 
 @cache
 def formats_named(name: str | None) -> Sequence[Format]:
+    """The formats that --input-format allows; all of them for None."""
     formats = [each for each in FORMATS if name is None or name in each.names]
     if not formats:
         names = sorted({name for each in FORMATS for name in each.names})
@@ -33,7 +34,7 @@ def formats_named(name: str | None) -> Sequence[Format]:
 
 
 def recognise(content: Content) -> Format | None:
-    """None for an empty file."""
+    """The file's format, or None if it is empty. Raises UnknownFormatError."""
     name = content.context.options.input_format
     formats = formats_named(name)
     if tables.recognises_parquet(content):  # it has no text to look at
@@ -58,24 +59,8 @@ def recognise(content: Content) -> Format | None:
     raise error
 
 
-def _refuse_if_broken(content: Content) -> None:
-    """An export can be cut off before the part that says what it is."""
-    try:
-        with content.placing_errors():
-            Cursor(content).skip()
-    except ReplyGraphError as error:
-        is_of_an_export = content.source.day or content.source.archive
-        raise (error if is_of_an_export else UnknownFormatError(error)) from None
-
-
-def _unknown(content: Content, cause: str, *, is_near_miss: bool = False) -> UnknownFormatError:
-    error = UnknownFormatError(content.source.error(content.first_line, cause))
-    error.is_near_miss = is_near_miss
-    return error
-
-
 def read_content(content: Content, chosen: Format) -> Iterator[Located]:
-    """Each message with its line, its channel and its time settled."""
+    """Run the format's reader. Each message comes with its channel and its time settled."""
     source, context = content.source, content.context
     place, is_log = f"{source.name}, {chosen.unit}", chosen.layout is Layout.LOG
     items = settled(chosen.read(content), place, context.options.date_order, is_log=is_log)
@@ -94,11 +79,27 @@ def read_content(content: Content, chosen: Format) -> Iterator[Located]:
         logger.warning("%s: read as %s, it has no messages", source.name, chosen.names[0])
 
 
+def _refuse_if_broken(content: Content) -> None:
+    """An export can be cut off before the part that says what it is."""
+    try:
+        with content.placing_errors():
+            Cursor(content).skip()
+    except ReplyGraphError as error:
+        is_of_an_export = content.source.day or content.source.archive
+        raise (error if is_of_an_export else UnknownFormatError(error)) from None
+
+
+def _unknown(content: Content, cause: str, *, is_near_miss: bool = False) -> UnknownFormatError:
+    error = UnknownFormatError(content.source.error(content.first_line, cause))
+    error.is_near_miss = is_near_miss
+    return error
+
+
 def _without_links_to_events(items: Iterator[Located]) -> Iterator[Located]:
     """People can reply to a join or a pin, but a system line is no parent."""
     events: set[tuple[str | None, str | None]] = set()
     for item in items:
-        message: Message = item[1]
+        message = item[1]
         if message.kind == "system":
             events.add((message.channel, message.id))
         elif events and message.reply_to and (message.channel, message.reply_to[0]) in events:

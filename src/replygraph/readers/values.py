@@ -1,4 +1,7 @@
-"""Parsing and checking the value of each field of a message. All of these raise ValueError."""
+"""Parsing values: a line of JSON, and each field of a message from a record or a CSV cell.
+
+All of these raise ValueError.
+"""
 
 import ast
 import json
@@ -19,27 +22,26 @@ from replygraph.text.escape import ROUNDED_FLOAT, WHOLE_FLOAT, unguard
 DECODER = json.JSONDecoder(strict=False)
 _decode_quickly = msgspec.json.Decoder().decode
 
-
-Parsers = Mapping[str, Callable[[Any], Any]]
-
-_EXACT_FLOATS = 2**53
-
-
-# Gaps only where they cannot be meant: NA and None are good names and texts.
+_EXACT_FLOATS = 2**53  # above this, a float has lost digits
+# How tables spell a missing value. Not so in names and texts, where NA and None can be meant.
 _GAPS = ("", "nan", "nat", "null", "none", "na", "n/a", "#n/a", "<na>", "\\n", "-")
-_LONGEST_LIST = 100_000
+_LONGEST_LITERAL = 100_000
+
+Parsers = Mapping[str, Callable[[Any], Any]]  # by field
 
 
 def parse(text: str) -> object:
-    """Raises ValueError."""
+    """One JSON value, such as a line of JSON Lines."""
     try:
         try:
             value = _decode_quickly(text)
         except (ValueError, msgspec.DecodeError):
             value = DECODER.decode(text)
     except json.JSONDecodeError as error:
-        is_cut = error.msg.startswith("Unterminated") or error.pos >= len(text.rstrip())
-        raise ValueError(broken(error.msg, error.colno) + "; it is cut off" * is_cut) from None
+        cause = broken(error.msg, error.colno)
+        if error.msg.startswith("Unterminated") or error.pos >= len(text.rstrip()):
+            cause += "; it is cut off"
+        raise ValueError(cause) from None
     except RecursionError:
         raise too_deep(limits.NESTING) from None
     if len(text) > 2 * limits.NESTING:
@@ -56,6 +58,7 @@ def too_deep(limit: int) -> ValueError:
 
 
 def check_depth(value: object, brackets: int, limit: int) -> None:
+    """Refuse a value nested deeper than `limit`. With few `brackets` in its text, it cannot be."""
     if brackets <= limit:
         return
     level = [value]
@@ -77,6 +80,7 @@ def plain(value: Any) -> Any:
 
 
 def is_unknown(value: object) -> bool:
+    """Whether it is None, NaN or the like, or an empty string."""
     return not value if isinstance(value, str) else is_gap(value)
 
 
@@ -89,6 +93,7 @@ def as_text(value: object) -> str:
 
 
 def identifier(value: object) -> str:
+    """An id or a name as text."""
     if isinstance(value, str):
         return value
     # pandas turns an integer column with gaps into floats.
@@ -99,7 +104,8 @@ def identifier(value: object) -> str:
     return as_text(value)
 
 
-def identifiers(value: object) -> tuple[str, ...] | None:
+def _identifiers(value: object) -> tuple[str, ...] | None:
+    """A list of ids, or a single one, as a tuple without repeats."""
     if type(value) is list and len(value) == 1 and type(value[0]) is str and value[0]:
         return (value[0],)
     items = [plain(item) for item in value] if isinstance(value, list | tuple) else [value]
@@ -121,7 +127,7 @@ def _confidence(value: object) -> float:
 
 
 def _inferred(value: object) -> tuple[str, ...] | None:
-    names = identifiers(value)
+    names = _identifiers(value)
     if not set(names or ()) <= {"reply_to", "thread"}:
         raise ValueError(f"expected a list of 'reply_to' and 'thread', found {value!r:.40}")
     return names
@@ -155,8 +161,8 @@ PARSERS: Parsers = {
     "time": parse_time,
     "kind": _kind,
     "text": as_text,
-    "mentions": identifiers,
-    "reply_to": identifiers,
+    "mentions": _identifiers,
+    "reply_to": _identifiers,
     "thread": identifier,
     "confidence": _confidence,
     "inferred": _inferred,
@@ -166,15 +172,15 @@ PARSERS: Parsers = {
 
 
 def cell_parsers(*, is_own: bool) -> Parsers:
-    """Our own files have marked cells, and no words for a gap."""
+    """The parsers for CSV cells. Our own files escape cells, and have no words for a gap."""
 
     def an_id(cell: str) -> str | None:
         if is_own and cell.startswith("'"):
             return unguard(cell, is_id=True)
-        return _number(cell if is_own else cell.strip()) or None
+        return _id_cell(cell if is_own else cell.strip()) or None
 
     def one_or_more(cell: str) -> tuple[str, ...] | None:
-        return _listed("reply_to", cell) if cell.startswith("[") else (an_id(cell) or "",)
+        return _list_cell("reply_to", cell) if cell.startswith("[") else (an_id(cell) or "",)
 
     parsers: dict[str, Callable[[str], Any]] = {
         "id": an_id,
@@ -183,8 +189,8 @@ def cell_parsers(*, is_own: bool) -> Parsers:
         "reply_to": one_or_more,
         "time": lambda cell: PARSERS["time"](unguard(_unrounded(cell))),
         "kind": lambda cell: PARSERS["kind"](cell.strip().lower()),
-        "mentions": lambda cell: _listed("mentions", cell),
-        "inferred": lambda cell: _listed("inferred", cell),
+        "mentions": lambda cell: _list_cell("mentions", cell),
+        "inferred": lambda cell: _list_cell("inferred", cell),
         "confidence": lambda cell: PARSERS["confidence"](float(cell.replace(",", "."))),
         "meta": _meta_cell,
         "alternatives": _alternatives_cell,
@@ -205,7 +211,8 @@ def _unless_gap(parser: Callable[[str], Any]) -> Callable[[str], Any]:
     return lambda cell: None if cell.strip().lower() in _GAPS else parser(cell.strip())
 
 
-def _number(cell: str) -> str:
+def _id_cell(cell: str) -> str:
+    """pandas writes the id 101 as 101.0 in a column with gaps."""
     if whole := WHOLE_FLOAT.fullmatch(cell):
         cell = PARSERS["id"](float(whole[1])) if len(whole[1]) > 15 else whole[1]
     return _unrounded(cell)
@@ -220,9 +227,9 @@ def _unrounded(cell: str) -> str:
     return cell
 
 
-def _listed(field: str, cell: str) -> tuple[str, ...] | None:
+def _list_cell(field: str, cell: str) -> tuple[str, ...] | None:
     if cell.startswith("["):
-        items = _structure(cell)
+        items = _json_or_literal(cell)
     else:
         items = [item.strip() for item in re.split("[,;|]", _unrounded(cell))]
     values: tuple[str, ...] | None = PARSERS[field](items)
@@ -230,23 +237,23 @@ def _listed(field: str, cell: str) -> tuple[str, ...] | None:
 
 
 def _alternatives_cell(cell: str) -> Any:
-    return PARSERS["alternatives"](_structure(cell) if cell.startswith("[") else cell)
+    return PARSERS["alternatives"](_json_or_literal(cell) if cell.startswith("[") else cell)
 
 
 def _meta_cell(cell: str) -> Any:
     try:
-        return PARSERS["meta"](_structure(cell) if cell.startswith("{") else cell)
+        return PARSERS["meta"](_json_or_literal(cell) if cell.startswith("{") else cell)
     except ValueError:
         return PARSERS["meta"](cell)
 
 
-def _structure(cell: str) -> Any:
+def _json_or_literal(cell: str) -> Any:
     """JSON, or Python's spelling of it, which pandas writes."""
     try:
         return parse(cell)
     except ValueError:
         try:
-            return ast.literal_eval(cell[:_LONGEST_LIST])
+            return ast.literal_eval(cell[:_LONGEST_LITERAL])
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             pass
         raise
