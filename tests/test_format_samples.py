@@ -2,13 +2,13 @@
 
 import csv
 import json
+from datetime import datetime
 
 import pytest
 from helpers import SHARED, fields
 
 import replygraph
 from replygraph.api import convert
-from replygraph.times import normalise_time, to_seconds
 
 CASES, PUBLIC = SHARED / "formats" / "cases", SHARED / "formats" / "public"
 pytestmark = pytest.mark.skipif(not CASES.is_dir(), reason="no sample exports")
@@ -54,7 +54,10 @@ def test_a_case_gives_what_is_expected_and_links(name, fast, caplog):
 
 
 def to_the_second(time):
-    return time and (int(to_seconds(normalise_time(time))[1]), str(time).endswith("Z"))
+    if not isinstance(time, str):
+        return time and int(time)
+    moment = datetime.fromisoformat(time if "T" in time else f"1970-01-01T{time}")
+    return moment.replace(microsecond=0), time.endswith("Z")
 
 
 def test_other_projects_fixtures_give_their_messages():

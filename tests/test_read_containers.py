@@ -16,7 +16,11 @@ import replygraph
 from replygraph import ReplyGraphError
 from replygraph.api import convert
 from replygraph.readers import limits
-from replygraph.readers.sources import zstd
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 SAID = [Said(n, "Zoë", n, f'message {n} 確認 "}},{{"id"', n - 1 or None) for n in range(1, 1501)]
 TELEGRAM = as_bytes(EXPORTS["telegram"].write(SAID))

@@ -2,7 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from replygraph.times import elapsed_seconds, normalise_time
+import replygraph
+from replygraph.times import elapsed_seconds
 
 
 @pytest.mark.parametrize(
@@ -22,14 +23,14 @@ from replygraph.times import elapsed_seconds, normalise_time
     ],
 )
 def test_a_time_has_one_written_form(given, written):
-    assert normalise_time(given) == written
-    assert normalise_time(written) == written
+    messages = replygraph.read([{"text": "", "time": given}, {"text": "", "time": written}])
+    assert [message.time for message in messages] == [written, written]
 
 
 @pytest.mark.parametrize("given", ["yesterday", "01/02/2024", "25:00", True, 1e30, [1], -1e300])
 def test_what_is_not_a_time_is_refused(given):
-    with pytest.raises(ValueError, match="is not a time"):
-        normalise_time(given)
+    with pytest.raises(replygraph.ReplyGraphError, match="is not a time"):
+        replygraph.read([], since=given)
 
 
 @pytest.mark.parametrize(
