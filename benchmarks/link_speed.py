@@ -45,7 +45,10 @@ class _Run(NamedTuple):
 
 def encoder_speed(file: Path) -> float:
     """Messages a second: tokenizing and encoding, on two threads, in batches of one length."""
-    texts, encoder = [each.text for each in replygraph.read(file)], Encoder(ENCODERS["minilm"])
+    texts, encoder = (
+        [each.text for each in replygraph.read(file)],
+        Encoder.from_hub(ENCODERS["minilm"]),
+    )
     started = time.perf_counter()
     with at_most_threads(2):
         encoder.encode(texts)

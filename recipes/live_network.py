@@ -47,7 +47,7 @@ def main() -> None:
     destination.create()
     describer = stored_describer(start)
     if encoder := stored_specs(start)[1]:
-        describer = replace(describer, encoder=CachedEncoder(encoder))
+        describer = replace(describer, encoder=CachedEncoder.from_hub(encoder))
     _, stretches = prepare(split.train, config, progress, describer)
 
     files = {name: start.read(name) for name in start.config.files}

@@ -15,7 +15,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.numpy import save
 from transformers import AutoModel
 
-from replygraph.encoders import quantised
+from replygraph.encoders import TokenTable
 from replygraph.models.folder import TOKENIZER
 from replygraph.models.soft_ancestor import TOKEN_TABLE
 
@@ -65,7 +65,7 @@ def main():
     output.mkdir(parents=True, exist_ok=True)
     text = json.dumps(tokenizer, ensure_ascii=False, separators=(",", ":"))
     (output / TOKENIZER).write_text(text, "utf-8")
-    table = quantised(np.vstack([np.zeros(WIDTH), vectors]), np.append(0, weights))
+    table = TokenTable.quantize(np.vstack([np.zeros(WIDTH), vectors]), np.append(0, weights))
     (output / TOKEN_TABLE).write_bytes(save(table))
 
 

@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 
 from replygraph import Message
 from replygraph.arrays import Sample
-from replygraph.encoders import Subwords, against_channel, quantised
+from replygraph.encoders import Subwords, TokenTable
 from replygraph.models.folder import ModelFolder
 from replygraph.models.registry import model_path
+from replygraph.models.soft_ancestor.featurizer import against_channel
 from replygraph.models.soft_ancestor.inference import stored_table
 from replygraph.models.transcript import transcribe
 from replygraph.text.mentions import Naming, find_mentions
@@ -139,7 +140,7 @@ def test_an_empty_text_is_like_nothing(table):
 
 def test_half_a_byte_keeps_a_vectors_direction():
     vectors = np.random.default_rng(0).normal(size=(20, 96))
-    levels = quantised(vectors, np.ones(20))["levels"]
+    levels = TokenTable.quantize(vectors, np.ones(20))["levels"]
     restored = np.hstack([levels >> 4, levels & 15]) - 7.5
     assert min(np.corrcoef(*pair)[0, 1] for pair in zip(vectors, restored, strict=True)) > 0.98
 

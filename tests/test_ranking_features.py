@@ -166,7 +166,9 @@ def test_the_features_of_meaning_see_a_paraphrase_and_keep_their_values():
     spec = ExtrasSpec(features=tuple(f"meaning/{name}:text:text" for name in names), known_words=0)
     candidates = ("The automobile stopped working.", "Bread is cheap.")
     instance = Instance(response="My car broke down.", candidates=candidates)
-    found = Extras(LEXICON, spec, Encoder(ENCODERS["minilm"])).describe(instance).features[1:]
+    found = (
+        Extras(LEXICON, spec, Encoder.from_hub(ENCODERS["minilm"])).describe(instance).features[1:]
+    )
     expected = [[0.62, 0.52, 0.55, 0.63], [0.11, 0.13, 0.12, 0.16]]
     np.testing.assert_allclose(found, expected, atol=0.04)  # int8 sums differ between CPUs
 

@@ -6,7 +6,7 @@ the words of a pair, and BERT reads a pair as one sequence.
 
 import tempfile
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,6 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 
-from replygraph.encoders import Subwords
 from replygraph.models.masked_transformer.train.encoder import load_encoder
 from replygraph.runtime import open_session
 from replygraph.training.export import ByName, to_onnx
@@ -167,7 +166,7 @@ class PairBert(Scorer):
         loaded = load_encoder(encoder, "cls", limit)
         del loaded.model.encoder.layer[layers:]
         loaded.model.get_input_embeddings().requires_grad_(False)  # half of MiniLM's weights
-        self._tokenizer, self._limit = loaded.tokenizer, limit
+        self._subwords = loaded.subwords
         self.encoder = FirstToken(loaded.model)
         self.head = Head(loaded.width, features, _BERT_HEAD_WIDTH, _BERT_HEAD_GAIN)
 
@@ -191,7 +190,7 @@ class PairBert(Scorer):
         return partial(self._score, encode)
 
     def _score(self, encode: Callable[..., Tensor], batch: Batch) -> Tensor:
-        ids = _subwords(self._tokenizer, self._limit).ids(batch.texts)
+        ids = self._subwords.ids(batch.texts)
         sides = zip(batch.candidates.tolist(), batch.responses.tolist(), strict=True)
         pairs = [(ids[candidate], ids[response][1:]) for candidate, response in sides]
         lengths = torch.tensor([len(left) + len(right) for left, right in pairs])
@@ -229,9 +228,3 @@ def _bert_inputs(pairs: list[tuple[list[int], list[int]]]) -> dict[str, Tensor]:
     first, second = torch.tensor([[len(left), len(right)] for left, right in pairs]).T[..., None]
     places = torch.arange(ids.shape[1])
     return {"ids": ids, "real": (places < first + second).long(), "sides": (places >= first).long()}
-
-
-@cache
-def _subwords(tokenizer: bytes, limit: int) -> Subwords:
-    """Kept outside the module, which the training loop copies."""
-    return Subwords(tokenizer, limit)

@@ -56,8 +56,8 @@ def at_most_threads(count: int | None) -> Iterator[None]:
         _threads.reset(token)
 
 
-def beside(function: Callable[..., Result], *arguments: object) -> Future[Result]:
-    """Start it on a thread of its own. onnxruntime opens a network without Python's lock."""
+def in_background(function: Callable[..., Result], *arguments: object) -> Future[Result]:
+    """Start the call on a thread of its own. onnxruntime opens a network without Python's lock."""
     pool = ThreadPoolExecutor(1)
     future = pool.submit(function, *arguments)
     pool.shutdown(wait=False)

@@ -59,7 +59,7 @@ def sentence_vectors(
     texts = dict.fromkeys(text for pair in pairs for text in (pair.post, pair.winner, pair.loser))
     sentences = {text: passage(text).sentences[:_MOST_SENTENCES] or [""] for text in texts}
     flat = [sentence for own in sentences.values() for sentence in own]
-    encoded = CachedEncoder(ENCODERS["minilm"]).encode(flat)
+    encoded = CachedEncoder.from_hub(ENCODERS["minilm"]).encode(flat)
     ends = np.cumsum([len(own) for own in sentences.values()])
     vectors = dict(zip(texts, np.split(encoded, ends[:-1]), strict=True))
     for text in texts if model else ():

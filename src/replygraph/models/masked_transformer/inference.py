@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import log_expit
 
 from replygraph.arrays import NEVER, Floats, Indices
-from replygraph.encoders import Subwords
+from replygraph.encoders import Encoder, Subwords
 from replygraph.models.base import LOOK_BACK, Block, Model, Scores
 from replygraph.models.folder import CONFIG, NETWORK, TOKENIZER, ModelFolder
 from replygraph.models.masked_transformer import ENCODER
@@ -27,7 +27,6 @@ from replygraph.models.masked_transformer.windows import (
     padded,
     window_inputs,
 )
-from replygraph.runtime import on_all_cores
 
 MOST_BEAM = 64
 _BATCH_ROWS = 2048  # messages in all the windows of one call of the network
@@ -100,15 +99,7 @@ def load(name: str, folder: ModelFolder) -> Model:
     if spec.window != folder.config.settings.get("window"):
         raise folder.damaged(CONFIG, f"its window is not the one that {NETWORK} learned")
 
-    def encode(texts: Sequence[str]) -> Floats:
-        vectors = np.empty((len(texts), widths["vectors"]), np.float32)
-
-        def encode_batch(batch: tuple[Indices, Indices, Indices]) -> None:
-            members, ids, real = batch
-            vectors[members] = encoder.run(None, {"ids": ids, "real": real})[0]
-
-        on_all_cores(encode_batch, list(subwords.batches(texts)))
-        return vectors
+    encode = partial(Encoder(encoder, subwords, widths["vectors"]).encode, most_padding=None)
 
     def run(inputs: dict[str, NDArray[Any]]) -> list[Floats]:
         return list(network.run(None, {key: inputs[key] for key in widths}))

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from replygraph.arrays import NEVER, Floats, Indices
-from replygraph.encoders import Encoder, TokenTable, against_channel
+from replygraph.arrays import NEVER, Floats, Indices, Sample
+from replygraph.encoders import Encoder, TokenTable, unit_length
 from replygraph.messages import Message
 from replygraph.models.base import LOOK_AHEAD, LOOK_BACK
 from replygraph.models.soft_ancestor.features import (
@@ -249,6 +249,15 @@ class Featurized:
         return inputs
 
 
+def against_channel(gists: Floats, sample: Sample) -> Floats:
+    """Less what a channel's messages share, such as their language. A few are no sample of that."""
+    totals = np.zeros((len(gists) + 1, gists.shape[1]))
+    gists.cumsum(axis=0, dtype=np.float64, out=totals[1:])
+    start, stop = sample
+    common = ((totals[stop] - totals[start]) / (stop - start + 20)[:, None]).astype(np.float32)
+    return unit_length((gists - common) * gists.any(axis=1, keepdims=True))
+
+
 def _distinct(rows: Indices) -> Indices:
     return np.flatnonzero(np.bincount(rows.ravel()))
 
@@ -293,7 +302,7 @@ class Featurizer:
     def _meanings(self, transcript: Transcript, texts: Sequence[str]) -> Floats | None:
         if not self.encoder:
             return None
-        meaning = np.zeros((len(texts), self.encoder.spec.width), np.float32)
+        meaning = np.zeros((len(texts), self.encoder.width), np.float32)
         # Each channel by itself, so that its links do not depend on those beside it.
         for channel in transcript.channels:
             words, own = transcript.words[channel], texts[channel]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from replygraph.arrays import NEVER, Floats, Indices
-from replygraph.encoders import EncoderSpec, TokenTable, opening_encoder
+from replygraph.encoders import EncoderSpec, TokenTable, open_in_background
 from replygraph.models.base import SHORT_CHANNEL, Block, Model, Scores, StreamingScorer
 from replygraph.models.folder import CONFIG, NETWORK, TOKENIZER, VOCABULARY, ModelFolder
 from replygraph.models.soft_ancestor import LIVE_NETWORK, TOKEN_TABLE
@@ -28,7 +28,7 @@ from replygraph.models.soft_ancestor.featurizer import (
 )
 from replygraph.models.soft_ancestor.streaming import SoftAncestorStreamingScorer
 from replygraph.models.transcript import Transcript
-from replygraph.runtime import beside, on_all_cores
+from replygraph.runtime import in_background, on_all_cores
 from replygraph.text.tokenize import Vocabulary
 
 LiveParts = tuple[Featurizer, Network]
@@ -160,7 +160,7 @@ def _windows(
 
 
 def load(name: str, folder: ModelFolder) -> Model:
-    network = beside(stored_network, folder, NETWORK, stored_temperature(folder))
+    network = in_background(stored_network, folder, NETWORK, stored_temperature(folder))
     describer = stored_describer(folder)
     open_live = cache(partial(_live_parts, folder, describer, network.result()))
     return SoftAncestorModel(name, describer, network.result(), open_live)
@@ -190,7 +190,7 @@ def stored_network(folder: ModelFolder, file: str, temperature: float) -> Networ
 
 def stored_describer(folder: ModelFolder) -> Featurizer:
     spec, encoder = stored_specs(folder)
-    opening = opening_encoder(encoder) if encoder else None
+    opening = open_in_background(encoder) if encoder else None
     has_table = TOKEN_TABLE in folder.config.files
     available = available_features(with_meaning=encoder is not None, with_tokens=has_table)
     for wanted, known in zip((spec.message_features, spec.pair_features), available, strict=True):

@@ -150,7 +150,7 @@ class SoftAncestorStreamingScorer(StreamingScorer):
             else:
                 self._reader.pass_over(position, message)
         if encoder := self._describer.encoder:  # a damaged vector is worked out again
-            size = len(_as_saved(np.zeros(encoder.spec.width, np.float32)))
+            size = len(_as_saved(np.zeros(encoder.width, np.float32)))
             self._meanings = {at: _widened(own) for at, own in memory.items() if len(own) == size}
         self._note_tokens([position for position, line in self._lines.items() if line.wording])
 
@@ -168,8 +168,11 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         missing = [position for position in written if position not in self._meanings]
         latest = [self._wording(position).words for position in written[-_LANGUAGE_LINES:]]
         if not self._describer.encodes(latest):
-            return dict.fromkeys(missing, lambda: np.zeros(encoder.spec.width, np.float32))
-        return {at: encoder.begin(self._wording(at).for_encoder, _MOST_TOKENS) for at in missing}
+            return dict.fromkeys(missing, lambda: np.zeros(encoder.width, np.float32))
+        return {
+            at: encoder.start_encoding(self._wording(at).for_encoder, _MOST_TOKENS)
+            for at in missing
+        }
 
     def _wording(self, position: int) -> Wording:
         wording = self._lines[position].wording

@@ -200,7 +200,7 @@ class TopicDiscourseModel(TopicModel):
     @cached_property
     def extras(self) -> Extras:
         """Made on first use, since topics and roles need no encoder."""
-        encoder = Encoder(self.encoder) if self.encoder else None
+        encoder = Encoder.from_hub(self.encoder) if self.encoder else None
         return Extras(self.lexicon, self.spec.extras, encoder)
 
     @cached_property

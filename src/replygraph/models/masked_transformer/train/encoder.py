@@ -5,7 +5,6 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -30,6 +29,7 @@ class UtteranceEncoder(nn.Module):
     def __init__(self, model: Any, tokenizer: bytes, pooling: str, subwords: int) -> None:
         super().__init__()
         self.model, self.tokenizer = model, tokenizer
+        self.subwords = Subwords(tokenizer, subwords)
         self._pooling, self._limit = pooling, subwords
         self.eval()
         self.width = int(self(*self.sample_inputs()).shape[1])
@@ -45,14 +45,14 @@ class UtteranceEncoder(nn.Module):
     def encode(self, texts: Sequence[str]) -> Tensor:
         """Shape (texts, width), with gradients."""
         order, vectors = [], []
-        for members, ids, real in _subwords(self.tokenizer, self._limit).batches(texts):
+        for members, ids, real in self.subwords.batches(texts):
             order.append(members)
             vectors.append(self(self._tensor(ids), self._tensor(real)))
         return torch.cat(vectors)[self._tensor(np.argsort(np.concatenate(order)))]
 
     def sample_inputs(self) -> tuple[Tensor, Tensor]:
         """A batch with the longest text allowed, and with padding."""
-        _, ids, real = next(_subwords(self.tokenizer, self._limit).batches(["a " * self._limit]))
+        _, ids, real = self.subwords.batches(["a " * self._limit])[0]
         ids, real = np.repeat(ids, 3, axis=0), np.repeat(real, 3, axis=0)
         real[0, -1] = 0
         return self._tensor(ids), self._tensor(real)
@@ -66,12 +66,6 @@ class UtteranceEncoder(nn.Module):
 
     def _tensor(self, array: Any) -> Tensor:
         return torch.from_numpy(array).to(next(self.parameters()).device)
-
-
-@cache
-def _subwords(tokenizer: bytes, limit: int) -> Subwords:
-    """Kept outside the module, which the training loop copies."""
-    return Subwords(tokenizer, limit)
 
 
 def load_encoder(name: str, pooling: str, subwords: int) -> UtteranceEncoder:

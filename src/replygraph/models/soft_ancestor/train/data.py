@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -122,10 +122,13 @@ def has_few_links(channel: LabelledChannel) -> bool:
 
 class CachedEncoder(Encoder):
     def encode(
-        self, texts: Sequence[str], groups: Sequence[range] | None = None, most_padding: int = 0
+        self,
+        texts: Sequence[str],
+        groups: Sequence[range] | None = None,
+        most_padding: int | None = 0,
     ) -> Floats:
         afresh = partial(super().encode, texts, groups, most_padding)
-        key = [asdict(self.spec), texts, repr(groups), most_padding]
+        key = [repr(self.spec), texts, repr(groups), most_padding]
         return cached_array(key, lambda: afresh().astype(np.float16)).astype(np.float32)
 
 
@@ -165,7 +168,9 @@ def _visibility(part: LabelledChannel, config: Config) -> Visibility:
 def _new_describer(
     parts: Sequence[LabelledChannel], transcripts: Sequence[Transcript], config: Config
 ) -> Featurizer:
-    encoder = CachedEncoder(ENCODERS[config.encoder]) if config.encoder in ENCODERS else None
+    encoder = (
+        CachedEncoder.from_hub(ENCODERS[config.encoder]) if config.encoder in ENCODERS else None
+    )
     table = _token_table(config.tokens)
     message_features, pair_features = available_features(
         with_meaning=encoder is not None, with_tokens=table is not None

@@ -1,7 +1,6 @@
 """From a corpus to the tensors of one step."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import partial
 from typing import NamedTuple
 
@@ -136,7 +135,7 @@ def describe_all(
             chunk = instances[start : start + _CHUNK]
             described = [others.describe(each) for each in chunk]
             if encoder:
-                key = [asdict(encoder.spec), meaning_spec.features, [i.in_context() for i in chunk]]
+                key = [repr(encoder.spec), meaning_spec.features, [i.in_context() for i in chunk]]
                 rows = cached_array(key, partial(encode, chunk))
                 ends = np.cumsum([len(each.features) for each in described])
                 for each, own in zip(described, np.split(rows, ends[:-1]), strict=True):

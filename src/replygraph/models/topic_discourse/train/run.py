@@ -205,7 +205,7 @@ class Stages:
         extras = config.extras if corpus.train.instances else []
         known_words = min(config.known_words, len(kept)) if WORDING in extras else 0
         self.extras = ExtrasSpec(features=feature_names(extras), known_words=known_words)
-        self.encoder = Encoder(ENCODERS["minilm"]) if MEANING in extras else None
+        self.encoder = Encoder.from_hub(ENCODERS["minilm"]) if MEANING in extras else None
 
     def train(self, first_checkpoint: Path, second_checkpoint: Path) -> Fitted:
         config, schedule = self.config, Schedule.of(self.config)
@@ -321,7 +321,7 @@ def _about(stages: Stages) -> str:
         f"It has Ji et al.'s latent topics ({config.topics}) and discourse roles ({config.roles})"
     )
     about += f", with these extras: {', '.join(extras)}." if extras else "."
-    if stages.encoder:
+    if stages.encoder and stages.encoder.spec:
         repository = stages.encoder.spec.repository
         return f"{about} It reads the frozen sentence encoder `{repository}`, downloaded once."
     return f"{about} It needs no download."
