@@ -20,11 +20,12 @@ from replygraph.models.soft_ancestor.inference import (
     stored_specs,
 )
 from replygraph.models.soft_ancestor.train.config import Config
-from replygraph.models.soft_ancestor.train.data import CachedEncoder, prepare
+from replygraph.models.soft_ancestor.train.data import prepare
 from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
 from replygraph.models.soft_ancestor.train.run import export_onnx, fit_live
 from replygraph.progress import Progress
 from replygraph.readers.inputs import Inputs, Selection
+from replygraph.training.cache import CachedEncoder
 from replygraph.training.destination import Destination
 from replygraph.training.loop import Checkpoint, own_torch_state
 from replygraph.training.splits import read_split

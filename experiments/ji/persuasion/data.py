@@ -10,12 +10,12 @@ import numpy as np
 
 from replygraph.encoders import ENCODERS
 from replygraph.evaluation.pairs import without_quotations
-from replygraph.models.soft_ancestor.train.data import CachedEncoder
 from replygraph.models.topic_discourse.features import passage
 from replygraph.models.topic_discourse.inference import TopicDiscourseModel
 from replygraph.readers import json_documents as json_records
 from replygraph.readers.content import Content
 from replygraph.readers.sources import Source
+from replygraph.training.cache import CachedEncoder
 
 FOLDS = 5
 _MOST_SENTENCES = 40

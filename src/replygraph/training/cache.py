@@ -1,34 +1,124 @@
-"""Where training keeps what it can make again."""
+"""The cache of embeddings on disk, which spares a later training run the encoding.
+
+It holds hashes of the texts, not the texts. If it cannot be read or written, training is only slower.
+"""
 
 import hashlib
 import io
 import json
 import os
-from collections.abc import Callable
-from contextlib import suppress
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import platformdirs
 from numpy.typing import NDArray
 
-from replygraph.errors import ReplyGraphError
-from replygraph.files import write_file
+from replygraph.arrays import Floats
+from replygraph.encoders import Encoder
+from replygraph.progress import Progress
+
+_TEXTS_BETWEEN_WRITES = 2048  # so that an interruption loses little
+_LOCK_SECONDS = 60  # how long to wait for another run that is writing
 
 
-def vector_folder() -> Path:
-    root = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(root) / "replygraph" / "vectors"
+def cached_embeddings(
+    name: str, texts: Sequence[str], encode: Callable[[list[str]], Floats], progress: Progress
+) -> Floats:
+    """The texts' embeddings, one after another in a flat array. Only new texts are encoded.
+
+    This is for an encoder whose output does not depend on the batch. `name` is a checksum of all
+    that it does depend on.
+    """
+    store = _Store(name)
+    distinct = list(dict.fromkeys(texts))
+    known = store.read(distinct)
+    missing = sorted((text for text in distinct if text not in known), key=len)
+    if len(missing) > _TEXTS_BETWEEN_WRITES:
+        progress.say(f"Encoding {len(missing):,} messages, once.")
+    with progress.task("Encoding messages", len(missing)) as advance:
+        for start in range(0, len(missing), _TEXTS_BETWEEN_WRITES):
+            chunk = missing[start : start + _TEXTS_BETWEEN_WRITES]
+            made = {text: row.tobytes() for text, row in zip(chunk, encode(chunk), strict=True)}
+            store.write(made)
+            known.update(made)
+            advance(len(chunk))
+    return np.frombuffer(bytearray().join(known[text] for text in texts), np.float32)
 
 
 def cached_array(key: object, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-    """`key` is JSON that holds all that the array depends on."""
-    file = vector_folder() / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()}.npy"
-    with suppress(OSError, ValueError, EOFError):
-        return np.asarray(np.load(file))
+    """The array that `compute` gives. `key` is JSON that holds all that it depends on."""
+    store, text = _Store("arrays"), json.dumps(key)
+    with suppress(KeyError, ValueError, EOFError):
+        return np.asarray(np.load(io.BytesIO(store.read([text])[text])))
     array = compute()
-    with suppress(OSError, ReplyGraphError):  # without a cache, training is only slower
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        np.save(content := io.BytesIO(), array)
-        write_file(file, content.getvalue())
+    content = io.BytesIO()
+    np.save(content, array)
+    store.write({text: content.getvalue()})
     return array
+
+
+class CachedEncoder(Encoder):
+    """An encoder from Hugging Face whose embeddings are cached, and so rounded to 16 bits.
+
+    Each call is cached whole, since an int8 encoder's output depends on the rest of its batch.
+    """
+
+    def encode(
+        self,
+        texts: Sequence[str],
+        groups: Sequence[range] | None = None,
+        most_padding: int | None = 0,
+    ) -> Floats:
+        afresh = partial(super().encode, texts, groups, most_padding)
+        key = [repr(self.spec), texts, repr(groups), most_padding]
+        return cached_array(key, lambda: afresh().astype(np.float16)).astype(np.float32)
+
+
+class _Store:
+    """An SQLite file of bytes, each under the hash of a text."""
+
+    def __init__(self, name: str) -> None:
+        # platformdirs heeds this variable only on some systems, and we document it for all.
+        if root := os.environ.get("XDG_CACHE_HOME"):
+            folder = Path(root, "replygraph")
+        else:
+            folder = platformdirs.user_cache_path("replygraph", appauthor=False)
+        self._file = folder / "vectors" / f"{name}.sqlite"
+
+    def read(self, texts: Iterable[str]) -> dict[str, bytes]:
+        """Those that it has."""
+        with suppress(OSError, sqlite3.Error), self._open() as database:
+            query = "SELECT vector FROM vectors WHERE text = ?"
+            rows = ((text, database.execute(query, [_hash(text)]).fetchone()) for text in texts)
+            return {text: row[0] for text, row in rows if row}
+        return {}
+
+    def write(self, contents: Mapping[str, bytes]) -> None:
+        # SQLite refuses more than a gigabyte in one row, and Python more than two.
+        with suppress(OSError, OverflowError, sqlite3.Error), self._open() as database:
+            rows = ((_hash(text), content) for text, content in contents.items())
+            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. A damaged file is deleted, so that the next one starts anew."""
+        self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            with closing(sqlite3.connect(self._file, timeout=_LOCK_SECONDS)) as database, database:
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector BLOB)"
+                )
+                yield database
+        except sqlite3.DatabaseError as error:
+            if type(error) is sqlite3.DatabaseError:  # its subclasses have other causes
+                self._file.unlink()
+            raise
+
+
+def _hash(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="replace")).digest()[:16]

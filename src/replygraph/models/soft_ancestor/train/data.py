@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replygraph.arrays import NEVER, Floats, Indices
-from replygraph.encoders import ENCODERS, Encoder, TokenTable
+from replygraph.encoders import ENCODERS, TokenTable
 from replygraph.errors import ReplyGraphError
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.models.folder import TOKENIZER
@@ -28,7 +27,7 @@ from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.transcript import Transcript, transcribe
 from replygraph.progress import Progress
 from replygraph.text.tokenize import Vocabulary
-from replygraph.training.cache import cached_array
+from replygraph.training.cache import CachedEncoder
 
 Mask = NDArray[np.bool_]
 
@@ -118,18 +117,6 @@ def has_few_links(channel: LabelledChannel) -> bool:
     first = 0 if len(linked) < 10 else linked[0]  # so few say nothing of where labelling began
     written = sum(message.kind != "system" for message in channel.messages[first : linked[-1] + 1])
     return len(linked) < _NEARLY_ALL * written
-
-
-class CachedEncoder(Encoder):
-    def encode(
-        self,
-        texts: Sequence[str],
-        groups: Sequence[range] | None = None,
-        most_padding: int | None = 0,
-    ) -> Floats:
-        afresh = partial(super().encode, texts, groups, most_padding)
-        key = [repr(self.spec), texts, repr(groups), most_padding]
-        return cached_array(key, lambda: afresh().astype(np.float16)).astype(np.float32)
 
 
 def prepare(
