@@ -3,12 +3,11 @@
 import hashlib
 import json
 import math
-import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from replygraph.errors import ReplyGraphError
 from replygraph.evaluation.labels import LabelledChannel, read_channels
@@ -26,12 +25,11 @@ from replygraph.models.topic_discourse.train.config import TopicConfig
 from replygraph.readers.inputs import Inputs, Selection
 from replygraph.readers.instances import read_instances, separate
 from replygraph.text.segment import LOANWORD, LONGEST_UNSPACED_WORD, find_words, unspaced_runs
+from replygraph.training.splits import hold_back_at_random
 
 _LEAST = 4  # utterances; and instances, to learn to rank
 _RUN, _INSTANCE_RUN = 100, 30  # so many in a row are held back together
 _FORUM = 0.05  # of the messages; where fewer quote, they are a chat
-
-Item = TypeVar("Item")
 
 
 _SHORT_RUN = 4  # characters; one that stands alone is taken for a word
@@ -174,11 +172,12 @@ def _hold_back(part: Part, config: TopicConfig) -> tuple[Part, Part]:
     run = min(_RUN, max(len(part.texts) // 10, 1))
     wholes: list[Sequence[Any]] = [part.placed, *part.chats]
     runs = [whole[start : start + run] for whole in wholes for start in range(0, len(whole), run)]
-    kept, held = map(_of_runs, _sample(runs, range(len(runs)), config))
-    too_few = len(set(part.origins)) * config.validation < 1
-    instances = _sample(
-        part.instances, range(len(part.origins)) if too_few else part.origins, config
+    kept, held = map(
+        _of_runs, hold_back_at_random(runs, range(len(runs)), config.validation, config.seed)
     )
+    too_few = len(set(part.origins)) * config.validation < 1
+    groups = range(len(part.origins)) if too_few else part.origins
+    instances = hold_back_at_random(part.instances, groups, config.validation, config.seed)
     return (
         replace(part, instances=instances[0], placed=kept.placed, chats=kept.chats),
         replace(held, instances=instances[1]),
@@ -190,18 +189,6 @@ def _of_runs(runs: Sequence[Any]) -> Part:
         placed=[each for run in runs if isinstance(run[0], Utterance) for each in run],
         chats=[run for run in runs if isinstance(run[0], Message)],
     )
-
-
-def _sample(
-    items: Sequence[Item], groups: Sequence[object], config: TopicConfig
-) -> tuple[list[Item], list[Item]]:
-    distinct = list(dict.fromkeys(groups))
-    count = min(max(round(len(distinct) * config.validation), 1), len(distinct) - 1)
-    held = set(random.Random(config.seed).sample(distinct, max(count, 0)))
-    parts: tuple[list[Item], list[Item]] = [], []
-    for item, group in zip(items, groups, strict=True):
-        parts[group in held].append(item)
-    return parts
 
 
 def count_words(texts: Sequence[str], least_count: int) -> Counter[str]:
