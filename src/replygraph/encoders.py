@@ -180,7 +180,7 @@ class TokenTable:
     def encode(self, texts: Sequence[str]) -> Floats:
         """Shape (texts, 2, width), at unit length or 0: embeddings of each text and of its opening.
 
-        Frequent subwords count little in the first. A greeting, thanks or "yes" shows in the second.
+        Frequent subwords count little in the first. A greeting or a "yes" shows in the second.
         """
         ids = self._subwords.ids([_VOWEL_MARKS.sub("", text[:_TABLE_CHARACTERS]) for text in texts])
         sums = np.empty((len(ids), 2, self.width), np.float32)

@@ -1,6 +1,6 @@
 """The cache of embeddings on disk, which spares a later training run the encoding.
 
-It holds hashes of the texts, not the texts. If it cannot be read or written, training is only slower.
+It holds hashes of the texts, not the texts. If it fails, training is only slower.
 """
 
 import hashlib
@@ -27,9 +27,13 @@ _LOCK_SECONDS = 60  # how long to wait for another run that is writing
 
 
 def cached_embeddings(
-    name: str, texts: Sequence[str], encode: Callable[[list[str]], Floats], progress: Progress
+    name: str,
+    texts: Sequence[str],
+    encode: Callable[[list[str]], Floats],
+    width: int,
+    progress: Progress,
 ) -> Floats:
-    """The texts' embeddings, one after another in a flat array. Only new texts are encoded.
+    """Shape (texts, width). Only the texts that the cache lacks are encoded.
 
     This is for an encoder whose output does not depend on the batch. `name` is a checksum of all
     that it does depend on.
@@ -47,7 +51,8 @@ def cached_embeddings(
             store.write(made)
             known.update(made)
             advance(len(chunk))
-    return np.frombuffer(bytearray().join(known[text] for text in texts), np.float32)
+    content = bytearray().join(known[text] for text in texts)
+    return np.frombuffer(content, np.float32).reshape(len(texts), width)
 
 
 def cached_array(key: object, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:

@@ -98,7 +98,7 @@ def usable_split(
 def hold_back(
     channels: Sequence[LabelledChannel], one_in: int
 ) -> tuple[list[LabelledChannel], list[LabelledChannel]]:
-    """Train and dev, by position: dev is the end of each long channel, and some short ones whole."""
+    """Train and dev, by position: dev is the end of each long channel, and some short ones."""
     channels = [each for each in channels if len(_written_labels(each))]
     total = sum(len(_written_labels(channel)) for channel in channels)
     # In a small set, a channel that would be twice its share of dev counts as long too.

@@ -142,4 +142,4 @@ def frozen_vectors(encoder: UtteranceEncoder, texts: Sequence[str], progress: Pr
     def encode(new: Sequence[str]) -> Floats:
         return encoder.eval().encode(new).cpu().numpy()
 
-    return cached_embeddings(encoder.checksum(), texts, encode, progress).reshape(-1, encoder.width)
+    return cached_embeddings(encoder.checksum(), texts, encode, encoder.width, progress)
