@@ -8,6 +8,7 @@ import io
 import json
 import os
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -58,8 +59,8 @@ def cached_embeddings(
 def cached_array(key: object, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
     """The array that `compute` gives. `key` is JSON that holds all that it depends on."""
     store, text = _Store("arrays"), json.dumps(key)
-    with suppress(KeyError, ValueError, EOFError):
-        return np.asarray(np.load(io.BytesIO(store.read([text])[text])))
+    if found := store.read([text]):
+        return np.asarray(np.load(io.BytesIO(found[text])))
     array = compute()
     content = io.BytesIO()
     np.save(content, array)
@@ -85,7 +86,11 @@ class CachedEncoder(Encoder):
 
 
 class _Store:
-    """An SQLite file of bytes, each under the hash of a text."""
+    """An SQLite file of bytes, each under the hash of a text.
+
+    A write does not wait for the disk, which would take longer than a short channel takes to
+    encode. So each row has a checksum, and one that a power cut has spoiled counts as missing.
+    """
 
     def __init__(self, name: str) -> None:
         # platformdirs heeds this variable only on some systems, and we document it for all.
@@ -97,17 +102,17 @@ class _Store:
 
     def read(self, texts: Iterable[str]) -> dict[str, bytes]:
         """Those that it has."""
-        with suppress(OSError, sqlite3.Error), self._open() as database:
-            query = "SELECT vector FROM vectors WHERE text = ?"
+        with suppress(OSError, TypeError, sqlite3.Error), self._open() as database:
+            query = "SELECT content, crc FROM entries WHERE key = ?"
             rows = ((text, database.execute(query, [_hash(text)]).fetchone()) for text in texts)
-            return {text: row[0] for text, row in rows if row}
+            return {text: row[0] for text, row in rows if row and zlib.crc32(row[0]) == row[1]}
         return {}
 
     def write(self, contents: Mapping[str, bytes]) -> None:
         # SQLite refuses more than a gigabyte in one row, and Python more than two.
         with suppress(OSError, OverflowError, sqlite3.Error), self._open() as database:
-            rows = ((_hash(text), content) for text, content in contents.items())
-            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+            rows = ((_hash(text), each, zlib.crc32(each)) for text, each in contents.items())
+            database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -115,8 +120,9 @@ class _Store:
         self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             with closing(sqlite3.connect(self._file, timeout=_LOCK_SECONDS)) as database, database:
+                database.execute("PRAGMA synchronous = OFF")
                 database.execute(
-                    "CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector BLOB)"
+                    "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, content, crc)"
                 )
                 yield database
         except sqlite3.DatabaseError as error:
