@@ -87,7 +87,7 @@ def stage_microseconds(file: Path, name: str) -> list[float]:
         return run
 
     model: Any = replygraph.load_model(name)
-    if encoder := model.describer.encoder:
+    if encoder := model.featurizer.encoder:
         encoder.encode = timed("encoder", encoder.encode)
     model.network = timed("network", model.network)
     model.score_all = timed("features", model.score_all)

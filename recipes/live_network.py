@@ -16,8 +16,7 @@ from replygraph.models import folder
 from replygraph.models.registry import model_path
 from replygraph.models.soft_ancestor.inference import (
     LIVE_TEMPERATURE,
-    stored_describer,
-    stored_specs,
+    load_featurizer,
 )
 from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.data import prepare
@@ -46,10 +45,10 @@ def main() -> None:
     split = read_split(Inputs(arguments.inputs), dev, Selection(), config)
     destination = Destination(arguments.output)
     destination.create()
-    describer = stored_describer(start)
-    if encoder := stored_specs(start)[1]:
-        describer = replace(describer, encoder=CachedEncoder.from_hub(encoder))
-    _, stretches = prepare(split.train, config, progress, describer)
+    featurizer = load_featurizer(start)
+    if featurizer.encoder:
+        featurizer = replace(featurizer, encoder=CachedEncoder.from_hub(featurizer.encoder.spec))
+    _, stretches = prepare(split.train, config, progress, featurizer)
 
     files = {name: start.read(name) for name in start.config.files}
     weights = load(files[folder.WEIGHTS])
@@ -58,10 +57,10 @@ def main() -> None:
     )
     checkpoint = Checkpoint(destination.checkpoint, run)
     with own_torch_state(threads=1):
-        live = fit_live(weights, describer, stretches, split.dev, config, checkpoint, progress)
-        network = SoftAncestorNetwork(config, describer)
+        live = fit_live(weights, featurizer, stretches, split.dev, config, checkpoint, progress)
+        network = SoftAncestorNetwork(config, featurizer)
         network.load_state_dict(weights)
-        files[folder.NETWORK] = export_onnx(network, describer)  # the same network, but faster
+        files[folder.NETWORK] = export_onnx(network, featurizer)  # the same network, but faster
     stored = replace(
         start.config,
         features={**start.config.features, LIVE_TEMPERATURE: live.temperature or 1.0},

@@ -6,10 +6,7 @@ from hypothesis import strategies as st
 from replygraph import Message
 from replygraph.arrays import Sample
 from replygraph.encoders import Subwords, TokenTable
-from replygraph.models.folder import ModelFolder
-from replygraph.models.registry import model_path
-from replygraph.models.soft_ancestor.featurizer import against_channel
-from replygraph.models.soft_ancestor.inference import stored_table
+from replygraph.models.soft_ancestor.featurizer import centred_on_channel
 from replygraph.models.transcript import transcribe
 from replygraph.text.mentions import Naming, find_mentions
 from replygraph.text.normalize import folded
@@ -95,15 +92,15 @@ def test_shared_words_and_subjects_show_in_any_script(text, related, unrelated, 
     texts = (text, related, unrelated)
     transcript = transcribe([Message(text=each) for each in texts], any_script=True)
     overlap, rows = transcript.overlap_vectors(Vocabulary([])), transcript.rows
-    gists = table.encode(texts)[:, 0]
+    embeddings = table.encode(texts)[:, 0]
     products = [overlap[name].products(rows, rows) for name in ("words", "trigrams")]
-    for likeness in (*products, gists @ gists.T):
-        assert likeness[0, 1] > likeness[0, 2]
+    for similarity in (*products, embeddings @ embeddings.T):
+        assert similarity[0, 1] > similarity[0, 2]
 
 
 def test_segmented_chinese_reads_as_it_is_typed():
     texts = ["明天 可以 吃 药 吗 ? 好 , 谢谢", "明天可以吃药吗？ 好，谢谢"]
-    first, second = transcribe([Message(text=t) for t in texts], any_script=True).wordings
+    first, second = transcribe([Message(text=t) for t in texts], any_script=True).texts
     assert first.masked == second.masked
 
 
@@ -118,24 +115,24 @@ def test_any_names_and_texts_can_be_read(lines):
 
 
 @pytest.fixture(scope="module")
-def table():
-    return stored_table(ModelFolder(model_path("fast")))
+def table(fast):
+    return fast.featurizer.table
 
 
 @pytest.mark.parametrize(
     "translation", ["mi perro está enfermo", "моя собака заболела", "كلبي مريض", "我的狗生病了"]
 )
 def test_a_translation_is_nearer_than_another_subject(table, translation):
-    gists = table.encode([translation, "my dog is sick", "the train leaves at noon"])[:, 0]
-    assert gists[0] @ gists[1] > gists[0] @ gists[2]
+    embeddings = table.encode([translation, "my dog is sick", "the train leaves at noon"])[:, 0]
+    assert embeddings[0] @ embeddings[1] > embeddings[0] @ embeddings[2]
 
 
 def test_an_empty_text_is_like_nothing(table):
-    gists = against_channel(
+    embeddings = centred_on_channel(
         table.encode(["", "lunch at noon", " "])[:, 0], Sample(np.zeros(3, int), np.full(3, 3))
     )
-    assert not gists[[0, 2]].any()
-    assert np.linalg.norm(gists[1]) == pytest.approx(1)
+    assert not embeddings[[0, 2]].any()
+    assert np.linalg.norm(embeddings[1]) == pytest.approx(1)
 
 
 def test_half_a_byte_keeps_a_vectors_direction():

@@ -58,6 +58,6 @@ def test_comments_find_their_post_hundreds_of_messages_up(model):
 
 @pytest.mark.parametrize("language", CHATS)
 def test_the_english_encoder_reads_only_english(default, language):
-    describer = default.describer
-    transcript = describer.transcribe(list(replygraph.read(labelled(CHATS[language]))))
-    assert describer.describe(transcript).sense.meaning.any() == (language == "en")
+    featurizer = default.featurizer
+    transcript = featurizer.transcribe(list(replygraph.read(labelled(CHATS[language]))))
+    assert featurizer.featurize(transcript).embeddings.sentence.any() == (language == "en")

@@ -37,10 +37,10 @@ def prepared(channels, **settings):
 
 def test_packed_examples_score_as_they_do_alone():
     channels = labelled(interleaved(90)) + labelled(forum(1))
-    describer, (chat, post) = prepared(channels, tokens="multilingual")
+    featurizer, (chat, post) = prepared(channels, tokens="multilingual")
     parts = [chat.example(np.arange(50, 70)), post.example(post.span), chat.example(np.arange(9))]
     torch.manual_seed(0)
-    network = SoftAncestorNetwork(Config(), describer).eval()
+    network = SoftAncestorNetwork(Config(), featurizer).eval()
     with torch.no_grad():
         together, *alone = (
             network(to_tensors(e.inputs))[-1].exp() for e in (packed(parts), *parts)
@@ -72,14 +72,14 @@ def test_a_long_post_is_one_tree_under_one_opener():
 
 def test_posts_without_comments_can_be_trained_on():
     posts = [{"channel": f"c{n}", "text": "hello", "reply_to": []} for n in range(10)]
-    describer, stretches = prepared(labelled(posts))
-    examples = Examples(stretches, describer, Config(window=8, variation=5.0, remix=1.0))
+    featurizer, stretches = prepared(labelled(posts))
+    examples = Examples(stretches, featurizer, Config(window=8, variation=5.0, remix=1.0))
     assert len(list(examples.epoch(np.random.default_rng(0)))) == examples.steps
 
 
 def test_a_step_of_a_tiny_set_holds_it_once():
-    describer, stretches = prepared(labelled(interleaved(12)))
-    examples = Examples(stretches, describer, Config(variation=0.0))
+    featurizer, stretches = prepared(labelled(interleaved(12)))
+    examples = Examples(stretches, featurizer, Config(variation=0.0))
     assert {len(each.gold_parents) for each in examples.epoch(np.random.default_rng(0))} == {12}
 
 
@@ -87,9 +87,9 @@ def test_passes_set_each_inputs_share_of_an_epoch():
     timeless = [{**message, "time": None} for message in interleaved(800, channel="other")]
     channels = labelled(interleaved(800), "big.jsonl") + labelled(timeless, "small.jsonl")
     settings = {"tokens": "none", "variation": 0.0, "window": 40, "passes": {"big*": 0.25}}
-    describer, stretches = prepared(channels, **settings)
-    column = describer.spec.message_features.index("has_time")
-    examples = Examples(stretches, describer, Config(**settings)).epoch(np.random.default_rng(0))
+    featurizer, stretches = prepared(channels, **settings)
+    column = featurizer.spec.message_features.index("has_time")
+    examples = Examples(stretches, featurizer, Config(**settings)).epoch(np.random.default_rng(0))
     timed = [example.inputs["message_features"][0, column] for example in examples]
     assert (len(timed), sum(timed)) == (25, 5)
 

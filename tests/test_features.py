@@ -19,7 +19,7 @@ from replygraph.text.mentions import Naming, find_mentions
 from replygraph.text.tokenize import Vocabulary, split_words
 
 
-def describe_pairs(messages, *, opener=False):
+def featurize_pairs(messages, *, opener=False):
     transcript = transcribe(list(read(messages)), any_script=True)
     rows = transcript.rows
     unknown = np.full_like(rows, NEVER)
@@ -97,13 +97,13 @@ def test_events_agree_with_a_plain_search(happenings, key, position):
 
 def test_an_addressed_person_is_a_candidate_however_busy_the_channel():
     noise = [f"user{number}: chatter" for number in range(150)]
-    _, candidates, _ = describe_pairs(chat("ann: any ideas?", *noise, "bo: ann: reboot"))
+    _, candidates, _ = featurize_pairs(chat("ann: any ideas?", *noise, "bo: ann: reboot"))
     assert candidates[-1].tolist() == [151, 150, 149, 148, 147, 146, 145, 0]
 
 
 def test_the_opening_post_is_a_candidate_however_far_up():
     lines = ["op: which kettle is best?", *(f"user{n}: chatter" for n in range(400)), "bo: kettle"]
-    transcript, candidates, features = describe_pairs(chat(*lines), opener=True)
+    transcript, candidates, features = featurize_pairs(chat(*lines), opener=True)
     assert all(list(row).count(0) == 1 for row in candidates)
     assert candidates[-1].tolist() == [401, 400, 399, 398, 397, 396, 395, 0]
     alone = features_of(Pairs(transcript, transcript.rows[-3:], candidates[-3:]))
@@ -115,7 +115,7 @@ def test_the_opening_post_is_a_candidate_however_far_up():
 def test_a_silence_is_measured_against_the_channels_pace():
     def after_an_hour(usual):
         times = [*range(0, 30 * usual, usual), 29 * usual + 3600]
-        _, _, features = describe_pairs([{"text": "", "time": time} for time in times])
+        _, _, features = featurize_pairs([{"text": "", "time": time} for time in times])
         return features["gap_for_channel"][-1, 1], features["longest_silence"][-1, 1:3].tolist()
 
     (quick, longest), (slow, longer) = after_an_hour(10), after_an_hour(86400)
@@ -127,13 +127,13 @@ def test_a_silence_is_measured_against_the_channels_pace():
 def test_a_quotation_points_to_its_source_and_not_to_others_who_quote_it():
     source = "the lease ends in March, so we need to decide"
     texts = [source, f"> {source}\nagreed", "lunch?", "> the lease ends in March\nsure?"]
-    _, candidates, features = describe_pairs([{"text": text} for text in texts])
+    _, candidates, features = featurize_pairs([{"text": text} for text in texts])
     shares = dict(zip(candidates[3], features["quotes_candidate"][3], strict=True))
     assert [shares[row] for row in range(4)] == [1, 0, 0, 0]
 
 
 def test_turn_features_agree_with_plain_counting():
-    transcript, candidates, features = describe_pairs(interleaved(60))
+    transcript, candidates, features = featurize_pairs(interleaved(60))
     authors = [message.author for message in transcript.messages]
     for (row, column), candidate in np.ndenumerate(candidates):
         if candidate != NEVER:
@@ -145,7 +145,7 @@ def test_turn_features_agree_with_plain_counting():
 
 def test_shared_words_match_and_shared_names_do_not():
     lines = ["zed: hi", "ann: zed: printer jammed", "bo: zed: lunch", "cy: zed: the printer"]
-    _, candidates, features = describe_pairs(chat(*lines))
+    _, candidates, features = featurize_pairs(chat(*lines))
     match = dict(zip(candidates[3], features["words_match"][3], strict=True))
     assert match[1] > 0.3
     assert match[2] == 0
@@ -164,6 +164,6 @@ def test_shared_words_match_and_shared_names_do_not():
     )
 )
 def test_every_feature_is_finite_and_small_for_any_messages(messages):
-    transcript, _, features = describe_pairs(messages)
-    for name, values in (features | message_features(transcript, Pace(transcript))).items():
+    transcript, _, features = featurize_pairs(messages)
+    for name, values in (features | dict(message_features(transcript, Pace(transcript)))).items():
         assert np.all(np.abs(values) < 4), name

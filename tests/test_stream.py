@@ -60,26 +60,26 @@ def test_a_live_channel_is_read_as_training_reads_it():
     lines = list(
         replygraph.read(chat("ann: bo: there?", "bo: ann: yes", "cy: @Bo and @dee", "dee: hi"))
     )
-    reader = live_features.LiveReader(10, any_script=True)
-    reading = live_features.as_reading([reader.read(*each) for each in enumerate(lines)])
+    reader = live_features.LiveParser(10, any_script=True)
+    reading = live_features.as_parsed_channel([reader.parse(*each) for each in enumerate(lines)])
     ours = Transcript([reading], any_script=True, live=True)
     theirs = transcribe(lines, any_script=True, live=True)
     assert ours.addressees.tolist() == theirs.addressees.tolist() == [-1, 0, 1, -1]
-    assert ours.wordings == theirs.wordings
+    assert ours.texts == theirs.texts
 
 
 def test_no_feature_of_a_live_message_depends_on_a_later_one(fast):
-    describer = replace(fast.describer, live=True)
+    featurizer = replace(fast.featurizer, live=True)
     lines, rows = list(replygraph.read(unlabelled(interleaved(60)))), np.arange(30)
     found = []
     for known in (lines[:30], lines):
-        description = describer.describe(describer.transcribe(known))
-        candidates = description.candidates(rows, np.full(30, -1))
-        found.append(description.inputs(rows, candidates, candidates >= 0))
+        featurized = featurizer.featurize(featurizer.transcribe(known))
+        candidates = featurized.candidates(rows, np.full(30, -1))
+        found.append(featurized.inputs(rows, candidates, candidates >= 0))
     # How rare a word is in the channel is the exception.
     exact = [
         not name.endswith(("match", "lead")) and "_match_" not in name
-        for name in describer.spec.pair_features
+        for name in featurizer.spec.pair_features
     ]
     np.testing.assert_array_equal(*(each["pair_features"][..., exact] for each in found))
     for name in ("message_features", "neighbours", "candidates"):

@@ -13,7 +13,7 @@ from replygraph.arrays import NEVER
 from replygraph.evaluation.labels import from_messages
 from replygraph.models import registry as loading
 from replygraph.models.folder import ModelFolder
-from replygraph.models.soft_ancestor.inference import stored_describer
+from replygraph.models.soft_ancestor.inference import load_featurizer
 from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
 from replygraph.models.soft_ancestor.train.task import to_tensors
@@ -69,15 +69,15 @@ def test_onnx_equals_torch(request, name, live, start, stop):
     request.getfixturevalue("trained" if name == "mine" else name)
     parent = request.getfixturevalue("workspace") if name == "mine" else loading._SHIPPED_FOLDER
     folder = ModelFolder(parent / name)
-    describer = replace(stored_describer(folder), live=live)
-    network = SoftAncestorNetwork(Config(**folder.config.settings), describer).eval()
+    featurizer = replace(load_featurizer(folder), live=live)
+    network = SoftAncestorNetwork(Config(**folder.config.settings), featurizer).eval()
     network.load_state_dict(load_file(folder.path / f"{'live' if live else 'weights'}.safetensors"))
 
     messages = list(replygraph.read(interleaved(stop, seed=2)))
-    description = describer.describe(describer.transcribe(messages))
+    featurized = featurizer.featurize(featurizer.transcribe(messages))
     rows = np.arange(start, stop)
-    candidates = description.candidates(rows, np.full_like(rows, NEVER))
-    inputs = description.inputs(rows, candidates, candidates != NEVER)
+    candidates = featurized.candidates(rows, np.full_like(rows, NEVER))
+    inputs = featurized.inputs(rows, candidates, candidates != NEVER)
     exported = open_session(folder.read("live.onnx" if live else "network.onnx")).run(None, inputs)[
         0
     ]

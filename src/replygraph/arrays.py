@@ -1,4 +1,4 @@
-"""Asking, for whole arrays at once, when something last happened and when it next will."""
+"""Array types, and asking of whole arrays when something last happened and when it next will."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,9 +10,9 @@ Indices = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Feature = tuple[str, NDArray[Any]]  # its name, and its values
 
-NEVER = -1
+NEVER = -1  # in the place of a position or a number, where there is none
 _STRIDE = 1 << 24  # far more than any position; key and position share one sortable integer
-_LIMITS = np.array([-1 << 62, 1 << 62])
+_LIMITS = np.array([-1 << 62, 1 << 62])  # around all events, so that a search always finds one
 
 
 class Sample(NamedTuple):

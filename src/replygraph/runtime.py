@@ -42,13 +42,14 @@ def open_session(network: bytes) -> Any:
 
 
 def usable_cores() -> int:
-    """Capped, since each thread holds the arrays of a window or a batch, and each process more."""
+    """How many cores to use: not all of a large machine's, since each thread takes memory."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, _MOST_CORES)
 
 
 @contextmanager
 def at_most_threads(count: int | None) -> Iterator[None]:
+    """Limit `on_all_cores` inside the block. None is no limit but the usual one."""
     token = _threads.set(count)
     try:
         yield
@@ -65,7 +66,7 @@ def in_background(function: Callable[..., Result], *arguments: object) -> Future
 
 
 def side_thread() -> ThreadPoolExecutor:
-    """For work too brief to start a thread for. A forked process gets its own."""
+    """A standing thread, for work too brief to start one for. A forked process gets its own."""
     return _side_thread(os.getpid())
 
 
@@ -75,7 +76,7 @@ def _side_thread(_process: int) -> ThreadPoolExecutor:
 
 
 def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """For work that lets go of Python's lock, as onnxruntime and NumPy do."""
+    """`map` on threads, for work that lets go of Python's lock, as onnxruntime and NumPy do."""
     threads = min(_threads.get() or usable_cores(), len(items))
     if threads <= 1:
         return list(map(work, items))

@@ -16,15 +16,17 @@ from replygraph.messages import Message
 from replygraph.text.normalize import UNSPACED, folded, tidied, unsegmented
 from replygraph.text.tokenize import NAME_WORD, URL, URL_WORD
 
-PUNCTUATION = "@:,;.!?<>()\"'*~+=/"
+MAX_CHARACTERS = 2000  # the rest of a message is not looked at
+
 _MAX_NAME_WORDS = 3
 _FUZZY_AUTHORS = 40  # only this many recent authors can be named inexactly
 _IN_TEXT_HORIZON = 150  # a bare word names an author only if they wrote this recently
+_MARKS = "@:,;.!?<>()\"'*~+=/"  # stripped from around a name
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _GLUED_ADDRESS = re.compile(r"[^\s:,]{2,}[:,](?=[^\s/])")
 
-
-_PUNCTUATION = PUNCTUATION + "\u00a1\u00ab\u00bb\u00bf\u3002"
+# For names in any script.
+_ANY_SCRIPT_MARKS = _MARKS + "\u00a1\u00ab\u00bb\u00bf\u3002"
 _NAME_PART = re.compile(r"[^\s/|(),]{2,}")
 _IS_UNSPACED = re.compile(rf"[{UNSPACED}]+")
 _SCRIPT_CHANGE = re.compile(
@@ -33,10 +35,7 @@ _SCRIPT_CHANGE = re.compile(
 _HAN_NAME = re.compile("[\u4e00-\u9fff]{3,5}")
 _HANGUL_NAME = re.compile("[\uac00-\ud7a3]{3}")
 _CYRILLIC_OR_GREEK = re.compile("[\u0370-\u04ff]{4,}")
-_LONGEST_ENDING = 2
-
-
-MAX_CHARACTERS = 2000  # the rest of a message is not looked at
+_LONGEST_ENDING = 2  # characters that inflection adds to a name
 
 
 class Naming(IntEnum):
@@ -48,13 +47,77 @@ class Naming(IntEnum):
     ADDRESS = 4
 
 
+@dataclass(frozen=True)
+class Mentions:
+    """For each message: its author's number, whom it names, and its text with names masked."""
+
+    authors: list[int]
+    named: list[dict[int, Naming]]
+    masked_texts: list[str]
+    author_names: list[str]
+
+    @classmethod
+    def joined(cls, channels: Sequence["Mentions"]) -> "Mentions":
+        """Of several channels in a row, with numbers that no two of them share."""
+        if len(channels) == 1:
+            return channels[0]
+        result = cls([], [], [], [])
+        for each in channels:
+            first = len(result.author_names)
+            result.authors.extend([first + author for author in each.authors])
+            result.named.extend([{first + k: v for k, v in own.items()} for own in each.named])
+            result.masked_texts.extend(each.masked_texts)
+            result.author_names.extend(each.author_names)
+        return result
+
+
+def find_mentions(
+    messages: Sequence[Message], *, any_script: bool = False, visible: Iterable[int] | None = None
+) -> Mentions:
+    """Number the authors and resolve the names. A message with no author gets a number alone.
+
+    With `visible`, each message can name only the authors of that many first lines.
+    """
+    roster = new_roster(any_script=any_script)
+    result = Mentions([], [], [], roster.plain_names)
+    authors = result.authors
+    stops = visible or repeat(len(messages))
+    for position, (message, stop) in enumerate(zip(messages, stops, strict=False)):
+        for later in range(len(authors), min(stop, len(messages))):
+            authors.append(roster.enrol(messages[later], later))
+        found, masked = names_in(message, position, authors[position], roster)
+        result.named.append(found)
+        result.masked_texts.append(masked)
+    return result
+
+
+def names_in(
+    message: Message, position: int, author: int, roster: "Roster"
+) -> tuple[dict[int, Naming], str]:
+    """Whom the roster's next message names, and its masked text."""
+    found, masked = roster.resolve(message.text[:MAX_CHARACTERS], position, author)
+    for identity in message.mentions or ():
+        if (other := roster.find(identity)) not in (None, author):
+            found[other] = Naming.ADDRESS
+    roster.note_activity(author, position)
+    return found, masked
+
+
 def author_identity(message: Message, position: int) -> str | int:
     """What tells authors apart. Each message with no author is by someone else."""
     return message.author_id or (message.author or "").casefold() or position
 
 
+def new_roster(*, any_script: bool) -> "Roster":
+    return _AnyScriptRoster() if any_script else Roster()
+
+
 class Roster:
-    """Compares names letter by letter, and parts words at spaces."""
+    """The people of a channel, numbered as they are enrolled, and the names that they go by.
+
+    This one compares names letter by letter, and parts words at spaces. A word's key is its lower
+    case without the punctuation around it; a plain name has only letters and digits.
+    """
 
     def __init__(self) -> None:
         self.plain_names: list[str] = []
@@ -69,6 +132,7 @@ class Roster:
         self._recent_names: deque[str] = deque(maxlen=_FUZZY_AUTHORS)
 
     def enrol(self, message: Message, position: int) -> int:
+        """The number of the message's author, who is added if new."""
         identity = author_identity(message, position)
         if (identity, message.author) not in self._enrolled:
             self._enrolled.add((identity, message.author))
@@ -85,10 +149,12 @@ class Roster:
             self._by_name.setdefault(name, self._by_identity[identity])
             self._name_starts.add(name)
             if " " in name:
-                self._starts_long_name.add(start := name.split()[0].strip(PUNCTUATION))
+                start = name.split()[0].strip(_MARKS)
+                self._starts_long_name.add(start)
                 self._name_starts.add(start)
 
     def find(self, identity: str) -> int | None:
+        """Whom an id or a whole name stands for."""
         return self._by_identity.get(identity, self._by_name.get(identity.casefold()))
 
     def note_activity(self, author: int, position: int) -> None:
@@ -111,6 +177,7 @@ class Roster:
                 continue
             other, length = self._exact(words, keys, index)
             last = words[index + length - 1]
+            # Marked as an address: by an @, or by a colon or comma after the first word.
             marked = words[index][0] == "@" or (index == 0 and last[-1] in ":,")
             naming = None
             if other is not None:
@@ -125,7 +192,8 @@ class Roster:
             if other is not None and naming is not None and other != author:
                 found[other] = max(naming, found.get(other, naming))
                 if naming != Naming.ROUGHLY:
-                    masked += [*words[done:index], NAME_WORD + "?" * last.endswith("?")]
+                    mark = f"{NAME_WORD}?" if last.endswith("?") else NAME_WORD
+                    masked += [*words[done:index], mark]
                     done = index + length
         return found, " ".join(masked + words[done:])
 
@@ -147,11 +215,11 @@ class Roster:
 
     def _keys(self, words: list[str], text: str) -> list[str]:
         if text.isascii():
-            return [word.lower().strip(PUNCTUATION) for word in words]
+            return [word.lower().strip(_MARKS) for word in words]
         return [self._key(word) for word in words]
 
     def _key(self, word: str) -> str:
-        return word.casefold().strip(PUNCTUATION)
+        return word.casefold().strip(_MARKS)
 
     def _plain(self, key: str) -> str:
         return key if key.isalnum() else _NOT_ALPHANUMERIC.sub("", key)
@@ -168,8 +236,10 @@ class Roster:
         """The latest author whose name this word shortens or misspells."""
         if len(word) < 3:
             return None
-        typos = (len(word) >= (4 if marked else 5)) + (marked and len(word) >= 7)
-        inside = marked and len(word) >= 4
+        typos = 1 if len(word) >= (4 if marked else 5) else 0
+        if marked and len(word) >= 7:
+            typos = 2
+        inside = marked and len(word) >= 4  # it may be any part of the name, not only its start
         names = self._recent_names
         if word not in " ".join(names) and not (
             typos and extractOne(word, names, scorer=OSA.distance, score_cutoff=typos)
@@ -184,13 +254,11 @@ class Roster:
         return None
 
 
-@lru_cache(maxsize=1 << 12)
-def _key(word: str) -> str:
-    return folded(tidied(word)).strip(_PUNCTUATION)
+class _AnyScriptRoster(Roster):
+    """Also finds names without their accents, in unspaced text, inflected, or in part.
 
-
-class AnyScriptRoster(Roster):
-    """A part of a name stands for whoever of that name wrote last."""
+    A part of a name stands for whoever of that name wrote last.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -200,13 +268,13 @@ class AnyScriptRoster(Roster):
 
     def _enrol_name(self, identity: str | int, written: str) -> None:
         super()._enrol_name(identity, written)
-        parts = _parts(tidied(written))
-        keys = list(map(_key, parts))
+        parts = _name_parts(tidied(written))
+        keys = list(map(_folded_key, parts))
         self._parts.setdefault(self._by_identity[identity], []).extend(keys)
         self._name_starts.update(keys)
         if unspaced := set(filter(_IS_UNSPACED.fullmatch, parts)):
             self._unspaced_names |= unspaced
-            vars(self).pop("_unspaced_name", None)
+            vars(self).pop("_unspaced_name", None)  # the cached pattern is out of date
 
     def find(self, identity: str) -> int | None:
         return self._by_identity.get(identity, self._by_name.get(self._key(identity)))
@@ -233,7 +301,7 @@ class AnyScriptRoster(Roster):
         return super()._words(text)
 
     def _key(self, word: str) -> str:
-        return word.lower().strip(PUNCTUATION) if word.isascii() else _key(word)
+        return word.lower().strip(_MARKS) if word.isascii() else _folded_key(word)
 
     def _plain(self, key: str) -> str:
         # Han characters are left: they are read in many ways, and many are read alike.
@@ -252,7 +320,12 @@ class AnyScriptRoster(Roster):
         return None, 1
 
 
-def _parts(name: str) -> list[str]:
+@lru_cache(maxsize=1 << 12)
+def _folded_key(word: str) -> str:
+    return folded(tidied(word)).strip(_ANY_SCRIPT_MARKS)
+
+
+def _name_parts(name: str) -> list[str]:
     """What someone may be called, besides their whole name."""
     words = _NAME_PART.findall(name)
     if len(words) == 1 and name.isascii():
@@ -283,64 +356,3 @@ def _reads_as_name(words: list[str], index: int) -> bool:
 def _inflects(stem: str) -> bool:
     """Korean adds particles to a name, and Slavic languages and Greek its case."""
     return "\uac00" <= stem[-1] <= "\ud7a3" or (len(stem) > 2 and "\u0370" <= stem[-1] <= "\u04ff")
-
-
-@dataclass(frozen=True)
-class Mentions:
-    """For each message: its author's number, whom it names, and its text with names masked."""
-
-    authors: list[int]
-    named: list[dict[int, Naming]]
-    masked_texts: list[str]
-    author_names: list[str]
-
-    @classmethod
-    def joined(cls, channels: Sequence["Mentions"]) -> "Mentions":
-        """With numbers that no two channels share."""
-        if len(channels) == 1:
-            return channels[0]
-        result = cls([], [], [], [])
-        for each in channels:
-            first = len(result.author_names)
-            result.authors.extend([first + author for author in each.authors])
-            result.named.extend([{first + k: v for k, v in own.items()} for own in each.named])
-            result.masked_texts.extend(each.masked_texts)
-            result.author_names.extend(each.author_names)
-        return result
-
-
-def new_roster(*, any_script: bool) -> Roster:
-    return AnyScriptRoster() if any_script else Roster()
-
-
-def find_mentions(
-    messages: Sequence[Message], *, any_script: bool = False, sight: Iterable[int] | None = None
-) -> Mentions:
-    """Number the authors and resolve the names. A message with no author gets a number alone.
-
-    With `sight`, each message can name only those who appear in that many first lines.
-    """
-    roster = new_roster(any_script=any_script)
-    result = Mentions([], [], [], roster.plain_names)
-    authors = result.authors
-    for position, (message, stop) in enumerate(
-        zip(messages, sight or repeat(len(messages)), strict=False)
-    ):
-        for later in range(len(authors), min(stop, len(messages))):
-            authors.append(roster.enrol(messages[later], later))
-        found, masked = names_in(message, position, authors[position], roster)
-        result.named.append(found)
-        result.masked_texts.append(masked)
-    return result
-
-
-def names_in(
-    message: Message, position: int, author: int, roster: Roster
-) -> tuple[dict[int, Naming], str]:
-    """Whom the roster's next message names, and its masked text."""
-    found, masked = roster.resolve(message.text[:MAX_CHARACTERS], position, author)
-    for identity in message.mentions or ():
-        if (other := roster.find(identity)) not in (None, author):
-            found[other] = Naming.ADDRESS
-    roster.note_activity(author, position)
-    return found, masked

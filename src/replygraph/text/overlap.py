@@ -1,4 +1,4 @@
-"""What texts share: sparse vectors whose dot products measure it."""
+"""Sparse vectors of texts' words and trigrams, whose dot products measure what two share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _RARE = 0.58  # rarer than about the 330 most frequent words
 _RARE_IN_CHANNEL = 3.0  # in under about one message in 20
 _TRIGRAM_BITS = 18
 _TRIGRAM_CHARACTERS = 300
-_FEW_ROWS = 128
+_FEW_ROWS = 128  # for more than these, SciPy's sparse product is the quicker
 
 
 @dataclass(frozen=True)
@@ -30,16 +30,18 @@ class Sparse:
         """Shape (left, right): the dot products of those messages' vectors."""
         own, other = self._of(left), self._of(right)
         if len(left) > _FEW_ROWS:
-            return own._compiled_products(other)
-        counts = np.bincount(other.columns, minlength=self._width)
-        starts, counts = (counts.cumsum() - counts)[own.columns], counts[own.columns]
+            return own._scipy_products(other)
+        # Each entry of `own` meets the run of entries that `other` has in the same column.
+        by_column = np.bincount(other.columns, minlength=self._width)
+        starts = (by_column.cumsum() - by_column)[own.columns]
+        counts = by_column[own.columns]
         matches = np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)
         cells = (own.rows * other.size).repeat(counts) + other.rows[matches]
         weights = own.values.repeat(counts) * other.values[matches]
         sums = np.bincount(cells, weights, own.size * other.size)
         return sums.astype(np.float32).reshape(own.size, other.size)
 
-    def _compiled_products(self, other: "Sparse") -> Floats:
+    def _scipy_products(self, other: "Sparse") -> Floats:
         # Importing SciPy takes longer than a short log does, and its calls longer than a few rows.
         from scipy.sparse import csr_array
 
@@ -58,6 +60,7 @@ class Sparse:
         return int(self.columns[-1]) + 1 if len(self.columns) else 1
 
     def _of(self, rows: Indices) -> "Sparse":
+        """Only the vectors of these rows, numbered anew."""
         places = np.full(self.size, -1)
         places[rows] = np.arange(len(rows))
         places = places[self.rows]
@@ -80,14 +83,14 @@ def word_vectors(
     firsts: dict[str, int] = {}  # a word's code is where it first stands
     owners = np.arange(len(terms)).repeat(list(map(len, terms)))
     codes = np.fromiter(map(firsts.setdefault, flat, count()), np.int64, len(flat))
-    rows, columns, codes, local = _occurrences(owners, codes, sample)
+    rows, columns, codes, idf = _occurrences(owners, codes, sample)
     by_code = np.zeros(len(flat), np.float32)
     by_code[np.fromiter(firsts.values(), np.int64)] = vocabulary.rarities(firsts)
     rarity = by_code[codes]
-    rare = (rarity > _RARE) & (local > _RARE_IN_CHANNEL * rare_in_channel)
+    rare = (rarity > _RARE) & (idf > (_RARE_IN_CHANNEL if rare_in_channel else 0))
     return {
-        "words": _at_unit_length(rows, columns, rarity * local, len(terms)),
-        "rare_words": Sparse(rows[rare], columns[rare], np.ones_like(local[rare]), len(terms)),
+        "words": _at_unit_length(rows, columns, rarity * idf, len(terms)),
+        "rare_words": Sparse(rows[rare], columns[rare], np.ones_like(idf[rare]), len(terms)),
     }
 
 
@@ -99,8 +102,8 @@ def trigram_vectors(texts: Sequence[str], sample: Sample) -> Sparse:
     hashed = (codes[:-2] * 1_000_003 + codes[1:-1] * 8191 + codes[2:] * 31) % (1 << _TRIGRAM_BITS)
     owners = np.arange(len(texts)).repeat(list(map(len, padded)))
     inside = np.flatnonzero((owners[:-2] == owners[2:]) & (codes[1:-1] != ord(" ")))
-    rows, columns, _, local = _occurrences(owners[inside], hashed[inside].astype(np.int64), sample)
-    return _at_unit_length(rows, columns, local, len(texts))
+    rows, columns, _, idf = _occurrences(owners[inside], hashed[inside].astype(np.int64), sample)
+    return _at_unit_length(rows, columns, idf, len(texts))
 
 
 def _occurrences(
@@ -122,6 +125,7 @@ def _occurrences(
 
 
 def _changes(values: Indices) -> NDArray[np.bool_]:
+    """Where a value differs from the one before."""
     changes = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=changes[1:])
     return changes

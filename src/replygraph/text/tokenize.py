@@ -8,12 +8,12 @@ from itertools import chain, repeat
 import numpy as np
 from numpy.typing import NDArray
 
-PADDING, UNKNOWN = 0, 1
-NAME_WORD, URL_WORD = "<name>", "<url>"
+PADDING, UNKNOWN = 0, 1  # ids that no word has
+NAME_WORD, URL_WORD = "<name>", "<url>"  # they stand in for a person's name and for a link
 URL = re.compile(r"(?:https?://|www\.)\S+")
-HEAD_WORDS, TAIL_WORDS = 20, 4
+HEAD_WORDS, _TAIL_WORDS = 20, 4  # a network reads this many first and last words of a message
 
-_PLACES = np.array([*range(HEAD_WORDS), *range(-1, -1 - TAIL_WORDS, -1)])
+_PLACES = np.array([*range(HEAD_WORDS), *range(-1, -1 - _TAIL_WORDS, -1)])
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana, Han: a character is a word
 _LETTER = rf"[^\W{_UNSPACED}]"
 _WORD = re.compile(
@@ -35,7 +35,10 @@ def split_words(text: str) -> list[str]:
 
 
 def is_english(texts: Iterable[Sequence[str]]) -> bool:
-    """By the share of small words that other languages lack; a short text, by its letters."""
+    """Whether these words are English, by the share of small ones that other languages lack.
+
+    A short text is judged by its letters.
+    """
     tokens = list(chain.from_iterable(texts))
     english = sum(map(_ENGLISH.__contains__, tokens))
     if english >= max(_ENGLISH_SHARE * len(tokens), _ENOUGH_WORDS):  # whichever tokens are words
@@ -57,7 +60,7 @@ class Vocabulary:
     def from_communities(
         cls, communities: Iterable[Sequence[Sequence[str]]], size: int
     ) -> "Vocabulary":
-        """From the texts of each. A word that all of them use goes before one's own subject."""
+        """From each community's texts. Words that they share go before one's own subjects."""
         weights: defaultdict[str, float] = defaultdict(float)
         for texts in communities:
             counts = Counter(word for words in texts for word in dict.fromkeys(words))
@@ -79,7 +82,7 @@ class Vocabulary:
         return (np.log(ranks) / 10).astype(np.float32)
 
     def encode(self, texts: Sequence[Sequence[str]]) -> NDArray[np.int64]:
-        """Shape (messages, HEAD_WORDS + TAIL_WORDS): the first words, then the last, backwards."""
+        """Shape (messages, HEAD_WORDS + _TAIL_WORDS): the first words, then the last, backwards."""
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))[:, None]
         found = map(self._ids.get, chain.from_iterable(texts), repeat(UNKNOWN))
         flat = np.fromiter(chain(found, [PADDING]), np.int64)

@@ -1,4 +1,14 @@
-"""The soft-ancestor network's features: of a channel, of a message and of a pair."""
+"""The soft-ancestor network's named features: of each message, and of each candidate link.
+
+To add a feature, write `yield "its_name", values` in the function of its group, or write a new
+group and call it from `message_features` or `pair_features`. Nothing else lists the names: a new
+model trains on all of them, in the order in which they are yielded, and its folder stores them.
+
+- A folder asks for its features by name, so a feature whose values change needs a new name.
+- Values should lie mostly between 0 and 1.
+- Look at other messages only through `Transcript` (`back`, `stop`, `soon`, `count_ahead`), which
+  keeps a feature inside its channel, and out of the future in a live one.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,118 +22,170 @@ from replygraph.models.transcript import Transcript
 from replygraph.text.mentions import MAX_CHARACTERS, Naming
 from replygraph.text.overlap import Sparse
 
-_GAPS_BEFORE = 60  # the pace at a message is that of these gaps, and of those ahead
-_BREAK = np.log1p(np.float32(3 * 3600))
-
-
-_MESSAGES_BEFORE = 80
-
-
-_QUOTED_CHARACTERS, _PIECE = 120, 15
+_PACE_GAPS = 60  # the pace at a message is that of this many gaps before it, and of those ahead
+_BREAK = np.log1p(np.float32(3 * 3600))  # a longer gap is a break in the conversation
+_CHANNEL_MESSAGES = 80  # likewise for the channel features
+_QUOTED_CHARACTERS, _QUOTED_PIECE = 120, 15  # a quotation's start is looked for, piece by piece
 
 
 class Pace:
-    """Gaps are log(1 + seconds), and 0 where a time is unknown."""
+    """The gaps between messages, and those around each one.
+
+    A gap is log(1 + seconds), or 0 where a time is unknown. `before` is the gap before each
+    message, `around` has the shape (messages, gaps), and `usual` is its mean.
+    """
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         rows, seconds = transcript.rows, transcript.seconds
-        self.before = self.gaps(transcript.back(rows, 1), rows)
-        known = ~np.isnan(seconds + seconds[rows - 1]) & (rows > transcript.first)
         ahead = 0 if transcript.live else LOOK_AHEAD
 
-        def around(values: NDArray[Any]) -> NDArray[Any]:
-            """Shape (rows, gaps): a sliding window, as a view."""
-            padded = np.zeros(_GAPS_BEFORE + len(rows) + ahead, values.dtype)
-            padded[_GAPS_BEFORE : _GAPS_BEFORE + len(rows)] = values
-            shape = len(rows), _GAPS_BEFORE + 1 + ahead
+        def sliding(values: NDArray[Any]) -> NDArray[Any]:
+            """A sliding window, as a view. NumPy's own function takes longer to check its input."""
+            padded = np.zeros(_PACE_GAPS + len(rows) + ahead, values.dtype)
+            padded[_PACE_GAPS : _PACE_GAPS + len(rows)] = values
+            shape = len(rows), _PACE_GAPS + 1 + ahead
             return np.ndarray(shape, padded.dtype, padded, strides=padded.strides * 2)
 
-        self._counted = around(known)
+        is_known = ~np.isnan(seconds + seconds[rows - 1]) & (rows > transcript.first)
+        self._counted = sliding(is_known)
         if len(transcript.channels) > 1:
-            self._counted = self._counted & (around(transcript.first) == transcript.first[:, None])
+            self._counted = self._counted & (sliding(transcript.first) == transcript.first[:, None])
         self._counts = np.maximum(self._counted.sum(axis=1, dtype=np.float32), 1)
-        self._around = around(self.before)
-        self.usual = self._mean(self._around)
+        self.before = self.gaps(transcript.back(rows, 1), rows)
+        self.around = sliding(self.before)
+        self.usual = self.mean(self.around)
 
     def gaps(self, earlier: Indices, later: Indices) -> Floats:
         return np.asarray(np.log1p(np.minimum(self._transcript.elapsed(earlier, later), 1e8)))
 
-    def _mean(self, values: NDArray[Any]) -> Floats:
+    def mean(self, values: NDArray[Any]) -> Floats:
+        """For each message, over the known gaps of its channel. `values` are shaped as `around`."""
         return np.asarray((values * self._counted).sum(axis=1, dtype=np.float32) / self._counts)
 
-    def message_features(self) -> Iterator[Feature]:
-        transcript, around = self._transcript, self._around
-        rows, previous = transcript.rows, transcript.own_previous
-        yield "usual_gap", self.usual / 8
-        yield "gap_spread", np.sqrt(self._mean((around - self.usual[:, None]) ** 2)) / 3
-        yield "share_of_breaks", self._mean(around > _BREAK)
-        yield "share_of_equal_times", self._mean(around == 0)
-        after = self.gaps(rows, transcript.stop(rows, 1) - 1)
-        for side, gaps in (("before", self.before), ("after", after)):
-            yield f"gap_{side}", gaps / 8
-            yield f"gap_{side}_rank", self._mean(around < gaps[:, None])
-        yield "author_gap", self.gaps(previous, rows) * (previous != NEVER) / 8
 
-    def pair_features(self, target: Indices, candidate: Indices) -> Iterator[Feature]:
-        """`target` has the shape (rows, 1), and `candidate` (rows, count)."""
-        gap, usual = self.gaps(candidate, target), self.usual[target]
-        yield "gap", gap / 8
-        yield "gap_for_channel", (gap > 0) * (gap - usual) / 6
-        yield "within_seconds", np.exp(-gap / 2)
-        yield "within_days", 1 / (1 + np.exp(gap - np.log(2 * 86400), dtype=np.float32))
+class Pairs:
+    """Consecutive targets, of shape (rows, 1), against their candidates, of shape (rows, count).
 
-        silences = self.before[np.maximum(target - np.arange(LOOK_BACK), 0)]
-        distance = np.minimum(target - candidate, LOOK_BACK)
-        running = np.maximum.accumulate(silences, axis=1)
-        longest = running[np.arange(len(target))[:, None], distance - 1] * (distance > 0)
-        yield "longest_silence", longest / 8
-        yield "longest_silence_for_channel", np.maximum(longest - usual, 0) / 6
-        breaks = np.cumsum(self.before > _BREAK, dtype=np.float32)
-        yield "breaks_between", np.log1p(breaks[target] - breaks[target - distance]) / 2
+    A target stands in for each candidate that it lacks.
+    """
 
+    def __init__(self, transcript: Transcript, rows: Indices, candidates: Indices) -> None:
+        self.transcript = transcript
+        self.target = rows[:, None]
+        self.candidate = np.where(candidates == NEVER, self.target, candidates)
+        self.target_author = transcript.authors[self.target]
+        self.candidate_author = transcript.authors[self.candidate]
+        # A distant opener counts as lying at the end of the reach.
+        self.since = np.maximum(self.candidate, self.target - LOOK_BACK)
+        # Texts are compared from the targets and their authors' neighbouring messages...
+        neighbours = [rows, transcript.own_previous[rows], transcript.own_next[rows]]
+        self._left, self._left_places = _places(np.concatenate(neighbours), len(transcript))
+        # ...to the candidates and their authors' messages before.
+        right = np.concatenate([self.candidate, transcript.own_previous[self.candidate]])
+        self._right, self._right_places = _places(right, len(transcript))
 
-def channel_features(transcript: Transcript) -> Iterator[Feature]:
-    """The channel's habits, and the opener's part in it."""
-    rows, authors = transcript.rows, transcript.authors
-    start, stop = transcript.back(rows, _MESSAGES_BEFORE), transcript.stop(rows)
+    def similarities(self, vectors: Mapping[str, Sparse | Floats]) -> dict[str, Floats]:
+        """For each kind of vector, a matrix of dot products, to be read through `cells`."""
+        return {name: self._products(own) for name, own in vectors.items()}
 
-    def around(trait: NDArray[Any]) -> NDArray[Any]:
-        totals = np.concatenate([[0], trait]).cumsum(dtype=np.float64)
-        return np.asarray((totals[stop] - totals[start]) / (stop - start))
+    def _products(self, vectors: Sparse | Floats) -> Floats:
+        matrix = np.zeros((len(self._left) + 1, len(self._right) + 1), np.float32)
+        if isinstance(vectors, Sparse):
+            matrix[:-1, :-1] = vectors.products(self._left, self._right)
+        else:
+            matrix[:-1, :-1] = vectors[self._left] @ vectors[self._right].T
+        matrix[np.arange(len(self._left)), self._right_places[self._left]] = 0
+        return matrix
 
-    previous = transcript.own_previous
-    yield "channel_addresses", around(transcript.addressees != NEVER)
-    yield "channel_continues", around((previous != NEVER) & (previous == rows - 1))
-    is_newcomer = transcript.has_author & ((previous == NEVER) | (rows - previous > 30))
-    yield "channel_newcomers", around(is_newcomer)
-    length = np.log1p([wording.letters for wording in transcript.wordings]) / 5
-    yield "length", length
-    yield "channel_length", (usual := around(length))
-    yield "length_for_channel", length - usual
-    yield "author_share", transcript.spoke.count(authors, start, stop) / (stop - start)
-    yield "by_opener", transcript.has_author & (authors == authors[transcript.first])
+    def cells(self, left: Indices, right: Indices) -> Indices:
+        """Where these messages' similarities are, for `take`. With itself or NEVER, it is 0."""
+        return self._left_places[left] * (len(self._right) + 1) + self._right_places[right]
 
 
-def message_features(transcript: Transcript, pace: Pace) -> dict[str, NDArray[Any]]:
-    """Each feature by name, of shape (messages,) and mostly between 0 and 1."""
-    features = dict(_form(transcript))
-    features.update(_message_naming(transcript))
-    features.update(_author(transcript))
-    features.update(_habits(transcript, features))
-    features.update(_channel(transcript))
-    features.update(channel_features(transcript))
-    features.update(pace.message_features())
-    return features
+def _places(rows: Indices, size: int) -> tuple[Indices, Indices]:
+    """The distinct rows, and each row's place among them. Others, and NEVER, come after those."""
+    present = np.zeros(size + 1, bool)
+    present[rows] = True
+    distinct = np.flatnonzero(present[:-1])
+    places = np.full(size + 1, len(distinct))
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places
 
 
-def _form(transcript: Transcript) -> Iterator[Feature]:
+def message_features(transcript: Transcript, pace: Pace) -> Iterator[Feature]:
+    """Each feature of a message, of shape (messages,)."""
+    words = np.minimum(np.log1p(list(map(len, transcript.words))), 5) / 4
+    yield from _form(transcript, words)
+    yield from _message_naming(transcript)
+    yield from _author(transcript)
+    yield from _author_habits(transcript, words)
+    yield from _place_in_channel(transcript)
+    yield from _channel(transcript)
+    yield from _message_pace(transcript, pace)
+
+
+def pair_features(pairs: Pairs, pace: Pace) -> Iterator[Feature]:
+    """Each feature of a pair but its similarities, of shape (rows, count) or (rows, 1)."""
+    yield from _distance(pairs)
+    yield from _turns(pairs)
+    yield from _pair_naming(pairs)
+    yield from _history_of_naming(pairs)
+    yield from _place_among_turns(pairs)
+    yield from _pair_pace(pairs, pace)
+    yield from _quotation(pairs)
+
+
+def similarity_features(pairs: Pairs, similarities: Mapping[str, Floats]) -> Iterator[Feature]:
+    """The other features of a pair: six for each kind of vector, such as `trigrams_best_match`.
+
+    `similarities` come from `Pairs.similarities`, so a new kind of vector needs no code here.
+    """
+    target, candidate = pairs.target, pairs.candidate
+    previous, following = pairs.transcript.own_previous, pairs.transcript.own_next
+    compared = {
+        "match": pairs.cells(target, candidate),
+        # Here the message of the same author before or after stands in for one of the two.
+        "match_before_candidate": pairs.cells(target, previous[candidate]),
+        "match_before_target": pairs.cells(previous[target], candidate),
+        "match_after_target": pairs.cells(following[target], candidate),
+    }
+    # All kinds of vector at once: each array has the shape (kinds, rows, count).
+    matrices = np.array(list(similarities.values())).reshape(len(similarities), -1)
+    matches = {suffix: matrices.take(cells, axis=1) for suffix, cells in compared.items()}
+    counted = list(similarities).index("rare_words")  # the others are cosines
+    for values in matches.values():
+        values[counted] = np.log1p(values[counted]) / 2
+
+    # The lead is how far a candidate's match is above the mean of the target's candidates.
+    match, is_other = matches.pop("match"), candidate != target
+    others = np.maximum(is_other.sum(axis=1, keepdims=True, dtype=np.float32), 1)
+    lead = (match - match.sum(axis=2, keepdims=True) / others) * is_other
+    spread = np.sqrt((lead * lead).sum(axis=2, keepdims=True) / others)
+    by_suffix = {
+        "match": match,
+        "best_match": match.max(axis=2, keepdims=True),
+        "lead": lead / (3 * (spread + 0.03)),
+        **matches,
+    }
+    for index, kind in enumerate(similarities):
+        for suffix, values in by_suffix.items():
+            yield f"{kind}_{suffix}", values[index]
+
+
+# The groups of message features
+
+
+def _form(transcript: Transcript, words: NDArray[Any]) -> Iterator[Feature]:
+    """What the text looks like. The flags are named in `transcript.FORMS`."""
     yield from transcript.forms.items()
-    yield "characters", np.minimum(np.log1p([len(w.plain) for w in transcript.wordings]), 7) / 5
-    yield "words", np.minimum(np.log1p(list(map(len, transcript.words))), 5) / 4
+    characters = [len(text.plain) for text in transcript.texts]
+    yield "characters", np.minimum(np.log1p(characters), 7) / 5
+    yield "words", words
 
 
 def _message_naming(transcript: Transcript) -> Iterator[Feature]:
+    """Whether and how it names others."""
     rows, _, strengths = transcript.namings
     strongest = np.zeros(len(transcript), np.int8)
     np.maximum.at(strongest, rows, strengths)
@@ -135,6 +197,7 @@ def _message_naming(transcript: Transcript) -> Iterator[Feature]:
 
 
 def _author(transcript: Transcript) -> Iterator[Feature]:
+    """When its author wrote, and was named, before and after it."""
     rows, authors = transcript.rows, transcript.authors
     previous = transcript.own_previous
     yield "has_author", transcript.has_author
@@ -154,21 +217,23 @@ def _author(transcript: Transcript) -> Iterator[Feature]:
     yield "author_just_arrived", nearness(event, rows, LOOK_BACK) * (event > previous)
 
 
-def _habits(transcript: Transcript, known: dict[str, NDArray[Any]]) -> Iterator[Feature]:
+def _author_habits(transcript: Transcript, words: NDArray[Any]) -> Iterator[Feature]:
     """The share of the author's recent messages that have a trait: a helper's, or a bot's."""
-    rows, authors = transcript.rows, transcript.authors
+    rows, forms = transcript.rows, transcript.forms
     traits = {
-        "asks": known["has_question_mark"],
-        "addresses": transcript.addressees != NEVER,
-        "follows_commands": known["is_command"][rows - 1] & (rows > transcript.first),
-        "writes_at_length": known["words"] > 0.8,
+        "author_asks": forms["has_question_mark"],
+        "author_addresses": transcript.addressees != NEVER,
+        "author_follows_commands": forms["is_command"][rows - 1] & (rows > transcript.first),
+        "author_writes_at_length": words > 0.8,
     }
     marks = np.array([np.ones(len(rows), bool), *traits.values()])
-    sums = transcript.spoke.sums(marks, authors, rows - LOOK_BACK, rows + 1)
-    yield from zip((f"author_{name}" for name in traits), sums[1:] / (sums[0] + 1), strict=True)
+    sums = transcript.spoke.sums(marks, transcript.authors, rows - LOOK_BACK, rows + 1)
+    messages, with_trait = sums[0], sums[1:]
+    yield from zip(traits, with_trait / (messages + 1), strict=True)
 
 
-def _channel(transcript: Transcript) -> Iterator[Feature]:
+def _place_in_channel(transcript: Transcript) -> Iterator[Feature]:
+    """How much comes before and after it, how soon, and from how many people."""
     rows, last = transcript.rows, transcript.last
     yield "has_time", ~np.isnan(transcript.seconds)
     yield "silence_before", transcript.log_minutes(transcript.back(rows, 1), rows)
@@ -181,64 +246,48 @@ def _channel(transcript: Transcript) -> Iterator[Feature]:
     yield "crowd", (recent[:, 1:] != recent[:, :-1]).sum(axis=1) / 12
 
 
-class Pairs:
-    """Consecutive targets, of shape (rows, 1), against their candidates, of shape (rows, count)."""
+def _channel(transcript: Transcript) -> Iterator[Feature]:
+    """What is usual in the channel around it, and its author's part there."""
+    rows, authors = transcript.rows, transcript.authors
+    start, stop = transcript.back(rows, _CHANNEL_MESSAGES), transcript.stop(rows)
 
-    def __init__(self, transcript: Transcript, rows: Indices, candidates: Indices) -> None:
-        self.transcript = transcript
-        self.target = rows[:, None]
-        self.candidate = np.where(candidates == NEVER, self.target, candidates)
-        self.target_author = transcript.authors[self.target]
-        self.candidate_author = transcript.authors[self.candidate]
-        # A distant opener counts as lying at the end of the reach.
-        self.since = np.maximum(self.candidate, self.target - LOOK_BACK)
-        # Texts are compared from the targets and their authors' neighbouring messages...
-        neighbours = [rows, transcript.own_previous[rows], transcript.own_next[rows]]
-        self._left, self._left_places = _places(np.concatenate(neighbours), len(transcript))
-        # ...to the candidates and their authors' messages before.
-        right = np.concatenate([self.candidate, transcript.own_previous[self.candidate]])
-        self._right, self._right_places = _places(right, len(transcript))
+    def mean_around(trait: NDArray[Any]) -> NDArray[Any]:
+        totals = np.concatenate([[0], trait]).cumsum(dtype=np.float64)
+        return np.asarray((totals[stop] - totals[start]) / (stop - start))
 
-    def similarities(self, vectors: Mapping[str, Sparse | Floats]) -> dict[str, Floats]:
-        """The dot products that `cells` points to. The last row and column are 0."""
-        return {name: self._products(own) for name, own in vectors.items()}
-
-    def _products(self, vectors: Sparse | Floats) -> Floats:
-        matrix = np.zeros((len(self._left) + 1, len(self._right) + 1), np.float32)
-        if isinstance(vectors, Sparse):
-            matrix[:-1, :-1] = vectors.products(self._left, self._right)
-        else:
-            matrix[:-1, :-1] = vectors[self._left] @ vectors[self._right].T
-        matrix[np.arange(len(self._left)), self._right_places[self._left]] = 0
-        return matrix
-
-    def cells(self, left: Indices, right: Indices) -> Indices:
-        """For `take`. A message against itself, or against NEVER, has a similarity of 0."""
-        return self._left_places[left] * (len(self._right) + 1) + self._right_places[right]
+    previous = transcript.own_previous
+    yield "channel_addresses", mean_around(transcript.addressees != NEVER)
+    yield "channel_continues", mean_around((previous != NEVER) & (previous == rows - 1))
+    is_newcomer = transcript.has_author & ((previous == NEVER) | (rows - previous > 30))
+    yield "channel_newcomers", mean_around(is_newcomer)
+    length = np.log1p([text.letters for text in transcript.texts]) / 5
+    yield "length", length
+    usual_length = mean_around(length)
+    yield "channel_length", usual_length
+    yield "length_for_channel", length - usual_length
+    yield "author_share", transcript.spoke.count(authors, start, stop) / (stop - start)
+    yield "by_opener", transcript.has_author & (authors == authors[transcript.first])
 
 
-def _places(rows: Indices, size: int) -> tuple[Indices, Indices]:
-    """The distinct rows, and each row's place among them. Others, and NEVER, come after those."""
-    present = np.zeros(size + 1, bool)
-    present[rows] = True
-    distinct = np.flatnonzero(present[:-1])
-    places = np.full(size + 1, len(distinct))
-    places[distinct] = np.arange(len(distinct))
-    return distinct, places
+def _message_pace(transcript: Transcript, pace: Pace) -> Iterator[Feature]:
+    """The gaps beside it, and the channel's usual ones."""
+    rows, previous = transcript.rows, transcript.own_previous
+    yield "usual_gap", pace.usual / 8
+    yield "gap_spread", np.sqrt(pace.mean((pace.around - pace.usual[:, None]) ** 2)) / 3
+    yield "share_of_breaks", pace.mean(pace.around > _BREAK)
+    yield "share_of_equal_times", pace.mean(pace.around == 0)
+    after = pace.gaps(rows, transcript.stop(rows, 1) - 1)
+    for side, gaps in (("before", pace.before), ("after", after)):
+        yield f"gap_{side}", gaps / 8
+        yield f"gap_{side}_rank", pace.mean(pace.around < gaps[:, None])
+    yield "author_gap", pace.gaps(previous, rows) * (previous != NEVER) / 8
 
 
-def pair_features(pairs: Pairs, pace: Pace) -> Iterator[Feature]:
-    """Each with its name, of shape (rows, count) or (rows, 1), and mostly between 0 and 1."""
-    yield from _distance(pairs)
-    yield from _turns(pairs)
-    yield from _pair_naming(pairs)
-    yield from _history_of_naming(pairs)
-    yield from _standing(pairs)
-    yield from pace.pair_features(pairs.target, pairs.candidate)
-    yield "quotes_candidate", _quoted_share(pairs)
+# The groups of pair features
 
 
 def _distance(pairs: Pairs) -> Iterator[Feature]:
+    """How far apart the two are, in messages and in time."""
     distance = (pairs.target - pairs.since).astype(np.float32)
     yield "is_itself", distance == 0
     yield "is_previous", distance == 1
@@ -250,6 +299,7 @@ def _distance(pairs: Pairs) -> Iterator[Feature]:
 
 
 def _turns(pairs: Pairs) -> Iterator[Feature]:
+    """What the two authors wrote between the messages, and around them."""
     transcript, target = pairs.transcript, pairs.target
     yield "same_author", pairs.target_author == pairs.candidate_author
     prefix = transcript.name_prefixes
@@ -277,6 +327,7 @@ def _turns(pairs: Pairs) -> Iterator[Feature]:
 
 
 def _pair_naming(pairs: Pairs) -> Iterator[Feature]:
+    """Whether either message names the other's author, or someone else."""
     transcript = pairs.transcript
     forward = transcript.naming(pairs.target, pairs.candidate_author)
     backward = transcript.naming(pairs.candidate, pairs.target_author)
@@ -311,7 +362,7 @@ def _history_of_naming(pairs: Pairs) -> Iterator[Feature]:
     yield "candidate_last_to_name_target", latest == candidate
 
 
-def _standing(pairs: Pairs) -> Iterator[Feature]:
+def _place_among_turns(pairs: Pairs) -> Iterator[Feature]:
     """Where the candidate stands among the turns, each of which may take several messages."""
     authors = pairs.transcript.authors
     turns = np.cumsum(authors != authors[pairs.transcript.rows - 1])
@@ -329,42 +380,36 @@ def _standing(pairs: Pairs) -> Iterator[Feature]:
     yield "anonymous_distance", anonymous * np.log1p(distance.astype(np.float32)) / 2
 
 
-def _quoted_share(pairs: Pairs) -> Floats:
-    """How much of what the target quotes stands in the candidate, in pieces."""
+def _pair_pace(pairs: Pairs, pace: Pace) -> Iterator[Feature]:
+    """The gap between the two, and the silences in it, against the channel's usual gap."""
+    target, candidate = pairs.target, pairs.candidate
+    gap, usual = pace.gaps(candidate, target), pace.usual[target]
+    yield "gap", gap / 8
+    yield "gap_for_channel", (gap > 0) * (gap - usual) / 6
+    yield "within_seconds", np.exp(-gap / 2)
+    yield "within_days", 1 / (1 + np.exp(gap - np.log(2 * 86400), dtype=np.float32))
+
+    silences = pace.before[np.maximum(target - np.arange(LOOK_BACK), 0)]
+    distance = np.minimum(target - candidate, LOOK_BACK)
+    running = np.maximum.accumulate(silences, axis=1)
+    longest = running[np.arange(len(target))[:, None], distance - 1] * (distance > 0)
+    yield "longest_silence", longest / 8
+    yield "longest_silence_for_channel", np.maximum(longest - usual, 0) / 6
+    breaks = np.cumsum(pace.before > _BREAK, dtype=np.float32)
+    yield "breaks_between", np.log1p(breaks[target] - breaks[target - distance]) / 2
+
+
+def _quotation(pairs: Pairs) -> Iterator[Feature]:
+    """How much of what the target quotes stands in the candidate, outside its own quotations."""
     transcript = pairs.transcript
     shares = np.zeros(pairs.candidate.shape, np.float32)
     for row, target in enumerate(pairs.target[:, 0].tolist()):
-        if quoted := transcript.wordings[target].quotation[:_QUOTED_CHARACTERS]:
-            starts = range(0, max(len(quoted) - _PIECE, 0) + 1, _PIECE)
-            pieces = [quoted[start : start + _PIECE] for start in starts]
+        if quoted := transcript.texts[target].quotation[:_QUOTED_CHARACTERS]:
+            starts = range(0, max(len(quoted) - _QUOTED_PIECE, 0) + 1, _QUOTED_PIECE)
+            pieces = [quoted[start : start + _QUOTED_PIECE] for start in starts]
             for column, candidate in enumerate(pairs.candidate[row].tolist()):
                 text = transcript.messages[candidate].text[: 5 * MAX_CHARACTERS]
-                also = transcript.wordings[candidate].quotation
-                shares[row, column] = sum(p in text and p not in also for p in pieces) / len(pieces)
-    return shares
-
-
-def similarity_features(pairs: Pairs, similarities: Mapping[str, Floats]) -> Iterator[Feature]:
-    """The two texts' likeness, and that of their authors' neighbouring messages to them."""
-    target, candidate = pairs.target, pairs.candidate
-    previous, following = pairs.transcript.own_previous, pairs.transcript.own_next
-    compared = {
-        "match": pairs.cells(target, candidate),
-        "match_before_candidate": pairs.cells(target, previous[candidate]),
-        "match_before_target": pairs.cells(previous[target], candidate),
-        "match_after_target": pairs.cells(following[target], candidate),
-    }
-    # Each of shape (similarities, rows, count).
-    matrices = np.array(list(similarities.values())).reshape(len(similarities), -1)
-    found = {kind: matrices.take(cells, axis=1) for kind, cells in compared.items()}
-    counted = list(similarities).index("rare_words")  # the others are cosines
-    for values in found.values():
-        values[counted] = np.log1p(values[counted]) / 2
-    direct, is_other = found.pop("match"), candidate != target
-    others = np.maximum(is_other.sum(axis=1, keepdims=True, dtype=np.float32), 1)
-    lead = (direct - direct.sum(axis=2, keepdims=True) / others) * is_other
-    spread = np.sqrt((lead * lead).sum(axis=2, keepdims=True) / others)
-    best, lead = direct.max(axis=2, keepdims=True), lead / (3 * (spread + 0.03))
-    kinds = {"match": direct, "best_match": best, "lead": lead, **found}
-    for index, name in enumerate(similarities):
-        yield from ((f"{name}_{kind}", values[index]) for kind, values in kinds.items())
+                quotation = transcript.texts[candidate].quotation
+                found = sum(piece in text and piece not in quotation for piece in pieces)
+                shares[row, column] = found / len(pieces)
+    yield "quotes_candidate", shares

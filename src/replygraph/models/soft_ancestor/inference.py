@@ -8,6 +8,7 @@ from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from replygraph.arrays import NEVER, Floats, Indices
@@ -31,14 +32,14 @@ from replygraph.models.transcript import Transcript
 from replygraph.runtime import in_background, on_all_cores
 from replygraph.text.tokenize import Vocabulary
 
-LiveParts = tuple[Featurizer, Network]
+LIVE_TEMPERATURE = "live_temperature"  # a key of the config's `features`
 
 
-LIVE_TEMPERATURE = "live_temperature"
+class _Layout(NamedTuple):
+    """How a long channel is cut into windows, in rows.
 
-
-class _Shape(NamedTuple):
-    """The margins give the targets at a window's edges the threads before, and replies after."""
+    The margins show the targets at a window's edges the threads before, and the replies after.
+    """
 
     targets: int
     before: int
@@ -47,8 +48,8 @@ class _Shape(NamedTuple):
 
 
 # The network's cost is cubic in a window's rows, which matters only where there is no encoder.
-_NARROW = _Shape(STEP // 2, 20, 4, at_once=2)
-_WIDE = _Shape(STEP, 48, MARGIN_AFTER, at_once=1)
+_NARROW = _Layout(STEP // 2, 20, 4, at_once=2)
+_WIDE = _Layout(STEP, 48, MARGIN_AFTER, at_once=1)
 _WIDE_UNLESS_STAYING_PUT = _WIDE._replace(targets=176)
 
 
@@ -60,19 +61,19 @@ class _Window(NamedTuple):
 
 
 class SoftAncestorModel(Model):
-    """`open_live` gives what a stream uses in the place of the describer and the network."""
+    """`open_live` gives the featurizer and the network of a stream, if it has its own."""
 
     def __init__(
         self,
         name: str,
-        describer: Featurizer,
+        featurizer: Featurizer,
         network: Network,
-        open_live: Callable[[], LiveParts] | None = None,
+        open_live: Callable[[], tuple[Featurizer, Network]] | None = None,
     ) -> None:
         self.name = name
-        self.describer = describer
+        self.featurizer = featurizer
         self.network = network
-        self._open_live = open_live or (lambda: (describer, network))
+        self._open_live = open_live or (lambda: (featurizer, network))
 
     def streaming_scorer(self) -> StreamingScorer:
         return SoftAncestorStreamingScorer(self, *self._open_live())
@@ -81,58 +82,67 @@ class SoftAncestorModel(Model):
         return self.score_all([block])[0]
 
     def score_all(self, blocks: Sequence[Block]) -> list[Scores]:
-        transcript = self.describer.transcribe(*(block.messages for block in blocks))
+        # The blocks stand one after another in one transcript, so their positions shift.
+        transcript = self.featurizer.transcribe(*(block.messages for block in blocks))
         sizes = [len(block.messages) for block in blocks]
         starts = np.cumsum(sizes) - sizes
         offsets = np.repeat(starts, sizes)
         parents = np.concatenate([block.known_parents for block in blocks])
         parents = np.where(parents == NEVER, NEVER, parents + offsets)
-        score = partial(
-            self._score_windows,
-            self.describer.describe(transcript),
-            transcript.rows_of(parents[transcript.lines]),
-            np.concatenate([block.known_threads for block in blocks])[transcript.lines],
-        )
+        known_parents = transcript.rows_of(parents[transcript.lines])
+        known_threads = np.concatenate([block.known_threads for block in blocks])[transcript.lines]
         targets = [transcript.rows_of(b.targets + at) for b, at in zip(blocks, starts, strict=True)]
-        stays_put = self.describer.spec.stays_put
-        wide = _WIDE if stays_put else _WIDE_UNLESS_STAYING_PUT
-        shape = wide if self.describer.encoder else _NARROW
-        windows = list(_windows(transcript, targets, shape, stays_put=stays_put))
-        groups = [windows[at : at + shape.at_once] for at in range(0, len(windows), shape.at_once)]
-        candidates = np.empty((len(transcript), self.describer.spec.candidates), np.int64)
+
+        featurized = self.featurizer.featurize(transcript)
+        score = partial(self._score_windows, featurized, known_parents, known_threads)
+        candidates = np.empty((len(transcript), self.featurizer.spec.candidates), np.int64)
         probabilities = np.empty(candidates.shape, np.float32)
-        for found in on_all_cores(score, groups):
+        for found in on_all_cores(score, self._window_groups(transcript, targets)):
             for rows, scores in found:
                 candidates[rows], probabilities[rows] = scores.candidates, scores.probabilities
-        own_lines = np.append(transcript.lines - offsets[transcript.lines], NEVER)
-        return [Scores(own_lines[candidates[rows]], probabilities[rows]) for rows in targets]
+        positions = np.append(transcript.lines - offsets[transcript.lines], NEVER)
+        return [Scores(positions[candidates[rows]], probabilities[rows]) for rows in targets]
+
+    def _window_groups(
+        self, transcript: Transcript, targets: Sequence[Indices]
+    ) -> list[list[_Window]]:
+        stays_put = self.featurizer.spec.stays_put
+        layout = _NARROW
+        if self.featurizer.encoder:
+            layout = _WIDE if stays_put else _WIDE_UNLESS_STAYING_PUT
+        windows = list(_windows(transcript, targets, layout, stays_put=stays_put))
+        return [windows[at : at + layout.at_once] for at in range(0, len(windows), layout.at_once)]
 
     def _score_windows(
         self,
-        description: Featurized,
+        featurized: Featurized,
         known_parents: Indices,
         known_threads: Indices,
         windows: Sequence[_Window],
     ) -> list[tuple[slice, Scores]]:
+        """The rows and the scores of each window's targets."""
         first = windows[0].rows.start
         rows = np.arange(first, windows[-1].rows.stop)
-        candidates = description.candidates(rows, known_parents[rows])
+        candidates = featurized.candidates(rows, known_parents[rows])
         allowed = allowed_candidates(rows, candidates, known_parents[rows], known_threads)
         listed = np.where(allowed, candidates, NEVER)
         cuts = [_within(window.rows, first) for window in windows]
-        found = map(self.network, description.windows(rows, candidates, allowed, cuts))
-        return [
-            (_within(own, 0), Scores(listed[_within(own, first)], each[_within(own, around.start)]))
-            for (around, own), each in zip(windows, found, strict=True)
-        ]
+        all_inputs = featurized.windows(rows, candidates, allowed, cuts)
+        results = []
+        for window, inputs in zip(windows, all_inputs, strict=True):
+            probabilities = self.network(inputs)[_within(window.targets, window.rows.start)]
+            scores = Scores(listed[_within(window.targets, first)], probabilities)
+            results.append((_within(window.targets, 0), scores))
+        return results
 
 
 def _within(rows: range, first: int) -> slice:
+    """These rows, in an array that begins at the row `first`."""
     return slice(rows.start - first, rows.stop - first)
 
 
 def _windows(
-    transcript: Transcript, targets: Sequence[Indices], shape: _Shape, *, stays_put: bool
+    transcript: Transcript, targets: Sequence[Indices], layout: _Layout, *, stays_put: bool
 ) -> Iterator[_Window]:
     """Short channels stay whole, and share a window as far as it has room."""
     shared = range(0)
@@ -146,36 +156,71 @@ def _windows(
             continue
         first, length = int(own[0]), int(own[-1] - own[0]) + 1
         if stays_put:  # at fixed rows, wherever the channel ends
-            grid = range(channel.start, first + length, shape.targets)
+            grid = range(channel.start, first + length, layout.targets)
             edges = [first, *(row for row in grid if row > first), first + length]
         else:
-            count = math.ceil(length / shape.targets)
+            count = math.ceil(length / layout.targets)
             edges = [first + length * at // count for at in range(count + 1)]
         for start, stop in pairwise(edges):
-            margins = start - shape.before, stop + shape.after
-            rows = range(max(margins[0], channel.start), min(margins[1], channel.stop))
-            yield _Window(rows, range(start, stop))
+            first_row = max(start - layout.before, channel.start)
+            stop_row = min(stop + layout.after, channel.stop)
+            yield _Window(range(first_row, stop_row), range(start, stop))
     if shared:
         yield _Window(shared, shared)
 
 
+def tempered(network: Network, temperature: float) -> Network:
+    """The network with temperature scaling. Above 1, that makes it less sure."""
+
+    def run(inputs: Inputs) -> Floats:
+        weights = network(inputs) ** np.float32(1 / temperature)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    return network if temperature == 1 else run
+
+
+# Loading a folder
+
+
 def load(name: str, folder: ModelFolder) -> Model:
-    network = in_background(stored_network, folder, NETWORK, stored_temperature(folder))
-    describer = stored_describer(folder)
-    open_live = cache(partial(_live_parts, folder, describer, network.result()))
-    return SoftAncestorModel(name, describer, network.result(), open_live)
+    opening = in_background(_load_network, folder, NETWORK, stored_temperature(folder))
+    featurizer = load_featurizer(folder)
+    network = opening.result()
+
+    @cache
+    def open_live() -> tuple[Featurizer, Network]:
+        if LIVE_NETWORK not in folder.config.files:  # it streams with the network that it has
+            return featurizer, network
+        temperature = stored_temperature(folder, LIVE_TEMPERATURE)
+        return replace(featurizer, live=True), _load_network(folder, LIVE_NETWORK, temperature)
+
+    return SoftAncestorModel(name, featurizer, network, open_live)
 
 
-def _live_parts(folder: ModelFolder, describer: Featurizer, network: Network) -> LiveParts:
-    """A folder with no live network streams with its other one."""
-    if LIVE_NETWORK not in folder.config.files:
-        return describer, network
-    temperature = stored_temperature(folder, LIVE_TEMPERATURE)
-    return replace(describer, live=True), stored_network(folder, LIVE_NETWORK, temperature)
+def load_featurizer(folder: ModelFolder) -> Featurizer:
+    spec = _feature_spec(folder)
+    with folder.parsing():
+        encoder = EncoderSpec(**folder.config.encoder) if folder.config.encoder else None
+    opening = open_in_background(encoder) if encoder else None
+    has_table = TOKEN_TABLE in folder.config.files
+    of_messages, of_pairs = available_features(with_encoder=bool(encoder), with_table=has_table)
+    folder.require_features(spec.message_features, of_messages)
+    folder.require_features(spec.pair_features, of_pairs)
+    vocabulary = Vocabulary(json.loads(folder.read(VOCABULARY)))
+    table = TokenTable(folder.read(TOKENIZER), folder.read(TOKEN_TABLE)) if has_table else None
+    return Featurizer(spec, vocabulary, opening.result() if opening else None, table)
 
 
-def stored_network(folder: ModelFolder, file: str, temperature: float) -> Network:
-    spec, _ = stored_specs(folder)
+def stored_temperature(folder: ModelFolder, key: str = "temperature") -> float:
+    with folder.parsing():
+        temperature = float(folder.config.features.get(key, 1))
+        if not 0.1 <= temperature <= 10:
+            raise ValueError("its temperature is out of range")
+        return temperature
+
+
+def _load_network(folder: ModelFolder, file: str, temperature: float) -> Network:
+    spec = _feature_spec(folder)
     session = folder.session(file)
     shapes = {each.name: each.shape[1:] for each in session.get_inputs()}
     expected = [[len(spec.message_features)], [spec.candidates, len(spec.pair_features)]]
@@ -188,53 +233,8 @@ def stored_network(folder: ModelFolder, file: str, temperature: float) -> Networ
     return tempered(run, temperature)
 
 
-def stored_describer(folder: ModelFolder) -> Featurizer:
-    spec, encoder = stored_specs(folder)
-    opening = open_in_background(encoder) if encoder else None
-    has_table = TOKEN_TABLE in folder.config.files
-    available = available_features(with_meaning=encoder is not None, with_tokens=has_table)
-    for wanted, known in zip((spec.message_features, spec.pair_features), available, strict=True):
-        folder.require_features(wanted, known)
-    vocabulary = Vocabulary(json.loads(folder.read(VOCABULARY)))
-    table = stored_table(folder)
-    return Featurizer(spec, vocabulary, opening.result() if opening else None, table)
-
-
-def stored_temperature(folder: ModelFolder, key: str = "temperature") -> float:
-    with folder.parsing():
-        temperature = float(folder.config.features.get(key, 1))
-        if not 0.1 <= temperature <= 10:
-            raise ValueError("its temperature is out of range")
-        return temperature
-
-
-def stored_table(folder: ModelFolder) -> TokenTable | None:
-    if TOKEN_TABLE not in folder.config.files:
-        return None
-    return TokenTable(folder.read(TOKENIZER), folder.read(TOKEN_TABLE))
-
-
-def stored_specs(folder: ModelFolder) -> tuple[FeatureSpec, EncoderSpec | None]:
-    features, encoder = folder.config.features, folder.config.encoder
-    with folder.parsing():
-        spec = FeatureSpec(
-            message_features=tuple(map(str, features["message_features"])),
-            pair_features=tuple(map(str, features["pair_features"])),
-            candidates=int(features["candidates"]),
-            recent_candidates=int(features["recent_candidates"]),
-            opener_is_candidate=bool(features.get("opener_is_candidate")),
-            any_script=bool(features.get("any_script")),
-            encodes_only_english=bool(features.get("encodes_only_english")),
-            stays_put=bool(features.get("stays_put")),
-        )
-        return spec, EncoderSpec(**encoder) if encoder else None
-
-
-def tempered(network: Network, temperature: float) -> Network:
-    """A temperature above 1 tempers a network that is surer than it should be."""
-
-    def run(inputs: Inputs) -> Floats:
-        weights = network(inputs) ** np.float32(1 / temperature)
-        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-
-    return network if temperature == 1 else run
+def _feature_spec(folder: ModelFolder) -> FeatureSpec:
+    try:
+        return msgspec.convert(folder.config.features, FeatureSpec, strict=False)
+    except msgspec.ValidationError as error:
+        raise folder.damaged(CONFIG, error) from None

@@ -1,4 +1,4 @@
-"""Going on from a trained model: its settings, the data that it takes, and whether it helped."""
+"""Fine-tuning a trained model: its settings, the data that it takes, and whether it helped."""
 
 import os
 from collections.abc import Sequence
@@ -30,11 +30,11 @@ from replygraph.readers.inputs import Inputs, Selection
 from replygraph.training.config import read_config
 from replygraph.training.splits import Split, hold_back, labelled_parts, latest, usable_split
 
-LEAST_REPLIES = 50
+_LEAST_REPLIES = 50
 _LEAST_CORRECTIONS = 2  # one to learn from, and one to judge by
 _PLENTY = 1500  # with fewer known replies, a tenth is too little to judge by
 _MOST_MESSAGES = 30_000  # so that a large export also takes minutes
-_BY_CHANCE = 0.05
+_SIGNIFICANCE = 0.05
 # A gentler, shorter cycle than from scratch, so that what the model knows is kept.
 _SETTINGS = {
     "epochs": 4,
@@ -75,7 +75,8 @@ class Start:
         return cls(name, folder, load_model(choice))
 
     def settings(self, file: Path | None, overrides: dict[str, int | None]) -> Config:
-        stored = {"tokens": "none", **self.folder.config.settings}
+        """The model's own shape, with the file's and the given settings for the rest."""
+        stored = {"tokens": "none", **self.folder.config.settings}  # older folders have no table
         kept = {key: stored[key] for key in (*SHAPE, *_INHERITED) if key in stored}
         with self.folder.parsing():
             own = Config(**kept)
@@ -94,7 +95,7 @@ class Start:
         require_replies(
             channels,
             inputs.name,
-            least=LEAST_REPLIES,
+            least=_LEAST_REPLIES,
             purpose="adapting a model",
             corrections=_LEAST_CORRECTIONS,
         )
@@ -107,10 +108,11 @@ class Start:
                 "'%s' was trained on these messages already, so both scores are too good", self.name
             )
         parts = list(labelled_parts(train))
-        if len(recent := latest(parts, _MOST_MESSAGES)) < len(parts):
+        recent = latest(parts, _MOST_MESSAGES)
+        if len(recent) < len(parts):
+            kept = sum(len(part.messages) for part in recent)
             logger.warning(
-                "%s: learning from the latest %s messages of its channels",
-                *(inputs.name, f"{sum(len(part.messages) for part in recent):,}"),
+                "%s: learning from the latest %s messages of its channels", inputs.name, f"{kept:,}"
             )
         held = latest(list(labelled_parts(held)), _MOST_MESSAGES)
         return usable_split(recent, held, inputs.name, chooses_epoch=False)
@@ -128,14 +130,17 @@ class Outcome:
 
 
 def judge(start: Start, held: Sequence[LabelledChannel], before: Units, after: Units) -> Outcome:
-    """By the score that most of the labels are about. A gain that chance explains is none."""
+    """Whether the new model is better, by the score that most of the labels are about.
+
+    A gain that chance explains is none.
+    """
     test = paired_test(after, before)
     old, new = before.observed(), after.observed()
     shown = [name for name in _telling_scores(held) if name in test] or list(test)[:1]
     lines = [f"{TITLES[name]}: {old[name]:.1f} before, {new[name]:.1f} after." for name in shown]
     gain, p = test[shown[0]]
     on = f"on the {describe_replies(known_replies(held))} held back"
-    is_better = gain.value > 0 and p < _BY_CHANCE
+    is_better = gain.value > 0 and p < _SIGNIFICANCE
     if is_better:
         verdict = f"The new model is better than '{start.name}' {on}."
     elif round(gain.value, 1) > 0:
@@ -145,12 +150,17 @@ def judge(start: Start, held: Sequence[LabelledChannel], before: Units, after: U
         )
     else:
         verdict = f"The new model is no better than '{start.name}' {on}. Keep using '{start.name}'."
-    titled = ({TITLES[name]: scores[name] for name in test} for scores in (old, new))
-    return Outcome(next(titled), next(titled), lines, verdict, is_better)
+    return Outcome(
+        before={TITLES[name]: old[name] for name in test},
+        after={TITLES[name]: new[name] for name in test},
+        lines=lines,
+        verdict=verdict,
+        is_better=is_better,
+    )
 
 
 def _telling_scores(held: Sequence[LabelledChannel]) -> list[str]:
-    """Threads tell nothing where each channel has one, as under a forum's post."""
+    """The more telling first. Threads tell nothing where each channel has one, as in a forum."""
     threads = [each.threads[each.scored] for each in held]
     has_several = any(len(np.unique(own[own != NEVER])) > 1 for own in threads)
     links = sum(each.parents[p] not in ((), (p,)) for each in held for p in each.scored)

@@ -1,4 +1,4 @@
-"""Making labelled chat look like other chat, without making its labels wrong.
+"""Data augmentation: making labelled chat look like other chat, with its labels still right.
 
 In a busy channel the author nearly gives the thread away, and threads last minutes. In a team's
 channel the same few people are in every thread, and an answer may come days later.
@@ -19,45 +19,68 @@ from replygraph.models.soft_ancestor.train.data import Mask, Stretch
 from replygraph.times import DAY, HOUR
 
 # The share of varied windows to which each change is made.
-_NO_TIMES, _WHOLE_MINUTES, _OTHER_PACE, _NO_AUTHORS = 0.15, 0.25, 0.5, 0.15
-_FEWER_NAMES, _SOME_LINKS, _SOME_THREADS, _NO_CAPITALS = 0.6, 0.12, 0.06, 0.4
+_NO_TIMES = 0.15
+_WHOLE_MINUTES = 0.25
+_OTHER_PACE = 0.5
+_NO_AUTHORS = 0.15
+_FEWER_NAMES = 0.6
+_NO_CAPITALS = 0.4
+_SOME_LINKS = 0.12
+_SOME_THREADS = 0.06
 
-
-_LONGEST_THREAD = 60
+_LONGEST_THREAD = 60  # messages; a remix takes only the start of a longer one
 
 
 @dataclass(frozen=True)
-class Draft:
+class Augmented:
     """A made-up channel with no system lines, whose times are seconds."""
 
     channel: LabelledChannel
-    sense: Embeddings
+    embeddings: Embeddings
 
 
-def log_uniform(random: Generator, least: float, most: float) -> float:
-    return float(np.exp(random.uniform(np.log(least), np.log(most))))
+@dataclass(frozen=True)
+class Thread:
+    """A labelled thread, as rows of its stretch."""
+
+    stretch: Stretch
+    rows: Indices
+
+    @property
+    def authors(self) -> Indices:
+        return self.stretch.featurized.transcript.authors[self.rows]
+
+    @property
+    def is_whole_tree(self) -> bool:
+        """Whether it is all of its channel, with every link known, as under a forum's post."""
+        parents = self.stretch.parents[:, 0]
+        return 1 < len(self.rows) == len(parents) and NEVER not in parents
 
 
-def share_of_names_to_hide(random: Generator) -> float:
-    return random.uniform(0.3, 1) * (random.random() < _FEWER_NAMES)
+@dataclass(frozen=True)
+class _Placed:
+    """A thread in the new channel: its number there, its times, and a person for each author."""
+
+    thread: Thread
+    number: int
+    seconds: Floats
+    people: dict[int, int]
 
 
-def gaps_between(stretch: Stretch, rows: Indices, random: Generator) -> Floats:
-    """The seconds before each row but the first, made up where the source is less exact."""
-    gaps = np.diff(stretch.description.transcript.seconds[rows]).clip(min=0)
-    if not np.any(gaps % 60):
-        gaps = np.abs(gaps + random.uniform(-30, 40, len(gaps)))
-    return np.where(np.isnan(gaps), random.lognormal(3.2, 1.2, len(gaps)), gaps)
+# Varying one channel
 
 
-def thinned(stretch: Stretch, rows: Indices, length: int, random: Generator) -> Draft:
-    """From the first of the rows on, as a quieter chat that has only just begun."""
-    original = stretch.description.transcript
+def thinned(stretch: Stretch, rows: Indices, length: int, random: Generator) -> Augmented:
+    """Some of the threads from the first of the rows on, as a quieter chat that has just begun."""
+    original = stretch.featurized.transcript
     rows = np.arange(rows[0], min(rows[0] + 3 * length, stretch.labelled[-1] + 1))
-    rows = rows[_some_threads(stretch.threads[rows], random)][:length]
-    scale = log_uniform(random, 0.3, 6) if random.random() < _OTHER_PACE else 1
-    seconds = np.append(0, np.cumsum(scale * gaps_between(stretch, rows, random)))
-    hidden = share_of_names_to_hide(random)
+    threads = stretch.threads[rows]
+    numbers = np.unique(threads)
+    staying = numbers[random.random(len(numbers)) < random.uniform(0.1, 1.1)]
+    rows = rows[np.isin(threads, [*staying, NEVER, random.choice(threads)])][:length]
+    scale = _log_uniform(random, 0.3, 6) if random.random() < _OTHER_PACE else 1
+    seconds = np.append(0, np.cumsum(scale * _gaps_between(stretch, rows, random)))
+    hidden = _share_of_names_to_hide(random)
     messages = []
     for row, time in zip(rows.tolist(), seconds.tolist(), strict=True):
         message = replace(original.messages[row], time=time)
@@ -65,13 +88,7 @@ def thinned(stretch: Stretch, rows: Indices, length: int, random: Generator) -> 
             message = replace(message, text=original.without_names(row), mentions=None)
         messages.append(message)
     channel = replace(stretch.channel.select(original.lines[rows]), messages=messages)
-    return Draft(channel, stretch.description.sense.of(rows))
-
-
-def _some_threads(threads: Indices, random: Generator) -> Mask:
-    numbers = np.unique(threads)
-    staying = numbers[random.random(len(numbers)) < random.uniform(0.1, 1.1)]
-    return np.isin(threads, [*staying, NEVER, random.choice(threads)])
+    return Augmented(channel, stretch.featurized.embeddings.of(rows))
 
 
 def with_less_evidence(
@@ -94,13 +111,14 @@ def with_less_evidence(
     return replace(channel, messages=messages)
 
 
-def in_unknown_language(draft: Draft, random: Generator) -> Draft:
+def in_unknown_language(made: Augmented, random: Generator) -> Augmented:
     """With nothing that an English encoder can tell, and perhaps no capitals."""
-    meaning, messages = draft.sense.meaning, draft.channel.messages
+    messages, embeddings = made.channel.messages, made.embeddings
     if random.random() < _NO_CAPITALS:
         messages = [replace(message, text=message.text.lower()) for message in messages]
-    sense = replace(draft.sense, meaning=None if meaning is None else random.permutation(meaning))
-    return Draft(replace(draft.channel, messages=messages), sense)
+    if embeddings.sentence is not None:
+        embeddings = replace(embeddings, sentence=random.permutation(embeddings.sentence))
+    return Augmented(replace(made.channel, messages=messages), embeddings)
 
 
 def some_known(threads: Indices, random: Generator) -> tuple[Mask, Mask]:
@@ -112,30 +130,7 @@ def some_known(threads: Indices, random: Generator) -> tuple[Mask, Mask]:
     return links, np.isin(threads, numbers[given])
 
 
-@dataclass(frozen=True)
-class Thread:
-    stretch: Stretch
-    rows: Indices
-
-    @property
-    def authors(self) -> Indices:
-        return self.stretch.description.transcript.authors[self.rows]
-
-    @property
-    def is_whole_tree(self) -> bool:
-        """Whether it is all of its channel, with every link known, as under a forum's post."""
-        parents = self.stretch.parents[:, 0]
-        return 1 < len(self.rows) == len(parents) and NEVER not in parents
-
-
-@dataclass(frozen=True)
-class _Placed:
-    """A thread in the new channel: its number there, its times, and who plays each author."""
-
-    thread: Thread
-    number: int
-    seconds: Floats
-    cast: dict[int, int]
+# Remixing threads into a new channel
 
 
 def threads_of(stretches: Sequence[Stretch]) -> list[Thread]:
@@ -147,9 +142,9 @@ def threads_of(stretches: Sequence[Stretch]) -> list[Thread]:
     return threads
 
 
-def as_channel(threads: Sequence[Thread], length: int, random: Generator) -> Draft:
+def as_channel(threads: Sequence[Thread], length: int, random: Generator) -> Augmented:
     """Neighbouring threads, which share a subject, one after another or several at a time."""
-    people = round(log_uniform(random, 2, 80))
+    people = round(_log_uniform(random, 2, 80))
     chosen: list[Thread] = []
     total, first = 0, int(random.integers(len(threads)))
     while total < length and len(chosen) < len(threads):
@@ -160,27 +155,31 @@ def as_channel(threads: Sequence[Thread], length: int, random: Generator) -> Dra
 
     times = _paced(chosen, random)
     lasting = np.array([each[-1] for each in times if len(each) > 1] or [HOUR])
-    between = np.quantile(lasting, 0.6) / log_uniform(random, 0.08, 3)
+    between = np.quantile(lasting, 0.6) / _log_uniform(random, 0.08, 3)
     starts = np.cumsum(between * random.gamma(0.8, 1.25, len(chosen)))
     activity = np.arange(1, people + 1) ** -random.uniform(0.3, 1.5)
     placed = [
-        _Placed(thread, number, starts[number] + times[number], _cast(thread, activity, random))
+        _Placed(
+            thread, number, starts[number] + times[number], _assign_people(thread, activity, random)
+        )
         for number, thread in enumerate(chosen)
     ]
     return _assembled(placed, length, random)
 
 
-def as_long_post(trees: Sequence[Thread], length: int, random: Generator) -> Draft:
+def as_long_post(trees: Sequence[Thread], length: int, random: Generator) -> Augmented:
     """The comments on several posts, all under the first, so that a post may be far up."""
     placed: list[_Placed] = []
     while sum(len(each.seconds) for each in placed) < length:
         tree = trees[int(random.integers(len(trees)))]
-        seconds = np.append(0, np.cumsum(gaps_between(tree.stretch, tree.rows, random)))
-        cast = {author: len(placed) * _LONGEST_THREAD + author for author in tree.authors.tolist()}
-        cast[int(tree.authors[0])] = 0
-        skipped = int(bool(placed))
+        seconds = np.append(0, np.cumsum(_gaps_between(tree.stretch, tree.rows, random)))
+        people = {
+            author: len(placed) * _LONGEST_THREAD + author for author in tree.authors.tolist()
+        }
+        people[int(tree.authors[0])] = 0
+        skipped = 1 if placed else 0  # only the first post stays
         comments = Thread(tree.stretch, tree.rows[skipped:])
-        placed.append(_Placed(comments, 0, seconds[skipped:], cast))
+        placed.append(_Placed(comments, 0, seconds[skipped:], people))
     return _assembled(placed, length, random, orphans_answer_first=True)
 
 
@@ -196,9 +195,9 @@ def _among_few(thread: Thread, most: int) -> Thread:
 
 def _paced(threads: Sequence[Thread], random: Generator) -> list[Floats]:
     """Each thread's times from 0. People still type their own next line quickly in a slow place."""
-    gaps = [gaps_between(thread.stretch, thread.rows, random) for thread in threads]
+    gaps = [_gaps_between(thread.stretch, thread.rows, random) for thread in threads]
     usual = np.median(np.concatenate([*gaps, [60]])) + 1
-    scale = log_uniform(random, 20, HOUR) / usual
+    scale = _log_uniform(random, 20, HOUR) / usual
     absences = random.uniform(0, 0.25) * (random.random() < 0.6)
     times = []
     for thread, own in zip(threads, gaps, strict=True):
@@ -210,8 +209,8 @@ def _paced(threads: Sequence[Thread], random: Generator) -> list[Floats]:
     return times
 
 
-def _cast(thread: Thread, activity: Floats, random: Generator) -> dict[int, int]:
-    """Anyone may open a thread; the regulars answer more."""
+def _assign_people(thread: Thread, activity: Floats, random: Generator) -> dict[int, int]:
+    """A person for each author. Anyone may open a thread; the regulars answer more."""
     authors = list(dict.fromkeys(thread.authors.tolist()))
     opener = random.choice(len(activity), p=activity**0.5 / np.sum(activity**0.5))
     rest = np.where(np.arange(len(activity)) == opener, 0, activity)
@@ -221,36 +220,59 @@ def _cast(thread: Thread, activity: Floats, random: Generator) -> dict[int, int]
 
 def _assembled(
     placed: Sequence[_Placed], length: int, random: Generator, *, orphans_answer_first: bool = False
-) -> Draft:
+) -> Augmented:
+    """The threads' first `length` messages in order of time, as one channel."""
     slots = sorted(
         (time, index, row)
         for index, each in enumerate(placed)
         for time, row in zip(each.seconds.tolist(), each.thread.rows.tolist(), strict=True)
     )[:length]
     position = {(index, row): at for at, (_, index, row) in enumerate(slots)}
-    hidden = share_of_names_to_hide(random)
-    messages, parents, senses = [], [], []
+    hidden = _share_of_names_to_hide(random)
+    messages, parents, embeddings = [], [], []
     for time, index, row in slots:
         stretch = placed[index].thread.stretch
-        messages.append(_recast(placed[index], row, time, keeps_name=random.random() >= hidden))
+        messages.append(_reassigned(placed[index], row, time, keeps_name=random.random() >= hidden))
         own = [position[index, p] for p in stretch.parents[row].tolist() if (index, p) in position]
-        parents.append(tuple(own) or (0,) * orphans_answer_first)
-        senses.append(stretch.description.sense.of(np.array([row])))
+        if not own and orphans_answer_first:
+            own = [0]
+        parents.append(tuple(own))
+        embeddings.append(stretch.featurized.embeddings.of(np.array([row])))
     threads = np.array([placed[index].number for _, index, _ in slots])
     channel = LabelledChannel(messages, parents, threads, np.arange(len(slots)))
-    return Draft(channel, Embeddings.joined(senses))
+    return Augmented(channel, Embeddings.joined(embeddings))
 
 
-def _recast(placed: _Placed, row: int, time: float, *, keeps_name: bool) -> Message:
-    original = placed.thread.stretch.description.transcript
+def _reassigned(placed: _Placed, row: int, time: float, *, keeps_name: bool) -> Message:
+    """The message at its new time, by its new author, and addressed to the new name or to none."""
+    original = placed.thread.stretch.featurized.transcript
     message, addressee = original.messages[row], int(original.addressees[row])
     text = original.without_names(row)
-    if keeps_name and addressee in placed.cast:
-        mark = "@" if "@" in message.text else ""
-        text = f"{mark}{_name(placed.cast[addressee])}{'' if mark else ':'}\n{text}"
-    author = _name(placed.cast[int(original.authors[row])])
+    if keeps_name and addressee in placed.people:
+        name = _name(placed.people[addressee])
+        text = f"@{name}\n{text}" if "@" in message.text else f"{name}:\n{text}"
+    author = _name(placed.people[int(original.authors[row])])
     return replace(message, author=author, author_id=None, mentions=None, time=time, text=text)
 
 
 def _name(person: int) -> str:
     return f"{person}qx"  # like no word, and like no other name
+
+
+# For both
+
+
+def _log_uniform(random: Generator, least: float, most: float) -> float:
+    return float(np.exp(random.uniform(np.log(least), np.log(most))))
+
+
+def _share_of_names_to_hide(random: Generator) -> float:
+    return random.uniform(0.3, 1) * (random.random() < _FEWER_NAMES)
+
+
+def _gaps_between(stretch: Stretch, rows: Indices, random: Generator) -> Floats:
+    """The seconds before each row but the first, made up where the source is less exact."""
+    gaps = np.diff(stretch.featurized.transcript.seconds[rows]).clip(min=0)
+    if not np.any(gaps % 60):
+        gaps = np.abs(gaps + random.uniform(-30, 40, len(gaps)))
+    return np.where(np.isnan(gaps), random.lognormal(3.2, 1.2, len(gaps)), gaps)

@@ -9,8 +9,18 @@ from replygraph.training.config import Settings, choice, number
 
 # The settings that a trained network's weights depend on.
 SHAPE = (
-    *("encoder", "tokens", "vocabulary", "candidates", "recent_candidates", "width", "word_width"),
-    *("meaning_width", "token_width", "heads", "rounds", "shortlist"),
+    "encoder",
+    "tokens",
+    "vocabulary",
+    "candidates",
+    "recent_candidates",
+    "width",
+    "word_width",
+    "meaning_width",
+    "token_width",
+    "heads",
+    "rounds",
+    "shortlist",
 )
 
 
@@ -51,15 +61,17 @@ class Config(Settings):
     not_clicks: list[str] = field(default_factory=list)
     passes: dict[str, float] = field(default_factory=dict, metadata={"range": (0.001, 100)})
 
-    def passes_over(self, community: str) -> float:
-        return next((n for name, n in self.passes.items() if fnmatchcase(community, name)), 1)
-
-    def has_clicks(self, community: str) -> bool:
-        return not any(fnmatchcase(community, name) for name in self.not_clicks)
-
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.width % self.heads:
             raise ValueError("'width' must be a multiple of 'heads'")
         if max(self.shortlist, self.recent_candidates + 1) > self.candidates:
             raise ValueError("'candidates' must exceed 'recent_candidates' and reach 'shortlist'")
+
+    def passes_over(self, community: str) -> float:
+        """How many times an epoch goes through this input."""
+        return next((n for name, n in self.passes.items() if fnmatchcase(community, name)), 1)
+
+    def has_clicks(self, community: str) -> bool:
+        """Whether this input's sparse links come from a reply button."""
+        return not any(fnmatchcase(community, name) for name in self.not_clicks)

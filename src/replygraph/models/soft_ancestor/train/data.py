@@ -31,9 +31,7 @@ from replygraph.training.cache import CachedEncoder
 
 Mask = NDArray[np.bool_]
 
-_NEARLY_ALL = 0.8
-
-
+_NEARLY_ALL = 0.8  # with a link on this share of its messages, a channel is labelled throughout
 _SOME_STARTS = 0.05  # with this share of starts among the links, starts get labels too
 
 
@@ -58,18 +56,22 @@ class Visibility:
     previous: float = 1.0
 
     def of(self, distances: Indices) -> Floats:
+        """The log of it for links of these lengths."""
         near = np.log(self.previous) / np.maximum(distances, 1) ** 2
         return np.asarray(np.where(distances == 0, np.log(self.start), near), np.float32)
 
 
 class Stretch:
-    """A labelled channel, or a part of one, described for the network."""
+    """A labelled channel, or a part of one, with its features and its labels by row.
+
+    `labelled` are the rows that have a label. `parents` has the shape (rows, most parents + 1).
+    """
 
     def __init__(
-        self, channel: LabelledChannel, description: Featurized, visibility: Visibility
+        self, channel: LabelledChannel, featurized: Featurized, visibility: Visibility
     ) -> None:
-        self.channel, self.description, self.visibility = channel, description, visibility
-        transcript = description.transcript
+        self.channel, self.featurized, self.visibility = channel, featurized, visibility
+        transcript = featurized.transcript
         self.labelled = np.flatnonzero(np.isin(transcript.lines, channel.scored))
         self.threads = channel.threads[transcript.lines]
         parents = np.full((len(transcript), max(map(len, channel.parents)) + 1), NEVER)
@@ -91,9 +93,9 @@ class Stretch:
     def example(
         self, rows: Indices, given_links: Mask | bool = False, given_threads: Mask | bool = False
     ) -> Example:
-        """Some links of the rows, and some threads of the stretch, are given as in an export."""
+        """Of these rows. Some of their links, and some threads, may be given as in an export."""
         known_parents = np.where(given_links, self.parents[rows, 0], NEVER)
-        candidates = self.description.candidates(rows, known_parents)
+        candidates = self.featurized.candidates(rows, known_parents)
         known_threads = np.where(given_threads, self.threads, NEVER)
         allowed = allowed_candidates(rows, candidates, known_parents, known_threads)
         usable = allowed & np.isin(rows, self.labelled)[:, None]
@@ -102,11 +104,33 @@ class Stretch:
         thread = (self.threads[candidates] == own) & (own != NEVER)
         thread &= (candidates == rows[:, None]) == self._starts[rows, None]
         return Example(
-            self.description.inputs(rows, candidates, allowed),
+            self.featurized.inputs(rows, candidates, allowed),
             parents & usable,
             thread & usable,
             self.visibility.of(rows[:, None] - candidates),
         )
+
+
+def prepare(
+    parts: Sequence[LabelledChannel],
+    config: Config,
+    progress: Progress,
+    featurizer: Featurizer | None = None,
+) -> tuple[Featurizer, list[Stretch]]:
+    """Featurize the parts, with the starting model's featurizer or else with a new one."""
+    any_script = featurizer is None or featurizer.spec.any_script
+    stays_put = featurizer is None or featurizer.spec.stays_put
+    transcripts = [
+        transcribe(part.messages, any_script=any_script, stays_put=stays_put) for part in parts
+    ]
+    featurizer = featurizer or _new_featurizer(parts, transcripts, config)
+    stretches = []
+    with progress.task("Describing messages", sum(map(len, transcripts))) as advance:
+        for part, transcript in zip(parts, transcripts, strict=True):
+            featurized = featurizer.featurize(transcript)
+            stretches.append(Stretch(part, featurized, _visibility(part, config)))
+            advance(len(transcript))
+    return featurizer, stretches
 
 
 def has_few_links(channel: LabelledChannel) -> bool:
@@ -117,28 +141,6 @@ def has_few_links(channel: LabelledChannel) -> bool:
     first = 0 if len(linked) < 10 else linked[0]  # so few say nothing of where labelling began
     written = sum(message.kind != "system" for message in channel.messages[first : linked[-1] + 1])
     return len(linked) < _NEARLY_ALL * written
-
-
-def prepare(
-    parts: Sequence[LabelledChannel],
-    config: Config,
-    progress: Progress,
-    describer: Featurizer | None = None,
-) -> tuple[Featurizer, list[Stretch]]:
-    """`describer` is that of the model that training starts from, where there is one."""
-    any_script = describer is None or describer.spec.any_script
-    stays_put = describer is None or describer.spec.stays_put
-    transcripts = [
-        transcribe(part.messages, any_script=any_script, stays_put=stays_put) for part in parts
-    ]
-    describer = describer or _new_describer(parts, transcripts, config)
-    stretches = []
-    with progress.task("Describing messages", sum(map(len, transcripts))) as advance:
-        for part, transcript in zip(parts, transcripts, strict=True):
-            description = describer.describe(transcript)
-            stretches.append(Stretch(part, description, _visibility(part, config)))
-            advance(len(transcript))
-    return describer, stretches
 
 
 def _visibility(part: LabelledChannel, config: Config) -> Visibility:
@@ -152,7 +154,7 @@ def _visibility(part: LabelledChannel, config: Config) -> Visibility:
     )
 
 
-def _new_describer(
+def _new_featurizer(
     parts: Sequence[LabelledChannel], transcripts: Sequence[Transcript], config: Config
 ) -> Featurizer:
     encoder = (
@@ -160,7 +162,7 @@ def _new_describer(
     )
     table = _token_table(config.tokens)
     message_features, pair_features = available_features(
-        with_meaning=encoder is not None, with_tokens=table is not None
+        with_encoder=encoder is not None, with_table=table is not None
     )
     spec = FeatureSpec(
         message_features=message_features,

@@ -1,4 +1,7 @@
-"""One training run of the soft-ancestor network, from a split to a finished model folder."""
+"""One training run of the soft-ancestor network, from a split to a finished model folder.
+
+It has two stages: the network for whole logs, and then, from its weights, the one for live chat.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -26,7 +29,7 @@ from replygraph.models.soft_ancestor import ARCHITECTURE, LIVE_NETWORK, LIVE_WEI
 from replygraph.models.soft_ancestor.featurizer import Featurizer
 from replygraph.models.soft_ancestor.inference import (
     LIVE_TEMPERATURE,
-    stored_describer,
+    load_featurizer,
     stored_temperature,
 )
 from replygraph.models.soft_ancestor.train.adapting import Start, judge
@@ -42,52 +45,9 @@ from replygraph.training.loop import Checkpoint, Schedule, fit, own_torch_state,
 from replygraph.training.splits import Split
 from replygraph.version import VERSION
 
-_WEIGHT = "weight:"
-
-
-_WINDOW = 96  # a stream looks at fewer rows than a block's windows have
-_RATE_SHARE = 0.4  # of the first stage's rate, since it has just seen this data
-
-
-class _Probabilities(nn.Module):
-    """The weights come as inputs, so that the exporter leaves each as it is, under its name."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self._run = partial(functional_call, network.eval())
-
-    def forward(self, inputs: dict[str, Tensor]) -> Tensor:
-        weights = {k.removeprefix(_WEIGHT): v for k, v in inputs.items() if k.startswith(_WEIGHT)}
-        last: Tensor = self._run(weights, (inputs,))[-1]
-        return last.exp()
-
-
-def export_onnx(network: nn.Module, describer: Featurizer, like: bytes | None = None) -> bytes:
-    """A graph for any number of rows and nodes, whose one output is the probabilities.
-
-    `like` is the graph of a network of the same shape. New weights in it spare the slow export.
-    """
-    weights = {_WEIGHT + name: each for name, each in network.state_dict().items()}
-    model = onnx.load_from_string(like or b"")
-    if not weights.keys() <= {each.name for each in model.graph.initializer}:
-        inputs = _sample_inputs(describer)
-        free_axes = dict.fromkeys(weights, 0) | dict.fromkeys(inputs, 1) | {"word_overlap": 2}
-        exported = to_onnx(_Probabilities(network), inputs | weights, free_axes, ["probabilities"])
-        model = onnx.load_from_string(exported)
-    for named in (model.graph.input, model.graph.initializer):
-        for index in reversed(range(len(named))):
-            if named[index].name in weights:
-                del named[index]
-    model.graph.initializer.extend(from_array(each.numpy(), name) for name, each in weights.items())
-    return bytes(model.SerializeToString(deterministic=True))
-
-
-def _sample_inputs(describer: Featurizer) -> dict[str, Tensor]:
-    transcript = describer.transcribe([Message(text="")] * 300)
-    rows = transcript.rows[-41:]
-    description = describer.describe(transcript)
-    candidates = description.candidates(rows, np.full_like(rows, NEVER))
-    return to_tensors(description.inputs(rows, candidates, candidates != NEVER))
+_LIVE_WINDOW = 96  # a stream looks at fewer rows than a block's windows have
+_LIVE_RATE_SHARE = 0.4  # of the first stage's rate, since it has just seen this data
+_WEIGHT_PREFIX = "weight:"  # begins each weight's name in the ONNX graph
 
 
 @dataclass(frozen=True)
@@ -98,56 +58,10 @@ class LiveNetwork:
     temperature: float | None
 
 
-def fit_live(
-    weights: Mapping[str, Tensor],
-    describer: Featurizer,
-    stretches: Sequence[Stretch],
-    dev: Sequence[LabelledChannel],
-    config: Config,
-    checkpoint: Checkpoint,
-    progress: Progress,
-    *,
-    adapting: bool = False,
-    like: bytes | None = None,
-) -> LiveNetwork:
-    """It starts from `weights`. In `adapting`, dev chooses nothing, and the starts are held.
-
-    `like` is as in `export_onnx`.
-    """
-    progress.say("Training for live chat, with no look-ahead.")
-    describer = replace(describer, live=True)
-    config = replace(
-        config,
-        window=min(config.window, _WINDOW),
-        epochs=min(config.live_epochs, config.epochs),
-        learning_rate=(1 if adapting else _RATE_SHARE) * config.learning_rate,
-    )
-
-    def build() -> nn.Module:
-        network = SoftAncestorNetwork(config, describer)
-        network.load_state_dict(weights)
-        return network
-
-    examples = Examples([_as_live(each, describer) for each in stretches], describer, config)
-    task = SoftAncestorTask(examples, dev, describer, config, build().eval() if adapting else None)
-    schedule = replace(Schedule.of(config), least_epochs=config.epochs if adapting else 1)
-    network = fit(build, task, schedule, checkpoint, progress).network
-    files = {
-        LIVE_NETWORK: export_onnx(network, describer, like),
-        LIVE_WEIGHTS: to_safetensors(network.state_dict()),
-    }
-    return LiveNetwork(files, None if adapting else fit_temperature(task.model(network), dev))
-
-
-def _as_live(stretch: Stretch, describer: Featurizer) -> Stretch:
-    transcript = describer.transcribe(stretch.channel.messages)
-    description = describer.describe(transcript, stretch.description.sense)
-    return Stretch(stretch.channel, description, stretch.visibility)
-
-
 def run(
     split: Split, config: Config, destination: Destination, command: str, progress: Progress
 ) -> None:
+    """Train a new model."""
     job = _Job(split, config, destination, command, progress)
     with own_torch_state(threads=1):  # sums differ with the number of threads
         task, network, live = job.fit()
@@ -156,7 +70,7 @@ def run(
             f"`{community}`" if community else "Dev": {TITLES[key]: own[key] for key in own}
             for community, own in task.scores(task.model(network, temperature), split.dev).items()
         }
-        job.save(network, live, task.describer, temperature, scores)
+        job.save(network, live, task.featurizer, temperature, scores)
 
 
 def adapt(
@@ -167,7 +81,7 @@ def adapt(
     command: str,
     progress: Progress,
 ) -> None:
-    """What is held back chooses nothing here, so that it can judge the result."""
+    """Fine-tune `start`. What is held back chooses nothing, so that it can judge the result."""
     job = _Job(split, config, destination, command, progress, start)
     with own_torch_state(threads=1):
         task, network, live = job.fit()
@@ -178,7 +92,7 @@ def adapt(
         )
         outcome = judge(start, split.dev, before, after)
         scores = {"Before": outcome.before, "After": outcome.after}
-        job.save(network, live, task.describer, temperature, scores, outcome.verdict)
+        job.save(network, live, task.featurizer, temperature, scores, outcome.verdict)
     for line in outcome.lines:
         progress.say(line)
     if outcome.is_better:
@@ -189,6 +103,8 @@ def adapt(
 
 @dataclass(frozen=True)
 class _Job:
+    """What training anew and fine-tuning have in common."""
+
     split: Split
     config: Config
     destination: Destination
@@ -200,18 +116,19 @@ class _Job:
         split, config, start = self.split, self.config, self.start
         self.destination.create()
         self.progress.say(split.summary())
-        given = stored_describer(start.folder) if start else None
-        describer, stretches = prepare(split.train, config, self.progress, given)
-        examples = Examples(stretches, describer, config)
-        identity = [VERSION, config.stored(), asdict(describer.spec), split.digest()]
-        identity += [start.folder.config.files] if start else []
+        given = load_featurizer(start.folder) if start else None
+        featurizer, stretches = prepare(split.train, config, self.progress, given)
+        examples = Examples(stretches, featurizer, config)
+        identity = [VERSION, config.stored(), asdict(featurizer.spec), split.digest()]
+        if start:
+            identity.append(start.folder.config.files)
         run_name = folder.checksum(json.dumps(identity).encode())
         schedule = Schedule.of(config)
         if not split.chooses_epoch:
             schedule = replace(schedule, least_epochs=config.epochs)
 
         def build() -> SoftAncestorNetwork:
-            network = SoftAncestorNetwork(config, describer)
+            network = SoftAncestorNetwork(config, featurizer)
             if start:
                 try:
                     network.load_state_dict(load(start.folder.read(folder.WEIGHTS)))
@@ -221,23 +138,29 @@ class _Job:
             return network
 
         teacher = build().eval() if start else None
-        task = SoftAncestorTask(examples, split.dev, describer, config, teacher)
+        task = SoftAncestorTask(examples, split.dev, featurizer, config, teacher)
         checkpoint = Checkpoint(self.destination.checkpoint, run_name)
         network = fit(build, task, schedule, checkpoint, self.progress).network
         if not config.live_epochs:
             return task, network, None
-        stored = self._earlier(LIVE_WEIGHTS)
+        stored = self._start_file(LIVE_WEIGHTS)
         weights = load(stored) if stored else network.state_dict()
         checkpoint = Checkpoint(self.destination.second_checkpoint, run_name)
         live = fit_live(
-            *(weights, describer, stretches, split.dev, config, checkpoint, self.progress),
+            weights,
+            featurizer,
+            stretches,
+            split.dev,
+            config,
+            checkpoint,
+            self.progress,
             adapting=start is not None,
-            like=self._earlier(LIVE_NETWORK),
+            like=self._start_file(LIVE_NETWORK),
         )
         return task, network, live
 
-    def _earlier(self, file: str) -> bytes | None:
-        """A file of the model that training starts from."""
+    def _start_file(self, file: str) -> bytes | None:
+        """A file of the model that training starts from, if there is one and it has that file."""
         start = self.start and self.start.folder
         return start.read(file) if start and file in start.config.files else None
 
@@ -245,7 +168,7 @@ class _Job:
         self,
         network: nn.Module,
         live: LiveNetwork | None,
-        describer: Featurizer,
+        featurizer: Featurizer,
         temperature: float,
         scores: Mapping[str, Mapping[str, float]],
         verdict: str = "",
@@ -254,24 +177,28 @@ class _Job:
         seen = set(sample_fingerprints(self.split.train))
         seen.update(self.start.model.fingerprints if self.start else ())
         files = {
-            folder.NETWORK: export_onnx(network, describer, self._earlier(folder.NETWORK)),
+            folder.NETWORK: export_onnx(network, featurizer, self._start_file(folder.NETWORK)),
             folder.WEIGHTS: to_safetensors(network.state_dict()),
-            folder.VOCABULARY: json.dumps(describer.vocabulary.words).encode(),
+            folder.VOCABULARY: json.dumps(featurizer.vocabulary.words).encode(),
             folder.FINGERPRINTS: json.dumps(sorted(seen)).encode(),
         }
-        if describer.table:
-            files[folder.TOKENIZER] = describer.table.tokenizer
-            files[TOKEN_TABLE] = describer.table.table
-        features = {**asdict(describer.spec), "temperature": temperature}
+        if featurizer.table:
+            files[folder.TOKENIZER] = featurizer.table.tokenizer
+            files[TOKEN_TABLE] = featurizer.table.table
+        features = {**asdict(featurizer.spec), "temperature": temperature}
         if live:
             files.update(live.files)
             earlier = self.start.folder.config.features if self.start else {}
             features[LIVE_TEMPERATURE] = live.temperature or earlier.get(LIVE_TEMPERATURE, 1.0)
-        encoder = ENCODERS.get(self.config.encoder)
+        encoder = None
+        if self.start:
+            encoder = self.start.folder.config.encoder
+        elif self.config.encoder in ENCODERS:
+            encoder = asdict(ENCODERS[self.config.encoder])
         stored = folder.ModelConfig(
             architecture=ARCHITECTURE,
             features=features,
-            encoder=self.start.folder.config.encoder if self.start else encoder and asdict(encoder),
+            encoder=encoder,
             settings=self.config.stored(),
         )
         self.destination.finish(stored, files, self._card(scores, verdict))
@@ -296,3 +223,103 @@ class _Job:
             scores=scores,
             verdict=verdict,
         )
+
+
+def fit_live(
+    weights: Mapping[str, Tensor],
+    featurizer: Featurizer,
+    stretches: Sequence[Stretch],
+    dev: Sequence[LabelledChannel],
+    config: Config,
+    checkpoint: Checkpoint,
+    progress: Progress,
+    *,
+    adapting: bool = False,
+    like: bytes | None = None,
+) -> LiveNetwork:
+    """Train the live network, starting from `weights`.
+
+    In `adapting`, dev chooses nothing, and the starts of threads are held as they were.
+    `like` is as in `export_onnx`.
+    """
+    progress.say("Training for live chat, with no look-ahead.")
+    featurizer = replace(featurizer, live=True)
+    config = replace(
+        config,
+        window=min(config.window, _LIVE_WINDOW),
+        epochs=min(config.live_epochs, config.epochs),
+        learning_rate=(1 if adapting else _LIVE_RATE_SHARE) * config.learning_rate,
+    )
+
+    def build() -> nn.Module:
+        network = SoftAncestorNetwork(config, featurizer)
+        network.load_state_dict(weights)
+        return network
+
+    examples = Examples([_as_live(each, featurizer) for each in stretches], featurizer, config)
+    task = SoftAncestorTask(examples, dev, featurizer, config, build().eval() if adapting else None)
+    schedule = replace(Schedule.of(config), least_epochs=config.epochs if adapting else 1)
+    network = fit(build, task, schedule, checkpoint, progress).network
+    files = {
+        LIVE_NETWORK: export_onnx(network, featurizer, like),
+        LIVE_WEIGHTS: to_safetensors(network.state_dict()),
+    }
+    return LiveNetwork(files, None if adapting else fit_temperature(task.model(network), dev))
+
+
+def _as_live(stretch: Stretch, featurizer: Featurizer) -> Stretch:
+    transcript = featurizer.transcribe(stretch.channel.messages)
+    featurized = featurizer.featurize(transcript, stretch.featurized.embeddings)
+    return Stretch(stretch.channel, featurized, stretch.visibility)
+
+
+# Export
+
+
+def export_onnx(network: nn.Module, featurizer: Featurizer, like: bytes | None = None) -> bytes:
+    """A graph for any number of rows and nodes, whose one output is the probabilities.
+
+    `like` is the graph of a network of the same shape. New weights in it spare the slow export.
+    """
+    weights = {_WEIGHT_PREFIX + name: each for name, each in network.state_dict().items()}
+    model = onnx.load_from_string(like or b"")
+    if not weights.keys() <= {each.name for each in model.graph.initializer}:
+        inputs = _sample_inputs(featurizer)
+        free_axes = dict.fromkeys(weights, 0) | dict.fromkeys(inputs, 1) | {"word_overlap": 2}
+        exported = to_onnx(_Probabilities(network), inputs | weights, free_axes, ["probabilities"])
+        model = onnx.load_from_string(exported)
+    # The weights were inputs of the graph; now they become its constants.
+    for named in (model.graph.input, model.graph.initializer):
+        for index in reversed(range(len(named))):
+            if named[index].name in weights:
+                del named[index]
+    model.graph.initializer.extend(from_array(each.numpy(), name) for name, each in weights.items())
+    return bytes(model.SerializeToString(deterministic=True))
+
+
+class _Probabilities(nn.Module):
+    """The network as it is exported: it gives the last round's probabilities.
+
+    The weights come as inputs, so that the exporter leaves each as it is, under its name.
+    """
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self._run = partial(functional_call, network.eval())
+
+    def forward(self, inputs: dict[str, Tensor]) -> Tensor:
+        weights = {
+            name.removeprefix(_WEIGHT_PREFIX): each
+            for name, each in inputs.items()
+            if name.startswith(_WEIGHT_PREFIX)
+        }
+        last: Tensor = self._run(weights, (inputs,))[-1]
+        return last.exp()
+
+
+def _sample_inputs(featurizer: Featurizer) -> dict[str, Tensor]:
+    transcript = featurizer.transcribe([Message(text="")] * 300)
+    rows = transcript.rows[-41:]
+    featurized = featurizer.featurize(transcript)
+    candidates = featurized.candidates(rows, np.full_like(rows, NEVER))
+    return to_tensors(featurized.inputs(rows, candidates, candidates != NEVER))

@@ -25,65 +25,30 @@ from replygraph.models.soft_ancestor.train.data import has_few_links
 from replygraph.models.soft_ancestor.train.examples import Examples
 from replygraph.training.splits import by_community, labelled_parts, latest
 
-_CHOOSING_SCORES = ("link_f", "one_to_one")
+_CHOOSING_SCORES = ("link_f", "one_to_one")  # they choose the epoch
 _CHOOSING_MESSAGES = 5000  # of each community, since they are linked after every epoch
 _MOST_COMMUNITIES = 12  # more inputs than these are the files of one collection
 
-
-_LEAST_LINKS = 300
-_BOUNDS = (0.5, 2.0)
-
-
-def partial_label_loss(
-    rounds: Sequence[Tensor],
-    gold_parents: Tensor,
-    gold_thread: Tensor,
-    thread_weight: float,
-    visibility: Tensor | float = 0.0,
-) -> Tensor:
-    """-log P(a gold parent) - weight * log P(a candidate in the gold thread), summed over rows.
-
-    All of shape (rows, candidates). A row with no True in a mask has no label of that kind, and
-    adds nothing for it. The last round, which is the one in use, counts as much as the rest.
-
-    A parent's probability is that given that the link has a label, by Bayes' rule with the log
-    odds in `visibility`. So the network itself learns what holds for all messages.
-    """
-    losses = [
-        _surprise((each + visibility).log_softmax(1), gold_parents)
-        + thread_weight * _surprise(each, gold_thread)
-        for each in rounds
-    ]
-    return losses[-1] + sum(losses[:-1]) / max(len(losses) - 1, 1)
-
-
-def start_drift(log_probabilities: Tensor, reference: Tensor) -> Tensor:
-    """The cross-entropy of "starts a thread" against a reference's, summed over rows."""
-    ours, theirs = (
-        each[:, 0].exp().clamp(1e-6, 1 - 1e-6) for each in (log_probabilities, reference)
-    )
-    return binary_cross_entropy(ours, theirs, reduction="sum")
-
-
-def _surprise(log_probabilities: Tensor, gold: Tensor) -> Tensor:
-    labelled = gold.any(dim=1)
-    return -log_probabilities[labelled].masked_fill(~gold[labelled], -torch.inf).logsumexp(1).sum()
+_LEAST_LINKS_TO_CALIBRATE = 300
+_TEMPERATURE_BOUNDS = (0.5, 2.0)
 
 
 class SoftAncestorTask:
-    """No reply click starts a thread, so clicks alone would teach that nothing does. On the
-    messages between them, the network is held to the starts of the `teacher` that it began as.
+    """The losses and the dev scores, for the training loop.
+
+    No reply click starts a thread, so clicks alone would teach that nothing does. On the messages
+    between them, the network is held to the starts of the `teacher` that it began as.
     """
 
     def __init__(
         self,
         examples: Examples,
         dev: Sequence[LabelledChannel],
-        describer: Featurizer,
+        featurizer: Featurizer,
         config: Config,
         teacher: nn.Module | None = None,
     ) -> None:
-        self.steps, self.describer = examples.steps, describer
+        self.steps, self.featurizer = examples.steps, featurizer
         self._examples, self._config, self._teacher = examples, config, teacher
         self._dev_parts = [
             part
@@ -109,11 +74,11 @@ class SoftAncestorTask:
             if self._teacher and between.any():
                 with torch.no_grad():
                     reference = self._teacher(inputs)[-1]
-                total = total + start_drift(rounds[-1][between], reference[between])
+                total = total + _start_drift(rounds[-1][between], reference[between])
             yield total / self._config.window
 
     def validate(self, network: nn.Module) -> dict[str, float]:
-        """Each community counts the same."""
+        """The scores that choose the epoch. Each community counts the same."""
         scores = self.scores(self.model(network), self._dev_parts).values()
         found = {name: [own[name] for own in scores if name in own] for name in _CHOOSING_SCORES}
         return {TITLES[name]: float(np.mean(values)) for name, values in found.items() if values}
@@ -131,40 +96,83 @@ class SoftAncestorTask:
         }
 
     def model(self, network: nn.Module, temperature: float = 1.0) -> Model:
+        """A model that links with the torch network as it stands."""
+
         @torch.no_grad()
         def run(inputs: dict[str, NDArray[Any]]) -> Floats:
             return np.asarray(network(to_tensors(inputs))[-1].exp().numpy())
 
-        return SoftAncestorModel("training", self.describer, tempered(run, temperature))
+        return SoftAncestorModel("training", self.featurizer, tempered(run, temperature))
 
 
 def to_tensors(inputs: dict[str, NDArray[Any]]) -> dict[str, Tensor]:
     return {name: torch.from_numpy(array) for name, array in inputs.items()}
 
 
+def partial_label_loss(
+    rounds: Sequence[Tensor],
+    gold_parents: Tensor,
+    gold_thread: Tensor,
+    thread_weight: float,
+    visibility: Tensor | float = 0.0,
+) -> Tensor:
+    """-log P(a gold parent) - weight * log P(a candidate in the gold thread), summed over rows.
+
+    All of shape (rows, candidates). A row with no True in a mask has no label of that kind, and
+    adds nothing for it. The last round, which is the one in use, counts as much as the rest.
+
+    A parent's probability is that given that the link has a label, by Bayes' rule with the log
+    odds in `visibility`. So the network itself learns what holds for all messages.
+    """
+    losses = [
+        _negative_log_likelihood((each + visibility).log_softmax(1), gold_parents)
+        + thread_weight * _negative_log_likelihood(each, gold_thread)
+        for each in rounds
+    ]
+    return losses[-1] + sum(losses[:-1]) / max(len(losses) - 1, 1)
+
+
+def _start_drift(log_probabilities: Tensor, reference: Tensor) -> Tensor:
+    """The cross-entropy of "starts a thread" against a reference's, summed over rows."""
+    ours, theirs = (
+        each[:, 0].exp().clamp(1e-6, 1 - 1e-6) for each in (log_probabilities, reference)
+    )
+    return binary_cross_entropy(ours, theirs, reduction="sum")
+
+
+def _negative_log_likelihood(log_probabilities: Tensor, gold: Tensor) -> Tensor:
+    labelled = gold.any(dim=1)
+    return -log_probabilities[labelled].masked_fill(~gold[labelled], -torch.inf).logsumexp(1).sum()
+
+
 def fit_temperature(model: Model, channels: Sequence[LabelledChannel]) -> float | None:
-    """None with too few links. Labels here and there are no fair sample, and are left out."""
+    """The temperature at which confidence best matches accuracy, or None with too few links.
+
+    Labels here and there are no fair sample, and are left out.
+    """
     cases = [
         case
         for channel in channels
         if any(channel.parents) and not has_few_links(channel)
-        for case in _cases(model, channel)
+        for case in _labelled_links(model, channel)
     ]
-    if len(cases) < _LEAST_LINKS:
+    if len(cases) < _LEAST_LINKS_TO_CALIBRATE:
         return None
     logits = np.full((len(cases), max(len(own) for own, _ in cases)), -np.inf)
     for row, (own, _) in zip(logits, cases, strict=True):
         row[: len(own)] = np.log(np.clip(own, 1e-12, None))
     right = np.array([is_right for _, is_right in cases])
 
-    def surprise(temperature: float) -> float:
+    def log_loss(temperature: float) -> float:
         confidence = softmax(logits / temperature, axis=1).max(axis=1)
         return float(-np.log(np.where(right, confidence, 1 - confidence).clip(1e-6)).mean())
 
-    return round(float(minimize_scalar(surprise, bounds=_BOUNDS, method="bounded").x), 2)
+    return round(
+        float(minimize_scalar(log_loss, bounds=_TEMPERATURE_BOUNDS, method="bounded").x), 2
+    )
 
 
-def _cases(model: Model, channel: LabelledChannel) -> list[tuple[list[float], bool]]:
+def _labelled_links(model: Model, channel: LabelledChannel) -> list[tuple[list[float], bool]]:
     """For each labelled link, the candidates' probabilities and whether the best one is right."""
     cases, scored = [], set(channel.scored.tolist())
 
