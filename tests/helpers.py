@@ -1,3 +1,4 @@
+import contextlib
 import io
 import json
 import os
@@ -9,13 +10,30 @@ from operator import attrgetter
 from pathlib import Path
 from unittest import mock
 
+from replygraph.cli.main import run_command
+
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("REPLYGRAPH_SHARED", ROOT.parent / "shared"))
 EXAMPLE = ROOT / "examples" / "workshop.log"
 COMMAND = [sys.executable, "-m", "replygraph"]
 
 
+def invoke(*arguments, stdin=b"", cwd="."):
+    """The command in this process, with a result like that of `run`, which is far slower."""
+    arguments = list(map(str, arguments))
+    streams = {
+        "stdin": io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin)), "utf-8"),
+        "stdout": io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", write_through=True),
+        "stderr": io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True),
+    }
+    with mock.patch.multiple(sys, **streams), contextlib.chdir(cwd):
+        status = run_command(arguments)
+    stdout, stderr = (streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr"))
+    return subprocess.CompletedProcess(arguments, status, stdout, stderr)
+
+
 def run(*arguments, stdin=b"", **options):
+    """The command in a process of its own: for signals, limits, the environment and imports."""
     result = subprocess.run(
         [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, check=False, **options
     )

@@ -7,12 +7,9 @@ import subprocess
 import sys
 
 import pytest
-from helpers import COMMAND, EXAMPLE, interleaved, records, run, unlabelled, write_jsonl
-from typer.main import get_command
-from typer.testing import CliRunner
+from helpers import COMMAND, EXAMPLE, interleaved, invoke, records, run, unlabelled, write_jsonl
 
-from replygraph.cli.commands import app
-
+COMMANDS = ["link", "view", "convert", "evaluate", "train", "pairs", "rank", "topics"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and pseudo-terminals")
 
 
@@ -20,34 +17,41 @@ def test_a_pipe_gets_json_lines_and_linking_them_again_changes_nothing():
     once = run("link", EXAMPLE, "--model", "fast")
     assert (once.returncode, once.stderr) == (0, "")
     assert [record["id"] for record in records(once.stdout)] == [str(n) for n in range(18)]
-    assert run("link", "-", "--model", "fast", stdin=once.stdout.encode()).stdout == once.stdout
+    assert invoke("link", "-", "--model", "fast", stdin=once.stdout.encode()).stdout == once.stdout
 
 
 def test_convert_infers_nothing_and_loses_nothing(tmp_path):
-    assert run("convert", EXAMPLE, "-o", tmp_path / "a.jsonl").returncode == 0
+    assert invoke("convert", EXAMPLE, "-o", tmp_path / "a.jsonl").returncode == 0
     assert "reply_to" not in (tmp_path / "a.jsonl").read_text()
-    direct, converted = (run("link", f, "--model", "fast") for f in (EXAMPLE, tmp_path / "a.jsonl"))
+    direct, converted = (
+        invoke("link", f, "--model", "fast") for f in (EXAMPLE, tmp_path / "a.jsonl")
+    )
     assert converted.stdout == direct.stdout
 
 
 def test_evaluate_prints_a_table_or_json(tmp_path):
     gold = write_jsonl(tmp_path / "gold.jsonl", interleaved(50))
-    table = run("evaluate", gold, "--model", "previous", "--against", "first").stdout
-    report = json.loads(run("evaluate", gold, "--model", "previous", "--json").stdout)
+    table = invoke("evaluate", gold, "--model", "previous", "--against", "first").stdout
+    report = json.loads(invoke("evaluate", gold, "--model", "previous", "--json").stdout)
     assert "50 of 50 messages have a label" in table
     assert re.search(rf"Link F +{report['scores']['link_f']:.1f} ", table)
 
 
-@pytest.mark.parametrize("command", get_command(app).commands)
+def test_the_help_lists_the_commands_with_the_most_used_first():
+    _, _, listed = invoke("--help").stdout.partition("Commands")
+    assert re.findall(r"^\W (\w+)", listed, re.MULTILINE) == COMMANDS
+
+
+@pytest.mark.parametrize("command", COMMANDS)
 def test_the_help_shows_no_flag_as_taking_a_value(command):
-    shown = CliRunner().invoke(app, [command, "--help"]).output
+    shown = invoke(command, "--help").stdout
     assert "--help" in shown
     assert [line for line in shown.splitlines() if "<bool>" in line and "--help" not in line] == []
 
 
 def test_an_empty_file_gives_nothing_and_a_warning(tmp_path):
     (tmp_path / "a.log").touch()
-    result = run("link", tmp_path / "a.log")
+    result = invoke("link", tmp_path / "a.log")
     assert (result.returncode, result.stdout) == (0, "")
     assert "a.log: empty" in result.stderr
 
@@ -71,7 +75,7 @@ def test_an_empty_file_gives_nothing_and_a_warning(tmp_path):
 def test_bad_input_exits_with_2_and_one_line_and_touches_nothing(tmp_path, content, options, cause):
     (tmp_path / "in.jsonl").write_bytes(content)
     (tmp_path / "out.jsonl").write_text("old")
-    result = run("link", "in.jsonl", "-o", "out.jsonl", *options, cwd=tmp_path)
+    result = invoke("link", "in.jsonl", "-o", "out.jsonl", *options, cwd=tmp_path)
     assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
     assert cause in result.stderr
     files = {file.name: file.read_bytes() for file in tmp_path.iterdir()}
