@@ -13,8 +13,7 @@ from replygraph import ReplyGraphError
 from replygraph.encoders import Encoder, EncoderUnavailableError
 from replygraph.evaluation.metrics import rank_scores
 from replygraph.topics import topics
-from replygraph.writers import rankings
-from replygraph.writers import topics as topic_text
+from replygraph.writers.console import write_rankings, write_topics
 
 SHOP = {
     "response": "It ships on Monday, by courier.",
@@ -147,7 +146,7 @@ def test_other_files_in_a_folder_of_instances_are_skipped_with_a_warning(tmp_pat
 
 def test_a_users_own_reasons_are_kept_and_not_taken_for_ours():
     ranked = replygraph.rank(SHOP | {"reasons": "mine"}, model="first")
-    rankings.write(ranked, shown := io.StringIO())
+    write_rankings(ranked, shown := io.StringIO())
     assert ranked[0]["reasons"] == "mine"
     assert shown.getvalue().count("\n") == 5
 
@@ -224,9 +223,9 @@ def test_a_terminal_gets_colours_and_users_text_stays_text(ranker, monkeypatch):
     text = "[bold]the partition[/bold] :smile: \x1b[2J?"
     instance = {"response": text, "candidates": [text]}
     shown = io.StringIO()
-    topic_text.write(topics([{"author": text, "text": text}]), shown)
+    write_topics(topics([{"author": text, "text": text}]), shown)
     assert "31mpartition" in shown.getvalue()
     assert "34mthe" in shown.getvalue()
-    rankings.write(replygraph.rank(instance, model=ranker, explain=True), shown)
+    write_rankings(replygraph.rank(instance, model=ranker, explain=True), shown)
     assert "\x1b[2J" not in shown.getvalue()
     assert shown.getvalue().count("[bold]the partition[/bold] :smile:") == 3

@@ -20,6 +20,7 @@ from replygraph.text.escape import unguard
 from replygraph.writers import captions
 from replygraph.writers.output import INSTANCES, MESSAGES, Output
 
+STREAMED = [name for name in MESSAGES.names if name != "convokit"]
 NASTY = "a\x00\x07\x1b[2J\x9b\x7f\rb\ud83d\uffff"
 AWKWARD = [
     Message(channel=NASTY, id=NASTY, author=NASTY, text=NASTY + "?", meta={NASTY: NASTY}),
@@ -46,7 +47,7 @@ def test_every_format_writes_any_messages_as_utf8(tmp_path, to, messages):
     assert (last in file.read_text("utf-8")) == bool(messages)
 
 
-@pytest.mark.parametrize("to", MESSAGES.writers)
+@pytest.mark.parametrize("to", STREAMED)
 def test_control_codes_never_reach_a_terminal(monkeypatch, to):
     monkeypatch.setattr(sys, "stdout", Terminal())
     Output("-", to).write(AWKWARD)
@@ -127,7 +128,7 @@ def test_an_id_that_a_spreadsheet_has_rounded_is_refused(tmp_path, rounded, colu
         list(replygraph.read(tmp_path / "in.csv"))
 
 
-@pytest.mark.parametrize("to", [name for name in MESSAGES.writers if name != "csv"])
+@pytest.mark.parametrize("to", [name for name in STREAMED if name != "csv"])
 def test_direction_overrides_are_spelled_out_in_every_field(tmp_path, to):
     turned = "a\u202eb\u2067"
     first = Message(channel=turned, id=turned, author=turned, text=turned, thread=turned)

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 import replygraph
 from replygraph import Message, ReplyGraph, ReplyGraphError
-from replygraph.writers import output as formats
 
 
 def tree(tmp_path, messages):
@@ -137,15 +136,16 @@ def test_long_lines_wrap_and_lose_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")])
-def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch, failure):
-    def fail(messages, stream):
-        stream.write("half")
-        raise failure
+def test_a_failed_write_leaves_the_old_file(tmp_path, failure):
+    class Fatal:
+        def __str__(self):
+            assert any(file.stat().st_size > len("old") for file in tmp_path.iterdir())
+            raise failure
 
-    monkeypatch.setitem(formats.MESSAGES.writers, "jsonl", fail)
     (tmp_path / "out.jsonl").write_text("old")
+    graph = ReplyGraph([*[Message(text="a" * 100)] * 1000, Message(text="b", meta={"x": Fatal()})])
     with pytest.raises((KeyboardInterrupt, ReplyGraphError)):
-        replygraph.link([{"text": "a"}], model="gap").write(tmp_path / "out.jsonl")
+        graph.write(tmp_path / "out.jsonl")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 

@@ -20,7 +20,7 @@ _TERMINATIONS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasa
 
 
 @contextmanager
-def complete_or_nothing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+def atomic_file(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """A stream whose content replaces the file only once all of it is on the disk.
 
     A `private` file is open to its owner alone. Another keeps the mode of the one that it replaces.
@@ -46,12 +46,12 @@ def complete_or_nothing(path: Path, *, private: bool = False) -> Iterator[Binary
 
 
 def write_file(path: Path, content: bytes) -> None:
-    with complete_or_nothing(path) as stream:
+    with atomic_file(path) as stream:
         stream.write(content)
 
 
 @contextmanager
-def all_files_or_none(folder: Path) -> Iterator[Path]:
+def atomic_folder(folder: Path) -> Iterator[Path]:
     """A draft whose files reach the folder once all are written. The folder's other files stay."""
     with cleanup_on_termination(), failure_named(folder):
         target = Path(os.path.realpath(folder))

@@ -17,8 +17,8 @@ import msgspec
 
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.files import (
+    atomic_file,
     cleanup_on_termination,
-    complete_or_nothing,
     failure_named,
     remove_drafts,
 )
@@ -212,7 +212,7 @@ class Stream:
                 first_id=safe_id if reserved else self._first_id,
                 channels=channels,
             )
-        with complete_or_nothing(path, private=True) as file:
+        with atomic_file(path, private=True) as file:
             # Not msgspec's encoder, which refuses a text with half of an emoji.
             file.write(json.dumps(state, default=_as_json).encode())
 

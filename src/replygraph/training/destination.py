@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from replygraph.errors import ReplyGraphError
-from replygraph.files import complete_or_nothing
+from replygraph.files import atomic_file
 from replygraph.models.folder import CARD, CHECKPOINT, CONFIG, ModelConfig, ModelFolder, checksum
 from replygraph.version import VERSION
 
@@ -52,7 +52,7 @@ class Destination:
         outdated = [self.path / name for name in self._model_files() if name not in files]
         with ExitStack() as stack:
             for name, content in files.items():
-                stream = stack.enter_context(complete_or_nothing(self.path / name))
+                stream = stack.enter_context(atomic_file(self.path / name))
                 stream.write(content)
                 stream.flush()
         for file in (*outdated, self.second_checkpoint, self.checkpoint):

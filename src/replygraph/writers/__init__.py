@@ -1,1 +1,1 @@
-"""From messages to output. A format is one module, listed in `formats`."""
+"""From messages to output. A format is one module here, and one line in `output.MESSAGES`."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from replygraph.errors import ReplyGraphError
-from replygraph.files import all_files_or_none, is_draft
+from replygraph.files import atomic_folder, is_draft
 from replygraph.messages import Message
 from replygraph.times import elapsed_seconds, to_seconds
 from replygraph.writers.captions import display_name, title
@@ -73,7 +73,7 @@ def write(messages: Sequence[Message], folder: Path) -> None:
         [_MARK],
         [_INDEX],
     )
-    with all_files_or_none(folder) as draft:
+    with atomic_folder(folder) as draft:
         for name, values in zip(FILES, contents, strict=True):
             # ASCII, because ConvoKit reads in the machine's own encoding.
             with (draft / name).open("w", encoding="ascii", newline="\n") as file:

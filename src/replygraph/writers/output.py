@@ -1,89 +1,76 @@
-"""The output formats, and where the output goes."""
+"""The list of output formats, and the file, folder or stream that a result is written to."""
 
 import codecs
 import gzip
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from itertools import islice, product
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, Any, NamedTuple, TextIO
 
 from replygraph.errors import ReplyGraphError
-from replygraph.files import complete_or_nothing
-from replygraph.writers import chunks, convokit, csv, jsonl
+from replygraph.files import atomic_file
 
-Writer = Callable[[Any, TextIO], None]
 PAGE = "html"
 _CORPUS = "convokit"  # the one format that is a folder
+_LINES_AT_ONCE = 1000
 
 
-def _lazy(module: str, function: str = "write") -> Writer:
-    """Imported on use. Together these would be a tenth of the time for a short log."""
+class Format(NamedTuple):
+    """An output format. `writer` names a function in this package, `write(result, stream)`.
 
-    def write(*arguments: Any, **options: Any) -> None:
-        getattr(import_module(f"replygraph.writers.{module}"), function)(*arguments, **options)
+    It is imported on use: all of them together would be a tenth of the time for a short log.
+    """
 
-    return write
+    name: str
+    writer: str
+    suffixes: tuple[str, ...] = ()
 
 
-_THREADS_AS_CSV = _lazy("threads", "write_csv")
-
-
-@dataclass(frozen=True)
 class Formats:
-    """How one kind of result is written. A pipe gets the first format, a terminal the last."""
+    """The formats for one kind of result. The first is the default, except on a terminal."""
 
-    writers: Mapping[str, Writer]
-    suffixes: Mapping[str, str]
-    has_corpus: bool = False
-
-    @property
-    def names(self) -> list[str]:
-        return [*self.writers, *[_CORPUS] * self.has_corpus]
+    def __init__(self, *formats: Format, on_terminal: str) -> None:
+        self.by_name = {each.name: each for each in formats}
+        self.names = list(self.by_name)
+        self.default, self.on_terminal = self.names[0], on_terminal
+        defaults_first = (self.default, on_terminal, *self.names)
+        self.suffixes = {
+            suffix: name for name in defaults_first for suffix in self.by_name[name].suffixes
+        }
 
 
 MESSAGES = Formats(
-    {
-        "jsonl": jsonl.write,
-        "csv": csv.write,
-        "markdown": _lazy("markdown"),
-        "graphml": _lazy("graphml"),
-        PAGE: _lazy("page"),
-        "irc-links": _lazy("irc_links"),
-        "threads": _lazy("threads"),
-        "chunks": chunks.write,
-        "tree": _lazy("tree"),
-    },
-    {
-        ".jsonl": "jsonl",
-        ".ndjson": "jsonl",
-        ".txt": "tree",
-        ".csv": "csv",
-        ".md": "markdown",
-        ".markdown": "markdown",
-        ".graphml": "graphml",
-        ".html": PAGE,
-        ".htm": PAGE,
-    },
-    has_corpus=True,
+    Format("jsonl", "jsonl.write", (".jsonl", ".ndjson")),
+    Format("csv", "csv.write", (".csv",)),
+    Format("markdown", "markdown.write", (".md", ".markdown")),
+    Format("graphml", "graphml.write", (".graphml",)),
+    Format(PAGE, "page.write", (".html", ".htm")),
+    Format("irc-links", "irc_links.write"),
+    Format("threads", "threads.write"),
+    Format("chunks", "chunks.write"),
+    Format("tree", "tree.write", (".txt",)),
+    Format(_CORPUS, "convokit.write"),
+    on_terminal="tree",
 )
 INSTANCES = Formats(
-    {"jsonl": jsonl.write_objects, "text": _lazy("rankings")},
-    {".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "text"},
+    Format("jsonl", "jsonl.write_objects", (".jsonl", ".ndjson")),
+    Format("text", "console.write_rankings", (".txt",)),
+    on_terminal="text",
 )
 TOPICS = Formats(
-    {"json": lambda report, stream: jsonl.write_objects([report], stream), "text": _lazy("topics")},
-    {".json": "json", ".txt": "text"},
+    Format("json", "jsonl.write_object", (".json",)),
+    Format("text", "console.write_topics", (".txt",)),
+    on_terminal="text",
 )
 
 
 class Output:
-    """A destination that is checked before any work is done for it. `-` is standard output."""
+    """A destination and its format, checked before any work is done. `-` is standard output."""
 
     def __init__(
         self,
@@ -93,120 +80,102 @@ class Output:
         *,
         chunk_size: int | None = None,
     ) -> None:
-        self.path = None if path == "-" else Path(path)
-        self._writers, self._chunk_size = formats.writers, chunk_size
         if to is not None and to not in formats.names:
             raise ReplyGraphError(
                 f"unknown output format '{to}'; choose from: {', '.join(formats.names)}"
             )
-        _check_place(path, is_corpus=to == _CORPUS)
-        if self.path is None:
-            self.format = to or list(formats.writers)[-1 if sys.stdout.isatty() else 0]
-        else:
-            self.format = to or _format_of(self.path, formats)
+        _check_path(path, is_corpus=to == _CORPUS)
+        self.path = None if path == "-" else Path(path)
+        self.format = to or _default_format(self.path, formats)
+        self._formats, self._chunk_size = formats, chunk_size
         if chunk_size is not None:
+            from replygraph.writers.chunks import check_size
+
             if self.format != "chunks":
                 raise ReplyGraphError(f"a chunk size goes with --to chunks, not {self.format}")
-            chunks.check_size(chunk_size)
+            check_size(chunk_size)
 
     def refuse_to_replace(self, inputs: Iterable[Path | None]) -> None:
-        """None stands for standard input, which may be redirected from a file."""
+        """Raise if writing would destroy an input. None is standard input, which may be a file."""
         if self.path is None or not os.path.exists(self.path):
             return
-        if self.format != _CORPUS:
-            if os.path.isfile(self.path) and _any_is_input([self.path], inputs):
-                raise ReplyGraphError(f"{self.path}: this is an input; write to another file")
-            return
-        paths, folder = list(inputs), os.path.realpath(self.path)
-        inside = any(path and Path(os.path.realpath(path)).is_relative_to(folder) for path in paths)
-        if inside or _any_is_input([self.path / name for name in convokit.FILES], paths):
-            raise ReplyGraphError(f"{self.path}: this holds an input; write to another folder")
+        if self.format == _CORPUS:
+            if _corpus_holds_input(self.path, list(inputs)):
+                raise ReplyGraphError(f"{self.path}: this holds an input; write to another folder")
+        elif os.path.isfile(self.path) and _any_is_input([self.path], inputs):
+            raise ReplyGraphError(f"{self.path}: this is an input; write to another file")
 
     def write(self, result: Any, **for_page: Any) -> None:
-        """`for_page` is what the page shows beside the messages."""
-        if self.path is None:
-            _write_standard_output(self._writer(for_page), result)
-        elif self.format == _CORPUS:
-            convokit.write(result, self.path)
+        """Write a result. `for_page` is what the HTML page shows beside the messages."""
+        writer = self._formats.by_name[self.format].writer
+        if self.format == "threads" and self.path and _suffix(self.path) == ".csv":
+            writer = "threads.write_csv"
+        module, function = writer.split(".")
+        write = partial(getattr(import_module(f"replygraph.writers.{module}"), function), result)
+        if self.format == PAGE:
+            write = partial(write, **for_page)
+        if self._chunk_size is not None:
+            write = partial(write, size=self._chunk_size)
+        if self.format == _CORPUS:
+            write(self.path)
         else:
-            _write_file(self._writer(for_page), result, self.path)
+            self._write_text(write, is_csv=writer in ("csv.write", "threads.write_csv"))
 
     def write_lines(self, lines: Iterable[bytes]) -> None:
-        """For JSON Lines that are written already."""
+        """Write JSON Lines that are encoded already."""
+        remaining = iter(lines)
+
+        def copy(stream: TextIO) -> None:
+            while batch := b"".join(islice(remaining, _LINES_AT_ONCE)):
+                stream.write(batch.decode())
+
+        self._write_text(copy)
+
+    def _write_text(self, write: Callable[[TextIO], None], *, is_csv: bool = False) -> None:
         if self.path is None:
-            _write_standard_output(_copy_lines, lines)
-        else:
-            _write_file(_copy_lines, lines, self.path)
-
-    def _writer(self, for_page: Mapping[str, Any]) -> Writer:
-        if self.format == PAGE:
-            return partial(self._writers[PAGE], **for_page)
-        if self._chunk_size is not None:
-            return partial(chunks.write, size=self._chunk_size)
-        if self.format == "threads" and self.path and _suffix(self.path) == ".csv":
-            return _THREADS_AS_CSV
-        return self._writers[self.format]
-
-
-def _copy_lines(lines: Iterable[bytes], stream: TextIO) -> None:
-    lines = iter(lines)
-    while some := b"".join(islice(lines, 1000)):
-        stream.write(some.decode())
+            sys.stdout.flush()
+            if hasattr(sys.stdout, "buffer") and not sys.stdout.isatty():
+                _write_utf8(write, sys.stdout.buffer)  # whatever the locale
+            else:
+                write(sys.stdout)
+            return
+        with ExitStack() as stack:
+            stream: Any = stack.enter_context(atomic_file(self.path))
+            on_disk = stream.seekable()
+            if self.path.suffix.lower() == ".gz":
+                stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
+            if on_disk and is_csv:
+                stream.write(codecs.BOM_UTF8)  # or Excel reads it in the machine's code page
+            _write_utf8(write, stream)
 
 
-def _write_file(writer: Writer, result: Any, path: Path) -> None:
-    with ExitStack() as stack:
-        stream: Any = stack.enter_context(complete_or_nothing(path))
-        on_disk = stream.seekable()
-        if path.suffix.lower() == ".gz":
-            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
-        if on_disk and writer in (csv.write, _THREADS_AS_CSV):
-            stream.write(codecs.BOM_UTF8)  # or Excel reads it in the machine's code page
-        _write_bytes(writer, result, stream)
-
-
-def _write_standard_output(writer: Writer, result: Any) -> None:
-    sys.stdout.flush()
-    if hasattr(sys.stdout, "buffer") and not sys.stdout.isatty():
-        _write_bytes(writer, result, sys.stdout.buffer)  # UTF-8, whatever the locale
-    else:
-        writer(result, sys.stdout)
-
-
-def _write_bytes(writer: Writer, result: Any, stream: IO[bytes]) -> None:
-    writer(result, codecs.getwriter("utf-8")(stream))  # type: ignore[arg-type]
+def _write_utf8(write: Callable[[TextIO], None], stream: IO[bytes]) -> None:
+    write(codecs.getwriter("utf-8")(stream))  # type: ignore[arg-type]
     stream.flush()
 
 
-def _check_place(path: str | os.PathLike[str], *, is_corpus: bool) -> None:
+def _check_path(path: str | os.PathLike[str], *, is_corpus: bool) -> None:
     if path == "-":
         if is_corpus:
             raise ReplyGraphError("a ConvoKit corpus is a folder; name one with -o")
         return
     if is_corpus:
-        convokit.check_folder(Path(path))
+        from replygraph.writers.convokit import check_folder
+
+        check_folder(Path(path))
     elif os.path.isdir(Path(path)):
         raise ReplyGraphError(f"{path}: cannot write: it is a folder")
-    if not os.path.isdir(parent := Path(path).parent):
+    parent = Path(path).parent
+    if not os.path.isdir(parent):
         raise ReplyGraphError(f"{path}: cannot write: there is no folder {parent}")
 
 
-def _any_is_input(files: Iterable[Path], inputs: Iterable[Path | None]) -> bool:
-    for file, path in product(files, inputs):
-        with suppress(OSError):
-            if os.path.samestat(os.stat(0 if path is None else path), file.stat()):
-                return True
-    return False
-
-
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def _format_of(path: Path, formats: Formats) -> str:
+def _default_format(path: Path | None, formats: Formats) -> str:
+    if path is None:
+        return formats.on_terminal if sys.stdout.isatty() else formats.default
     suffix = _suffix(path)
     if not suffix:
-        return next(iter(formats.writers))
+        return formats.default
     if suffix not in formats.suffixes:
         raise ReplyGraphError(
             f"{path}: no output format has the suffix {suffix}; end the name in one of "
@@ -214,3 +183,26 @@ def _format_of(path: Path, formats: Formats) -> str:
             f"({', '.join(formats.names)})"
         )
     return formats.suffixes[suffix]
+
+
+def _suffix(path: Path) -> str:
+    """In lower case, and the one before `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _corpus_holds_input(folder: Path, inputs: list[Path | None]) -> bool:
+    from replygraph.writers.convokit import FILES
+
+    resolved = os.path.realpath(folder)
+    if any(path and Path(os.path.realpath(path)).is_relative_to(resolved) for path in inputs):
+        return True
+    return _any_is_input([folder / name for name in FILES], inputs)
+
+
+def _any_is_input(files: Iterable[Path], inputs: Iterable[Path | None]) -> bool:
+    """Also under another name, through a symbolic or a hard link."""
+    for file, path in product(files, inputs):
+        with suppress(OSError):
+            if os.path.samestat(os.stat(0 if path is None else path), file.stat()):
+                return True
+    return False
