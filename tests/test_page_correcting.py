@@ -3,7 +3,7 @@ import random
 import shutil
 
 import pytest
-from helpers import EXAMPLE, interleaved, records, run, write_jsonl
+from helpers import EXAMPLE, interleaved, invoke, records, write_jsonl
 from pages import (
     arcs,
     garden,
@@ -36,7 +36,8 @@ def click(page, name):
 
 def test_from_a_log_to_the_page_and_back_to_the_command_line(browser, tmp_path):
     shutil.copy(EXAMPLE, tmp_path)
-    assert run("view", "workshop.log", "--model", "fast", "--no-open", cwd=tmp_path).returncode == 0
+    viewed = invoke("view", "workshop.log", "--model", "fast", "--no-open", cwd=tmp_path)
+    assert viewed.returncode == 0
     page = browser.open(tmp_path / "workshop.threads.html")
     search(page, "soldering")
     assert positions(page) == [15]
@@ -55,12 +56,12 @@ def test_from_a_log_to_the_page_and_back_to_the_command_line(browser, tmp_path):
     labels = {m["id"]: m["reply_to"] for m in records(file.read_text()) if is_label(m)}
     assert labels == {"3": ["0"], "15": [], "16": ["1"]}
 
-    linked = records(run("link", file, "--model", "fast").stdout)
+    linked = records(invoke("link", file, "--model", "fast").stdout)
     assert {m["id"]: m["reply_to"] for m in linked if is_label(m)} == labels
     assert linked[16]["thread"] == linked[1]["thread"]
-    report = json.loads(run("evaluate", file, "--model", "fast", "--json").stdout)
+    report = json.loads(invoke("evaluate", file, "--model", "fast", "--json").stdout)
     assert report["scores"]["parent_accuracy"] == 50
-    trained = run("train", file, "--from", "fast", "-o", tmp_path / "mine")
+    trained = invoke("train", file, "--from", "fast", "-o", tmp_path / "mine")
     assert trained.returncode == 0, trained.stderr
     assert len(replygraph.link(EXAMPLE, model=tmp_path / "mine")) == 18
 
@@ -297,7 +298,7 @@ def test_a_later_page_shows_the_corrections_as_the_users_own_and_keeps_them(brow
     folder, first = browser.folder, browser.download(page)
     export = write_jsonl(folder / "export.jsonl", [m | {"inferred": None} for m in garden()])
     command = ["view", export, "--previous", first, "--model", "gap", "--no-open"]
-    assert run(*command, "-o", folder / "later.html").returncode == 0
+    assert invoke(*command, "-o", folder / "later.html").returncode == 0
     later = browser.open(folder / "later.html")
     assert [kind(later, n) for n in (3, 4, 5)] == ["given", "confirmed", "corrected"]
     assert (threads(later), later.inner_text("#corrections")) == (MENDED, "2")

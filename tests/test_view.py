@@ -5,17 +5,15 @@ import shutil
 import sys
 
 import pytest
-from helpers import EXAMPLE, ROOT, chat, interleaved, records, run, unlabelled, write_jsonl
+from helpers import EXAMPLE, ROOT, chat, interleaved, invoke, records, run, unlabelled, write_jsonl
 from pages import garden
 
 import replygraph
 from replygraph import ReplyGraphError
 from replygraph.api import convert
 from replygraph.models.soft_ancestor.train.adapting import Start
-from replygraph.pipeline import LinkOptions, link_to_graph
 from replygraph.readers.inputs import Inputs, Selection
 from replygraph.writers import page
-from replygraph.writers import page as notebook
 
 
 def embedded(file, name):
@@ -34,10 +32,10 @@ def test_view_writes_its_page_in_the_working_directory_and_opens_it(tmp_path):
 
 
 def test_view_and_link_write_one_page_which_holds_the_lines_of_link(tmp_path):
-    run("view", EXAMPLE, "--model", "fast", "--no-open", "-o", tmp_path / "viewed.html")
-    run("link", EXAMPLE, "--model", "fast", "-o", tmp_path / "linked.html")
+    invoke("view", EXAMPLE, "--model", "fast", "--no-open", "-o", tmp_path / "viewed.html")
+    invoke("link", EXAMPLE, "--model", "fast", "-o", tmp_path / "linked.html")
     assert (tmp_path / "viewed.html").read_bytes() == (tmp_path / "linked.html").read_bytes()
-    lines = records(run("link", EXAMPLE, "--model", "fast").stdout)
+    lines = records(invoke("link", EXAMPLE, "--model", "fast").stdout)
     assert embedded(tmp_path / "viewed.html", "lines") == lines
 
 
@@ -51,15 +49,18 @@ def test_the_page_has_runners_up_that_nobody_asked_for(tmp_path, fast):
     ]
 
 
-def test_view_keeps_what_is_linked_unless_a_model_is_named():
-    def fifth(model):
-        return link_to_graph(garden(), LinkOptions(model=model), for_view=True).messages[5].reply_to
+def test_view_keeps_what_is_linked_unless_a_model_is_named(tmp_path):
+    linked = write_jsonl(tmp_path / "garden.jsonl", garden())
 
-    assert (fifth(None), fifth("previous")) == (("d",), ("e",))
+    def fifth(*options):
+        invoke("view", linked, *options, "--no-open", "-o", tmp_path / "page.html")
+        return embedded(tmp_path / "page.html", "lines")[5]["reply_to"]
+
+    assert (fifth(), fifth("--model", "previous")) == (["d"], ["e"])
 
 
 def test_view_refuses_a_name_that_is_not_a_pages(tmp_path):
-    result = run("view", EXAMPLE, "-o", tmp_path / "threads.csv")
+    result = invoke("view", EXAMPLE, "-o", tmp_path / "threads.csv")
     assert result.returncode == 2
     assert "end the page's name in .html" in result.stderr
 
@@ -68,7 +69,7 @@ def test_a_folder_can_be_viewed_again_with_its_page_in_it(tmp_path):
     shutil.copy(EXAMPLE, tmp_path)
     pages = []
     for _ in range(2):
-        result = run("view", ".", "--model", "gap", "--no-open", "-o", "all.html", cwd=tmp_path)
+        result = invoke("view", ".", "--model", "gap", "--no-open", "-o", "all.html", cwd=tmp_path)
         assert result.returncode == 0, result.stderr
         pages.append((tmp_path / "all.html").read_bytes())
     assert pages[0] == pages[1]
@@ -80,7 +81,7 @@ def test_a_page_as_input_is_met_with_the_way_to_its_messages(tmp_path):
         convert(tmp_path / "page.html")
 
 
-@pytest.mark.parametrize(("limit", "most"), [("MOST_MESSAGES", 7), ("MOST_CHARACTERS", 2000)])
+@pytest.mark.parametrize(("limit", "most"), [("_MAX_MESSAGES", 7), ("_MAX_CHARACTERS", 2000)])
 def test_past_a_limit_a_part_has_to_be_chosen(tmp_path, monkeypatch, limit, most):
     monkeypatch.setattr(page, limit, most)
     with pytest.raises(ReplyGraphError, match=f"a page holds {most:,}; .* --channel, .* --since"):
@@ -90,11 +91,13 @@ def test_past_a_limit_a_part_has_to_be_chosen(tmp_path, monkeypatch, limit, most
     assert len(embedded(tmp_path / "page.html", "lines")) == 3
 
 
-def test_too_many_messages_are_refused_before_any_is_linked(monkeypatch):
-    monkeypatch.setattr(page, "MOST_MESSAGES", 7)
-    monkeypatch.setattr("replygraph.pipeline.Linker", None)
-    with pytest.raises(ReplyGraphError, match="there are 8 messages"):
-        link_to_graph(garden(), LinkOptions(model="gap"), for_view=True)
+def test_too_many_messages_are_refused_before_any_is_linked(tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "_MAX_MESSAGES", 7)
+    monkeypatch.setattr(type(replygraph.load_model("gap")), "score", None)
+    log = write_jsonl(tmp_path / "garden.jsonl", garden())
+    refused = invoke("view", log, "--model", "gap", "--no-open", cwd=tmp_path)
+    assert refused.returncode == 2
+    assert "there are 8 messages" in refused.stderr
 
 
 def test_a_page_holds_no_path_of_its_writers_machine(tmp_path):
@@ -107,7 +110,7 @@ def test_a_page_holds_no_path_of_its_writers_machine(tmp_path):
 
 
 def test_a_notebook_says_when_it_shows_a_part(monkeypatch):
-    monkeypatch.setattr(notebook, "_MOST_MESSAGES", 1)
+    monkeypatch.setattr(page, "_MAX_NOTEBOOK_MESSAGES", 1)
     cell = convert(chat("ann: marrows", "bob: turnips"))._repr_html_()
     assert "The first 1 of 2 messages" in cell
     assert ("marrows" in cell, "turnips" in cell) == (True, False)
@@ -123,7 +126,8 @@ def corrected(path, *confirmed):
 
 
 def test_one_correction_can_be_scored_with_a_warning(tmp_path):
-    result = run("evaluate", corrected(tmp_path / "one.jsonl", 9), "--model", "previous", "--json")
+    file = corrected(tmp_path / "one.jsonl", 9)
+    result = invoke("evaluate", file, "--model", "previous", "--json")
     assert json.loads(result.stdout)["scores"]["parent_accuracy"] == 100
     assert "it has 1 known reply, and an evaluation needs at least 20 to be" in result.stderr
 

@@ -1,14 +1,20 @@
 import hashlib
+import io
+from contextlib import redirect_stdout
 from dataclasses import replace
 
 import pytest
-from helpers import records
+from helpers import invoke, records
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from replygraph import Message, ReplyGraphError
-from replygraph.writers.chunks import make_chunks, split_text
-from replygraph.writers.output import Output
+from replygraph import Message, ReplyGraph, ReplyGraphError
+
+
+def chunks_of(messages, size=None):
+    with redirect_stdout(io.StringIO()) as written:
+        ReplyGraph(messages).write("-", to="chunks", chunk_size=size)
+    return records(written.getvalue())
 
 
 def tree(parents, lengths=None):
@@ -21,11 +27,11 @@ def tree(parents, lengths=None):
 
 
 def parts(messages, size=100):
-    return [list(map(int, chunk["message_ids"])) for chunk in make_chunks(messages, size)]
+    return [list(map(int, chunk["message_ids"])) for chunk in chunks_of(messages, size)]
 
 
 def hashes(messages):
-    return {chunk["id"]: chunk["hash"] for chunk in make_chunks(messages, 100)}
+    return {chunk["id"]: chunk["hash"] for chunk in chunks_of(messages, 100)}
 
 
 def test_a_thread_that_fits_is_one_chunk(tmp_path):
@@ -35,7 +41,7 @@ def test_a_thread_that_fits_is_one_chunk(tmp_path):
         Message(id="a", author="bo", time="10:02:00", text="yes\ud83d", reply_to=("q",)),
         Message(id="b", text="", reply_to=("q",), meta={"attachments": ["log.txt"]}),
     ]
-    Output(tmp_path / "out.jsonl", "chunks").write(messages)
+    ReplyGraph(messages).write(tmp_path / "out.jsonl", to="chunks")
     text = "ann: is it down?\nbo: yes\ufffd\n(attached: log.txt)"
     assert records((tmp_path / "out.jsonl").read_text("utf-8")) == [
         {
@@ -55,9 +61,8 @@ def test_a_thread_that_fits_is_one_chunk(tmp_path):
     ]
 
 
-def test_interleaved_branches_are_kept_apart(tmp_path):
-    Output(tmp_path / "out", "chunks", chunk_size=100).write(tree([0, 0, 1, 2, 3, 4, 5, 6]))
-    chunks = records((tmp_path / "out").read_text())
+def test_interleaved_branches_are_kept_apart():
+    chunks = chunks_of(tree([0, 0, 1, 2, 3, 4, 5, 6]), 100)
     assert [(c["part"], "".join(c["message_ids"]), c["reply_to"]) for c in chunks] == [
         (0, "01357", None),
         (1, "2468", "0"),
@@ -79,7 +84,7 @@ def test_a_thread_without_links_is_cut_in_order():
 def test_each_message_is_in_one_chunk_of_branches_under_one_parent(drawn):
     parents = [max(i - back, 0) for i, (back, _) in enumerate(drawn[1:])]
     messages = tree(parents, [length for _, length in drawn])
-    assert all(len(chunk["text"]) <= 100 for chunk in make_chunks(messages, 100))
+    assert all(len(chunk["text"]) <= 100 for chunk in chunks_of(messages, 100))
     found = parts(messages)
     assert sorted(index for part in found for index in part) == list(range(len(messages)))
     for part in found:
@@ -94,7 +99,7 @@ def test_a_long_message_is_split_with_its_speaker_on_each_piece():
         Message(id="0", author="n" * 500, text=text),
         Message(id="1", author="bo", text="wow", reply_to=("0",)),
     ]
-    chunks = list(make_chunks(messages, 120))
+    chunks = chunks_of(messages, 120)
     label = "n" * 47 + "…: "
     assert [c["text"] for c in chunks[:-1]] == [label + "One sentence of a long story. " * 2] * 5
     assert (chunks[-1]["message_ids"], len({c["id"] for c in chunks})) == (["0", "1"], 6)
@@ -104,12 +109,14 @@ def test_a_long_message_is_split_with_its_speaker_on_each_piece():
     "first", ["aaaa aaaa.\n\n", "aaaa aaaaa a\n", "aaaa aaaaa. ", "あ" * 11 + "。", "a" * 18 + " "]
 )
 def test_text_is_split_at_the_strongest_boundary(first):
-    assert next(split_text(first + "b b b b b b b b", 20)) == first
+    first = "a" * 80 + first
+    assert chunks_of([Message(text=first + "b b b b b b b b")], 100)[0]["text"] == first
 
 
-@given(st.text("ab .\n\r", max_size=60), st.integers(2, 20))
-def test_splitting_loses_no_text(text, size):
-    pieces = list(split_text(text, size))
+@given(st.text("ab .\n\r", max_size=60), st.integers(1, 20), st.integers(100, 120))
+def test_splitting_loses_no_text(pattern, repeats, size):
+    text = "a" + pattern * repeats
+    pieces = [chunk["text"] for chunk in chunks_of([Message(text=text)], size)]
     assert "".join(pieces) == text
     assert max(map(len, pieces)) <= size
 
@@ -131,11 +138,15 @@ def test_an_edit_changes_the_hash_but_not_the_id_and_another_thread_neither():
 
 
 @pytest.mark.parametrize("size", [99, -1, 500.0, "500", True])
-def test_a_bad_size_is_refused_before_any_work(size):
+def test_a_bad_size_is_refused(size):
     with pytest.raises(ReplyGraphError, match="whole number of characters, 100 or more"):
-        Output("-", "chunks", chunk_size=size)
+        chunks_of([], size)
+
+
+def test_a_bad_size_is_refused_before_the_input_is_opened():
+    assert "100 or more" in invoke("link", "absent", "--to", "chunks", "--chunk-size", 99).stderr
 
 
 def test_a_size_is_refused_for_another_format(tmp_path):
     with pytest.raises(ReplyGraphError, match="goes with --to chunks, not csv"):
-        Output(tmp_path / "out.csv", None, chunk_size=500)
+        ReplyGraph([]).write(tmp_path / "out.csv", chunk_size=500)

@@ -3,14 +3,12 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import chat, records
+from helpers import chat, invoke, records
 
 import replygraph
 from replygraph import Message, ReplyGraph, ReplyGraphError
-from replygraph.api import convert
-from replygraph.writers import convokit
-from replygraph.writers.output import Output
 
+FILES = {"utterances.jsonl", "speakers.json", "conversations.json", "corpus.json", "index.json"}
 ONE = ReplyGraph([Message(id="0", text="old")])
 NEW = ReplyGraph([Message(id="1", author="bo", text="new")])
 
@@ -41,7 +39,8 @@ def utterances(folder, messages):
 
 def test_convokit_walks_a_thread_whose_links_are_unknown(load, fast):
     messages = [{"text": text, "thread": "t"} for text in ("why?", "because", "no idea", "I see")]
-    for graph in (convert(messages), replygraph.link(messages, model=fast, min_confidence=1)):
+    unlinked = ReplyGraph(replygraph.read(messages))
+    for graph in (unlinked, replygraph.link(messages, model=fast, min_confidence=1)):
         (conversation,) = load(graph).iter_conversations()
         assert conversation.check_integrity(verbose=False)
         assert [each.id for each in conversation.traverse("dfs")] == list("0123")
@@ -125,7 +124,7 @@ def test_our_corpus_is_replaced_and_other_files_in_it_stay(tmp_path):
     ONE.write(tmp_path, to="convokit")
     (tmp_path / "notes.txt").write_text("mine")
     assert utterances(tmp_path, NEW.messages)[0]["text"] == "new"
-    assert contents(tmp_path).keys() == {*convokit.FILES, "notes.txt"}
+    assert contents(tmp_path).keys() == {*FILES, "notes.txt"}
 
 
 @pytest.mark.parametrize(
@@ -140,25 +139,28 @@ def test_our_corpus_is_replaced_and_other_files_in_it_stay(tmp_path):
 def test_other_places_are_refused(tmp_path, monkeypatch, name, cause):
     monkeypatch.chdir(tmp_path)
     Path("corpus.json").write_text("{}")
-    with pytest.raises(ReplyGraphError, match=cause):
-        Output(name, "convokit")
+    refused = invoke("convert", "never opened", "--to", "convokit", "-o", name)
+    assert refused.returncode == 2
+    assert cause in refused.stderr
 
 
 @pytest.mark.parametrize("name", ["corpus", "corpus/chat.log", "alias.jsonl"])
 def test_a_corpus_that_holds_an_input_is_refused(tmp_path, name):
     ONE.write(tmp_path / "corpus", to="convokit")
     os.link(tmp_path / "corpus" / "utterances.jsonl", tmp_path / "alias.jsonl")
-    with pytest.raises(ReplyGraphError, match="holds an input"):
-        Output(tmp_path / "corpus", "convokit").refuse_to_replace([tmp_path / name])
+    refused = invoke("convert", name, "--to", "convokit", "-o", "corpus", cwd=tmp_path)
+    assert refused.returncode == 2
+    assert "holds an input" in refused.stderr
 
 
-def test_a_failed_write_leaves_no_folder(tmp_path, monkeypatch):
-    def fail(message):
-        raise OSError(28, "No space left on device")
+def test_a_failed_write_leaves_no_folder(tmp_path):
+    class Fatal:
+        def __str__(self):
+            raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(convokit, "json_record", fail)
+    graph = ReplyGraph([Message(text="a", meta={"x": Fatal()})])
     with pytest.raises(ReplyGraphError, match="corpus: cannot write: No space"):
-        ONE.write(tmp_path / "corpus", to="convokit")
+        graph.write(tmp_path / "corpus", to="convokit")
     assert contents(tmp_path) == {}
 
 

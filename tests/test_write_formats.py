@@ -11,6 +11,7 @@ from unittest import mock
 
 import networkx
 import pytest
+from helpers import invoke
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,7 +19,7 @@ import replygraph
 from replygraph import Message, ReplyGraph, ReplyGraphError
 from replygraph.text.escape import unguard
 from replygraph.writers import captions
-from replygraph.writers.output import INSTANCES, MESSAGES, Output
+from replygraph.writers.output import MESSAGES
 
 STREAMED = [name for name in MESSAGES.names if name != "convokit"]
 NASTY = "a\x00\x07\x1b[2J\x9b\x7f\rb\ud83d\uffff"
@@ -50,7 +51,7 @@ def test_every_format_writes_any_messages_as_utf8(tmp_path, to, messages):
 @pytest.mark.parametrize("to", STREAMED)
 def test_control_codes_never_reach_a_terminal(monkeypatch, to):
     monkeypatch.setattr(sys, "stdout", Terminal())
-    Output("-", to).write(AWKWARD)
+    ReplyGraph(AWKWARD).write("-", to=to)
     shown = re.sub(r"\x1b\[[\d;]*m", "", sys.stdout.getvalue())  # our own colours
     assert "[2J" in shown
     assert not re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", shown)
@@ -74,17 +75,22 @@ def test_threads_deeper_than_the_recursion_limit_are_written(tmp_path, to):
     ],
 )
 def test_the_suffix_picks_the_format(tmp_path, name, to):
-    assert Output(tmp_path / name, None).format == to
+    named = tmp_path / ("named.gz" if name.endswith(".gz") else "named")
+    ReplyGraph(AWKWARD).write(named, to=to)
+    ReplyGraph(AWKWARD).write(tmp_path / name)
+    assert (tmp_path / name).read_bytes() == named.read_bytes()
 
 
 def test_a_terminal_still_gets_the_tree(monkeypatch):
     monkeypatch.setattr(sys, "stdout", Terminal())
-    assert Output("-", None).format == "tree"
+    ReplyGraph([Message(text="hello")]).write("-")
+    assert "● " in sys.stdout.getvalue()
 
 
 def test_only_messages_can_become_a_corpus(tmp_path):
-    with pytest.raises(ReplyGraphError, match="choose from: jsonl, text$"):
-        Output(tmp_path / "out", "convokit", INSTANCES)
+    refused = invoke("rank", "-", "--to", "convokit", "-o", tmp_path / "out")
+    assert refused.returncode == 2
+    assert refused.stderr.endswith("choose from: jsonl, text\n")
 
 
 def csv_rows(folder, messages):

@@ -7,7 +7,6 @@ import pytest
 from helpers import records
 
 from replygraph import Message, ReplyGraph
-from replygraph.writers.threads import asks
 
 
 @pytest.fixture
@@ -123,8 +122,8 @@ def test_the_title_is_the_platforms_or_else_the_first_line(rows, fields, title):
         *["bo: what's the default", "which kernel do you run", "it fails, any ideas"],
     ],
 )
-def test_questions_are_recognised(text):
-    assert asks(text)
+def test_questions_are_recognised(rows, text):
+    assert rows({"text": text})[0]["question"] is True
 
 
 @pytest.mark.parametrize(
@@ -135,8 +134,8 @@ def test_questions_are_recognised(text):
         *["ask Ann, who is here", "do it now", "I don't have any idea why"],
     ],
 )
-def test_statements_are_not_questions(text):
-    assert not asks(text)
+def test_statements_are_not_questions(rows, text):
+    assert rows({"text": text})[0]["question"] is False
 
 
 ASKED = ReplyGraph(

@@ -1,4 +1,4 @@
-"""The one error, and the one channel for warnings."""
+"""The package's exception and logger, and checks for missing memory and missing extras."""
 
 import errno
 import importlib.util
@@ -20,7 +20,7 @@ class ReplyGraphError(Exception):
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:
-    """Also where a library, or our own code, has raised another error in its place."""
+    """Whether memory ran out, also if a library or our own code raised another error for it."""
     while error is not None:
         if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
             return True
@@ -32,7 +32,7 @@ def is_out_of_memory(error: BaseException | None) -> bool:
 
 
 def require_extra(module: str, *, extra: str) -> None:
-    """Say how to install an optional dependency that is missing."""
+    """Raise, and say how to install it, if an optional dependency is missing."""
     try:
         found = importlib.util.find_spec(module) is not None
     except (ImportError, ValueError):

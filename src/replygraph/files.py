@@ -1,4 +1,7 @@
-"""Writing a file or a folder so that its name never stands for half of it."""
+"""Atomic writes: a file or a folder is complete under its name, or is not there at all.
+
+It is written as a draft, under a hidden name beside its own, and then renamed.
+"""
 
 import glob
 import os
@@ -17,6 +20,12 @@ from replygraph.errors import ReplyGraphError
 
 _DRAFT = re.compile(r"\..*\.[0-9a-f]{8}\.part")
 _TERMINATIONS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Like `Path.write_bytes`, but atomic."""
+    with atomic_file(path) as stream:
+        stream.write(content)
 
 
 @contextmanager
@@ -43,11 +52,6 @@ def atomic_file(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-
-
-def write_file(path: Path, content: bytes) -> None:
-    with atomic_file(path) as stream:
-        stream.write(content)
 
 
 @contextmanager
@@ -85,33 +89,45 @@ def cleanup_on_termination() -> Iterator[None]:
             received.append(number)
             raise SystemExit(128 + number)
 
-    is_main = threading.current_thread() is threading.main_thread()  # no other may set handlers
-    taken = [each for each in _TERMINATIONS if is_main and signal.getsignal(each) == signal.SIG_DFL]
+    handled = []
+    if threading.current_thread() is threading.main_thread():  # no other may set handlers
+        handled = [each for each in _TERMINATIONS if signal.getsignal(each) == signal.SIG_DFL]
     try:
-        for each in taken:
+        for each in handled:
             signal.signal(each, unwind)
         yield
     finally:
-        for each in taken:
+        for each in handled:
             signal.signal(each, signal.SIG_DFL)
         if received:
             signal.raise_signal(received[0])
 
 
+@contextmanager
+def failure_named(path: Path) -> Iterator[None]:
+    """Turn an OSError into a ReplyGraphError that names the path."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ReplyGraphError(f"{path}: cannot write: {error.strerror or error}") from None
+
+
 def is_draft(name: str) -> bool:
-    """Whether this is what a killed run leaves behind."""
+    """Whether this is the name of a draft, such as a killed run leaves behind."""
     return _DRAFT.fullmatch(name) is not None
 
 
 def remove_drafts(target: Path) -> None:
-    """Those of killed runs. The caller knows that no other is writing this file."""
+    """Remove the drafts that killed runs left of a file. No other run may be writing it."""
     for draft in target.parent.glob(f".{glob.escape(target.name[:100])}.????????.part"):
         if is_draft(draft.name) and draft.is_file():
             draft.unlink()
 
 
 def _move_files(draft: Path, target: Path) -> None:
-    """All old files leave before a new one comes, so that the two never mix."""
+    """Move all of a draft's files or none. The old ones leave first, so that the two never mix."""
     names = sorted(os.listdir(draft))
     old = draft / _draft_name(target)
     old.mkdir()
@@ -131,13 +147,3 @@ def _move_files(draft: Path, target: Path) -> None:
 
 def _draft_name(target: Path) -> str:
     return f".{target.name[:100]}.{secrets.token_hex(4)}.part"
-
-
-@contextmanager
-def failure_named(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise ReplyGraphError(f"{path}: cannot write: {error.strerror or error}") from None

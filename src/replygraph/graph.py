@@ -11,7 +11,7 @@ from typing import Any, overload
 from replygraph.errors import require_extra
 from replygraph.linking.notes import Notes
 from replygraph.messages import Message, columns_for, to_record
-from replygraph.writers.outline import outlines
+from replygraph.writers.channels import channel_views
 from replygraph.writers.output import Output
 
 
@@ -43,8 +43,6 @@ class Thread(Sequence[Message]):
 class ReplyGraph:
     """Linked messages, in the input's order. Made by `link`."""
 
-    _notes: Notes | None = None  # a graph that an earlier release pickled has none
-
     def __init__(
         self,
         messages: Iterable[Message],
@@ -59,15 +57,12 @@ class ReplyGraph:
     @cached_property
     def threads(self) -> Sequence[Thread]:
         """In the order of their first messages. A system line is a thread of its own."""
-        by_start = {
-            channel.positions[members[0]]: Thread(
-                id=name,
-                channel=channel.name,
-                _messages=tuple(self.messages[channel.positions[index]] for index in members),
-            )
-            for channel in outlines(self.messages)
-            for name, members in channel.threads.items()
-        }
+        by_start = {}
+        for channel in channel_views(self.messages):
+            for name, members in channel.threads.items():
+                messages = tuple(self.messages[channel.positions[index]] for index in members)
+                start = channel.positions[members[0]]
+                by_start[start] = Thread(id=name, channel=channel.name, _messages=messages)
         return tuple(by_start[position] for position in sorted(by_start))
 
     def __iter__(self) -> Iterator[Message]:
@@ -80,9 +75,9 @@ class ReplyGraph:
         return f"<ReplyGraph: {len(self)} messages in {len(self.threads)} threads>"
 
     def _repr_html_(self) -> str:
-        from replygraph.writers.page import framed
+        from replygraph.writers.page import notebook_html
 
-        return framed(self.messages, self._notes, self._title)
+        return notebook_html(self.messages, self._notes, self._title)
 
     @property
     def _title(self) -> str | None:

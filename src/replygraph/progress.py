@@ -10,6 +10,8 @@ LONG_INPUT = 2000  # messages; fewer are done before a bar could be read
 
 @dataclass(frozen=True)
 class Progress:
+    """Lines and progress bars, which appear only if `shown`."""
+
     shown: bool
 
     def say(self, line: str) -> None:
@@ -18,7 +20,10 @@ class Progress:
 
     @contextmanager
     def task(self, title: str, total: int, *, least: int = 0) -> Iterator[Callable[[int], None]]:
-        """A bar that goes away when done. Only on a terminal, and for `least` steps or more."""
+        """Show a bar while the block runs, and give a function that advances it by some steps.
+
+        It appears only on a terminal, and only if `total` is at least `least`.
+        """
         if not self.shown or total < least or not sys.stderr.isatty():
             yield lambda _steps: None
             return

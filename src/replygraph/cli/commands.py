@@ -1,4 +1,7 @@
-"""The commands and their options."""
+"""The commands and their options, in the order of `--help`. A command's docstring is its help.
+
+Each command imports what it needs when it runs, so that `--help` is quick.
+"""
 
 import json
 import os
@@ -15,9 +18,11 @@ from replygraph.cli.options import (
     ChunkSize,
     IgnoreKnown,
     Inputs,
+    InstancesFormat,
+    InstancesOutput,
+    MessagesFormat,
+    MessagesOutput,
     ModelName,
-    Out,
-    To,
     checked_output,
     flag,
     reads_messages,
@@ -25,24 +30,9 @@ from replygraph.cli.options import (
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.version import VERSION
 
-_SUFFIX = ".threads.html"
-
-
-_InstancesOut = Annotated[
-    str,
-    Option(
-        "--output",
-        "-o",
-        metavar="OUT",
-        show_default=False,
-        help="A file to write; .txt gives text.",
-    ),
-]
-_InstancesTo = Annotated[
-    str | None,
-    Option(metavar="FORMAT", help="jsonl or text. Default: by OUT's suffix; on a terminal, text."),
-]
-
+_PAGE_SUFFIX = ".threads.html"
+_LIVE = "Live chat"
+_PREVIOUS = "Keep the links and corrections of this earlier result; link what is new or edited."
 
 app = typer.Typer(
     help="Who replied to whom? Recover the reply links and the threads of a flat chat log.",
@@ -51,122 +41,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-_LIVE = "Live chat"
-_PREVIOUS = "Keep the links and corrections of this earlier result; link what is new or edited."
-
-
-def page_path(inputs: list[str], output: str | None) -> str:
-    """By default in the working directory, where it can be found again and mailed."""
-    if output is None:
-        name = "input" if inputs[0] == "-" else Path(os.path.abspath(inputs[0])).name
-        return (Path(name.removesuffix(".gz")).stem[:60] or "input") + _SUFFIX
-    if output != "-" and Path(output).suffix.lower() not in (".html", ".htm"):
-        raise ReplyGraphError(
-            f"{output}: end the page's name in .html; `link` writes other formats"
-        )
-    return output
-
-
-def show(page: str, *, in_browser: bool) -> None:
-    if page == "-":
-        return
-    logger.info("wrote %s", page)
-    if in_browser and not (_has_screen() and webbrowser.open(Path(page).resolve().as_uri())):
-        logger.info("found no browser to open it in; open the file yourself")
-
-
-def _has_screen() -> bool:
-    """Without one, Python would start a text browser, which cannot run the page."""
-    settings = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
-    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, settings))
-
-
-@reads_messages
-def pairs(
-    inputs: Inputs,
-    output: _InstancesOut = "-",
-    to: _InstancesTo = None,
-    kind: Annotated[
-        str | None,
-        Option(
-            "--kind", metavar="KIND", help="quotations or replies. Default: by what a file has."
-        ),
-    ] = None,
-    min_words: Annotated[
-        int | None,
-        Option(metavar="N", min=0, help="Leave out shorter texts. Default: 7 for quotations."),
-    ] = None,
-    max_words: Annotated[
-        int | None,
-        Option(metavar="N", min=1, help="Leave out longer texts. Default: 45 for quotations."),
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", help="Draws the negatives of a quotation.")] = 0,
-    **reading: Any,
-) -> None:
-    """Make ranking instances from quotations or known replies."""
-    from replygraph.evaluation import pairs
-    from replygraph.writers.output import INSTANCES
-
-    destination = checked_output(inputs, output, to, INSTANCES)
-    instances = pairs.pairs(
-        inputs, kind=kind, min_words=min_words, max_words=max_words, seed=seed, **reading
-    )
-    destination.write(instance.to_record() for instance in instances)
-
-
-def rank(
-    inputs: Annotated[
-        list[str],
-        Argument(metavar="INSTANCES...", help="JSON Lines with response and candidates, or -."),
-    ],
-    output: _InstancesOut = "-",
-    to: _InstancesTo = None,
-    model: Annotated[
-        str | None, Option(metavar="NAME|DIR", help="ranker, another model's name, or a folder.")
-    ] = None,
-    explain: Annotated[
-        bool, flag("--explain", help="Add the reasons for each score. Text always has them.")
-    ] = False,
-) -> None:
-    """Score which of its candidates each response answers."""
-    from replygraph.models.ranking import TopicModel
-    from replygraph.writers.output import INSTANCES
-
-    destination = checked_output(inputs, output, to, INSTANCES)
-    loaded = None if model is None else replygraph.load_model(model)
-    can_explain = loaded is None or isinstance(loaded, TopicModel)
-    explain = explain or (destination.format == "text" and can_explain)
-    destination.write(replygraph.rank(inputs, model=loaded, explain=explain, progress=True))
-
-
-@reads_messages
-def topics(
-    inputs: Annotated[
-        list[str] | None, Argument(metavar="[INPUT]...", help="Messages or instances to read.")
-    ] = None,
-    model: Annotated[
-        str | None, Option(metavar="NAME|DIR", help="A topic-discourse folder. Default: ranker.")
-    ] = None,
-    output: _InstancesOut = "-",
-    to: Annotated[
-        str | None,
-        Option(
-            metavar="FORMAT", help="json or text. Default: by OUT's suffix; on a terminal, text."
-        ),
-    ] = None,
-    as_json: Annotated[bool, flag("--json", help="The same as --to json.")] = False,
-    words: Annotated[int, Option(metavar="N", min=1, help="For each topic and role.")] = 10,
-    **reading: Any,
-) -> None:
-    """Show a model's topics and discourse roles, and those of each message and word."""
-    from replygraph import topics
-    from replygraph.writers.output import TOPICS
-
-    destination = checked_output(inputs or [], output, "json" if as_json else to, TOPICS)
-    report = topics.topics(inputs or None, model=model, words=words, progress=True, **reading)
-    destination.write(report)
 
 
 def _at_scale(metavar: str, text: str) -> Any:
@@ -192,8 +66,8 @@ def _options(
 @reads_messages
 def link(
     inputs: Inputs,
-    output: Out = "-",
-    to: To = None,
+    output: MessagesOutput = "-",
+    to: MessagesFormat = None,
     chunk_size: ChunkSize = None,
     model: ModelName = None,
     ignore_known: IgnoreKnown = False,
@@ -230,10 +104,17 @@ def link(
     from replygraph.cli import streaming
 
     if stream:
-        unfit = {"output": None if output == "-" else output, "to": to, "chunk_size": chunk_size}
-        unfit |= {"previous": previous, "jobs": jobs, "scheduler": scheduler, **reading}
-        date_order = unfit.pop("date_order")
-        streaming.check_options(inputs, unfit)
+        date_order = reading.pop("date_order")
+        streaming.refuse_options(
+            inputs,
+            output=None if output == "-" else output,
+            to=to,
+            chunk_size=chunk_size,
+            previous=previous,
+            jobs=jobs,
+            scheduler=scheduler,
+            **reading,
+        )
         streaming.answer_lines(
             state,
             model=model,
@@ -283,7 +164,7 @@ def view(
     """Link if needed, and open a page on which to see the threads and correct them."""
     from replygraph.pipeline import LinkOptions, link_to_graph
 
-    page = page_path(inputs, output)
+    page = _page_path(inputs, output)
     checked_output(inputs if previous is None else [*inputs, previous], page, "html")
     options = LinkOptions(
         model=model,
@@ -293,15 +174,15 @@ def view(
         start_processes=True,
     )
     link_to_graph(inputs, options, for_view=True, **reading).write(page, to="html")
-    show(page, in_browser=not no_open)
+    _show_page(page, in_browser=not no_open)
 
 
 @app.command()
 @reads_messages
 def convert(
     inputs: Inputs,
-    output: Out = "-",
-    to: To = None,
+    output: MessagesOutput = "-",
+    to: MessagesFormat = None,
     chunk_size: ChunkSize = None,
     **reading: Any,
 ) -> None:
@@ -384,5 +265,115 @@ def train(
     )
 
 
-for command in (pairs, rank, topics):
-    app.command()(command)
+@app.command()
+@reads_messages
+def pairs(
+    inputs: Inputs,
+    output: InstancesOutput = "-",
+    to: InstancesFormat = None,
+    kind: Annotated[
+        str | None,
+        Option(
+            "--kind", metavar="KIND", help="quotations or replies. Default: by what a file has."
+        ),
+    ] = None,
+    min_words: Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="Leave out shorter texts. Default: 7 for quotations."),
+    ] = None,
+    max_words: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Leave out longer texts. Default: 45 for quotations."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Draws the negatives of a quotation.")] = 0,
+    **reading: Any,
+) -> None:
+    """Make ranking instances from quotations or known replies."""
+    from replygraph.evaluation import pairs
+    from replygraph.writers.output import INSTANCES
+
+    destination = checked_output(inputs, output, to, INSTANCES)
+    instances = pairs.pairs(
+        inputs, kind=kind, min_words=min_words, max_words=max_words, seed=seed, **reading
+    )
+    destination.write(instance.to_record() for instance in instances)
+
+
+@app.command()
+def rank(
+    inputs: Annotated[
+        list[str],
+        Argument(metavar="INSTANCES...", help="JSON Lines with response and candidates, or -."),
+    ],
+    output: InstancesOutput = "-",
+    to: InstancesFormat = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME|DIR", help="ranker, another model's name, or a folder.")
+    ] = None,
+    explain: Annotated[
+        bool, flag("--explain", help="Add the reasons for each score. Text always has them.")
+    ] = False,
+) -> None:
+    """Score which of its candidates each response answers."""
+    from replygraph.models.ranking import TopicModel
+    from replygraph.writers.output import INSTANCES
+
+    destination = checked_output(inputs, output, to, INSTANCES)
+    loaded = None if model is None else replygraph.load_model(model)
+    can_explain = loaded is None or isinstance(loaded, TopicModel)
+    explain = explain or (destination.format == "text" and can_explain)
+    destination.write(replygraph.rank(inputs, model=loaded, explain=explain, progress=True))
+
+
+@app.command()
+@reads_messages
+def topics(
+    inputs: Annotated[
+        list[str] | None, Argument(metavar="[INPUT]...", help="Messages or instances to read.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME|DIR", help="A topic-discourse folder. Default: ranker.")
+    ] = None,
+    output: InstancesOutput = "-",
+    to: Annotated[
+        str | None,
+        Option(
+            metavar="FORMAT", help="json or text. Default: by OUT's suffix; on a terminal, text."
+        ),
+    ] = None,
+    as_json: Annotated[bool, flag("--json", help="The same as --to json.")] = False,
+    words: Annotated[int, Option(metavar="N", min=1, help="For each topic and role.")] = 10,
+    **reading: Any,
+) -> None:
+    """Show a model's topics and discourse roles, and those of each message and word."""
+    from replygraph import topics
+    from replygraph.writers.output import TOPICS
+
+    destination = checked_output(inputs or [], output, "json" if as_json else to, TOPICS)
+    report = topics.topics(inputs or None, model=model, words=words, progress=True, **reading)
+    destination.write(report)
+
+
+def _page_path(inputs: list[str], output: str | None) -> str:
+    """Where `view` writes: by default in the working directory, where it can be found again."""
+    if output is None:
+        name = "input" if inputs[0] == "-" else Path(os.path.abspath(inputs[0])).name
+        return (Path(name.removesuffix(".gz")).stem[:60] or "input") + _PAGE_SUFFIX
+    if output != "-" and Path(output).suffix.lower() not in (".html", ".htm"):
+        raise ReplyGraphError(
+            f"{output}: end the page's name in .html; `link` writes other formats"
+        )
+    return output
+
+
+def _show_page(page: str, *, in_browser: bool) -> None:
+    if page == "-":
+        return
+    logger.info("wrote %s", page)
+    if not in_browser:
+        return
+    # Without a screen, Python would start a text browser, which cannot run the page.
+    settings = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
+    has_screen = sys.platform in ("darwin", "win32") or any(map(os.environ.get, settings))
+    if not (has_screen and webbrowser.open(Path(page).resolve().as_uri())):
+        logger.info("found no browser to open it in; open the file yourself")

@@ -1,7 +1,7 @@
 """`link - --stream`: a line in, a line out."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from replygraph.errors import ReplyGraphError
@@ -10,18 +10,21 @@ if TYPE_CHECKING:
     from replygraph.stream import Stream
 
 
-def check_options(inputs: list[str], others: Mapping[str, object]) -> None:
+def refuse_options(inputs: list[str], **options: object) -> None:
+    """Raise if a file is named, or if any of these options, which a stream cannot take, is set."""
     if inputs != ["-"]:
         raise ReplyGraphError("--stream reads standard input; write: replygraph link - --stream")
-    for name, value in others.items():
-        if value is not None and (name, value) not in (("to", "jsonl"), ("input_format", "jsonl")):
-            flag = "--" + name.removesuffix("s" * (name == "columns")).replace("_", "-")
-            raise ReplyGraphError(
-                f"{flag} does not go with --stream, which answers each JSON line with one"
-            )
+    for name, value in options.items():
+        if value is None or (name in ("to", "input_format") and value == "jsonl"):
+            continue
+        flag = "--column" if name == "columns" else "--" + name.replace("_", "-")
+        raise ReplyGraphError(
+            f"{flag} does not go with --stream, which answers each JSON line with one"
+        )
 
 
 def answer_lines(state: str | None, **options: Any) -> None:
+    """Link each line of standard input as it comes. `state` is a file that keeps the stream."""
     from replygraph.archive.workers import broken_pipes_held
     from replygraph.stream import Stream
 
@@ -54,7 +57,7 @@ def _answer_all(stream: "Stream") -> None:
 
 
 def _lines(source: BinaryIO, limit: int) -> Iterator[bytes | None]:
-    """None for one that is too long."""
+    """Each line, or None in place of one that is longer than `limit` bytes."""
     while line := source.readline(limit):
         is_whole = line.endswith(b"\n") or len(line) < limit
         while not line.endswith(b"\n") and len(line) == limit:

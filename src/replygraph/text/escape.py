@@ -13,34 +13,38 @@ _ESCAPES = {
 }
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
-
 # A cell that already starts with apostrophes gets one more, so that the mark is never in doubt.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
-WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]00?")
-ROUNDED_FLOAT = re.compile(r"-?\d(?:[.,]\d+[Ee]|E)\+\d{2,3}")
 # Of all that a spreadsheet takes for a number or a date, it saves only short integers unchanged.
 _CHANGED_ID = re.compile(
     r"'*(?!(?:0|[1-9]\d{0,10})$)"
     r"(?:-?(?:\d++(?:[.,]\d++)?|[.,]\d++)(?:[Ee][-+]?\d+)?|\d{1,4}(?:[-/.:]\d{1,4}){1,2})"
 )
+# What a spreadsheet makes of an id that it took for a number: 7.0, or 1.33893E+18.
+WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]00?")
+ROUNDED_FLOAT = re.compile(r"-?\d(?:[.,]\d+[Ee]|E)\+\d{2,3}")
 
 
 def printable(text: str) -> str:
-    """One line, with its control codes spelled out."""
+    """The text on one line, with its control codes spelled out."""
     return text.translate(_ESCAPES)
 
 
 def encodable(text: str) -> str:
-    """With U+FFFD for each half of a surrogate pair, which UTF-8 cannot hold."""
+    """The text with U+FFFD for each half of a surrogate pair, which UTF-8 cannot hold."""
     return _SURROGATE.sub("\ufffd", text)
 
 
 def guard(cell: str, *, is_id: bool = False) -> str:
-    """An id that a spreadsheet would round or respell, such as Discord's or 007, is marked too."""
+    """Put an apostrophe before a cell that a spreadsheet would take for a formula.
+
+    An id that it would round or respell, such as Discord's or 007, gets one too.
+    """
     return "'" + cell if _needs_guard(cell, is_id) else cell
 
 
 def unguard(cell: str, *, is_id: bool = False) -> str:
+    """Undo `guard`."""
     return cell[1:] if cell.startswith("'") and _needs_guard(cell, is_id) else cell
 
 

@@ -11,11 +11,11 @@ from replygraph.files import atomic_folder, is_draft
 from replygraph.messages import Message
 from replygraph.times import elapsed_seconds, to_seconds
 from replygraph.writers.captions import display_name, title
+from replygraph.writers.channels import ChannelView, channel_prefix, channel_views
 from replygraph.writers.jsonl import json_record
-from replygraph.writers.outline import Outline, channel_prefix, outlines
 
 FILES = ("utterances.jsonl", "speakers.json", "conversations.json", "corpus.json", "index.json")
-_MARK = {"replygraph": {"format": 1}}
+_CORPUS_META = {"replygraph": {"format": 1}}
 _UNKNOWN_SPEAKER = "[unknown]"
 _INDEX = {
     "utterances-index": {"replygraph": [str(dict)]},
@@ -36,7 +36,36 @@ class _Place(NamedTuple):
     timestamp: float
 
 
+def write(messages: Sequence[Message], folder: Path) -> None:
+    check_folder(folder)
+    channels = channel_views(messages)
+    places: dict[int, _Place] = {}
+    conversations: dict[str, Any] = {}
+    for channel in channels:
+        places.update(_places(channel, channel_prefix(channel, channels)))
+        conversations.update(_conversations(channel, places))
+    speaker_ids = _speaker_ids(messages)
+    utterances = (
+        _utterance(message, position, places[position], speaker_ids[position])
+        for position, message in enumerate(messages)
+    )
+    # For each of FILES, the values on its lines.
+    contents: tuple[Iterable[object], ...] = (
+        utterances,
+        [_speakers(messages, speaker_ids)],
+        [conversations],
+        [_CORPUS_META],
+        [_INDEX],
+    )
+    with atomic_folder(folder) as draft:
+        for name, values in zip(FILES, contents, strict=True):
+            # ASCII, because ConvoKit reads in the machine's own encoding.
+            with (draft / name).open("w", encoding="ascii", newline="\n") as file:
+                file.writelines(json.dumps(value) + "\n" for value in values)
+
+
 def check_folder(folder: Path) -> None:
+    """Raise unless the folder is new, empty, or a corpus just as replygraph wrote it."""
     if not os.path.exists(folder):
         return
     if not os.path.isdir(folder):
@@ -55,29 +84,11 @@ def check_folder(folder: Path) -> None:
 def _is_ours(folder: Path) -> bool:
     """ConvoKit raises the index's version when it saves: then the corpus holds someone's work."""
     try:
-        corpus, index = (json.loads((folder / name).read_bytes()) for name in FILES[-2:])
+        corpus = json.loads((folder / "corpus.json").read_bytes())
+        index = json.loads((folder / "index.json").read_bytes())
     except (OSError, ValueError, RecursionError):
         return False
-    return bool(corpus == _MARK and index == _INDEX)
-
-
-def write(messages: Sequence[Message], folder: Path) -> None:
-    check_folder(folder)
-    channels = outlines(messages)
-    places = dict(each for c in channels for each in _places(c, channel_prefix(c, channels)))
-    speakers = _speaker_ids(messages)
-    contents: tuple[Iterable[object], ...] = (
-        (_utterance(m, at, places[at], speakers[at]) for at, m in enumerate(messages)),
-        [_speakers(messages, speakers)],
-        [dict(each for channel in channels for each in _conversations(channel, places))],
-        [_MARK],
-        [_INDEX],
-    )
-    with atomic_folder(folder) as draft:
-        for name, values in zip(FILES, contents, strict=True):
-            # ASCII, because ConvoKit reads in the machine's own encoding.
-            with (draft / name).open("w", encoding="ascii", newline="\n") as file:
-                file.writelines(json.dumps(value) + "\n" for value in values)
+    return bool(corpus == _CORPUS_META and index == _INDEX)
 
 
 def _utterance(message: Message, position: int, place: _Place, speaker: str) -> dict[str, Any]:
@@ -94,7 +105,8 @@ def _utterance(message: Message, position: int, place: _Place, speaker: str) -> 
     }
 
 
-def _places(channel: Outline, prefix: str) -> Iterator[tuple[int, _Place]]:
+def _places(channel: ChannelView, prefix: str) -> Iterator[tuple[int, _Place]]:
+    """Each message's position among all, and its place."""
     ids = [f"{prefix}{message.id}" for message in channel.messages]
     timestamps = _timestamps(channel.messages)
     for members in channel.threads.values():
@@ -103,14 +115,12 @@ def _places(channel: Outline, prefix: str) -> Iterator[tuple[int, _Place]]:
             reply_to = None if parent is None else ids[parent]
             if parent is None and index != root:
                 reply_to = ids[root]  # ConvoKit can only walk a conversation that has one root
-            yield (
-                channel.positions[index],
-                _Place(ids[index], ids[root], reply_to, timestamps[index]),
-            )
+            place = _Place(ids[index], ids[root], reply_to, timestamps[index])
+            yield channel.positions[index], place
 
 
 def _timestamps(messages: Sequence[Message]) -> Sequence[float]:
-    """Never null, because ConvoKit sorts replies by them, and fails where one is missing."""
+    """A number for every message: ConvoKit sorts replies by it, and fails where one is null."""
     times = [message.time for message in messages]
     first = next((time for time in times if time is not None), None)
     if first is None:
@@ -126,12 +136,13 @@ def _timestamps(messages: Sequence[Message]) -> Sequence[float]:
 
 
 def _speaker_ids(messages: Sequence[Message]) -> list[str]:
+    """Each message's author id, or else the first spelling of its author's name."""
     spellings: dict[str, str] = {}
-    return [
-        message.author_id
-        or spellings.setdefault((name := message.author or _UNKNOWN_SPEAKER).casefold(), name)
-        for message in messages
-    ]
+    ids = []
+    for message in messages:
+        name = message.author or _UNKNOWN_SPEAKER
+        ids.append(message.author_id or spellings.setdefault(name.casefold(), name))
+    return ids
 
 
 def _speakers(messages: Sequence[Message], ids: Sequence[str]) -> dict[str, Any]:
@@ -142,7 +153,7 @@ def _speakers(messages: Sequence[Message], ids: Sequence[str]) -> dict[str, Any]
     return speakers
 
 
-def _conversations(channel: Outline, places: dict[int, _Place]) -> Iterator[tuple[str, Any]]:
+def _conversations(channel: ChannelView, places: dict[int, _Place]) -> Iterator[tuple[str, Any]]:
     written = dict(channel.written_threads())
     for name, members in channel.threads.items():
         caption = title(channel, name, written.get(name, members))

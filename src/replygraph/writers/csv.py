@@ -9,13 +9,13 @@ from replygraph.messages import FIELDS, Message, alternative_records, columns_fo
 from replygraph.text.escape import encodable, guard, printable
 from replygraph.writers.jsonl import json_text
 
-_ID_FIELDS = frozenset({"channel", "id", "author_id", "reply_to", "thread"})
+_ID_COLUMNS = frozenset({"channel", "id", "author_id", "reply_to", "thread"})
 # A spreadsheet may split at a semicolon or a tab too, and take what follows for a formula.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def write(messages: Sequence[Message], stream: TextIO) -> None:
-    write_rows(map(_row, messages), stream, columns=columns_for(messages), ids=_ID_FIELDS)
+    write_rows(map(_row, messages), stream, columns=columns_for(messages), id_columns=_ID_COLUMNS)
 
 
 def write_rows(
@@ -23,20 +23,22 @@ def write_rows(
     stream: TextIO,
     *,
     columns: Sequence[str],
-    ids: frozenset[str],
+    id_columns: frozenset[str],
 ) -> None:
+    """Write a header and the rows. `id_columns` hold ids, which a spreadsheet must not round."""
     on_terminal = stream.isatty()
     clean = _printable_lines if on_terminal else encodable
     end = "\n" if on_terminal else "\r\n"
     stream.write(",".join(columns) + end)
     for row in rows:
-        cells = (clean(guard(_cell(row[name]), is_id=name in ids)) for name in columns)
-        stream.write(",".join(map(_quoted, cells)) + end)
-
-
-def _quoted(cell: str) -> str:
-    """The csv module can quote all cells or those with its own delimiter, and nothing between."""
-    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+        cells = []
+        for name in columns:
+            cell = clean(guard(_cell(row[name]), is_id=name in id_columns))
+            # The csv module quotes all cells or those with its own delimiter, and nothing between.
+            if _NEEDS_QUOTES.search(cell):
+                cell = '"' + cell.replace('"', '""') + '"'
+            cells.append(cell)
+        stream.write(",".join(cells) + end)
 
 
 def _row(message: Message) -> dict[str, object]:
@@ -44,7 +46,7 @@ def _row(message: Message) -> dict[str, object]:
     row["meta"] = message.meta or None
     if message.alternatives:
         row["alternatives"] = alternative_records(message.alternatives)
-    match message.reply_to:
+    match message.reply_to:  # a single parent is written bare, unless it would read as a list
         case [parent] if parent and not parent.startswith("["):
             row["reply_to"] = parent
     return row

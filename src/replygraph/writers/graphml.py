@@ -6,8 +6,8 @@ from typing import TextIO
 
 from replygraph.messages import Message, columns_for, has_inferred_link, to_record
 from replygraph.text.escape import printable
+from replygraph.writers.channels import ChannelView, channel_views
 from replygraph.writers.jsonl import json_text
-from replygraph.writers.outline import Outline, outlines
 
 _HEAD = """\
 <?xml version="1.0" encoding="UTF-8"?>
@@ -31,7 +31,7 @@ def write(messages: Sequence[Message], stream: TextIO) -> None:
         data = _data("node", {"kind": message.kind, **to_record(message)})
         # A node's id must be an XML name token, which a message's id need not be.
         stream.write(f'    <node id="n{position}">{data}</node>\n')
-    for channel in outlines(messages):
+    for channel in channel_views(messages):
         for edge in _edges(channel):
             stream.write(edge)
     stream.write("  </graph>\n</graphml>\n")
@@ -54,7 +54,7 @@ def _node_types(messages: Sequence[Message]) -> dict[str, str]:
     return {name: "double" if name in numbers else "string" for name in columns_for(messages)}
 
 
-def _edges(channel: Outline) -> Iterator[str]:
+def _edges(channel: ChannelView) -> Iterator[str]:
     for index, message in enumerate(channel.messages):
         for parent in channel.parents(index):
             is_first = message.reply_to and message.reply_to[0] == channel.messages[parent].id
@@ -67,22 +67,23 @@ def _edges(channel: Outline) -> Iterator[str]:
 
 
 def _data(owner: str, values: Mapping[str, object]) -> str:
-    return "".join(
-        f'<data key="{owner}_{name}">{_text(value)}</data>'
-        for name, value in values.items()
-        if value is not None
-    )
+    """A <data> element for each known value of a node or an edge."""
+    elements = []
+    for name, value in values.items():
+        if value is not None:
+            text = _SPECIAL.sub(_as_reference, _legal_text(value))
+            elements.append(f'<data key="{owner}_{name}">{text}</data>')
+    return "".join(elements)
 
 
-def _text(value: object) -> str:
-    return _SPECIAL.sub(
-        lambda found: _ENTITIES.get(found[0]) or f"&#{ord(found[0])};", _legal_text(value)
-    )
+def _as_reference(found: re.Match[str]) -> str:
+    return _ENTITIES.get(found[0]) or f"&#{ord(found[0])};"
 
 
 def _legal_text(value: object) -> str:
-    """Anything but text as JSON, and what XML forbids spelled out."""
-    return _ILLEGAL.sub(
-        lambda found: printable(found[0]) if found[0] < "\ufffe" else f"\\u{ord(found[0]):04x}",
-        value if isinstance(value, str) else json_text(value),
-    )
+    """The value as text or else as JSON, with the characters that XML forbids spelled out."""
+    return _ILLEGAL.sub(_spelled_out, value if isinstance(value, str) else json_text(value))
+
+
+def _spelled_out(found: re.Match[str]) -> str:
+    return printable(found[0]) if found[0] < "\ufffe" else f"\\u{ord(found[0]):04x}"

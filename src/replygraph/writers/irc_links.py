@@ -6,22 +6,25 @@ from typing import TextIO
 
 from replygraph.messages import Message
 from replygraph.text.escape import printable
-from replygraph.writers.outline import Outline, channel_prefix, outlines
+from replygraph.writers.channels import ChannelView, channel_prefix, channel_views
 
 _LINE_NUMBER = re.compile(r"0|[1-9][0-9]{0,7}")
 
 
 def write(messages: Sequence[Message], stream: TextIO) -> None:
-    channels = outlines(messages)
+    channels = channel_views(messages)
     for channel in channels:
-        prefix, numbers = printable(channel_prefix(channel, channels)), _numbers(channel)
+        prefix = printable(channel_prefix(channel, channels))
+        numbers = _line_numbers(channel)
         for index, message in enumerate(channel.messages):
-            for parent in [index] if message.reply_to == () else channel.parents(index):
+            # The start of a thread links to itself.
+            parents = [index] if message.reply_to == () else channel.parents(index)
+            for parent in parents:
                 stream.write(f"{prefix}{numbers[parent]} {numbers[index]} -\n")
 
 
-def _numbers(channel: Outline) -> Sequence[int]:
-    """The ids, where they can be a log's line numbers. A log that ran backwards counts down."""
+def _line_numbers(channel: ChannelView) -> Sequence[int]:
+    """The ids if they can be a log's line numbers, counting up or down, or else the indexes."""
     ids = [str(message.id) for message in channel.messages]
     if all(map(_LINE_NUMBER.fullmatch, ids)):
         numbers = list(map(int, ids))

@@ -7,13 +7,12 @@ from typing import TextIO
 from replygraph.messages import Message, is_left_unknown
 from replygraph.text.escape import printable
 from replygraph.writers import captions
-from replygraph.writers.captions import display_name
-from replygraph.writers.outline import Outline, outlines
+from replygraph.writers.channels import ChannelView, channel_views
 
 _QUOTED_LENGTH = 40
-_MOST_PARENTS = 3
+_MAX_PARENTS = 3
 _HARD_BREAK = "  \n"
-_INLINE = re.compile(
+_INLINE_MARKUP = re.compile(
     r"""
       (?P<harmless> (?<=[^\W_])_++(?=[^\W_]) | (?<=\ )[*_~<](?=\ ) )  # snake_case, 2 * 3
     | \\(?=[!-/:-@\[-`{-~]|$) | [`*_~\[<] | &(?=\#?\w+;)
@@ -28,18 +27,20 @@ _CLOSING_MARKS = re.compile(r"(?<= )#+$")
 
 
 def write(messages: Sequence[Message], stream: TextIO) -> None:
-    blocks = (block for channel in outlines(messages) for block in _blocks(channel))
+    blocks = (block for channel in channel_views(messages) for block in _blocks(channel))
     for number, block in enumerate(blocks):
-        stream.write("\n" * (number > 0) + block + "\n")
+        stream.write(f"\n{block}\n" if number else f"{block}\n")
 
 
-def _blocks(channel: Outline) -> Iterator[str]:
+def _blocks(channel: ChannelView) -> Iterator[str]:
+    """The channel's headings and paragraphs."""
     threads = list(channel.written_threads())
     written = sum(len(members) for _, members in threads)
     summary = (
         f"{captions.counted(written, 'message')} in {captions.counted(len(threads), 'thread')}"
     )
-    if left_out := len(channel.messages) - written:
+    left_out = len(channel.messages) - written
+    if left_out:
         summary += f"; {captions.counted(left_out, 'system line')} left out"
     yield _heading("#", channel.name)
     yield summary + "."
@@ -47,56 +48,55 @@ def _blocks(channel: Outline) -> Iterator[str]:
         yield _heading("##", captions.title(channel, name, members))
         for above, index in zip([None, *members], members, strict=False):
             message = channel.messages[index]
-            yield _byline(message, _answered(channel, index, above)) + _body(message)
+            author = _phrase(captions.display_name(message) or "") or "Unknown"
+            time = _phrase(captions.short_time(message.time))
+            byline = [f"**{author}**", time, _parents_note(channel, index, above)]
+            yield " · ".join(filter(None, byline)) + _HARD_BREAK + _body(message)
 
 
 def _heading(marks: str, text: str) -> str:
     return marks + _CLOSING_MARKS.sub(r"\\\g<0>", f" {_phrase(text)}")
 
 
-def _byline(message: Message, answered: str) -> str:
-    name = _phrase(display_name(message) or "") or "Unknown"
-    parts = [f"**{name}**", _phrase(captions.short_time(message.time)), answered]
-    return " · ".join(filter(None, parts)) + _HARD_BREAK
-
-
-def _answered(channel: Outline, index: int, above: int | None) -> str:
+def _parents_note(channel: ChannelView, index: int, above: int | None) -> str:
+    """What a message answers. Nothing where it starts a thread or answers the one above."""
     if is_left_unknown(channel.messages[index]):
         return "parent unknown"
     parents = channel.parents(index)
     if not channel.messages[index].reply_to or parents == [above]:
         return ""
-    quoted = [captions.quoted(channel, at, _QUOTED_LENGTH) for at in parents[:_MOST_PARENTS]]
-    if len(parents) > _MOST_PARENTS:
-        quoted.append(f"{len(parents) - _MOST_PARENTS:,} more")
+    quoted = [captions.quoted(channel, at, _QUOTED_LENGTH) for at in parents[:_MAX_PARENTS]]
+    if len(parents) > _MAX_PARENTS:
+        quoted.append(f"{len(parents) - _MAX_PARENTS:,} more")
     return "in reply to " + (_phrase(" and ".join(quoted)) or "a message that is not here")
 
 
 def _body(message: Message) -> str:
     text = f"{message.text.rstrip()}\n{captions.attachments_note(message) or ''}"
     lines = "\n".join(map(_line, text.replace("\r\n", "\n").split("\n"))).strip("\n")
-    paragraphs = re.split(r"\n\n+", lines or captions.in_place_of_text(message))
-    return "\n\n".join(_without_maths(each).replace("\n", _HARD_BREAK) for each in paragraphs)
+    paragraphs = re.split(r"\n\n+", lines or captions.placeholder(message))
+    return "\n\n".join(_escape_dollars(each).replace("\n", _HARD_BREAK) for each in paragraphs)
 
 
 def _line(text: str) -> str:
+    """The text as a line of its own, which opens no block and keeps its indentation."""
     line = printable(text.expandtabs(4)).rstrip()
     words = line.lstrip()
-    escaped = _escaped(words)
+    escaped = _escape_inline(words)
     if start := _BLOCK_START.match(escaped):
         escaped = f"{start[0]}\\{escaped[start.end() :]}"
     return "\xa0" * (len(line) - len(words)) + escaped  # plain spaces would make a code block
 
 
 def _phrase(text: str) -> str:
-    """For use inside a line."""
-    return _without_maths(_escaped(" ".join(printable(text).split())))
+    """The text as a part of a line."""
+    return _escape_dollars(_escape_inline(" ".join(printable(text).split())))
 
 
-def _escaped(text: str) -> str:
-    return _INLINE.sub(lambda m: m["harmless"] or _ENTITIES.get(m[0], "\\" + m[0]), text)
+def _escape_inline(text: str) -> str:
+    return _INLINE_MARKUP.sub(lambda m: m["harmless"] or _ENTITIES.get(m[0], "\\" + m[0]), text)
 
 
-def _without_maths(text: str) -> str:
+def _escape_dollars(text: str) -> str:
     """GitHub and many editors set what lies between two dollar signs as a formula."""
     return text.replace("$", "\\$") if text.count("$") > 1 else text

@@ -12,41 +12,76 @@ from typing import TextIO
 from replygraph.errors import ReplyGraphError
 from replygraph.linking.notes import Notes
 from replygraph.messages import Message
-from replygraph.writers.page import content
+from replygraph.writers.page.content import page_content
+
+_MAX_MESSAGES = 250_000
+_MAX_CHARACTERS = 200_000_000  # a browser's strings end at about 500 million
+_MAX_NOTEBOOK_MESSAGES = 5000  # the page is saved with the notebook
+_TOO_LARGE_ADVICE = "choose a part with --channel, or with --since and --until"
 
 _FOLDER = Path(__file__).parent
 _STYLES = ("base", "layout", "messages", "threads", "inspector", "people")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:const|function|class) (\w+))", re.MULTILINE)
 _SLOT = re.compile(r"\{\{(\w+)\}\}")
-
-
-MOST_MESSAGES = 250_000
-MOST_CHARACTERS = 200_000_000  # a browser's strings end at about 500 million
-_CHOOSE = "choose a part with --channel, or with --since and --until"
-
-
-_MOST_MESSAGES = 5000  # the page is saved with the notebook
 # A notebook's own scripts can run code on the machine, so the page stays apart from them.
-_FRAME = (
+_NOTEBOOK_FRAME = (
     '<iframe title="replygraph" sandbox="allow-scripts allow-downloads" srcdoc="{}" '
     'style="width: 100%; height: 640px; border: 1px solid #8884; border-radius: 8px"></iframe>'
 )
 
 
-def assemble(lines: str, facts: str) -> str:
-    """Both are JSON. They go in comments, which Chromium reads twice as fast as scripts."""
-    slots = {"lines": _inert(lines), "facts": _inert(facts)} | _code()
+def write(
+    messages: Sequence[Message],
+    stream: TextIO,
+    *,
+    notes: Notes | None = None,
+    title: str | None = None,
+) -> None:
+    stream.write(_render(messages, notes, title))
+
+
+def notebook_html(messages: Sequence[Message], notes: Notes | None, title: str | None) -> str:
+    """The page in a frame, for the output of a notebook's cell."""
+    page = _render(messages[:_MAX_NOTEBOOK_MESSAGES], notes, title)
+    frame = _NOTEBOOK_FRAME.format(html.escape(page))
+    if len(messages) <= _MAX_NOTEBOOK_MESSAGES:
+        return frame
+    return (
+        f"<p>The first {_MAX_NOTEBOOK_MESSAGES:,} of {len(messages):,} messages. "
+        f'For more, call <code>.write("threads.html")</code>.</p>{frame}'
+    )
+
+
+def check_size(count: int) -> None:
+    """Raise if a page cannot hold this many messages."""
+    if count > _MAX_MESSAGES:
+        raise ReplyGraphError(
+            f"there are {count:,} messages, and a page holds {_MAX_MESSAGES:,}; {_TOO_LARGE_ADVICE}"
+        )
+
+
+def _render(messages: Sequence[Message], notes: Notes | None, title: str | None) -> str:
+    check_size(len(messages))
+    lines, facts = page_content(messages, notes, title)
+    if len(lines) + len(facts) > _MAX_CHARACTERS:
+        raise ReplyGraphError(
+            f"these messages take {len(lines) + len(facts):,} characters, and a page holds "
+            f"{_MAX_CHARACTERS:,}; {_TOO_LARGE_ADVICE}"
+        )
+    # The JSON goes in comments, which Chromium reads twice as fast as scripts.
+    slots = {"lines": _escape_brackets(lines), "facts": _escape_brackets(facts)} | _code_slots()
     return _SLOT.sub(lambda slot: slots[slot[1]], _read("page.html"))
 
 
-def _inert(json: str) -> str:
+def _escape_brackets(json: str) -> str:
     """Users' text is nowhere else in the page, and with no angle bracket it cannot get out."""
     return json.replace("<", r"\u003c").replace(">", r"\u003e")
 
 
 @cache
-def _code() -> dict[str, str]:
+def _code_slots() -> dict[str, str]:
+    """The style, the script, and the content security policy that names them."""
     style = "".join(_read(f"style/{name}.css") for name in _STYLES)
     modules: dict[str, str] = {}
     _bundle("main", modules)
@@ -64,7 +99,7 @@ def _code() -> dict[str, str]:
 
 
 def _bundle(name: str, modules: dict[str, str]) -> None:
-    """Add a module after those that it imports, as a function that returns its exports."""
+    """Add a JavaScript module after its imports, as a function that returns its exports."""
     source = _read(f"script/{name}.js")
     for _, needed in _IMPORT.findall(source):
         if needed not in modules:
@@ -80,41 +115,3 @@ def _read(name: str) -> str:
 
 def _digest(code: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}'"
-
-
-def write(
-    messages: Sequence[Message],
-    stream: TextIO,
-    *,
-    notes: Notes | None = None,
-    title: str | None = None,
-) -> None:
-    stream.write(render(messages, notes, title))
-
-
-def render(messages: Sequence[Message], notes: Notes | None, title: str | None) -> str:
-    check_size(len(messages))
-    lines, facts = content.describe(messages, notes, title)
-    if len(lines) + len(facts) > MOST_CHARACTERS:
-        raise ReplyGraphError(
-            f"these messages take {len(lines) + len(facts):,} characters, and a page holds "
-            f"{MOST_CHARACTERS:,}; {_CHOOSE}"
-        )
-    return assemble(lines, facts)
-
-
-def check_size(count: int) -> None:
-    if count > MOST_MESSAGES:
-        raise ReplyGraphError(
-            f"there are {count:,} messages, and a page holds {MOST_MESSAGES:,}; {_CHOOSE}"
-        )
-
-
-def framed(messages: Sequence[Message], notes: Notes | None, title: str | None) -> str:
-    frame = _FRAME.format(html.escape(render(messages[:_MOST_MESSAGES], notes, title)))
-    if len(messages) <= _MOST_MESSAGES:
-        return frame
-    return (
-        f"<p>The first {_MOST_MESSAGES:,} of {len(messages):,} messages. "
-        f'For more, call <code>.write("threads.html")</code>.</p>{frame}'
-    )

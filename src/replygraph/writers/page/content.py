@@ -1,4 +1,4 @@
-"""What the page is told: the messages as JSON Lines, and facts about them by position."""
+"""The data in the page: the messages as JSON Lines, and facts about them by position."""
 
 import hashlib
 import io
@@ -20,42 +20,44 @@ from replygraph.messages import (
     without_guesses,
 )
 from replygraph.text.mentions import Naming, find_mentions
+from replygraph.text.questions import is_question
 from replygraph.times import elapsed_seconds
 from replygraph.writers import captions, jsonl
 from replygraph.writers.captions import display_name, identify
-from replygraph.writers.outline import Outline, outlines
-from replygraph.writers.threads import asks, opener_is_missing
+from replygraph.writers.channels import ChannelView, channel_views
 
 # In place of a parent's position. script/data.js has the same.
 _START, _ABSENT, _UNKNOWN = -1, -2, -3
 _NOBODY = -1
-_LEAST_CHOICE = 0.01
+_MIN_CHOICE_CONFIDENCE = 0.01
 
 
-def describe(
+def page_content(
     messages: Sequence[Message], notes: Notes | None, title: str | None
 ) -> tuple[str, str]:
-    """The lines are those of `link`, so that a download can keep them as they are."""
-    notes, channels = notes or Notes(), outlines(messages)
-    numbers, people = _people(messages)
+    """The lines and the facts, as JSON. The lines are those of `link`: a download keeps them."""
+    notes = notes or Notes()
+    channels = channel_views(messages)
+    person_numbers, people = _people(messages)
     with_ids = list(messages)
     rows: list[dict[str, Any]] = [{}] * len(messages)
     threads: list[dict[str, Any]] = []
     for number, channel in enumerate(channels):
-        own = list(_message_facts(channel, notes, [numbers[at] for at in channel.positions]))
+        authors = [person_numbers[position] for position in channel.positions]
+        channel_rows = list(_message_facts(channel, notes, authors))
         for name, members in channel.threads.items():
             for index in members:
-                own[index] |= {"channel": number, "thread": len(threads)}
+                channel_rows[index] |= {"channel": number, "thread": len(threads)}
             threads.append(_thread_facts(channel, name, members))
-        for position, message, row in zip(channel.positions, channel.messages, own, strict=True):
-            with_ids[position], rows[position] = message, row
+        for index, position in enumerate(channel.positions):
+            with_ids[position], rows[position] = channel.messages[index], channel_rows[index]
     facts = {
         "title": channels[0].name if len(channels) == 1 else title,
         # A page gets mailed, and the path of a model's folder should not go with it.
         "model": notes.model and PurePath(notes.model).name,
         "fingerprint": _fingerprint(with_ids),
         "doubtful": DOUBTFUL,
-        "scale": _scale(messages),
+        "scale": _time_scale(messages),
         "channels": [channel.name for channel in channels],
         "people": people,
         "topics": notes.topics,
@@ -65,14 +67,14 @@ def describe(
     }
     lines = io.StringIO()
     jsonl.write(with_ids, lines)
-    return lines.getvalue(), _compact(facts)
+    return lines.getvalue(), _compact_json(facts)
 
 
-def _compact(value: object) -> str:
+def _compact_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-def _scale(messages: Sequence[Message]) -> dict[str, Any] | None:
+def _time_scale(messages: Sequence[Message]) -> dict[str, Any] | None:
     """The type and bounds of the inputs that choose a period."""
     times = {message.time for message in messages} - {None}
     texts = [time for time in times if isinstance(time, str)]
@@ -85,7 +87,7 @@ def _scale(messages: Sequence[Message]) -> dict[str, Any] | None:
 
 
 def _people(messages: Sequence[Message]) -> tuple[list[int], list[str]]:
-    """Each message's person by number, and the persons' names."""
+    """The number of each message's author, and the name for each number."""
     known: dict[object, int] = {}
     numbers: list[int] = []
     names: list[str] = []
@@ -97,13 +99,17 @@ def _people(messages: Sequence[Message]) -> tuple[list[int], list[str]]:
     return numbers, names
 
 
-def _message_facts(channel: Outline, notes: Notes, people: list[int]) -> Iterator[dict[str, Any]]:
+def _message_facts(
+    channel: ChannelView, notes: Notes, people: list[int]
+) -> Iterator[dict[str, Any]]:
     known = find_known([without_guesses(message) for message in channel.messages]).threads
     elapsed = elapsed_seconds(message.time for message in channel.messages)
     mentions = find_mentions(channel.messages, any_script=True)
     person_of = dict(zip(mentions.authors, people, strict=True))
     for index, message in enumerate(channel.messages):
-        key, named = (message.channel, message.id), mentions.named[index]
+        key = (message.channel, message.id)
+        named = mentions.named[index]
+        other_parents = [_position(channel, index, [name]) for name in (message.reply_to or ())[1:]]
         choices = notes.choices.get(key) or message.alternatives
         colouring = notes.colourings.get(key)
         yield {
@@ -113,28 +119,31 @@ def _message_facts(channel: Outline, notes: Notes, people: list[int]) -> Iterato
             "doubtful": int(is_doubtful(message)),
             "reviewed": message.reviewed,
             "parent": _position(channel, index, message.reply_to),
-            "others": [_position(channel, index, [n]) for n in (message.reply_to or ())[1:]]
-            or None,
+            "others": other_parents or None,
             "known": int(known[index] != NEVER),
             "elapsed": None if math.isnan(elapsed[index]) else round(elapsed[index]),
-            "asks": int(asks(message.text)),
+            "asks": int(is_question(message.text)),
             "names": [person_of[who] for who in named if named[who] > Naming.ROUGHLY] or None,
             "attached": captions.attachments_note(message),
             # As text, which the page parses when it shows the message.
-            "choices": _compact(_choices(channel, index, choices)) if choices else None,
-            "colouring": colouring and _compact(_in_code_units(colouring, message.text)),
+            "choices": _compact_json(_choices(channel, index, choices)) if choices else None,
+            "colouring": colouring and _compact_json(_in_code_units(colouring, message.text)),
         }
 
 
 def _choices(
-    channel: Outline, index: int, choices: Sequence[Alternative]
+    channel: ChannelView, index: int, choices: Sequence[Alternative]
 ) -> list[tuple[int, float]]:
-    """The first two, and of the rest those that have a chance."""
-    kept = [*choices[:2], *(each for each in choices[2:] if each.confidence >= _LEAST_CHOICE)]
+    """Position and confidence of the two likeliest parents, and of others that have a chance."""
+    kept = [
+        *choices[:2],
+        *(each for each in choices[2:] if each.confidence >= _MIN_CHOICE_CONFIDENCE),
+    ]
     return [(_position(channel, index, ids), confidence) for ids, confidence in kept]
 
 
-def _position(channel: Outline, index: int, reply_to: Sequence[str] | None) -> int:
+def _position(channel: ChannelView, index: int, reply_to: Sequence[str] | None) -> int:
+    """The position of the first parent among all messages, or why there is none."""
     if not reply_to:
         return _UNKNOWN if reply_to is None else _START
     parent = channel.index_of.get(reply_to[0], index)
@@ -142,35 +151,35 @@ def _position(channel: Outline, index: int, reply_to: Sequence[str] | None) -> i
 
 
 def _in_code_units(colouring: Colouring, text: str) -> Colouring:
-    """JavaScript counts an emoji as two."""
+    """The colouring with offsets in UTF-16, since JavaScript counts an emoji as two."""
     if text.isascii():
         return colouring
     offsets = [0]
     for character in text:
-        offsets.append(offsets[-1] + 1 + (character > "\uffff"))
+        offsets.append(offsets[-1] + (2 if character > "\uffff" else 1))
     words = [(offsets[start], offsets[stop], shade) for start, stop, shade in colouring.words]
     return colouring._replace(words=words)
 
 
-def _thread_facts(channel: Outline, name: str, members: Sequence[int]) -> dict[str, Any]:
+def _thread_facts(channel: ChannelView, name: str, members: Sequence[int]) -> dict[str, Any]:
     written = [index for index in members if channel.messages[index].kind != "system"]
     title = captions.stated_title(channel, name, written) if written else None
     return {
         "name": name,
         "title": title,
-        "asks": title and int(asks(title)),
-        "headless": int(opener_is_missing(channel, name)),
+        "asks": title and int(is_question(title)),
+        "headless": int(channel.opener_is_missing(name)),
     }
 
 
 def _columns(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
-    """Less those that are empty throughout."""
+    """The rows as columns, without those that are empty throughout."""
     columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
-    return {name: own for name, own in columns.items() if any(v is not None for v in own)}
+    return {name: values for name, values in columns.items() if any(v is not None for v in values)}
 
 
 def _fingerprint(messages: Sequence[Message]) -> str:
-    """Corrections are stored under it. No guess counts, so they outlast a change of model."""
+    """The key of the stored corrections. No guess counts, so they outlast a change of model."""
     digest = hashlib.sha256()
     for message in messages:
         given = None if has_inferred_link(message) or message.kind == "system" else message.reply_to
