@@ -4,7 +4,7 @@ import shutil
 import pytest
 from helpers import SHARED, save
 from hypothesis import settings
-from pages import Browser
+from pages import DESKTOP, Browser
 from playwright.sync_api import sync_playwright
 
 import replygraph
@@ -54,18 +54,21 @@ def load(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def tab():
     path = shutil.which("chromium")
     if path is None:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("no browser: the page's tests need `chromium` on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        chromium = playwright.chromium.launch(executable_path=path)
+        context = chromium.new_context(viewport=DESKTOP, offline=True)
+        context.set_default_timeout(20_000)
+        yield context.new_page()
 
 
 @pytest.fixture
-def browser(chromium, tmp_path):
+def browser(tab, tmp_path):
     """Each test that uses it also shows that the page makes no request and raises no error."""
-    browser = Browser(chromium, tmp_path)
+    browser = Browser(tab, tmp_path)
     yield browser
     assert browser.close() == []

@@ -44,20 +44,27 @@ def garden():
 
 
 class Browser:
-    """Its tabs share their storage. `close` lists what no page may do."""
+    """One test's tabs, which share their storage. `close` lists what no page may do.
 
-    def __init__(self, chromium, folder):
+    The first tab is lent, and is given back clean: a new window costs more than most tests.
+    """
+
+    def __init__(self, tab, folder):
         self.folder, self.faults = folder, []
-        self.context = chromium.new_context(viewport=DESKTOP, offline=True)
-        self.context.set_default_timeout(20_000)
+        self._tab, self._pages, self._listeners = tab, [], []
 
     def open(self, file):
-        page = self.context.new_page()
+        page = self._tab.context.new_page() if self._pages else self._tab
+        self._pages.append(page)
         address = file.as_uri()
-        page.on("request", lambda sent: sent.url == address or self.faults.append(sent.url))
-        page.on("pageerror", lambda error: self.faults.append(error.stack))
-        page.on("console", lambda said: said.type != "error" or self.faults.append(said.text))
-        page.on("dialog", self._on_dialog)
+        for event, listener in {
+            "request": lambda sent: sent.url == address or self.faults.append(sent.url),
+            "pageerror": lambda error: self.faults.append(error.stack),
+            "console": lambda said: said.type != "error" or self.faults.append(said.text),
+            "dialog": self._on_dialog,
+        }.items():
+            page.on(event, listener)
+            self._listeners.append((page, event, listener))
         page.goto(address)
         return page
 
@@ -75,7 +82,15 @@ class Browser:
         return file
 
     def close(self):
-        self.context.close()
+        for page in self._pages[1:]:
+            page.close()
+        if self._pages:
+            self._tab.evaluate("localStorage.clear()")  # which all files share
+            self._tab.set_viewport_size(DESKTOP)
+            self._tab.emulate_media(color_scheme="light")
+            self._tab.mouse.move(0, 0)
+        for page, event, listener in self._listeners:
+            page.remove_listener(event, listener)
         return self.faults
 
     def _on_dialog(self, dialog):
