@@ -161,6 +161,12 @@ def test_each_writer_of_a_log_may_have_an_encoding_of_their_own(load, caplog):
     assert_guessed(caplog, "cp1251")
 
 
+def test_a_stray_nul_does_not_stop_the_guess(load, caplog):
+    texts = ["a\0b", *RUSSIAN]
+    assert fields(load(log(texts).encode("cp1251")), "text") == texts
+    assert_guessed(caplog, "cp1251")
+
+
 def test_a_file_that_ends_inside_a_character_loses_only_that(load):
     content = log(CHINESE).encode("gbk")[:-2]
     assert fields(load(content), "text") == [*CHINESE[:-1], "没问\ufffd"]

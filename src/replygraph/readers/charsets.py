@@ -27,6 +27,7 @@ _MOST_MESS = 0.5  # chat is untidy, and the default of 0.2 can rule out the righ
 # bytes in a row outside ASCII, which Western text has only as no-break spaces or repeats (¡¡¡¡).
 _OTHER_SCRIPT = re.compile(rb"(?:([\x80-\x9f\xa1-\xff])(?!\1)){4}")
 _LONG_ASCII = re.compile(rb"([\0-\x7f]{12})[\0-\x7f]+")
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _SAMPLE_BYTES = 4096
 _READ_AHEAD_BYTES = 1 << 20
 
@@ -104,7 +105,7 @@ def _decode_unnamed(pieces: Iterator[bytes], on_guess: OnGuess) -> Iterator[str]
     has_utf8 = is_binary = False
     for index, piece in enumerate(pieces):
         if index == 0:
-            is_binary = b"\0" in piece[:1024]  # such a file gets an error of its own
+            is_binary = _looks_binary(piece[:1024])  # such a file gets an error of its own
         try:
             text = piece.decode()
             has_utf8 = has_utf8 or not text.isascii()
@@ -162,6 +163,11 @@ def _decode_line(line: bytes, encoding: str, is_mixed: bool) -> str:
     if is_mixed or len(line) - len(text) > _MOST_CHANCE_LETTERS:
         return text
     return line.decode(encoding, "replace")
+
+
+def _looks_binary(start: bytes) -> bool:
+    """Text can have a stray NUL, and an IRC log many colour codes, but seldom both."""
+    return b"\0" in start and len(_CONTROL.findall(start)) > len(start) / 20
 
 
 def _lines_outside_ascii(piece: bytes) -> tuple[list[bytes], list[bytes]]:
