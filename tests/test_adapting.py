@@ -14,16 +14,13 @@ from replygraph.evaluation.predictions import Prediction
 from replygraph.evaluation.significance import Units
 from replygraph.models.soft_ancestor.train import adapting
 from replygraph.models.soft_ancestor.train.adapting import Start, judge
-from replygraph.models.soft_ancestor.train.run import _Job
-from replygraph.progress import Progress
 from replygraph.readers.inputs import Inputs, Selection
-from replygraph.training.destination import Destination
 
 STORED = ROOT / "tests" / "stored"
 
 
 def relay(length, seed=0):
-    """A custom that no shipped model knows: each message answers the third before it."""
+    """A habit that no shipped model knows: each message answers the third before it."""
     draw = random.Random(seed)
     return [
         {
@@ -37,15 +34,16 @@ def relay(length, seed=0):
     ]
 
 
-def test_a_shipped_model_learns_a_communitys_custom_and_says_so(tmp_path):
+def test_a_shipped_model_learns_a_communitys_habit_and_says_so(tmp_path):
     write_jsonl(tmp_path / "club.jsonl", relay(500))
-    result = run("train", "club.jsonl", "--from", "fast", "-o", "mine", cwd=tmp_path)
+    command = "train club.jsonl --from fast -o mine"
+    result = run(*command.split(), cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert "Parent accuracy: " in result.stderr
     assert "The new model is better than 'fast'" in result.stderr
     card = (tmp_path / "mine" / "README.md").read_text()
     assert "| Score | Before | After |" in card
-    assert "replygraph train club.jsonl --from fast -o mine" in card
+    assert f"replygraph {command}" in card
     report = replygraph.evaluate(relay(200, seed=1), model=tmp_path / "mine", against="fast")
     assert report["scores"]["parent_accuracy"] > 80
     assert report["against"]["scores"]["parent_accuracy"] < 40
@@ -152,21 +150,15 @@ def test_settings_that_do_not_fit_the_weights_are_called_damage(tmp_path):
         replygraph.train(relay(200), from_model=tmp_path / "old", output=tmp_path / "mine")
 
 
-def test_clicks_alone_do_not_teach_that_no_message_starts_a_thread(tmp_path):
-    def network_after(messages):
-        start = Start.open("fast", tmp_path / "mine")
-        split, config = (
-            split_of(messages, tmp_path),
-            start.settings(None, {"epochs": 2, "live_epochs": 0}),
-        )
-        job = _Job(split, config, Destination(tmp_path / "mine"), "", Progress(False), start)
-        task, network, _ = job.fit()
-        return task.model(network)
-
+def test_clicks_alone_do_not_teach_that_no_message_starts_a_thread(tmp_path, fast):
+    (tmp_path / "brief.toml").write_text("epochs = 2\nlive_epochs = 0\n")
     clicks = [
         {**m, "reply_to": (n % 2 and m["reply_to"]) or None} for n, m in enumerate(interleaved(400))
     ]
     chat = unlabelled(interleaved(100, seed=1))
-    models = ("fast", network_after(clicks))
+    adapted = replygraph.train(
+        clicks, from_model="fast", config=tmp_path / "brief.toml", output=tmp_path / "mine"
+    )
+    models = (fast, adapted)
     before, after = (len(replygraph.link(chat, model=each).threads) for each in models)
     assert after >= 0.8 * before > 8

@@ -11,7 +11,7 @@ from replygraph import read
 from replygraph.evaluation.labels import from_messages
 from replygraph.messages import positions_by_channel
 from replygraph.models.base import Model, Scores
-from replygraph.models.soft_ancestor.train import augmentation as remix
+from replygraph.models.soft_ancestor.train import augmentation
 from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.data import Visibility, prepare
 from replygraph.models.soft_ancestor.train.examples import Examples, packed
@@ -51,7 +51,9 @@ def test_packed_examples_score_as_they_do_alone():
 @pytest.mark.parametrize("seed", range(10))
 def test_a_remixed_channel_keeps_each_reply_with_its_parent(seed):
     _, stretches = prepared(labelled(interleaved(150)))
-    made = remix.as_channel(remix.threads_of(stretches), 60, np.random.default_rng(seed)).channel
+    made = augmentation.as_channel(
+        augmentation.threads_of(stretches), 60, np.random.default_rng(seed)
+    ).channel
     times = [message.time for message in made.messages]
     assert times == sorted(times)
     assert len(set(made.threads)) > 3
@@ -63,7 +65,9 @@ def test_a_remixed_channel_keeps_each_reply_with_its_parent(seed):
 
 def test_a_long_post_is_one_tree_under_one_opener():
     _, stretches = prepared(labelled(forum(10)))
-    made = remix.as_long_post(remix.threads_of(stretches), 40, np.random.default_rng(0)).channel
+    made = augmentation.as_long_post(
+        augmentation.threads_of(stretches), 40, np.random.default_rng(0)
+    ).channel
     assert len(made.messages) == 40
     assert made.parents[0] == (0,)
     assert all(parent < at for at, (parent,) in enumerate(made.parents) if at)

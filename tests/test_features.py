@@ -13,7 +13,7 @@ from replygraph.models.soft_ancestor.features import (
     pair_features,
     similarity_features,
 )
-from replygraph.models.soft_ancestor.featurizer import choose_candidates
+from replygraph.models.soft_ancestor.featurizer import available_features, choose_candidates
 from replygraph.models.transcript import transcribe
 from replygraph.text.mentions import Naming, find_mentions
 from replygraph.text.tokenize import Vocabulary, split_words
@@ -93,6 +93,11 @@ def test_events_agree_with_a_plain_search(happenings, key, position):
     inside = [at + 1 for at in own if 0 < position - at <= 5]
     sums = events.sums(values, query[0], query[1] - 5, query[1])
     assert sums.tolist() == [len(inside), sum(inside)]
+
+
+def test_no_two_features_share_a_name():
+    for names in available_features(with_encoder=True, with_table=True):
+        assert sorted(names) == sorted(set(names))
 
 
 def test_an_addressed_person_is_a_candidate_however_busy_the_channel():

@@ -64,6 +64,9 @@ def test_a_missing_or_damaged_file_is_named(folder, name, damage):
         (lambda c: c["features"]["pair_features"].pop(), "damaged: its features"),
         (lambda c: c.pop("features"), "damaged: it lacks the key 'features'"),
         (lambda c: c.update(features=3), "damaged"),
+        (lambda c: c["features"].pop("candidates"), "damaged: .*missing.*`candidates`"),
+        (lambda c: c["features"].update(candidates="many"), "damaged: Expected `int`.*candidates"),
+        (lambda c: c["features"].update(candidates=2), "damaged: its numbers of candidates"),
     ],
 )
 def test_a_config_that_is_too_new_or_wrong_is_refused(folder, change, cause):

@@ -1,30 +1,36 @@
+import json
+import sys
 from dataclasses import replace
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 from helpers import ROOT, interleaved, interrupted_after_each_epoch, run, unlabelled, write_jsonl
+from recording import shipped_folder
 from safetensors.torch import load_file
 
 import replygraph
 from replygraph import ReplyGraphError
 from replygraph.arrays import NEVER
 from replygraph.evaluation.labels import from_messages
-from replygraph.models import registry as loading
-from replygraph.models.folder import ModelFolder
-from replygraph.models.soft_ancestor.inference import load_featurizer
 from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
 from replygraph.models.soft_ancestor.train.task import to_tensors
 from replygraph.progress import Progress
 from replygraph.runtime import open_session
+from replygraph.training.cache import cached_array
 from replygraph.training.config import read_config
 from replygraph.training.loop import Checkpoint, Schedule, fit
 from replygraph.training.splits import make_split
 
 TINY = "width = 16\nword_width = 4\nrounds = 1\nwindow = 40\nepochs = 3\nlearning_rate = 0.01\n"
 TINY += "live_epochs = 0\n"  # its export is slow; test_adapting.py trains a live network
+
+
+def stored_settings(folder):
+    return json.loads((folder / "config.json").read_text())["settings"]
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +43,7 @@ def workspace(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trained(workspace):
+    """In a process of its own, so that the resumed run shows that another gives the same bytes."""
     result = run("train", "shop.jsonl", "--config", "tiny.toml", "-o", "mine", cwd=workspace)
     assert result.returncode == 0, result.stderr
     return result
@@ -64,25 +71,28 @@ def test_the_model_learns_what_no_rule_can(workspace, caplog):
 @pytest.mark.parametrize(
     ("name", "live"), [("mine", False), *product(["fast", "default"], [False, True])]
 )
-@pytest.mark.parametrize(("start", "stop"), [(0, 1), (0, 7), (60, 300)])
-def test_onnx_equals_torch(request, name, live, start, stop):
-    request.getfixturevalue("trained" if name == "mine" else name)
-    parent = request.getfixturevalue("workspace") if name == "mine" else loading._SHIPPED_FOLDER
-    folder = ModelFolder(parent / name)
-    featurizer = replace(load_featurizer(folder), live=live)
-    network = SoftAncestorNetwork(Config(**folder.config.settings), featurizer).eval()
-    network.load_state_dict(load_file(folder.path / f"{'live' if live else 'weights'}.safetensors"))
+def test_onnx_equals_torch(request, name, live):
+    if name == "mine":
+        request.getfixturevalue("trained")
+        folder = request.getfixturevalue("workspace") / "mine"
+        model = replygraph.load_model(folder)
+    else:
+        folder, model = shipped_folder(name), request.getfixturevalue(name)
+    featurizer = replace(model.featurizer, live=live)
+    network = SoftAncestorNetwork(Config(**stored_settings(folder)), featurizer).eval()
+    network.load_state_dict(load_file(folder / f"{'live' if live else 'weights'}.safetensors"))
+    session = open_session((folder / ("live.onnx" if live else "network.onnx")).read_bytes())
 
-    messages = list(replygraph.read(interleaved(stop, seed=2)))
-    featurized = featurizer.featurize(featurizer.transcribe(messages))
-    rows = np.arange(start, stop)
-    candidates = featurized.candidates(rows, np.full_like(rows, NEVER))
-    inputs = featurized.inputs(rows, candidates, candidates != NEVER)
-    exported = open_session(folder.read("live.onnx" if live else "network.onnx")).run(None, inputs)[
-        0
-    ]
-    with torch.no_grad():
-        np.testing.assert_allclose(exported, network(to_tensors(inputs))[-1].exp(), atol=1e-4)
+    for start, stop in [(0, 1), (0, 7), (60, 300)]:
+        messages = list(replygraph.read(interleaved(stop, seed=2)))
+        featurized = featurizer.featurize(featurizer.transcribe(messages))
+        rows = np.arange(start, stop)
+        candidates = featurized.candidates(rows, np.full_like(rows, NEVER))
+        inputs = featurized.inputs(rows, candidates, candidates != NEVER)
+        with torch.no_grad():
+            expected = network(to_tensors(inputs))[-1].exp()
+        (exported,) = session.run(None, inputs)
+        np.testing.assert_allclose(exported, expected, atol=1e-4, err_msg=f"rows {start} to {stop}")
 
 
 @pytest.mark.usefixtures("trained")
@@ -202,7 +212,7 @@ def test_a_bad_config_is_refused_before_training(tmp_path, setting, cause):
 
 @pytest.mark.parametrize("name", ["fast", "default"])
 def test_each_shipped_model_has_the_settings_of_its_recipe(name):
-    stored = ModelFolder(loading._SHIPPED_FOLDER / name).config.settings
+    stored = stored_settings(shipped_folder(name))
     assert read_config(Config, ROOT / "recipes" / f"{name}.toml", {}).stored() == stored
 
 
@@ -222,3 +232,36 @@ def test_a_folder_of_other_things_is_not_written_into(tmp_path):
     (tmp_path / "README.md").write_text("mine")
     with pytest.raises(ReplyGraphError, match="exists and is not a model folder"):
         replygraph.train(interleaved(20), output=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("damage", "computations"),
+    [
+        (lambda content: content, 1),
+        (lambda content: content.replace(b"cached", b"broken"), 2),
+        (lambda content: b"junk" * 100, 2),
+    ],
+    ids=["whole", "a damaged row", "a damaged file"],
+)
+def test_what_is_cached_is_computed_again_only_if_damaged(
+    tmp_path, monkeypatch, damage, computations
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    compute = mock.Mock(return_value=np.array([b"cached"]))
+    cached_array(["a private text"], compute)
+    (file,) = (tmp_path / "replygraph" / "vectors").iterdir()
+    assert b"private" not in file.read_bytes()
+    file.write_bytes(damage(file.read_bytes()))
+    for _ in range(2):
+        assert cached_array(["a private text"], compute).tolist() == [b"cached"]
+    assert compute.call_count == computations
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have their own folder")
+def test_the_cache_is_where_the_manual_says_and_may_be_unwritable(tmp_path, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    cached_array("key", lambda: np.ones(2))
+    (file,) = (tmp_path / ".cache" / "replygraph" / "vectors").iterdir()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(file))  # no folder can be made there
+    assert cached_array("key", lambda: np.zeros(2)).tolist() == [0, 0]
