@@ -5,7 +5,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from helpers import EXAMPLE, records, run
+from helpers import EXAMPLE, invoke, records, run
 
 import replygraph
 from replygraph import ReplyGraphError, load_model
@@ -79,7 +79,7 @@ def test_without_the_encoder_only_an_unnamed_model_is_swapped(tmp_path):
     offline = {**os.environ, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     unnamed = run("link", EXAMPLE, env=offline)
     assert "using the model 'fast'" in unnamed.stderr
-    assert records(unnamed.stdout) == records(run("link", EXAMPLE, "--model", "fast").stdout)
+    assert records(unnamed.stdout) == records(invoke("link", EXAMPLE, "--model", "fast").stdout)
     named = run("link", EXAMPLE, "--model", "default", env=offline)
     assert (named.returncode, named.stdout) == (2, "")
     assert "could not be downloaded" in named.stderr

@@ -35,7 +35,7 @@ def test_the_command_the_library_and_a_worker_leave_an_empty_home_empty(fresh, t
     assert len(records(run("link", EXAMPLE, env=fresh).stdout)) == 18
     python(f"import replygraph; replygraph.link({str(EXAMPLE)!r}, model='fast')", fresh)
     # A Dask worker has its own environment, and meets our code first in a task.
-    python("import replygraph.archive.tasks; import onnxruntime", fresh)
+    python("import replygraph.archive.parts; import onnxruntime", fresh)
     assert os.listdir(tmp_path / "home") == []
 
 
