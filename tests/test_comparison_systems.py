@@ -11,9 +11,8 @@ from manual import blocks
 from tiny_bert import save_tiny_bert
 
 import replygraph
-from experiments.ji import unsupervised
-from experiments.ji.choices import choices_of, distinct_lines
-from experiments.ji.systems import CMV, neural
+from experiments.ji import systems as ji_systems
+from experiments.ji.systems import CMV, choices_of, distinct_lines, neural
 from experiments.systems.system import downsampled, score, train
 from experiments.systems.words import learn_words, read_glove
 from experiments.zhu.choices import Windows
@@ -119,9 +118,9 @@ def test_the_unsupervised_rankers_find_the_shared_theme():
     words = learn_words(documents)
     candidates = tuple(" ".join(theme[:5]) for theme in themes)
     instances = [Instance(response=" ".join(t[5:]), candidates=candidates) for t in themes]
-    for rank in (unsupervised.embedding_sim(words), unsupervised.lda_disc(words, documents, 10)):
+    for rank in (ji_systems.embedding_sim(words), ji_systems.lda_disc(words, documents, 10)):
         assert rank_scores(map(rank, instances), range(4))["hits_at_1"] == 100
-    assert rank_scores(map(unsupervised.chance, instances), range(4))["hits_at_1"] == 25
+    assert rank_scores(map(ji_systems.chance, instances), range(4))["hits_at_1"] == 25
 
 
 def test_the_last_layer_for_one_token_gives_berts_own_vector(bert):

@@ -203,7 +203,7 @@ def test_a_topic_model_colours_words_by_topic_and_role(browser, monkeypatch):
     model = replygraph.load_model(ROOT / "tests/stored/model-v1-topics")
     leanings = {"butter": 0.9, "should": -0.5, "try": 0.1}  # that model is too small to have topics
     monkeypatch.setattr(
-        type(model.word_lists), "leanings", lambda _, words, *__: list(map(leanings.get, words))
+        type(model.words), "leanings", lambda _, words, *__: list(map(leanings.get, words))
     )
     chat = [{"text": "what is the oven for garlic sauce ?"}, {"text": "🙂 you should try butter ."}]
     page = browser.show(replygraph.link(chat, model=model))

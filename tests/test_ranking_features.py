@@ -3,30 +3,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from replygraph import Message
 from replygraph.encoders import ENCODERS, Encoder
 from replygraph.instances import Instance
-from replygraph.messages import Message
-from replygraph.models.topic_discourse.extras import Extras, ExtrasSpec, feature_names
-from replygraph.models.topic_discourse.features import (
-    Bags,
-    BagSpec,
-    Lexicon,
-    lay_out,
-    related_contexts,
-)
-from replygraph.models.topic_discourse.train.corpus import (
-    count_words,
-    with_variations,
-    without_names,
-)
-from replygraph.text.segment import find_words, split_sentences
+from replygraph.models.topic_discourse.contexts import lay_out, related_contexts
+from replygraph.models.topic_discourse.extras import ExtrasSpec, Featurizer, feature_names
+from replygraph.models.topic_discourse.features import Bags, BagSpec, Lexicon
+from replygraph.models.topic_discourse.train.corpus import with_variations, without_names
+from replygraph.text.segment import count_words, find_words, split_sentences
 
 LEXICON = Lexicon(["the", "?", "oven", "bread", "眼睛", "疼"], [0.5, 0.2, 0.05, 0.01, 0.01, 0.01])
 
 
 def features(instance):
     spec = ExtrasSpec(features=feature_names(["position", "overlap", "wording"]), known_words=6)
-    table = Extras(LEXICON, spec, None).describe(instance).features[1:]
+    table = Featurizer(LEXICON, spec, None).featurize(instance).features[1:]
     return dict(zip(spec.features, table.T.tolist(), strict=True))
 
 
@@ -167,7 +158,9 @@ def test_the_features_of_meaning_see_a_paraphrase_and_keep_their_values():
     candidates = ("The automobile stopped working.", "Bread is cheap.")
     instance = Instance(response="My car broke down.", candidates=candidates)
     found = (
-        Extras(LEXICON, spec, Encoder.from_hub(ENCODERS["minilm"])).describe(instance).features[1:]
+        Featurizer(LEXICON, spec, Encoder.from_hub(ENCODERS["minilm"]))
+        .featurize(instance)
+        .features[1:]
     )
     expected = [[0.62, 0.52, 0.55, 0.63], [0.11, 0.13, 0.12, 0.16]]
     np.testing.assert_allclose(found, expected, atol=0.04)  # int8 sums differ between CPUs

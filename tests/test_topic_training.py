@@ -8,9 +8,11 @@ import pytest
 import torch
 from helpers import (
     THEMES,
+    as_lines,
     interleaved,
     interrupted_after_each_epoch,
-    run,
+    invoke,
+    records,
     said,
     themed_instances,
     unlabelled,
@@ -20,14 +22,12 @@ from safetensors.torch import load_file
 
 import replygraph
 from replygraph import ReplyGraphError
-from replygraph.evaluation.pairs import pairs
 from replygraph.models.topic_discourse.train.config import TopicConfig
 from replygraph.models.topic_discourse.train.corpus import read_corpus
 from replygraph.models.topic_discourse.train.run import Stages
 from replygraph.models.topic_discourse.train.task import candidate_scores
 from replygraph.progress import Progress
 from replygraph.readers.inputs import Inputs, Selection
-from replygraph.topics import topics
 from replygraph.training.loop import own_torch_state
 
 SMALL = {"topics": 6, "roles": 2, "width": 12, "epochs": 4}
@@ -47,6 +47,10 @@ def train(source, folder, settings):
     output = folder / "model"
     replygraph.train(source, architecture="topic-discourse", config=config, output=output)
     return output
+
+
+def output_of(command, messages, *flags):
+    return invoke(command, "-", *flags, stdin=as_lines(messages).encode()).stdout
 
 
 def corpus_of(source, **settings):
@@ -143,7 +147,8 @@ def test_topics_and_roles_are_learned_from_an_unlabelled_interleaved_chat(tmp_pa
     draw = random.Random(0)
     themes = draw.choices(sorted(THEMES), k=500)
     messages = [{"text": said(draw, theme, asks=draw.random() < 0.5)} for theme in themes]
-    report = topics(messages, model=train(messages, tmp_path, SMALL | {"epochs": 6}), words=5)
+    model = train(messages, tmp_path, SMALL | {"epochs": 6})
+    report = json.loads(output_of("topics", messages, "--model", model, "--words", 5))
     right = [
         set(report["topics"][message["topic"]]["words"]) <= set(THEMES[theme].split())
         for message, theme in zip(report["messages"], themes, strict=True)
@@ -192,7 +197,7 @@ def test_a_few_labels_or_quotations_do_not_narrow_what_a_chat_teaches():
 def test_a_chat_with_one_usable_link_is_learned_as_unlabelled():
     messages = unlabelled(interleaved(100))
     messages[50]["reply_to"] = ["m45"]
-    assert len(pairs(messages)) == 1
+    assert len(records(output_of("pairs", messages))) == 1
     assert corpus_of(messages).sizes() == ("90 unlabelled utterances", "10 unlabelled utterances")
 
 
@@ -214,7 +219,7 @@ def test_a_corpus_too_small_for_the_threshold_is_refused_and_leaves_nothing(tmp_
     file = write_jsonl(tmp_path / "few.jsonl", themed_instances(5))
     (tmp_path / "cut.toml").write_text("min_count = 15")
     options = ["--architecture", "topic-discourse", "--config", tmp_path / "cut.toml"]
-    result = run("train", file, *options, "-o", tmp_path / "model")
+    result = invoke("train", file, *options, "-o", tmp_path / "model")
     assert result.returncode == 2
     assert "few.jsonl: too small for the vocabulary threshold" in result.stderr
     assert "15 times or more" in result.stderr
@@ -235,7 +240,9 @@ def test_other_architectures_say_that_they_take_no_instances(tmp_path):
         ),
         (lambda stored: stored["extras"]["features"].pop(), "damaged"),
         (lambda stored: stored["extras"].update(known_words=10**6), "damaged"),
-        (lambda stored: stored["links"].pop("start"), "lacks the key 'start'"),
+        (lambda stored: stored["links"].pop("start"), "damaged: .*missing required field `start`"),
+        (lambda stored: stored["links"].update(start=float("nan")), "damaged: .*must be finite"),
+        (lambda stored: stored["bags"].update(function_words="many"), "damaged: .*function_words"),
     ],
 )
 def test_a_changed_config_is_refused(with_extras, change, cause, tmp_path):

@@ -11,8 +11,7 @@ from .extras import extras
 from .figures import figures
 from .persuasion import table_3
 from .runs import Runs
-from .table_2 import table_2
-from .tables import changes, seeds, unseen, words
+from .tables import changes, seeds, table_2, unseen, words
 
 MAKERS = (table_2, table_3, figures, changes, seeds, extras, unseen, words)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from replygraph.evaluation.metrics import rank_scores
 from replygraph.instances import Instance
-from replygraph.models.topic_discourse.extras import EXTRAS, Evidence
+from replygraph.models.topic_discourse.extras import EXTRAS, ExtrasInput
 from replygraph.models.topic_discourse.train.config import TopicConfig
 from replygraph.models.topic_discourse.train.corpus import read_corpus
 from replygraph.models.topic_discourse.train.network import Latents
@@ -23,7 +23,7 @@ from ..tables import markdown
 from .runs import Runs
 from .systems import SETS
 
-VARIANTS: dict[str, dict[str, Any]] = {
+_VARIANTS: dict[str, dict[str, Any]] = {
     "Topics and roles alone": {"extras": []},
     **{f"+ `{extra}`": {"extras": list(EXTRAS[: n + 1])} for n, extra in enumerate(EXTRAS)},
     **{
@@ -38,49 +38,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
 _COLUMNS = [(data, split) for split in ("dev", "test") for data in SETS]
 
 
-class _Shared:
-    """The recipe's own stages, which describe each instance and pre-train each seed once."""
-
-    def __init__(self, runs: Runs) -> None:
-        self.config = read_config(TopicConfig, ROOT / "recipes" / "ranker.toml", {})
-        self.evidence: dict[tuple[Instance, ...], list[Evidence]] = {}
-        self.latents: dict[int, Latents] = {}
-        self.held_out = cache(runs.instances)
-        self._runs = runs
-
-    @cached_property
-    def stages(self) -> Stages:
-        runs = self._runs
-        train = [
-            *(runs.file(data, "train") for data in SETS),
-            runs.data / "meetings" / "ami.train.jsonl.gz",
-            runs.data / "chat" / "discord.train.jsonl.gz",
-            *sorted((runs.data / "irc" / "ubuntu" / "train").glob("201[0-2]*.raw.txt")),
-        ]
-        dev = Inputs([runs.file(data, "dev") for data in SETS])
-        corpus = read_corpus(Inputs(train), dev, Selection(), self.config)
-        return Stages(corpus, self.config, Progress(True))
-
-
-class _Variant(Stages):
-    def __init__(self, shared: _Shared, config: TopicConfig) -> None:
-        super().__init__(shared.stages.corpus, config, Progress(True))
-        self._shared = shared
-
-    def describe(self, instances: list[Instance]) -> list[Evidence]:
-        known, whole, key = self._shared.evidence, self._shared.stages, tuple(instances)
-        if key not in known:
-            known[key] = whole.describe(instances)
-        columns = [whole.extras.features.index(name) for name in self.extras.features]
-        return [Evidence(each.features[:, columns], each.words) for each in known[key]]
-
-    def pretrain(self, checkpoint: Checkpoint) -> Latents:
-        if self.config.seed not in self._shared.latents:
-            self._shared.latents[self.config.seed] = super().pretrain(checkpoint)
-        return copy.deepcopy(self._shared.latents[self.config.seed])
-
-
 def extras(runs: Runs) -> str:
+    """Hits@1 of each variant of the recipe of `ranker`."""
     shared = _Shared(runs)
 
     def hits(changes: dict[str, Any]) -> list[float]:
@@ -100,5 +59,49 @@ def extras(runs: Runs) -> str:
 
         return runs.kept(name, measure)
 
-    rows = [[title, *(f"{each:.1f}" for each in hits(own))] for title, own in VARIANTS.items()]
+    rows = [[title, *(f"{each:.1f}" for each in hits(own))] for title, own in _VARIANTS.items()]
     return markdown(["Hits@1", *(f"`{data.folder}` {split}" for data, split in _COLUMNS)], rows)
+
+
+class _Shared:
+    """The recipe's own stages. Each instance is featurized once, and each seed pre-trained once."""
+
+    def __init__(self, runs: Runs) -> None:
+        self.config = read_config(TopicConfig, ROOT / "recipes" / "ranker.toml", {})
+        self.featurized: dict[tuple[Instance, ...], list[ExtrasInput]] = {}
+        self.latents: dict[int, Latents] = {}
+        self.held_out = cache(runs.instances)
+        self._runs = runs
+
+    @cached_property
+    def stages(self) -> Stages:
+        runs = self._runs
+        train = [
+            *(runs.file(data, "train") for data in SETS),
+            runs.data / "meetings" / "ami.train.jsonl.gz",
+            runs.data / "chat" / "discord.train.jsonl.gz",
+            *sorted((runs.data / "irc" / "ubuntu" / "train").glob("201[0-2]*.raw.txt")),
+        ]
+        dev = Inputs([runs.file(data, "dev") for data in SETS])
+        corpus = read_corpus(Inputs(train), dev, Selection(), self.config)
+        return Stages(corpus, self.config, Progress(True))
+
+
+class _Variant(Stages):
+    """Stages that take their features and pre-training from the shared ones."""
+
+    def __init__(self, shared: _Shared, config: TopicConfig) -> None:
+        super().__init__(shared.stages.corpus, config, Progress(True))
+        self._shared = shared
+
+    def featurize(self, instances: list[Instance]) -> list[ExtrasInput]:
+        known, whole, key = self._shared.featurized, self._shared.stages, tuple(instances)
+        if key not in known:
+            known[key] = whole.featurize(instances)
+        columns = [whole.extras.features.index(name) for name in self.extras.features]
+        return [ExtrasInput(each.features[:, columns], each.words) for each in known[key]]
+
+    def pretrain(self, checkpoint: Checkpoint) -> Latents:
+        if self.config.seed not in self._shared.latents:
+            self._shared.latents[self.config.seed] = super().pretrain(checkpoint)
+        return copy.deepcopy(self._shared.latents[self.config.seed])

@@ -2,21 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-import replygraph
-from replygraph.models.topic_discourse.features import lay_out
+from replygraph.models.topic_discourse.contexts import lay_out
 from replygraph.models.topic_discourse.inference import Latent
 
 from ..command import save_figure
 from ..tables import markdown
-from .runs import Runs
+from .runs import Runs, load_topic_model
 from .systems import CMV, SETS, DataSet, match_dvae
 
-SWEEPS = {"topics": ("K", (5, 10, 25, 50, 100)), "roles": ("D", (1, 2, 3, 5, 8))}
+_SWEEPS = {"topics": ("K", (5, 10, 25, 50, 100)), "roles": ("D", (1, 2, 3, 5, 8))}
 _KINDS = {True: "true pairs", False: "false pairs"}
 _SHOWN_TRANSITIONS = 6
 
@@ -47,7 +47,12 @@ def _finish(figure: Figure, name: str) -> None:
     save_figure(figure, f"topic-discourse-{name}.svg")
 
 
-def _bars(panel: Axes, labels: Sequence[str], values: Mapping[bool, list], bins: Sequence) -> None:
+def _bars(
+    panel: Axes,
+    labels: Sequence[str],
+    values: Mapping[bool, Sequence[object]],
+    bins: Sequence[object],
+) -> None:
     """The share of true and of false pairs whose value is each of `bins`."""
     for offset, (kind, title) in zip((-0.2, 0.2), _KINDS.items(), strict=True):
         counts = Counter(values[kind])
@@ -70,9 +75,9 @@ def _positions(panel: Axes, runs: Runs, data: DataSet) -> None:
 
 def _pairs(runs: Runs, data: DataSet) -> Iterator[tuple[bool, Latent, int]]:
     """Whether a pair is true, the latents of its instance, and the candidate's row in them."""
-    model = replygraph.load_model(runs.model(data))
+    model = load_topic_model(runs.model(data))
     for instance in runs.instances(data, "dev"):
-        latent = model.describe(instance.in_context())
+        latent = model.infer(instance.in_context())
         yield from ((row - 1 == instance.answer, latent, row) for row in range(1, len(latent.z)))
 
 
@@ -92,8 +97,8 @@ def _transitions(panel: Axes, runs: Runs, data: DataSet) -> None:
     for true, latent, row in _pairs(runs, data):
         steps[true].append((int(latent.d[row].argmax()), int(latent.d[0].argmax())))
     commonest = [step for step, _ in Counter(steps[True]).most_common(_SHOWN_TRANSITIONS)]
-    lists = replygraph.load_model(runs.model(data)).word_lists
-    labels = ["→".join(f"{role}{'?' * lists.asks(role)}" for role in step) for step in commonest]
+    asks = load_topic_model(runs.model(data)).words.asks
+    labels = ["→".join(f"{r}?" if asks(r) else str(r) for r in step) for step in commonest]
     _bars(panel, labels, steps, commonest)
     panel.set_xlabel("Initiation's role → response's (? asks)")
 
@@ -101,12 +106,13 @@ def _transitions(panel: Axes, runs: Runs, data: DataSet) -> None:
 def _sweeps(runs: Runs) -> str:
     figure, panels = _two_panels()
     tables = []
-    for panel, (key, (letter, values)) in zip(panels, SWEEPS.items(), strict=True):
+    for panel, (key, (letter, values)) in zip(panels, _SWEEPS.items(), strict=True):
+        changes: list[dict[str, Any]] = [{key: value} for value in values]
         rows = []
         for number, data in enumerate(SETS):
             for name, style, systems in (
-                ("the model", "o-", [runs.model(data, **{key: n}) for n in values]),
-                ("Match_DVAE", "s--", [match_dvae(data, **{key: n}) for n in values]),
+                ("the model", "o-", [runs.model(data, **each) for each in changes]),
+                ("Match_DVAE", "s--", [match_dvae(data, **each) for each in changes]),
             ):
                 hits = [runs.outcome(each, data, "dev").scores["hits_at_1"] for each in systems]
                 title = f"{data.title}, {name}"

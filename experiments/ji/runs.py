@@ -12,6 +12,7 @@ from replygraph.evaluation.metrics import Counts, rank_counts
 from replygraph.instances import Instance
 from replygraph.models.folder import CONFIG
 from replygraph.models.ranking import rank_instances
+from replygraph.models.topic_discourse.inference import TopicDiscourseModel
 from replygraph.models.topic_discourse.train.config import TopicConfig
 from replygraph.progress import Progress
 from replygraph.readers.inputs import Inputs
@@ -20,9 +21,8 @@ from replygraph.readers.instances import read_instances
 from ..results import ROOT, Outcome, identity, stamp
 from ..systems.system import System, SystemRuns, score
 from ..systems.words import Words
-from . import unsupervised
-from .choices import choices_of, distinct_lines
-from .systems import DataSet
+from . import systems
+from .systems import DataSet, Ranker, choices_of, distinct_lines
 
 Scorer = Callable[[Sequence[Instance]], Sequence[Any]]
 
@@ -36,7 +36,7 @@ class Runs(SystemRuns):
 
     def model(self, data: DataSet, *, published: bool = False, **changes: Any) -> Path:
         """The folder that `replygraph train` makes from a recipe with some settings changed."""
-        recipe = f"{'paper-' * published}{data.recipe}"
+        recipe = f"paper-{data.recipe}" if published else data.recipe
         file = ROOT / "recipes" / "topic-discourse" / f"{recipe}.toml"
         settings = tomllib.loads(file.read_text()) | changes
         output = self.folder / f"{recipe}-{stamp(repr(TopicConfig(**settings).stored()))}"
@@ -64,11 +64,11 @@ class Runs(SystemRuns):
         return self._outcome(run, data, split, lambda: _of_product(system))
 
     def chance(self, data: DataSet, split: str) -> Outcome:
-        return self._outcome("chance", data, split, lambda: _one_by_one(unsupervised.chance))
+        return self._outcome("chance", data, split, lambda: _one_by_one(systems.chance))
 
     def embedding_sim(self, data: DataSet, split: str) -> Outcome:
         def ready() -> Scorer:
-            return _one_by_one(unsupervised.embedding_sim(self._words(data)))
+            return _one_by_one(systems.embedding_sim(self._words(data)))
 
         return self._outcome(self._run("Embedding_Sim", data), data, split, ready)
 
@@ -78,7 +78,7 @@ class Runs(SystemRuns):
         def ready() -> Scorer:
             words, documents = self._words(data), distinct_lines(self.instances(data, "train"))
             with self.training(run, anew=True):
-                return _one_by_one(unsupervised.lda_disc(words, documents, data.topics))
+                return _one_by_one(systems.lda_disc(words, documents, data.topics))
 
         return self._outcome(run, data, split, ready)
 
@@ -93,7 +93,7 @@ class Runs(SystemRuns):
     def _outcome(self, run: str, data: DataSet, split: str, ready: Callable[[], Scorer]) -> Outcome:
         def counter() -> Callable[[], dict[str, Counts]]:
             instances, scorer = self.instances(data, split), ready()
-            answers = [each.answer for each in instances]
+            answers = [each.answer or 0 for each in instances]
             return lambda: {split: rank_counts(scorer(instances), answers)}
 
         return self.kept_outcome(run, f"{data.folder} {split}", counter)
@@ -111,7 +111,13 @@ class Runs(SystemRuns):
         return scorer
 
 
-def _one_by_one(rank: unsupervised.Ranker) -> Scorer:
+def load_topic_model(folder: Path) -> TopicDiscourseModel:
+    model = replygraph.load_model(folder)
+    assert isinstance(model, TopicDiscourseModel)
+    return model
+
+
+def _one_by_one(rank: Ranker) -> Scorer:
     return lambda instances: list(map(rank, instances))
 
 

@@ -17,8 +17,7 @@ from replygraph import ReplyGraphError
 from replygraph.arrays import Floats
 from replygraph.files import write_file
 from replygraph.models.topic_discourse.features import Lexicon
-from replygraph.models.topic_discourse.train.corpus import count_words, make_lexicon
-from replygraph.text.segment import find_words
+from replygraph.text.segment import count_words, find_words
 from replygraph.text.tokenize import PADDING
 
 WIDTH = 100
@@ -70,7 +69,9 @@ def _bucket(word: str) -> int:
 def learn_words(texts: Sequence[str]) -> Words:
     """By factoring how much more often than by chance words stand near each other (Levy 2015)."""
     counts = count_words(texts, _LEAST_COUNT).most_common(_MOST_WORDS)
-    lexicon = make_lexicon([word for word, count in counts if count >= _LEAST_COUNT], texts)
+    lexicon = Lexicon.from_utterances(
+        [word for word, count in counts if count >= _LEAST_COUNT], texts
+    )
     near = _neighbours(texts, lexicon).tocoo()
     totals = near.sum(axis=1)
     smoothed = totals**0.75 / np.sum(totals**0.75)
@@ -98,7 +99,7 @@ def read_glove(file: Path, texts: Sequence[str]) -> Words:
     vectors = _glove_vectors(file, used)
     if not vectors:
         raise ReplyGraphError(f"{file}: it has no word of the training text")
-    return Words(make_lexicon(list(vectors), texts), np.stack(list(vectors.values())))
+    return Words(Lexicon.from_utterances(list(vectors), texts), np.stack(list(vectors.values())))
 
 
 def _glove_vectors(file: Path, wanted: Collection[str]) -> dict[str, Floats]:

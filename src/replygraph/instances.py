@@ -4,12 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-_NEAR_TURNS = 8
+_NEAR_TURNS = 8  # on either side of a turn, in its context
 
 
 @dataclass(frozen=True, kw_only=True)
 class Instance:
-    """`candidates` are oldest first. `record` is the object that was read, with all its keys."""
+    """A response and its candidates, oldest first. `answer` is the index of the right one.
+
+    `record` is the object that was read, with all its keys.
+    """
 
     response: str
     candidates: tuple[str, ...]
@@ -36,7 +39,7 @@ class Instance:
 
 
 def is_instance(record: object) -> bool:
-    """Is it meant as one, and not as a message? It may still be faulty."""
+    """Is the record meant as an instance, and not as a message? It may still be faulty."""
     if isinstance(record, Mapping):
         return "text" not in record and ("response" in record or "candidates" in record)
     return isinstance(record, Instance)
@@ -48,7 +51,7 @@ def as_context(turns: Iterable[str]) -> str:
 
 
 def context_near(turns: Sequence[str], position: int, also: Iterable[int] = ()) -> str:
-    """The turns around one, and `also` others with their neighbours, as if nothing were cut."""
+    """A context of the turns around `position`, and of those in `also` with their neighbours."""
     near = range(position - _NEAR_TURNS, position + _NEAR_TURNS + 1)
     chosen = {*near, *(other + step for other in also for step in (-1, 0, 1))}
     return as_context(turns[at] for at in sorted(chosen) if 0 <= at < len(turns))

@@ -16,9 +16,9 @@ from replygraph.readers.reading import ReadOptions, open_input
 
 
 class _Text(NamedTuple):
-    """`names` say which text it is."""
+    """A text to read. `keys` say in the report which one it is."""
 
-    names: dict[str, Any]
+    keys: dict[str, Any]
     text: str
     context: str
 
@@ -40,12 +40,17 @@ def topics(
         )
     texts: list[_Text] = []
     if source is not None:
-        texts += _texts(*open_input(source, **reading), loaded)
-    messages: list[dict[str, Any]] = []
+        inputs, selection = open_input(source, **reading)
+        of_instances, of_messages = separate(inputs, selection)
+        if of_instances:
+            texts += _instance_texts(of_instances)
+        if of_messages:
+            texts += _message_texts(of_messages, selection, loaded)
+    messages = []
     with Progress(progress).task("Reading", len(texts), least=LONG_INPUT) as advance:
-        read = loaded.read((each.text, each.context) for each in texts)
-        for text, own in zip(texts, read, strict=True):
-            messages.append(_described(text, own))
+        readings = loaded.read((each.text, each.context) for each in texts)
+        for text, own in zip(texts, readings, strict=True):
+            messages.append(_record(text, own))
             advance(1)
     report: dict[str, Any] = {
         "model": loaded.name,
@@ -53,38 +58,43 @@ def topics(
         "roles": [{"role": n, "words": own} for n, own in enumerate(loaded.role_words(words))],
         "messages": messages,
     }
-    for kind in ("topic", "role") if source is not None else ():
-        counts = Counter(message[kind] for message in messages)
-        for entry in report[f"{kind}s"]:
-            entry["messages"] = counts[entry[kind]]
+    if source is not None:
+        for kind in ("topic", "role"):
+            counts = Counter(message[kind] for message in messages)
+            for entry in report[f"{kind}s"]:
+                entry["messages"] = counts[entry[kind]]
     return report
 
 
-def _texts(inputs: Inputs, selection: Selection, model: TopicModel) -> Iterator[_Text]:
-    of_instances, of_messages = separate(inputs, selection)
-    for number, instance in enumerate(read_instances(of_instances) if of_instances else ()):
-        for place, (text, context) in enumerate(instance.in_context()):
-            yield _Text(
-                {"instance": number, "candidate": place - 1 if place else None}, text, context
-            )
-    for channel, chosen, _ in read_channels(of_messages, selection) if of_messages else ():
+def _instance_texts(inputs: Inputs) -> Iterator[_Text]:
+    for number, instance in enumerate(read_instances(inputs)):
+        keys = {"instance": number, "candidate": None}
+        yield _Text(keys, instance.response, instance.response_context)
+        for index, candidate in enumerate(instance.candidates):
+            yield _Text(keys | {"candidate": index}, candidate, instance.candidate_context)
+
+
+def _message_texts(inputs: Inputs, selection: Selection, model: TopicModel) -> Iterator[_Text]:
+    """The written messages of the selected period. Those outside it can still be context."""
+    for channel, chosen, _ in read_channels(inputs, selection):
         written, wanted = written_positions(channel.messages), set(chosen.tolist())
         contexts = model.contexts([channel.messages[position] for position in written])
         for position, context in zip(written, contexts, strict=True):
             if position in wanted:
                 message = channel.messages[position]
-                names = {"channel": message.channel, "id": message.id, "author": message.author}
-                yield _Text(names, message.text, context)
+                keys = {"channel": message.channel, "id": message.id, "author": message.author}
+                yield _Text(keys, message.text, context)
 
 
-def _described(text: _Text, reading: TextReading) -> dict[str, Any]:
+def _record(text: _Text, reading: TextReading) -> dict[str, Any]:
+    words = []
+    for span, leaning in reading.words:
+        rounded = None if leaning is None else round(leaning, 3) + 0.0  # never -0.0
+        words.append({"word": span.word, "start": span.start, "end": span.stop, "leaning": rounded})
     return {
-        **text.names,
+        **text.keys,
         "text": text.text,
         "topic": reading.topic,
         "role": reading.role,
-        "words": [
-            {"word": word, "start": start, "end": stop, "leaning": own and round(own, 3) + 0.0}
-            for (word, start, stop), own in reading.words
-        ],
+        "words": words,
     }

@@ -12,7 +12,7 @@ from replygraph.models.base import Model
 from replygraph.progress import Progress
 from replygraph.text.segment import Span
 
-# From these sizes of its leaning on, a word is shown as leaning one way, and as surely so.
+# A word is shown as belonging to the topic or the role from this leaning on, weakly and strongly.
 LEANS, SURE = 0.2, 0.8
 _LONG_INPUT = 50  # instances
 
@@ -20,7 +20,11 @@ Reasons = list[dict[str, Any]]  # one for each candidate
 
 
 class TextReading(NamedTuple):
-    """A leaning runs from -1 for a word of the role to 1 for one of the topic. None if unknown."""
+    """A text's topic and role, and each of its words with its leaning.
+
+    A leaning runs from -1, for a word of the role, to 1, for one of the topic. It is None for an
+    unknown word, as the topic is for a text with too few known ones.
+    """
 
     topic: int | None
     role: int
@@ -28,7 +32,10 @@ class TextReading(NamedTuple):
 
 
 class TopicModel(Model):
-    """A model that gives each text a topic and a discourse role, and can explain its rankings."""
+    """A model that gives each text a topic and a discourse role, and can explain its rankings.
+
+    This is all that the rest of the library sees of the topic-discourse architecture.
+    """
 
     @abstractmethod
     def explain(self, instance: Instance) -> tuple[Floats, Reasons]:
@@ -56,6 +63,7 @@ class TopicModel(Model):
 
 
 def with_topics(model: Model, purpose: str) -> TopicModel:
+    """The model, if it has topics. `purpose` completes the error: "so it cannot ..."."""
     if not isinstance(model, TopicModel):
         raise ReplyGraphError(
             f"the model '{model.name}' has no topics or roles, so it cannot {purpose}; "
@@ -75,5 +83,5 @@ def rank_instances(
                 scores, reasons = with_topics(model, "explain a ranking").explain(instance)
             else:
                 scores = model.rank(instance)
-            yield [round(score, 6) + 0.0 for score in scores.tolist()], reasons
+            yield [round(score, 6) + 0.0 for score in scores.tolist()], reasons  # never -0.0
             advance(1)

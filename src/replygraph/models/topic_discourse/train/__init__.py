@@ -1,4 +1,4 @@
-"""Ji et al.'s latent topics and discourse, and the extras that make it `ranker`."""
+"""Training the topic and discourse model: its settings, corpus, network, objectives and run."""
 
 from replygraph.models.topic_discourse.train.config import TopicConfig
 from replygraph.models.topic_discourse.train.corpus import read_corpus

@@ -6,7 +6,7 @@ from typing import Self
 from replygraph.models.topic_discourse.extras import EXTRAS
 from replygraph.training.config import Settings, choice, number
 
-HEADS = 4
+HEADS = 4  # of the attention across candidates
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,8 +68,14 @@ class TopicConfig(Settings):
         return self
 
     def for_labels(self, *, sparse: bool) -> Self:
-        """With the open settings closed. A few labels would narrow the topics to their texts."""
-        epochs = self.pretraining_epochs
-        epochs = self.epochs * sparse if epochs is None else epochs
-        joint = not (sparse and epochs) if self.joint is None else self.joint
+        """With a value for each setting that depends on the data.
+
+        Sparse labels would narrow the topics to their few texts. So topics and roles are then
+        learned first, from all the text, and stay as they are while ranking is learned.
+        """
+        epochs, joint = self.pretraining_epochs, self.joint
+        if epochs is None:
+            epochs = self.epochs if sparse else 0
+        if joint is None:
+            joint = not (sparse and epochs)
         return replace(self, pretraining_epochs=epochs, joint=joint)

@@ -1,1 +1,0 @@
-"""The networks that Ji et al. compare with."""
