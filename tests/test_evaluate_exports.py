@@ -5,12 +5,10 @@ import json
 import numpy as np
 import pytest
 from exports import EXPORTS, Said
-from helpers import Folder, chat, forum, interleaved, run, save
+from helpers import Folder, chat, forum, interleaved, invoke, save
 
 from replygraph import ReplyGraphError, evaluate, link
-from replygraph.api import convert
 from replygraph.cli.report import print_report
-from replygraph.evaluation.labels import from_messages, known_replies
 from replygraph.evaluation.rules import BASELINES
 from replygraph.linking import blocks
 from replygraph.models.base import Model, Scores
@@ -147,7 +145,7 @@ def test_calibration_error_has_an_interval_and_a_paired_test():
     assert "calibration_error" not in rival["differences"]
 
 
-def test_starts_and_system_lines_are_no_known_replies():
+def test_starts_and_system_lines_are_no_known_replies(caplog):
     labels = [
         {"reply_to": []},
         {"reply_to": [0]},
@@ -157,8 +155,9 @@ def test_starts_and_system_lines_are_no_known_replies():
         {"thread": "t"},
         {"reply_to": [0], "inferred": ["reply_to"]},
     ]
-    channel = convert([{"text": "", **label} for label in labels]).messages
-    assert known_replies([from_messages(channel)]) == 2
+    # Among many messages with no label they are taken for an export's, which needs more.
+    evaluate([{"text": "", **label} for label in [*labels, *[{}] * 30]], model="gap")
+    assert "it has 2 known replies" in caplog.text
 
 
 @pytest.mark.parametrize("name", ["telegram", "discord", "matrix"])
@@ -194,9 +193,9 @@ def test_an_annotation_file_is_scored_however_little_it_labels(tmp_path):
 
 
 def test_the_command_scores_an_export_or_says_why_not(export):
-    done = run("evaluate", export("telegram", clicks(20)), "--model", "fast", "--json")
+    done = invoke("evaluate", export("telegram", clicks(20)), "--model", "fast", "--json")
     assert list(json.loads(done.stdout)["rules"]) == list(BASELINES)
-    refused = run("evaluate", export("ios", clicks(20)))
+    refused = invoke("evaluate", export("ios", clicks(20)))
     assert refused.returncode == 2
     assert "0 known replies, and an evaluation needs at least 20" in refused.stderr
     assert "WhatsApp" in refused.stderr

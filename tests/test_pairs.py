@@ -1,12 +1,12 @@
 import bz2
 import json
+from types import SimpleNamespace
 
 import pytest
-from helpers import chat, records, run, write_jsonl
+from helpers import as_lines, chat, invoke, records, write_jsonl
 
 import replygraph
 from replygraph import ReplyGraphError
-from replygraph.evaluation.pairs import pairs
 
 SENTENCES = [
     "Every city should close its centre to private cars.",
@@ -19,6 +19,21 @@ SENTENCES = [
 ]
 POST = f"{' '.join(SENTENCES[:4])} Too short.\n\n{' '.join(SENTENCES[4:])}"
 REPLY = "Furniture stores would lose nearly all of their customers."
+
+
+def run_pairs(messages, *flags):
+    return invoke("pairs", "-", *flags, stdin=as_lines(messages).encode())
+
+
+def pairs(messages, *flags):
+    result = run_pairs(messages, *flags)
+    assert result.returncode == 0, result.stderr
+    return [SimpleNamespace(**record) for record in records(result.stdout)]
+
+
+def error_of(result):
+    assert result.returncode == 2
+    return result.stderr
 
 
 def forum(comment, **fields):
@@ -38,7 +53,7 @@ def test_a_quotation_and_the_sentence_after_it_are_a_pair():
     assert instance.response == REPLY
     assert instance.candidates[instance.answer] == SENTENCES[2]
     assert len(instance.candidates) == 5
-    assert list(instance.candidates) == [s for s in SENTENCES if s in instance.candidates]
+    assert instance.candidates == [s for s in SENTENCES if s in instance.candidates]
     assert instance.candidate_context == POST
     assert instance.response_context.split() == f"Hm. {REPLY} They need parking.".split()
 
@@ -46,8 +61,8 @@ def test_a_quotation_and_the_sentence_after_it_are_a_pair():
 @pytest.mark.parametrize("seed", range(5))
 def test_the_last_quoted_sentence_is_the_answer_and_no_quoted_one_is_a_negative(seed):
     quoted = f"> {SENTENCES[0]} {SENTENCES[1]}\n>\n> {SENTENCES[2]}"
-    (instance,) = pairs(forum(f"{quoted}\n{REPLY}"), seed=seed)
-    assert list(instance.candidates) == SENTENCES[2:]
+    (instance,) = pairs(forum(f"{quoted}\n{REPLY}"), "--seed", seed)
+    assert instance.candidates == SENTENCES[2:]
     assert instance.answer == 0
 
 
@@ -88,12 +103,12 @@ def test_a_quotation_needs_no_known_link():
     ],
 )
 def test_no_instance_comes_from_a_sentence_of_the_wrong_length_or_an_unmatched_quotation(comment):
-    with pytest.raises(ReplyGraphError, match="2 messages give no instance"):
-        pairs(forum(comment), kind="quotations")
+    refused = run_pairs(forum(comment), "--kind", "quotations")
+    assert "2 messages give no instance" in error_of(refused)
 
 
 def test_the_length_limits_can_be_changed():
-    (instance,) = pairs(forum("> Too short.\n\nNo."), min_words=1, max_words=8)
+    (instance,) = pairs(forum("> Too short.\n\nNo."), "--min-words", 1, "--max-words", 8)
     assert instance.candidates[instance.answer] == "Too short."
     assert max(len(candidate.split()) for candidate in instance.candidates) == 8
 
@@ -109,7 +124,7 @@ def test_a_chinese_quotation_needs_no_spaces():
 def test_a_dialogues_negatives_are_the_other_partys_newest_four():
     lines = [*(f"ann: question {n}" for n in range(7)), "bo: wait", "bo: answer", "ann: thanks"]
     (instance,) = pairs(dialogue(*lines, links={8: ["1"]}))
-    assert instance.candidates == tuple(f"question {n}" for n in (1, 3, 4, 5, 6))
+    assert instance.candidates == [f"question {n}" for n in (1, 3, 4, 5, 6)]
     assert (instance.response, instance.answer) == ("answer", 0)
     context = "\n".join(line.split(": ")[1] for line in lines)
     assert instance.response_context == instance.candidate_context == context
@@ -117,19 +132,20 @@ def test_a_dialogues_negatives_are_the_other_partys_newest_four():
 
 def test_a_least_length_leaves_out_short_utterances():
     lines = ["ann: is it open today", "ann: hi", "ann: and how much is it", "bo: yes until six"]
-    (instance,) = pairs(dialogue(*lines, links={3: ["0"]}), min_words=3)
-    assert instance.candidates == ("is it open today", "and how much is it")
+    (instance,) = pairs(dialogue(*lines, links={3: ["0"]}), "--min-words", 3)
+    assert instance.candidates == ["is it open today", "and how much is it"]
 
 
 def test_each_parent_gives_an_instance_in_which_the_other_is_no_negative():
     found = pairs(dialogue("ann: a", "ann: b", "ann: c", "bo: both", links={3: ["0", "2"]}))
-    assert [(i.candidates, i.answer) for i in found] == [(("a", "b"), 0), (("b", "c"), 1)]
+    assert [(i.candidates, i.answer) for i in found] == [(["a", "b"], 0), (["b", "c"], 1)]
 
 
 def test_a_guess_gives_no_instance():
-    guessed = replygraph.link(chat("ann: a", "ann: b", "bo: c"), model="previous")
-    with pytest.raises(ReplyGraphError, match="no instance"):
-        pairs(guessed)
+    messages = as_lines(chat("ann: a", "ann: b", "bo: c")).encode()
+    guessed = records(invoke("link", "-", "--model", "previous", stdin=messages).stdout)
+    assert guessed[2]["reply_to"] == ["1"]
+    assert "no instance" in error_of(run_pairs(guessed))
 
 
 def test_a_long_channel_gives_each_instance_a_context_of_its_own():
@@ -160,7 +176,7 @@ def test_the_command_reads_tan_et_als_file(tmp_path):
         False,
         False,
     ]
-    (record,) = records(run("pairs", file).stdout)
+    (record,) = records(invoke("pairs", file).stdout)
     assert record["candidates"][record["answer"]] == SENTENCES[2]
     assert SENTENCES[2] not in record["response_context"]
 
@@ -177,8 +193,7 @@ def test_comments_with_no_name_time_or_body_are_all_kept(tmp_path):
 def test_a_faulty_persuasion_pair_names_its_line(tmp_path):
     broken = persuasion_pair("a", "b") | {"negative": {}}
     file = write_jsonl(tmp_path / "pairs.jsonlist", [persuasion_pair("a", "b"), broken])
-    with pytest.raises(ReplyGraphError, match="line 2: a persuasion pair lacks the key 'comments'"):
-        pairs(file)
+    assert "line 2: a persuasion pair lacks the key 'comments'" in error_of(invoke("pairs", file))
 
 
 def test_cut_off_bzip2_data_is_an_error(tmp_path):

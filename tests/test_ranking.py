@@ -1,19 +1,16 @@
-import io
 import json
 import math
 import shutil
 
 import numpy as np
 import pytest
-from helpers import EXAMPLE, ROOT, records, run, themed_instances, write_jsonl
+from helpers import EXAMPLE, ROOT, invoke, records, themed_instances, write_jsonl
 from scipy.stats import wilcoxon
 
 import replygraph
 from replygraph import ReplyGraphError
 from replygraph.encoders import Encoder, EncoderUnavailableError
 from replygraph.evaluation.metrics import rank_scores
-from replygraph.topics import topics
-from replygraph.writers.console import write_rankings, write_topics
 
 SHOP = {
     "response": "It ships on Monday, by courier.",
@@ -24,6 +21,14 @@ SHOP = {
 @pytest.fixture(scope="module")
 def ranker(default):
     return replygraph.load_model("ranker")
+
+
+def topics(*arguments):
+    return json.loads(invoke("topics", *arguments).stdout)
+
+
+def as_text(command, record, *flags):
+    return invoke(command, "-", "--to", "text", *flags, stdin=json.dumps(record).encode()).stdout
 
 
 def best(record):
@@ -73,10 +78,10 @@ def test_a_score_does_not_depend_on_the_other_instances(ranker):
 
 
 def test_without_its_encoder_ranker_warns_and_still_ranks_unless_it_was_named(monkeypatch, caplog):
-    def unavailable(self, spec):
+    def unavailable(spec):
         raise EncoderUnavailableError("no encoder")
 
-    monkeypatch.setattr(Encoder, "__init__", unavailable)
+    monkeypatch.setattr(Encoder, "from_hub", unavailable)
     assert best(replygraph.rank(SHOP)[0]) == 1
     assert "ranking without it" in caplog.text
     assert topics(EXAMPLE)["messages"]
@@ -100,14 +105,15 @@ def test_a_linker_ranks_but_cannot_explain(fast):
 def test_a_model_folder_named_ranker_still_opens_by_that_name(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "tests" / "stored" / "model-v1", tmp_path / "ranker")
     monkeypatch.chdir(tmp_path)
-    assert not hasattr(replygraph.load_model("ranker"), "lexicon")
+    with pytest.raises(ReplyGraphError, match="'ranker' has no topics or roles"):
+        replygraph.rank(SHOP, model="ranker", explain=True)
     assert topics()["topics"]
 
 
 @pytest.mark.usefixtures("ranker")
 def test_the_command_adds_scores_and_keeps_every_other_key():
     instance = SHOP | {"ticket": {"id": 2**70}, "answer": 1}
-    (ranked,) = records(run("rank", "-", stdin=json.dumps(instance).encode()).stdout)
+    (ranked,) = records(invoke("rank", "-", stdin=json.dumps(instance).encode()).stdout)
     assert len(ranked.pop("scores")) == 3
     assert ranked == instance
 
@@ -145,10 +151,9 @@ def test_other_files_in_a_folder_of_instances_are_skipped_with_a_warning(tmp_pat
 
 
 def test_a_users_own_reasons_are_kept_and_not_taken_for_ours():
-    ranked = replygraph.rank(SHOP | {"reasons": "mine"}, model="first")
-    write_rankings(ranked, shown := io.StringIO())
-    assert ranked[0]["reasons"] == "mine"
-    assert shown.getvalue().count("\n") == 5
+    instance = SHOP | {"reasons": "mine"}
+    assert replygraph.rank(instance, model="first")[0]["reasons"] == "mine"
+    assert as_text("rank", instance, "--model", "first").count("\n") == 5
 
 
 def test_ranker_goes_by_shared_words_in_a_language_that_it_never_saw(ranker):
@@ -168,7 +173,7 @@ def test_indented_json_is_refused_with_the_remedy(document, tmp_path):
 
 def test_bad_input_exits_with_2_and_leaves_no_output(tmp_path):
     file = write_jsonl(tmp_path / "in.jsonl", [SHOP, SHOP | {"answer": 9}])
-    result = run("rank", file, "-o", tmp_path / "out.jsonl")
+    result = invoke("rank", file, "-o", tmp_path / "out.jsonl")
     assert (result.returncode, "line 2" in result.stderr) == (2, True)
     assert not (tmp_path / "out.jsonl").exists()
 
@@ -183,7 +188,7 @@ def test_the_paired_test_of_instances_is_wilcoxons():
     answers = [2] * 14 + [0] * 5 + [1] * 3
     instances = [SHOP | {"answer": answer} for answer in answers] + [SHOP]
     stdin = "".join(json.dumps(instance) + "\n" for instance in instances).encode()
-    result = run(
+    result = invoke(
         "evaluate", "-", "--model", "previous", "--against", "first", "--json", stdin=stdin
     )
     report = json.loads(result.stdout)
@@ -209,23 +214,23 @@ def test_the_output_of_rank_is_scored_as_predictions():
 
 
 def test_topics_prints_json_in_a_pipe_with_a_span_for_each_word():
-    report = json.loads(run("topics", EXAMPLE, "--words", 3).stdout)
+    report = topics(EXAMPLE, "--words", 3)
     assert {len(each["words"]) for each in (*report["topics"], *report["roles"])} == {3}
     assert sum(role["messages"] for role in report["roles"]) == len(report["messages"]) > 10
     first = report["messages"][0]
     assert [first["text"][w["start"] : w["end"]] for w in first["words"]][:2] == ["my", "prints"]
 
 
-def test_a_terminal_gets_colours_and_users_text_stays_text(ranker, monkeypatch):
+@pytest.mark.usefixtures("ranker")
+def test_a_terminal_gets_colours_and_users_text_stays_text(monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
     text = "[bold]the partition[/bold] :smile: \x1b[2J?"
     instance = {"response": text, "candidates": [text]}
-    shown = io.StringIO()
-    write_topics(topics([{"author": text, "text": text}]), shown)
-    assert "31mpartition" in shown.getvalue()
-    assert "34mthe" in shown.getvalue()
-    write_rankings(replygraph.rank(instance, model=ranker, explain=True), shown)
-    assert "\x1b[2J" not in shown.getvalue()
-    assert shown.getvalue().count("[bold]the partition[/bold] :smile:") == 3
+    shown = as_text("topics", {"author": text, "text": text})
+    assert "31mpartition" in shown
+    assert "34mthe" in shown
+    shown += as_text("rank", instance)
+    assert "\x1b[2J" not in shown
+    assert shown.count("[bold]the partition[/bold] :smile:") == 3

@@ -1,7 +1,6 @@
 import json
 
 from helpers import Folder, as_lines, fields
-
 from replygraph.models.masked_transformer.train.reddit_large import reddit_large
 
 
