@@ -121,7 +121,7 @@ class Runs(SystemRuns):
         def counter(channels: Sequence[LabelledChannel]) -> list[Counts]:
             stretches = scoring_stretches(channels, stages.config.window_spec())
             with own_torch_state(threads=1):
-                encoded = encode_stretches(stretches, stages.frozen_vectors)
+                encoded = encode_stretches(stretches, stages.frozen_embeddings)
                 return count_links(network, encoded, beam=system.beam, gold_mask=system.gold_mask)
 
         return counter

@@ -85,6 +85,7 @@ class _Request:
 
 
 def load(name: str, folder: ModelFolder) -> Model:
+    """The model in a folder, once its config is seen to fit its network."""
     with folder.parsing():
         spec = WindowSpec.from_stored(folder.config.features)
         limit, beam = int(folder.config.encoder["subwords"]), folder.config.settings["beam"]
@@ -93,8 +94,9 @@ def load(name: str, folder: ModelFolder) -> Model:
     folder.require_features(spec.pair_features, kummerfeld_names())
     subwords = Subwords(folder.read(TOKENIZER), limit)
     encoder, network = folder.session(ENCODER), folder.session(NETWORK)
+    # The last axis of each of the network's inputs.
     widths = {each.name: each.shape[-1] for each in network.get_inputs()}
-    if (widths.get("features", 0), "memory" in widths) != (len(spec.pair_features), spec.siamese):
+    if widths.get("features", 0) != len(spec.pair_features) or ("memory" in widths) != spec.siamese:
         raise folder.damaged(CONFIG, f"its features are not those that {NETWORK} reads")
     if spec.window != folder.config.settings.get("window"):
         raise folder.damaged(CONFIG, f"its window is not the one that {NETWORK} learned")

@@ -18,10 +18,12 @@ from replygraph.progress import Progress
 from replygraph.training.cache import cached_embeddings
 
 _MOST_BYTES = 2**31 - 2**24  # what one ONNX file can hold
-_UNUSED_PARTS = ("pooler.", "decoder.")
+_UNUSED_PARTS = ("pooler.", "decoder.")  # whose weights may be missing
 
 
 class UtteranceEncoder(nn.Module):
+    """`tokenizer` is the content of a tokenizer.json. A text is cut to so many `subwords`."""
+
     def __init__(self, model: Any, tokenizer: bytes, pooling: str, subwords: int) -> None:
         super().__init__()
         self.model, self.tokenizer = model, tokenizer
@@ -40,11 +42,21 @@ class UtteranceEncoder(nn.Module):
 
     def encode(self, texts: Sequence[str]) -> Tensor:
         """Shape (texts, width), with gradients."""
-        order, vectors = [], []
+        order, embeddings = [], []
         for members, ids, real in self.subwords.batches(texts):
             order.append(members)
-            vectors.append(self(self._tensor(ids), self._tensor(real)))
-        return torch.cat(vectors)[self._tensor(np.argsort(np.concatenate(order)))]
+            embeddings.append(self(self._tensor(ids), self._tensor(real)))
+        return torch.cat(embeddings)[self._tensor(np.argsort(np.concatenate(order)))]
+
+    def encode_cached(self, texts: Sequence[str], progress: Progress) -> Tensor:
+        """The same without gradients, and from the cache where it has them."""
+
+        @torch.no_grad()
+        def encode(new: Sequence[str]) -> Floats:
+            return self.eval().encode(new).cpu().numpy()
+
+        embeddings = cached_embeddings(self.checksum(), texts, encode, self.width, progress)
+        return torch.from_numpy(embeddings)
 
     def sample_inputs(self) -> tuple[Tensor, Tensor]:
         """A batch with the longest text allowed, and with padding."""
@@ -54,7 +66,7 @@ class UtteranceEncoder(nn.Module):
         return self._tensor(ids), self._tensor(real)
 
     def checksum(self) -> str:
-        """Of all that its vectors depend on."""
+        """Of all that its embeddings depend on."""
         digest = hashlib.sha256(f"{self._pooling} {self._limit} ".encode() + self.tokenizer)
         for tensor in self.state_dict().values():
             digest.update(tensor.cpu().contiguous().numpy().tobytes())
@@ -75,22 +87,31 @@ def load_encoder(name: str, pooling: str, subwords: int) -> UtteranceEncoder:
                 if os.path.exists(name)
                 else "is not a folder, and could not be loaded from Hugging Face"
             )
-            raise ReplyGraphError(f"the encoder '{name}' {fault} ({cause(error)})") from error
+            cause = error_summary(error)
+            raise ReplyGraphError(f"the encoder '{name}' {fault} ({cause})") from error
         try:
             if model.config.is_encoder_decoder:
                 model = model.get_encoder()
             content = tokenizer.backend_tokenizer.to_str().encode()
             encoder = UtteranceEncoder(model.float(), content, pooling, subwords)
         except Exception as error:  # each kind of model fails in its own way
+            cause = error_summary(error)
             raise ReplyGraphError(
-                f"the encoder '{name}' cannot encode a text of {subwords} subwords ({cause(error)})"
+                f"the encoder '{name}' cannot encode a text of {subwords} subwords ({cause})"
             ) from error
     if sum(each.nbytes for each in encoder.parameters()) > _MOST_BYTES:
         raise ReplyGraphError(f"the encoder '{name}' is too large: a model folder holds 2 GB")
     return encoder
 
 
+def error_summary(error: Exception) -> str:
+    """The type and the first line of a library's error."""
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line:.200}"
+
+
 def _pretrained(name: str) -> tuple[Any, Any]:
+    """The model and its tokenizer, downloaded only if they are not on this machine."""
     try:
         return _load_whole(name, local_files_only=True)  # with no request at all
     except (OSError, ValueError):
@@ -102,10 +123,11 @@ def _pretrained(name: str) -> tuple[Any, Any]:
 
 
 def _load_whole(name: str, **options: Any) -> tuple[Any, Any]:
-    """Left to itself, transformers fills in random weights and an empty vocabulary."""
+    """Refuses missing files, for which transformers fills in random weights or no vocabulary."""
     options["trust_remote_code"] = False
     model, found = transformers.AutoModel.from_pretrained(name, output_loading_info=True, **options)
-    if missing := [key for key in found["missing_keys"] if not key.startswith(_UNUSED_PARTS)]:
+    missing = [key for key in found["missing_keys"] if not key.startswith(_UNUSED_PARTS)]
+    if missing:
         raise ValueError(f"it lacks {len(missing)} of its weights, such as {min(missing)}")
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
     if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
@@ -113,14 +135,9 @@ def _load_whole(name: str, **options: Any) -> tuple[Any, Any]:
     return model, tokenizer
 
 
-def cause(error: Exception) -> str:
-    """The first line of a library's error."""
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]:.200}"
-
-
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Also keeps the random state, which making the unused parts of a model draws on."""
+    """Silences transformers, and keeps the random state, which a model's unused parts draw on."""
     log: Any = transformers.utils.logging
     verbosity, bars = log.get_verbosity(), log.is_progress_bar_enabled()
     log.set_verbosity_error()
@@ -133,13 +150,3 @@ def _quiet() -> Iterator[None]:
         log.set_verbosity(verbosity)
         if bars:
             log.enable_progress_bar()
-
-
-def frozen_vectors(encoder: UtteranceEncoder, texts: Sequence[str], progress: Progress) -> Floats:
-    """Shape (texts, width), from the cache where it has them."""
-
-    @torch.no_grad()
-    def encode(new: Sequence[str]) -> Floats:
-        return encoder.eval().encode(new).cpu().numpy()
-
-    return cached_embeddings(encoder.checksum(), texts, encode, encoder.width, progress)

@@ -24,8 +24,7 @@ from replygraph.models.masked_transformer.train.data import (
 )
 from replygraph.models.masked_transformer.train.encoder import (
     UtteranceEncoder,
-    cause,
-    frozen_vectors,
+    error_summary,
     load_encoder,
 )
 from replygraph.models.masked_transformer.train.network import WindowNetwork, build_network
@@ -72,7 +71,7 @@ def run(
         except Exception as error:  # the exporter's errors share no base class
             raise ReplyGraphError(
                 f"the encoder '{config.encoder}' cannot be exported to ONNX, "
-                f"which linking needs ({cause(error)})"
+                f"which linking needs ({error_summary(error)})"
             ) from error
         destination.create()
 
@@ -149,8 +148,8 @@ class Stages:
     def frozen(self, checkpoint: Path) -> Fitted:
         """The first stage, which trains a WindowNetwork on the pretrained embeddings."""
         config = self.config
-        train = encode_stretches(self._train, self.frozen_vectors)
-        task = FrozenTask(train, encode_stretches(self._dev, self.frozen_vectors), config)
+        train = encode_stretches(self._train, self.frozen_embeddings)
+        task = FrozenTask(train, encode_stretches(self._dev, self.frozen_embeddings), config)
 
         def build() -> WindowNetwork:
             network = build_network(config, self.encoder.width)
@@ -186,8 +185,8 @@ class Stages:
             build, task, schedule, self._checkpoint(checkpoint, self._settings()), self._progress
         )
 
-    def frozen_vectors(self, texts: Sequence[str]) -> Tensor:
-        return torch.from_numpy(frozen_vectors(self.encoder, texts, self._progress))
+    def frozen_embeddings(self, texts: Sequence[str]) -> Tensor:
+        return self.encoder.encode_cached(texts, self._progress)
 
     def _schedule(self) -> Schedule:
         optimiser = self.config.optimiser.removesuffix("-cycle")
