@@ -1,4 +1,4 @@
-import subprocess
+import runpy
 import sys
 
 import numpy as np
@@ -11,9 +11,19 @@ from replygraph.models.masked_transformer.train.config import MaskedConfig
 from replygraph.training.config import read_config
 
 
-def python(*arguments):
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+@pytest.fixture
+def refusal(monkeypatch, capsys, tmp_path):
+    """What `python -m PACKAGE RESULT` says, with exit code 2, of an empty folder of data."""
+
+    def refusal(package, result):
+        arguments = [package, result, str(tmp_path), "--runs", str(tmp_path / "runs")]
+        monkeypatch.setattr(sys, "argv", arguments)
+        monkeypatch.delitem(sys.modules, f"{package}.__main__", raising=False)  # or runpy warns
+        with pytest.raises(SystemExit, match="^2$"):
+            runpy.run_module(package, run_name="__main__")
+        return capsys.readouterr().err
+
+    return refusal
 
 
 @pytest.mark.parametrize(
@@ -24,16 +34,12 @@ def test_each_recipe_of_the_results_has_the_papers_depth_and_mask(name):
     assert (config.layers, config.heads, config.mask) == (4, 4, "ancestor")
 
 
-def test_a_table_without_its_data_says_what_is_missing(tmp_path):
-    result = python("-m", "experiments.zhu", "table-6", tmp_path, "--runs", tmp_path / "runs")
-    assert result.returncode == 2
-    assert "expected the corpus's logs" in result.stderr
+def test_a_table_without_its_data_says_what_is_missing(refusal):
+    assert "expected the corpus's logs" in refusal("experiments.zhu", "table-6")
 
 
-def test_the_figures_without_their_data_say_what_is_missing(tmp_path):
-    result = python("-m", "experiments.ji", "figures", tmp_path, "--runs", tmp_path / "runs")
-    assert result.returncode == 2
-    assert "pairs.train.jsonl.gz: no such file" in result.stderr
+def test_the_figures_without_their_data_say_what_is_missing(refusal):
+    assert "pairs.train.jsonl.gz: no such file" in refusal("experiments.ji", "figures")
 
 
 def test_each_persuasion_pair_is_tested_once_by_a_model_that_never_saw_its_post():

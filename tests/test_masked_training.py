@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,8 +14,8 @@ from helpers import (
     forum,
     interleaved,
     interrupted_after_each_epoch,
+    invoke,
     records,
-    run,
     unlabelled,
     write_jsonl,
 )
@@ -33,16 +34,11 @@ from replygraph.models.masked_transformer.train.data import (
     find_structure,
     scoring_stretches,
 )
-from replygraph.models.masked_transformer.train.encoder import (
-    UtteranceEncoder,
-    frozen_vectors,
-    load_encoder,
-)
+from replygraph.models.masked_transformer.train.encoder import UtteranceEncoder, load_encoder
 from replygraph.models.masked_transformer.train.network import build_network
 from replygraph.models.masked_transformer.train.run import Stages
 from replygraph.progress import Progress
 from replygraph.training.config import read_config
-from replygraph.training.loop import Fitted
 from replygraph.training.splits import make_split
 
 TINY = {"layers": 2, "width": 32, "inner_width": 32, "learning_rate": 5e-3, "dropout": 0.0}
@@ -56,6 +52,29 @@ def workspace(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
         yield folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_exports():
+    """An export takes seconds, so the runs that have the same encoder share one."""
+    export, exported = masked_run._export_encoder, {}
+
+    def export_once(encoder):
+        key = encoder.checksum()
+        if key not in exported:
+            exported[key] = export(encoder)
+        return exported[key]
+
+    with mock.patch.object(masked_run, "_export_encoder", export_once):
+        yield
+
+
+@pytest.fixture
+def without_export(monkeypatch):
+    """For the tests that never link with what they train."""
+    monkeypatch.setattr(masked_run, "_export_encoder", lambda _: b"")
+    monkeypatch.setattr(masked_run, "_export_network", lambda *_: b"")
+    monkeypatch.setattr("replygraph.api.load_model", lambda _: None)
 
 
 def write_config(workspace, name, **settings):
@@ -94,9 +113,9 @@ def chat(workspace):
     """Through the command: frozen, with features, and with all three options of the future work."""
     write_jsonl(workspace / "shop.jsonl", interleaved(500))
     options = {"siamese": True, "beam": 2, "scheduled_sampling": 0.5}
-    write_config(workspace, "chat", window=16, epochs=8, batch=16, **options)
+    write_config(workspace, "chat", window=16, subwords=50, epochs=8, batch=16, **options)
     arguments = ["--architecture", "masked-transformer", "--config", "chat.toml", "-o", "chat"]
-    result = run("train", "shop.jsonl", *arguments, "--freeze-encoder", cwd=workspace)
+    result = invoke("train", "shop.jsonl", *arguments, "--freeze-encoder", cwd=workspace)
     assert result.returncode == 0, result.stderr
     assert "Stage 1" in result.stderr
     assert "Stage 2" not in result.stderr
@@ -203,35 +222,27 @@ def test_a_wrongly_edited_folder_is_refused(chat, tmp_path, change, cause):
         replygraph.load_model(folder)
 
 
-def test_both_stages_resume_to_the_same_weights(workspace, tmp_path):
+@pytest.mark.usefixtures("without_export")
+def test_both_stages_resume_to_the_same_weights(workspace):
     settings = {"epochs": 2, "unfrozen_epochs": 2, "dropout": 0.1, "scheduled_sampling": 0.5}
-
-    def fit_both(name):
-        ours = stages(workspace, forum(30), **settings)
-        return ours.unfrozen(ours.frozen(tmp_path / name), tmp_path / f"{name}-2").network
-
     with interrupted_after_each_epoch():
         for _ in range(3):
             with pytest.raises(KeyboardInterrupt):
-                fit_both("resumed")
-    torch.testing.assert_close(
-        fit_both("resumed").state_dict(), fit_both("whole").state_dict(), rtol=0, atol=0
-    )
-
-
-@pytest.fixture
-def without_export(monkeypatch):
-    """Exporting is slow, and other tests cover it."""
-    monkeypatch.setattr(masked_run, "export_encoder", lambda _: b"")
-    monkeypatch.setattr(masked_run, "export_second_stage", lambda *_: b"")
-    monkeypatch.setattr("replygraph.api.load_model", lambda _: None)
+                train(workspace, "resumed", forum(30), settings)
+    for name in ("resumed", "whole"):
+        train(workspace, name, forum(30), settings)
+    resumed, whole = (workspace / name / "weights.safetensors" for name in ("resumed", "whole"))
+    assert resumed.read_bytes() == whole.read_bytes()
+    assert any(key.startswith("encoder") for key in load_file(whole))  # so, the second stage's
 
 
 @pytest.mark.usefixtures("without_export")
-def test_a_second_stage_that_does_harm_is_dropped(workspace, monkeypatch):
-    monkeypatch.setattr(Stages, "unfrozen", lambda *_: Fitted(None, {"Parent accuracy": -1.0}))
-    train(workspace, "harmed", forum(20), epochs=1)
+def test_a_second_stage_that_does_harm_is_dropped(workspace):
+    settings = {"epochs": 3, "batch": 8, "unfrozen_learning_rate": 1}
+    train(workspace, "harmed", forum(5, size=60), settings)
     assert "so the first is kept" in (workspace / "harmed" / "README.md").read_text()
+    weights = load_file(workspace / "harmed" / "weights.safetensors")
+    assert not any(key.startswith("encoder") for key in weights)
 
 
 def test_the_second_stage_encodes_a_message_once_for_a_run_of_targets(
@@ -248,15 +259,15 @@ def test_the_second_stage_encodes_a_message_once_for_a_run_of_targets(
     assert sorted(encoded) == [40 + 39, 120, 120 + 39, 120 + 39]  # dev, and three runs
 
 
-def test_frozen_vectors_come_from_the_cache_the_second_time(workspace, monkeypatch):
+def test_frozen_embeddings_come_from_the_cache_the_second_time(workspace, monkeypatch):
     texts = ["exam1 help", "dorm2", "exam1 help"]
     mean, first = (load_encoder(str(workspace / "bert"), pooling, 9) for pooling in ("mean", "cls"))
-    made = [frozen_vectors(each, texts, Progress(False)) for each in (mean, first)]
+    made = [each.encode_cached(texts, Progress(False)).numpy() for each in (mean, first)]
     ids, real = torch.tensor([[2, 10, 7, 3]]), torch.ones(1, 4)
     states = mean.model(ids, real)[0][0].detach()
     np.testing.assert_allclose([made[0][2], made[1][2]], [states.mean(0), states[0]], atol=1e-5)
     monkeypatch.delattr(UtteranceEncoder, "encode")
-    np.testing.assert_array_equal(frozen_vectors(mean, texts[::-1], Progress(False)), made[0][::-1])
+    np.testing.assert_array_equal(mean.encode_cached(texts[::-1], Progress(False)), made[0][::-1])
 
 
 def test_the_structure_is_found_from_the_labels():
@@ -292,11 +303,11 @@ def test_an_encoder_without_its_tokenizer_or_its_weights_is_refused(workspace, t
     folder = shutil.copytree(workspace / "bert", tmp_path / "bert")
     (folder / "vocab.txt").unlink()
     with pytest.raises(ReplyGraphError, match="not a folder with a whole text model"):
-        load_encoder(str(folder), "mean", 9)
+        train(workspace, "refused", forum(20), {"encoder": str(folder)})
     weights = load_file(workspace / "bert" / "model.safetensors")
     save_file({f"x.{k}": v for k, v in weights.items()}, folder / "model.safetensors")
     with pytest.raises(ReplyGraphError, match=r"lacks \d+ of its weights"):
-        load_encoder(str(folder), "mean", 9)
+        train(workspace, "refused", forum(20), {"encoder": str(folder)})
 
 
 def test_a_run_of_targets_in_a_long_tree_needs_only_the_rows_of_its_windows(workspace, tmp_path):
@@ -336,6 +347,7 @@ def test_data_without_usable_links_is_refused(workspace, messages, cause):
         ({"bots": "ubottu"}, "'bots' must be a list of texts"),
         ({"window": 2}, "'window' must be a whole number from 4 to 200"),
         ({"mask_depth": 1.5}, "'mask_depth' must be a whole number"),
+        ({"learning_rate": True}, "'learning_rate' must be a number from 1e-09 to 1, not True"),
         ({"heads": 5}, "'width' must be a multiple of 'heads'"),
         ({"mask": "none", "siamese": True}, "'siamese' needs a 'mask'"),
     ],
