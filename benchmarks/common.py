@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count, islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ _BETWEEN_LOGS = 600  # seconds
 
 
 def written_logs(source: str) -> Iterator[list[Message]]:
-    """System lines, which cost almost nothing, are left out."""
+    """The messages of each log, without the system lines, which cost almost nothing."""
     for log in sorted(Path(source).rglob("*.raw.txt")) or [Path(source)]:
         yield [message for message in replygraph.read(log) if message.kind != "system"]
 
@@ -44,13 +44,12 @@ def write_archive(source: str, total: int, file: Path, channel_length: int | Non
 
 
 def _endless(source: str) -> Iterator[tuple[Message, float]]:
-    logs, start = [], float(_START)
-    for round_number in count():
-        for log in logs if round_number else written_logs(source):
-            logs += [] if round_number else [log]
-            seconds = [max(0.0, each) for each in elapsed_seconds(m.time for m in log)]
-            yield from zip(log, (start + each for each in seconds), strict=True)
-            start += max(seconds, default=0) + _BETWEEN_LOGS
+    """The logs over and over, each message with a Unix time that keeps its log's gaps."""
+    start = float(_START)
+    for log in cycle(written_logs(source)):
+        seconds = [max(0.0, each) for each in elapsed_seconds(m.time for m in log)]
+        yield from zip(log, (start + each for each in seconds), strict=True)
+        start += max(seconds, default=0) + _BETWEEN_LOGS
 
 
 class Cost(NamedTuple):
@@ -62,6 +61,7 @@ class Cost(NamedTuple):
 
 
 def measure(*arguments: object) -> Cost:
+    """Run the command with these arguments, and exit if it fails."""
     started = time.perf_counter()
     process = psutil.Popen([sys.executable, "-m", "replygraph", *map(str, arguments)])
     peaks: dict[int, int] = {}

@@ -45,10 +45,8 @@ class _Run(NamedTuple):
 
 def encoder_speed(file: Path) -> float:
     """Messages a second: tokenizing and encoding, on two threads, in batches of one length."""
-    texts, encoder = (
-        [each.text for each in replygraph.read(file)],
-        Encoder.from_hub(ENCODERS["minilm"]),
-    )
+    texts = [message.text for message in replygraph.read(file)]
+    encoder = Encoder.from_hub(ENCODERS["minilm"])
     started = time.perf_counter()
     with at_most_threads(2):
         encoder.encode(texts)
@@ -74,7 +72,11 @@ def end_to_end(runs: Sequence[_Run], output: Path) -> Iterator[list[str]]:
 
 
 def stage_microseconds(file: Path, name: str) -> list[float]:
-    """For a message, on one thread."""
+    """The time that each stage takes for a message, on one thread.
+
+    Stages have no public names, so this wraps the model's own parts. A stage's time leaves out
+    that of the stages inside it.
+    """
     spent: Counter[str] = Counter()
 
     def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -93,7 +95,8 @@ def stage_microseconds(file: Path, name: str) -> list[float]:
     model.score_all = timed("features", model.score_all)
     with at_most_threads(1):
         messages = timed("read", list)(replygraph.read(file))
-        timed("write", lines_of)(timed("decode", link_channel)(messages, model))
+        linked = timed("decode", link_channel)(messages, model)
+        timed("write", lines_of)(linked)
     return [1e6 * spent[stage] / len(messages) for stage in STAGES]
 
 
@@ -126,11 +129,12 @@ def main() -> None:
         folder = Path(name)
 
         def archive(size: int) -> Path:
-            write_archive(arguments.logs, size, file := folder / f"{size}.jsonl")
+            file = folder / f"{size}.jsonl"
+            write_archive(arguments.logs, size, file)
             return file
 
-        whole = archive(arguments.messages), arguments.messages
-        runs = [_Run(model, model, *whole) for model in MODELS]
+        whole = archive(arguments.messages)
+        runs = [_Run(model, model, whole, arguments.messages) for model in MODELS]
         if not arguments.no_masked:
             masked = arguments.masked or trained_masked(arguments.logs, folder / "masked")
             runs.append(_Run("masked-transformer", masked, archive(_MASKED_SAMPLE), _MASKED_SAMPLE))

@@ -12,9 +12,10 @@ import statistics
 import tempfile
 import time
 from dataclasses import replace
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 
+from common import written_logs
 from playwright.sync_api import Browser, Page, sync_playwright
 
 import replygraph
@@ -36,8 +37,7 @@ SCROLL = """async ([pixels, frames]) => {
 
 
 def write_page(source: str, count: int, file: Path) -> None:
-    logs = sorted(Path(source).rglob("*.raw.txt")) or [Path(source)]
-    written = (m for log in cycle(logs) for m in replygraph.read(log) if m.kind != "system")
+    written = chain.from_iterable(cycle(written_logs(source)))
     messages = [replace(m, channel="all", id=None) for m in islice(written, count)]
     replygraph.link(messages, model="fast", ignore_known=True).write(file)
 

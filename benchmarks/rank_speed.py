@@ -7,10 +7,15 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from common import measure
+from common import measure, print_table
 
-from replygraph.readers.inputs import Inputs
-from replygraph.readers.instances import read_instances
+
+def row(file: Path, model: str) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        ranked = Path(folder) / "ranked.jsonl"
+        seconds, peak, _ = measure("rank", file, "--model", model, "-o", ranked)
+        count = ranked.read_bytes().count(b"\n")
+    return [str(file), f"{count:,}", f"{seconds:.1f}", f"{count / seconds:,.0f}", f"{peak:.0f}"]
 
 
 def main() -> None:
@@ -18,15 +23,8 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--model", default="ranker")
     arguments = parser.parse_args()
-    print("| File | Instances | Seconds | Instances a second | Peak MB |")
-    print("| --- | ---: | ---: | ---: | ---: |")
-    for file in arguments.files:
-        count = sum(1 for _ in read_instances(Inputs(file)))
-        with tempfile.TemporaryDirectory() as folder:
-            seconds, peak, _ = measure(
-                "rank", file, "--model", arguments.model, "-o", f"{folder}/out"
-            )
-        print(f"| {file} | {count:,} | {seconds:.1f} | {count / seconds:,.0f} | {peak:.0f} |")
+    header = ["File", "Instances", "Seconds", "Instances a second", "Peak MB"]
+    print_table(header, (row(file, arguments.model) for file in arguments.files))
 
 
 if __name__ == "__main__":

@@ -19,28 +19,12 @@ from typing import NamedTuple
 import replygraph
 from replygraph.api import convert
 
-_WORDS = [
-    "the",
-    "build",
-    "is",
-    "down",
-    "again",
-    "has",
-    "anyone",
-    "tried",
-    "it",
-    "on",
-    "Monday",
-    "thanks",
-    "café",
-    "später",
-    "確認",
-    "🙂",
-]
+_SENTENCE = "the build is down again has anyone tried it on Monday thanks café später 確認 🙂"
+_WORDS = _SENTENCE.split()
 _PEOPLE, _CHANNELS = 50, 5
 
 
-class Said(NamedTuple):
+class Post(NamedTuple):
     number: int
     person: int
     time: datetime
@@ -48,41 +32,42 @@ class Said(NamedTuple):
     parent: int | None
 
 
-def conversation(count: int) -> Iterator[Said]:
+def conversation(count: int) -> Iterator[Post]:
     """About 500 messages a day, of 12 words; a third are replies and a tenth have two lines."""
     draw, seconds = random.Random(0), 1.6e9
     for number in range(1, count + 1):
         seconds += draw.randrange(1, 345)
         text = " ".join(draw.choices(_WORDS, k=draw.randrange(1, 24)))
-        text += "\nand one more line" * (draw.random() < 0.1)
+        if draw.random() < 0.1:
+            text += "\nand one more line"
         parent = max(number - draw.randrange(1, 20), 1) if draw.random() < 1 / 3 else None
         moment = datetime.fromtimestamp(seconds, UTC)
-        yield Said(number, draw.randrange(_PEOPLE), moment, text, parent if number > 1 else None)
+        yield Post(number, draw.randrange(_PEOPLE), moment, text, parent if number > 1 else None)
 
 
-def write_jsonl(path: Path, messages: list[Said]) -> None:
+def write_jsonl(path: Path, messages: list[Post]) -> None:
     with path.open("w") as file:
-        for said in messages:
-            record = {"id": str(said.number), "author": f"Person {said.person}"}
-            record |= {"time": said.time.isoformat(), "text": said.text}
-            print(json.dumps(record | {"reply_to": said.parent and [str(said.parent)]}), file=file)
+        for post in messages:
+            record = {"id": str(post.number), "author": f"Person {post.person}"}
+            record |= {"time": post.time.isoformat(), "text": post.text}
+            print(json.dumps(record | {"reply_to": post.parent and [str(post.parent)]}), file=file)
 
 
-def write_slack(path: Path, messages: list[Said]) -> None:
+def write_slack(path: Path, messages: list[Post]) -> None:
     days = defaultdict(list)
-    for said in messages:
-        section = {"type": "rich_text_section", "elements": [{"type": "text", "text": said.text}]}
+    for post in messages:
+        section = {"type": "rich_text_section", "elements": [{"type": "text", "text": post.text}]}
         record = {
             "type": "message",
-            "user": f"U{said.person}",
-            "ts": f"{said.time.timestamp():.6f}",
-            "text": f"<@U{said.parent % _PEOPLE}> {said.text}" if said.parent else said.text,
-            "user_profile": {"real_name": f"Person {said.person}", "display_name": ""},
+            "user": f"U{post.person}",
+            "ts": f"{post.time.timestamp():.6f}",
+            "text": f"<@U{post.parent % _PEOPLE}> {post.text}" if post.parent else post.text,
+            "user_profile": {"real_name": f"Person {post.person}", "display_name": ""},
             "blocks": [{"type": "rich_text", "block_id": "b", "elements": [section]}],
         }
-        if said.parent:
-            record["thread_ts"] = f"{messages[said.parent - 1].time.timestamp():.6f}"
-        days[f"c{said.number % _CHANNELS}/{said.time:%Y-%m-%d}.json"].append(record)
+        if post.parent:
+            record["thread_ts"] = f"{messages[post.parent - 1].time.timestamp():.6f}"
+        days[f"c{post.number % _CHANNELS}/{post.time:%Y-%m-%d}.json"].append(record)
     days["users.json"] = [{"id": f"U{n}", "real_name": f"Person {n}"} for n in range(_PEOPLE)]
     days["channels.json"] = [{"id": f"C{n}", "name": f"c{n}"} for n in range(_CHANNELS)]
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -90,36 +75,36 @@ def write_slack(path: Path, messages: list[Said]) -> None:
             archive.writestr(name, json.dumps(records, indent=4))
 
 
-def write_telegram(path: Path, messages: list[Said]) -> None:
+def write_telegram(path: Path, messages: list[Post]) -> None:
     records = [
         {
-            "id": said.number,
+            "id": post.number,
             "type": "message",
-            "date": f"{said.time:%Y-%m-%dT%H:%M:%S}",
-            "date_unixtime": f"{said.time.timestamp():.0f}",
-            "from": f"Person {said.person}",
-            "from_id": f"user{said.person}",
-            **({"reply_to_message_id": said.parent} if said.parent else {}),
-            "text": said.text,
-            "text_entities": [{"type": "plain", "text": said.text}],
+            "date": f"{post.time:%Y-%m-%dT%H:%M:%S}",
+            "date_unixtime": f"{post.time.timestamp():.0f}",
+            "from": f"Person {post.person}",
+            "from_id": f"user{post.person}",
+            **({"reply_to_message_id": post.parent} if post.parent else {}),
+            "text": post.text,
+            "text_entities": [{"type": "plain", "text": post.text}],
         }
-        for said in messages
+        for post in messages
     ]
     chat = {"name": "Club", "type": "private_group", "id": 1, "messages": records}
     path.write_text(json.dumps(chat, indent=1, ensure_ascii=False), "utf-8")
 
 
-def write_whatsapp(path: Path, messages: list[Said]) -> None:
+def write_whatsapp(path: Path, messages: list[Post]) -> None:
     lines = (
-        f"[{s.time:%m/%d/%y, %I:%M:%S}\u202f{s.time:%p}] Person {s.person}: {s.text}\r\n"
-        for s in messages
+        f"[{p.time:%m/%d/%y, %I:%M:%S}\u202f{p.time:%p}] Person {p.person}: {p.text}\r\n"
+        for p in messages
     )
     path.write_text("".join(lines), "utf-8", newline="")
 
 
-def write_csv(path: Path, messages: list[Said]) -> None:
+def write_csv(path: Path, messages: list[Post]) -> None:
     rows = (
-        f'{s.number},Person {s.person},{s.time},"{s.text}",{s.parent or ""}\n' for s in messages
+        f'{p.number},Person {p.person},{p.time},"{p.text}",{p.parent or ""}\n' for p in messages
     )
     path.write_text("id,sender,date,message,parent_id\n" + "".join(rows), "utf-8")
 
@@ -152,8 +137,8 @@ def read_and_write(path: Path) -> None:
     convert(path).write(os.devnull, to="jsonl")
 
 
-def one_message(lines: int) -> list[Said]:
-    return [Said(1, 0, datetime(2024, 1, 31, tzinfo=UTC), "a line\n" * lines + "end", None)]
+def one_message(lines: int) -> list[Post]:
+    return [Post(1, 0, datetime(2024, 1, 31, tzinfo=UTC), "a line\n" * lines + "end", None)]
 
 
 def main() -> None:

@@ -18,7 +18,8 @@ from replygraph.messages import without_links
 
 def row(labelled: str, name: str) -> list[str]:
     model = replygraph.load_model(name)
-    stream, linked, seconds = replygraph.Stream(model=model), [], []
+    stream = replygraph.Stream(model=model)
+    linked, seconds = [], []
     for message in [without_links(each) for each in replygraph.read(labelled)]:
         started = time.perf_counter()
         linked.append(stream.add(message))
