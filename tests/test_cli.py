@@ -51,7 +51,7 @@ def test_the_help_shows_no_flag_as_taking_a_value(command):
 
 def test_an_empty_file_gives_nothing_and_a_warning(tmp_path):
     (tmp_path / "a.log").touch()
-    result = invoke("link", tmp_path / "a.log")
+    result = run("link", tmp_path / "a.log")
     assert (result.returncode, result.stdout) == (0, "")
     assert "a.log: empty" in result.stderr
 

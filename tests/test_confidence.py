@@ -5,7 +5,7 @@ import networkx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import EXAMPLE, records, run, write_jsonl
+from helpers import EXAMPLE, invoke, records, run, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -262,7 +262,8 @@ def test_links_of_context_join_no_annotated_threads_though_some_link_is_unknown(
 
 
 def test_the_command_takes_both_options():
-    done = run("link", EXAMPLE, "--model", "fast", "--min-confidence", "1", "--alternatives", "1")
+    options = ["--min-confidence", "1", "--alternatives", "1"]
+    done = invoke("link", EXAMPLE, "--model", "fast", *options)
     unknown = [message for message in records(done.stdout) if message["reply_to"] is None]
     assert {len(message["alternatives"]) for message in unknown} == {1}
     refused = run("link", EXAMPLE, "--min-confidence", "nan")

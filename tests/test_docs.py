@@ -3,7 +3,7 @@ import re
 from dataclasses import asdict
 
 import pytest
-from helpers import EXAMPLE, ROOT, run
+from helpers import EXAMPLE, ROOT, invoke
 from manual import PAGES, anchors, links, text_of
 
 import replygraph
@@ -42,7 +42,7 @@ def test_the_readme_lists_every_page():
 @pytest.mark.usefixtures("default")
 def test_the_readme_shows_what_the_example_prints():
     shown = re.findall(r"^\d\d:\d\d . .*", text_of("README.md"), re.MULTILINE)
-    printed = run("link", EXAMPLE, "--to", "tree").stdout.splitlines()
+    printed = invoke("link", EXAMPLE, "--to", "tree").stdout.splitlines()
     assert shown
     assert [line for line in printed if line in shown] == shown
 

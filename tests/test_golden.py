@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import records, run
+from helpers import invoke, records
 from recording import GOLDEN, Golden, columns, feature_names, recording, shipped_folder, summary
 
 import replygraph
@@ -283,7 +283,7 @@ def test_the_page_holds_the_choices_and_topics_that_it_held(golden, tmp_path):
 )
 def test_rankings_and_topics_are_written_as_they_were(golden, name, command, tolerance):
     """No command writes these without a model, so one that never changes is used."""
-    result = run(*command, "--model", "model-v1-topics", cwd=STORED)
+    result = invoke(*command, "--model", "model-v1-topics", cwd=STORED)
     golden.same_but_for_rounding(f"written/{name}", result.stdout, tolerance)
 
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 from archives import Counting, link_in_parts_from, link_to_file
-from helpers import interleaved, records, run, save, unlabelled, write_jsonl
+from helpers import interleaved, invoke, records, save, unlabelled, write_jsonl
 
 import replygraph
 from replygraph import ReplyGraphError
@@ -228,11 +228,11 @@ def test_ignoring_what_is_known_also_holds_for_the_earlier_result():
 
 def test_the_command_may_replace_its_earlier_result_only_with_all_of_it(tmp_path):
     last, new = tmp_path / "last.jsonl", write_jsonl(tmp_path / "new.jsonl", CHAT[5:9])
-    refused = run("link", new, "--previous", new, "--model", "gap")
+    refused = invoke("link", new, "--previous", new, "--model", "gap")
     assert (refused.returncode, "is not linked" in refused.stderr) == (2, True)
     replygraph.link(CHAT[:5], model="first").write(last)
     command = ["link", new, "--previous", last, "-o", last, "--model", "previous"]
-    assert "this is an input" in run(*command, "--since", "120").stderr
-    assert run(*command).returncode == 0
+    assert "this is an input" in invoke(*command, "--since", "120").stderr
+    assert invoke(*command).returncode == 0
     parents = [each["reply_to"] for each in records(last.read_text())]
     assert parents == [[], *[["m0"]] * 4, ["m4"], ["m5"], ["m6"], ["m7"]]

@@ -2,7 +2,7 @@ import sys
 
 import pandas as pd
 import pytest
-from helpers import as_lines, fields, records, run
+from helpers import as_lines, fields, invoke, records
 
 import replygraph
 from replygraph import Message, ReplyGraphError
@@ -140,7 +140,7 @@ def test_a_bad_row_is_named(load, row, cause):
 def test_columns_can_be_named(tmp_path):
     (tmp_path / "a.csv").write_text("Wer;Nachricht;Kind;Text\nAnn;Hallo;ja;x\n")
     options = ["--column", "text=nachricht", "--column", "author=Wer", "--column", "kind="]
-    (record,) = records(run("convert", tmp_path / "a.csv", *options).stdout)
+    (record,) = records(invoke("convert", tmp_path / "a.csv", *options).stdout)
     assert (record["author"], record["text"]) == ("Ann", "Hallo")
     assert record["meta"] == {"Kind": "ja", "Text": "x"}
 

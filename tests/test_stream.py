@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import COMMAND, ROOT, chat, interleaved, records, run, unlabelled
+from helpers import COMMAND, ROOT, chat, interleaved, invoke, records, run, unlabelled
 from servers import PATIENCE, started
 
 import replygraph
@@ -225,9 +225,10 @@ def test_the_command_answers_each_line_before_the_next_and_saves_when_it_is_ende
         assert ask(b'{"text": "yes"}')["reply_to"] == ["0"]
         process.send_signal(ending)
         process.wait(PATIENCE)
-    (more,) = records(run(*command, stdin=b'{"text": "more", "time": "01/02/2025 10:00"}').stdout)
+    line = b'{"text": "more", "time": "01/02/2025 10:00"}'
+    (more,) = records(invoke(*command, stdin=line).stdout)
     assert (more["reply_to"], more["time"][:10]) == (["1"], "2025-01-02")
-    refused = run(*command, "--model", "first")
+    refused = invoke(*command, "--model", "first")
     assert (refused.returncode, "saved under the model 'gap'" in refused.stderr) == (2, True)
 
 
@@ -278,5 +279,5 @@ def test_a_quiet_stream_saves_its_latest_messages_by_itself(tmp_path, monkeypatc
     ],
 )
 def test_options_that_do_not_fit_a_stream_are_refused(arguments, fault):
-    result = run("link", *arguments)
+    result = invoke("link", *arguments)
     assert (result.returncode, fault in result.stderr) == (2, True)
