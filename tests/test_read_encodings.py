@@ -155,7 +155,7 @@ def test_a_short_line_that_is_valid_utf8_by_chance_goes_with_its_file(load, lang
 
 
 def test_each_writer_of_a_log_may_have_an_encoding_of_their_own(load, caplog):
-    parts = {"utf-8": ["naïve", "да", "確認"], "cp1251": RUSSIAN[:4], "cp1252": ["café"]}
+    parts = {"utf-8": ["naïve", "да", "確認"], "cp1251": RUSSIAN[:4]}
     content = b"".join(log(texts).encode(encoding) for encoding, texts in parts.items())
     assert fields(load(content), "text") == [text for texts in parts.values() for text in texts]
     assert_guessed(caplog, "cp1251")

@@ -1,7 +1,7 @@
 """Lists and dicts that spill to SQLite, for a channel that is too long to hold in memory.
 
-Linking reads them item by item, so each holds what was used last: a query for each item would
-make a long channel several times slower.
+Linking reads them item by item, so each holds what was used last. A query for each item would
+more than double the time that a long channel takes outside the model.
 """
 
 import pickle

@@ -7,7 +7,7 @@ is never examined, and charset-normalizer is imported only for a file that needs
 import codecs
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from replygraph.readers.sources import BLOCK, first_bytes
 
@@ -19,20 +19,17 @@ _WIDE_ENCODINGS = {
     re.compile(rb"(?:\0[\t-~]){4}"): "utf-16-be",
 }
 
-# What charset-normalizer chooses from: Western, Cyrillic, Japanese, Chinese (simplified and
-# traditional) and Korean. Given all its encodings, it takes half of Western chats for others.
-_CANDIDATES = ["cp1252", "cp1251", "cp932", "gb18030", "cp950", "cp949"]
+# Western, Cyrillic, Japanese, Chinese (simplified and traditional) and Korean. Given all of its
+# encodings, charset-normalizer takes half of Western chats for others.
+_WESTERN = "cp1252"
+_CANDIDATES = [_WESTERN, "cp1251", "cp932", "gb18030", "cp950", "cp949"]
 _MOST_MESS = 0.5  # chat is untidy, and the default of 0.2 can rule out the right encoding
 # Even among those, it takes "Hyvää päivää" for Cyrillic. So it is asked only about text with four
 # bytes in a row outside ASCII, which Western text has only as no-break spaces or repeats (¡¡¡¡).
 _OTHER_SCRIPT = re.compile(rb"(?:([\x80-\x9f\xa1-\xff])(?!\1)){4}")
 _LONG_ASCII = re.compile(rb"([\0-\x7f]{12})[\0-\x7f]+")
-_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
-_SAMPLE_BYTES = 4096
-_READ_AHEAD_BYTES = 1 << 20
-
-# A few letters in another encoding can be valid UTF-8 by chance, as 谢谢 in GBK is.
-_MOST_CHANCE_LETTERS = 4
+_SAMPLE_PIECES = 16
+_BINARY = re.compile(rb"[\0-\x08]{4}")  # text can have a stray NUL or colour code, but no such run
 # With the five bytes that cp1252 leaves undefined, so that any line can be read.
 _CP1252 = "".join(bytes([code]).decode("cp1252", "ignore") or chr(code) for code in range(256))
 
@@ -66,12 +63,56 @@ def decode(blocks: Iterator[bytes], encoding: str | None, on_guess: OnGuess) -> 
         raise ValueError(f"the text is damaged here or below ({error})") from None
 
 
-def line_as_text(line: bytes) -> str:
-    """A line on its own, which is too little for a guess: UTF-8, or else cp1252."""
+def line_as_text(line: bytes, otherwise: str = _WESTERN) -> str:
+    """As UTF-8 if it is that. One line is too little for a guess."""
     try:
         return line.decode()
     except UnicodeDecodeError:
-        return codecs.charmap_decode(line, "strict", _CP1252)[0]
+        if otherwise == _WESTERN:
+            return codecs.charmap_decode(line, "strict", _CP1252)[0]
+        return line.decode(otherwise, "replace")
+
+
+def _decode_unnamed(pieces: Iterator[bytes], on_guess: OnGuess) -> Iterator[str]:
+    """Line by line where it is not UTF-8, since an IRC log has each writer's own encoding."""
+    encoding, is_binary = _WESTERN, None
+    for piece in pieces:
+        if is_binary is None:  # such a file gets an error of its own
+            is_binary = bool(_BINARY.search(piece, 0, 1024))
+        try:
+            text = piece.decode()
+        except UnicodeDecodeError:
+            lines, others = _split_lines(piece)
+            if encoding == _WESTERN and not is_binary and any(map(_OTHER_SCRIPT.search, others)):
+                lines, others = _split_lines(b"".join([piece, *islice(pieces, _SAMPLE_PIECES)]))
+                encoding = _guess_encoding(others)
+            # A few lines may be valid UTF-8 by chance, as 谢谢 in GBK is.
+            has_utf8 = 4 * sum(not line.isascii() for line in lines) > 5 * len(others)
+            if not is_binary and (encoding != _WESTERN or not has_utf8):
+                on_guess(encoding)
+            if has_utf8 or encoding == _WESTERN:
+                text = "\n".join(line_as_text(line, encoding) for line in lines)
+            else:
+                text = b"\n".join(lines).decode(encoding, "replace")
+        yield text
+
+
+def _guess_encoding(lines: list[bytes]) -> str:
+    from charset_normalizer import from_bytes
+
+    # It looks at a few chunks only, which must not be all markup and dates. The last line may be
+    # cut off inside a character, which would rule out the right encoding.
+    sample = _LONG_ASCII.sub(rb"\1 ", b"\n".join(lines[:-1] if len(lines) > 5 else lines))
+    match = from_bytes(
+        sample, threshold=_MOST_MESS, cp_isolation=_CANDIDATES, preemptive_behaviour=False
+    ).best()
+    return match.encoding if match else _WESTERN
+
+
+def _split_lines(piece: bytes) -> tuple[list[bytes], list[bytes]]:
+    """All its lines, and those that are not UTF-8."""
+    lines = piece.split(b"\n")
+    return lines, [line for line in lines if line.decode(errors="ignore").encode() != line]
 
 
 def _shows_line_ends(start: str) -> bool:
@@ -98,92 +139,3 @@ def _cut_between_characters(blocks: Iterator[bytes]) -> Iterator[bytes]:
             rest = rest[cut:]
     if rest:
         yield rest
-
-
-def _decode_unnamed(pieces: Iterator[bytes], on_guess: OnGuess) -> Iterator[str]:
-    """Line by line where it is not UTF-8, since an IRC log has each writer's own encoding."""
-    has_utf8 = is_binary = False
-    for index, piece in enumerate(pieces):
-        if index == 0:
-            is_binary = _looks_binary(piece[:1024])  # such a file gets an error of its own
-        try:
-            text = piece.decode()
-            has_utf8 = has_utf8 or not text.isascii()
-        except UnicodeDecodeError:
-            utf8_lines, other_lines = _lines_outside_ascii(piece)
-            if not is_binary and any(map(_OTHER_SCRIPT.search, other_lines)):
-                yield from _decode_other_script(chain([piece], pieces), has_utf8, on_guess)
-                return
-            has_utf8 = has_utf8 or _is_mixed(len(utf8_lines), len(other_lines))
-            if not (has_utf8 or is_binary):  # for stray lines among UTF-8, no option would help
-                on_guess("cp1252")
-            text = "\n".join(map(line_as_text, piece.split(b"\n")))
-        yield text
-
-
-def _decode_other_script(
-    pieces: Iterator[bytes], has_utf8: bool, on_guess: OnGuess
-) -> Iterator[str]:
-    """Read ahead for a sample, let charset-normalizer name its encoding, and decode the rest."""
-    from charset_normalizer import from_bytes
-
-    ahead: list[bytes] = []
-    sample: list[bytes] = []
-    utf8_count = 0
-    for piece in pieces:
-        ahead.append(piece)
-        utf8_lines, other_lines = _lines_outside_ascii(piece)
-        utf8_count += len(utf8_lines)
-        # The library looks at a few chunks only, which must not be all markup and dates.
-        sample += [_LONG_ASCII.sub(rb"\1 ", line) for line in other_lines]
-        if sum(map(len, sample)) >= _SAMPLE_BYTES or sum(map(len, ahead)) >= _READ_AHEAD_BYTES:
-            break
-    is_mixed = has_utf8 or _is_mixed(utf8_count, len(sample))
-    if len(sample) > 5:
-        sample.pop()  # a file that is cut off inside a character would rule out its own encoding
-    match = from_bytes(
-        b"\n".join(sample),
-        threshold=_MOST_MESS,
-        cp_isolation=_CANDIDATES,
-        preemptive_behaviour=False,
-    ).best()
-    encoding = match.encoding if match else "cp1252"
-    on_guess(encoding)
-    for piece in chain(ahead, pieces):
-        yield "\n".join(_decode_line(line, encoding, is_mixed) for line in piece.split(b"\n"))
-
-
-def _decode_line(line: bytes, encoding: str, is_mixed: bool) -> str:
-    if encoding == "cp1252" or (is_mixed and not _OTHER_SCRIPT.search(line)):
-        return line_as_text(line)
-    try:
-        text = line.decode()
-    except UnicodeDecodeError:
-        return line.decode(encoding, "replace")
-    if is_mixed or len(line) - len(text) > _MOST_CHANCE_LETTERS:
-        return text
-    return line.decode(encoding, "replace")
-
-
-def _looks_binary(start: bytes) -> bool:
-    """Text can have a stray NUL, and an IRC log many colour codes, but seldom both."""
-    return b"\0" in start and len(_CONTROL.findall(start)) > len(start) / 20
-
-
-def _lines_outside_ascii(piece: bytes) -> tuple[list[bytes], list[bytes]]:
-    """Those that are valid UTF-8, and the others."""
-    utf8_lines, other_lines = [], []
-    for line in piece.split(b"\n"):
-        if line.isascii():
-            continue
-        try:
-            line.decode()
-            utf8_lines.append(line)
-        except UnicodeDecodeError:
-            other_lines.append(line)
-    return utf8_lines, other_lines
-
-
-def _is_mixed(utf8_count: int, other_count: int) -> bool:
-    """Whether more lines are valid UTF-8 than chance explains."""
-    return 4 * utf8_count > other_count
