@@ -42,6 +42,15 @@ def test_the_help_lists_the_commands_with_the_most_used_first():
     assert re.findall(r"^\W (\w+)", listed, re.MULTILINE) == COMMANDS
 
 
+@pytest.mark.parametrize("flag", ["--to", "--input-format"])
+def test_the_help_names_every_format_that_a_flag_takes(flag):
+    refusal = invoke("link", EXAMPLE, flag, "none").stderr
+    names = refusal.partition("choose from: ")[2].replace(",", " ").split()
+    assert len(names) >= 10
+    other_names = {"webvtt", "irssi", "hexchat", "weechat", "znc"}  # for vtt and irc
+    assert set(names) - other_names <= set(re.findall(r"[\w-]+", invoke("link", "--help").stdout))
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_help_shows_no_flag_as_taking_a_value(command):
     shown = invoke(command, "--help").stdout

@@ -250,8 +250,8 @@ def partly_known(draw):
 @pytest.mark.parametrize("seed", range(4))
 def test_after_any_corrections_the_download_has_the_threads_on_the_screen(browser, fast, seed):
     draw = random.Random(seed)
-    doubt = {"min_confidence": 0.6} if seed % 2 else {}
-    page = browser.show(replygraph.link(partly_known(draw), model=fast, **doubt))
+    options = {"min_confidence": 0.6} if seed % 2 else {}
+    page = browser.show(replygraph.link(partly_known(draw), model=fast, **options))
     for _ in range(12):
         page.dispatch_event(f"#log-{draw.randrange(1, 30)}", "click")
         press(page, draw.choice(["c", "n", "1", "2", "p k k Enter", "u"]))

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import replygraph
 from replygraph import ReplyGraphError
 from replygraph.archive.spill import DiskStorage
-from replygraph.linking.storage import MEMORY
+from replygraph.linking.known import MEMORY
 
 
 @pytest.fixture(scope="module", autouse=True)

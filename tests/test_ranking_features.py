@@ -6,9 +6,14 @@ from hypothesis import strategies as st
 from replygraph import Message
 from replygraph.encoders import ENCODERS, Encoder
 from replygraph.instances import Instance
-from replygraph.models.topic_discourse.contexts import lay_out, related_contexts
 from replygraph.models.topic_discourse.extras import ExtrasSpec, Featurizer, feature_names
-from replygraph.models.topic_discourse.features import Bags, BagSpec, Lexicon
+from replygraph.models.topic_discourse.features import (
+    Bags,
+    BagSpec,
+    Lexicon,
+    lay_out,
+    related_contexts,
+)
 from replygraph.models.topic_discourse.train.corpus import with_variations, without_names
 from replygraph.text.segment import count_words, find_words, split_sentences
 

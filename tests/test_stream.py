@@ -12,11 +12,8 @@ from servers import PATIENCE, started
 
 import replygraph
 from replygraph import ReplyGraphError, Stream
-from replygraph import stream as autosave
 from replygraph.linking import live
-from replygraph.models import registry as loading
-from replygraph.models.soft_ancestor import streaming as live_features
-from replygraph.models.soft_ancestor import streaming as live_model
+from replygraph.models.soft_ancestor import streaming
 from replygraph.models.transcript import Transcript, transcribe
 
 STORED = ROOT / "tests" / "stored"
@@ -60,8 +57,8 @@ def test_a_live_channel_is_read_as_training_reads_it():
     lines = list(
         replygraph.read(chat("ann: bo: there?", "bo: ann: yes", "cy: @Bo and @dee", "dee: hi"))
     )
-    reader = live_features.LiveParser(10, any_script=True)
-    reading = live_features.as_parsed_channel([reader.parse(*each) for each in enumerate(lines)])
+    reader = streaming.LiveParser(10, any_script=True)
+    reading = streaming.as_parsed_channel([reader.parse(*each) for each in enumerate(lines)])
     ours = Transcript([reading], any_script=True, live=True)
     theirs = transcribe(lines, any_script=True, live=True)
     assert ours.addressees.tolist() == theirs.addressees.tolist() == [-1, 0, 1, -1]
@@ -151,9 +148,8 @@ def test_a_restored_stream_goes_on_as_if_there_had_been_no_break(default, tmp_pa
     for module, name, value in (
         (live, "HISTORY", 30),
         (live, "LIVE_LINES", 12),
-        (live_model, "LIVE_LINES", 12),
-        (live_model, "RENEWAL", 5),
-        (live_features, "RENEWAL", 5),
+        (streaming, "LIVE_LINES", 12),
+        (streaming, "RENEWAL", 5),
     ):
         monkeypatch.setattr(module, name, value)
     messages = unlabelled(interleaved(60))
@@ -183,7 +179,7 @@ def test_a_state_of_another_model_or_a_damaged_one_is_refused(fast, tmp_path):
     for load in (Stream(model="gap").load, lambda path: Stream.load(path, model="gap")):
         with pytest.raises(ReplyGraphError, match="saved under the model 'fast', not 'gap'"):
             load(file)
-    copy = shutil.copytree(loading.model_path("fast"), tmp_path / "copy")
+    copy = shutil.copytree(ROOT / "src/replygraph/models/shipped/fast", tmp_path / "copy")
     assert Stream.load(file, model=copy).add({"text": "hi"}).id == "4"
     state = json.loads(file.read_text())
     misplaced = file.read_text().replace('"lines": [[0,', '"lines": [[9,')
@@ -261,7 +257,7 @@ def test_a_killed_stream_loses_little_and_gives_no_id_twice(tmp_path):
 
 
 def test_a_quiet_stream_saves_its_latest_messages_by_itself(tmp_path, monkeypatch):
-    monkeypatch.setattr(autosave, "_LEAST_SECONDS", 0.01)
+    monkeypatch.setattr("replygraph.stream._LEAST_SECONDS", 0.01)
     with Stream.open(tmp_path / "state", model="gap") as stream:
         stream.add({"text": "the last word"})
         deadline = time.monotonic() + PATIENCE

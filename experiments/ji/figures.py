@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from replygraph.models.topic_discourse.contexts import lay_out
+from replygraph.models.topic_discourse.features import lay_out
 from replygraph.models.topic_discourse.inference import Latent
 
 from ..command import save_figure

@@ -26,7 +26,7 @@ from torch.nn.utils.rnn import pad_sequence
 from replygraph.arrays import Floats, Indices
 from replygraph.encoders import ENCODERS
 from replygraph.evaluation.pairs import without_quotations
-from replygraph.models.topic_discourse.contexts import passage
+from replygraph.models.topic_discourse.features import passage
 from replygraph.models.topic_discourse.inference import TopicDiscourseModel
 from replygraph.progress import Progress
 from replygraph.readers import json_documents as json_records

@@ -8,11 +8,10 @@ from typing import Any, Unpack
 
 from replygraph.errors import ReplyGraphError, require_extra
 from replygraph.graph import ReplyGraph
+from replygraph.models import ARCHITECTURES, DEFAULT_ARCHITECTURE
 from replygraph.models.base import Model
 from replygraph.models.ranking import rank_instances
 from replygraph.models.registry import (
-    ARCHITECTURES,
-    DEFAULT_ARCHITECTURE,
     ModelChoice,
     best_available_ranker,
     load_model,

@@ -1,8 +1,9 @@
 """Linking a spool in parts of about a block each, and giving the lines of the result.
 
 A part is several short channels, which a worker reads, links and writes by itself, or a stretch of
-a long channel. The blocks of a long channel are scored by the workers and decoded in this process,
-before any part is written. The parts depend on the input alone, so any workers give the same lines.
+a long channel. The workers score the blocks of a long channel, but this process decodes them, in
+order, since a message's thread follows from the earlier ones. The parts depend on the input alone,
+so any workers give the same lines.
 """
 
 import pickle

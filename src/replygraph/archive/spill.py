@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, count, islice, repeat
 from typing import Any, cast
 
-from replygraph.linking.storage import Storage
+from replygraph.linking.known import Storage
 
 _CHUNK, _CHUNKS_HELD = 1024, 12
 _KEYS_HELD = 100_000

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from replygraph.archive.spill import DiskStorage, as_key
 from replygraph.errors import ReplyGraphError
-from replygraph.linking.storage import MEMORY, Storage
+from replygraph.linking.known import MEMORY, Storage
 from replygraph.messages import (
     Alternative,
     Message,

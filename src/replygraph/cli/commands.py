@@ -28,6 +28,7 @@ from replygraph.cli.options import (
     reads_messages,
 )
 from replygraph.errors import ReplyGraphError, logger
+from replygraph.models import ARCHITECTURES, DEFAULT_ARCHITECTURE
 from replygraph.version import VERSION
 
 _PAGE_SUFFIX = ".threads.html"
@@ -230,8 +231,8 @@ def train(
     inputs: Inputs,
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The model's folder.")],
     architecture: Annotated[
-        str, Option(metavar="NAME", help="soft-ancestor, masked-transformer or topic-discourse.")
-    ] = "soft-ancestor",
+        str, Option(metavar="NAME", help=f"One of: {', '.join(ARCHITECTURES)}.")
+    ] = DEFAULT_ARCHITECTURE,
     from_model: Annotated[
         str | None,
         Option("--from", metavar="NAME|DIR", help="Adapt this model, such as default, in minutes."),

@@ -10,8 +10,15 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from replygraph.arrays import NEVER, Indices
-from replygraph.linking.known import Header, KnownLinks, header_of, known_links, numbered
-from replygraph.linking.storage import MEMORY, Storage
+from replygraph.linking.known import (
+    MEMORY,
+    Header,
+    KnownLinks,
+    Storage,
+    header_of,
+    known_links,
+    numbered,
+)
 from replygraph.messages import Message
 from replygraph.models.base import LOOK_AHEAD, LOOK_BACK, Block
 

@@ -13,9 +13,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from replygraph.errors import ReplyGraphError
 from replygraph.linking.blocks import BlockPlan, batches
 from replygraph.linking.decoding import ConfidenceOptions, Decoder, Observer
-from replygraph.linking.known import Header, Link, header_of, with_link
+from replygraph.linking.known import MEMORY, Header, Link, Storage, header_of, with_link
 from replygraph.linking.notes import Notes
-from replygraph.linking.storage import MEMORY, Storage
 from replygraph.messages import Message
 from replygraph.models.base import SHORT_CHANNEL, Model, ModelSource, Scores
 from replygraph.models.registry import model_at

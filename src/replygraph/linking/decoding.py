@@ -11,15 +11,16 @@ from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.errors import ReplyGraphError
 from replygraph.linking.blocks import BlockPlan, plan_blocks
 from replygraph.linking.known import (
+    MEMORY,
     Header,
     Link,
+    Storage,
     follow_reviews,
     known_links,
     new_thread_name,
     with_kept_links,
 )
 from replygraph.linking.notes import RUNNERS_UP
-from replygraph.linking.storage import MEMORY, Storage
 from replygraph.messages import Alternative
 from replygraph.models.base import Model, Scores
 

@@ -7,13 +7,29 @@ The page has the same rules in script/threading.js, and a test compares the two.
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from replygraph.arrays import NEVER, Indices
-from replygraph.linking.storage import MEMORY, Storage
 from replygraph.messages import Alternative, Message, Review, free_name, new_message
+
+
+class Storage:
+    """Where linking keeps its lists and dicts: here in memory, and in `archive.spill` on disk.
+
+    Code that takes a storage may only append, index, iterate, `get` and test `in`.
+    """
+
+    def new_list(self, items: Iterable[Any] = (), *, chunk: int | None = None) -> list[Any]:
+        """On disk, `chunk` items are read and written at a time."""
+        return list(items)
+
+    def new_dict(self) -> dict[str, Any]:
+        return {}
+
+
+MEMORY = Storage()
 
 
 class Link(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.linking.storage import MEMORY, Storage
+from replygraph.linking.known import MEMORY, Storage
 from replygraph.messages import (
     Message,
     Period,

@@ -1,4 +1,4 @@
-"""The architectures and shipped models, and loading a model by its name or from its folder."""
+"""From a name or a folder to a model that is ready to score."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from replygraph.encoders import EncoderUnavailableError
 from replygraph.errors import ReplyGraphError, logger
+from replygraph.models import ARCHITECTURES
 from replygraph.models.base import Model, ModelSource
 from replygraph.models.folder import CONFIG, FINGERPRINTS, ModelFolder, checksum
 from replygraph.models.ranking import with_topics
@@ -19,13 +20,6 @@ ModelChoice = str | os.PathLike[str] | Model
 RANKER = "ranker"
 SHIPPED = ("default", "fast", RANKER)
 _SHIPPED_FOLDER = Path(__file__).parent / "shipped"
-# Each architecture's package. It has `inference.load` and `train.TRAINER`, imported only on use.
-ARCHITECTURES = {
-    "soft-ancestor": "replygraph.models.soft_ancestor",
-    "masked-transformer": "replygraph.models.masked_transformer",
-    "topic-discourse": "replygraph.models.topic_discourse",
-}
-DEFAULT_ARCHITECTURE = next(iter(ARCHITECTURES))
 _LOADING = threading.Lock()
 
 

@@ -1,13 +1,16 @@
-"""Training settings that check themselves, and reading them from a TOML file."""
+"""What a model's `train` package declares: its settings, read from TOML, and its `Trainer`."""
 
 import math
+import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from replygraph.errors import ReplyGraphError
+from replygraph.readers.inputs import Inputs, Selection
+from replygraph.training.splits import read_split
 
 _Config = TypeVar("_Config", bound="Settings")
 
@@ -97,3 +100,31 @@ def _check(name: str, value: Any, kind: object, limits: Mapping[str, Any]) -> No
         bounds = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
         in_range = type(value) in types and least <= value <= most and value != math.inf
         require(in_range, f"{noun} {bounds}")
+
+
+class StartingModel(Protocol):
+    """A trained model that is to be adapted. It has a say in the settings and the data."""
+
+    def settings(self, file: Path | None, overrides: dict[str, int | None]) -> Settings: ...
+
+    def read_split(
+        self, inputs: Inputs, dev: Inputs | None, selection: Selection, config: Any, /
+    ) -> object: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trainer:
+    """The steps that need no torch, so that bad settings and data are refused at once.
+
+    `config` is the class of the settings, and `read` reads the training data. `needs` are the
+    libraries that only this model trains with. `open_start` opens the model of `--from`, if the
+    architecture can adapt one.
+
+    The package's module `run` does the rest. Its function `run` takes what `read` gives, and its
+    `adapt` also what `open_start` gives.
+    """
+
+    config: type[Settings]
+    read: Callable[[Inputs, Inputs | None, Selection, Any], object] = read_split
+    needs: tuple[str, ...] = ()
+    open_start: Callable[[str | os.PathLike[str], Path], StartingModel] | None = None

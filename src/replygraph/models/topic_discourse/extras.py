@@ -25,8 +25,7 @@ from scipy.sparse import csr_array
 from replygraph.arrays import Floats, Indices
 from replygraph.encoders import Encoder
 from replygraph.instances import Instance
-from replygraph.models.topic_discourse.contexts import Layout, Passage, Surroundings, View
-from replygraph.models.topic_discourse.features import Lexicon
+from replygraph.models.topic_discourse.features import Layout, Lexicon, Passage, Surroundings, View
 from replygraph.text.segment import UNSPACED
 from replygraph.text.tokenize import PADDING, UNKNOWN
 

@@ -21,7 +21,6 @@ from replygraph.models.folder import CONFIG, NETWORK, VOCABULARY, ModelFolder
 from replygraph.models.ranking import Reasons, TextReading, TopicModel
 from replygraph.models.rules import after_silence
 from replygraph.models.topic_discourse import LATENTS
-from replygraph.models.topic_discourse.contexts import related_contexts
 from replygraph.models.topic_discourse.explanations import WordDistributions, give_reasons
 from replygraph.models.topic_discourse.extras import (
     WORDING,
@@ -30,7 +29,7 @@ from replygraph.models.topic_discourse.extras import (
     Featurizer,
     feature_names,
 )
-from replygraph.models.topic_discourse.features import Bags, BagSpec, Lexicon
+from replygraph.models.topic_discourse.features import Bags, BagSpec, Lexicon, related_contexts
 from replygraph.text.segment import find_words
 from replygraph.text.tokenize import PADDING
 

@@ -88,6 +88,7 @@ def recognises(content: Content) -> bool:
 
 
 def read(content: Content) -> Iterator[Located]:
+    # It states no period: an answer's `found_oldest` may describe a search, or one topic.
     context = content.context
     roster = context.shared("zulip", Roster)
     folder = _STREAM_FOLDER.fullmatch(content.source.place.parent.name)

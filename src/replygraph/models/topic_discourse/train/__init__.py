@@ -2,6 +2,6 @@
 
 from replygraph.models.topic_discourse.train.config import TopicConfig
 from replygraph.models.topic_discourse.train.corpus import read_corpus
-from replygraph.training.trainer import Trainer
+from replygraph.training.config import Trainer
 
 TRAINER = Trainer(config=TopicConfig, read=read_corpus)

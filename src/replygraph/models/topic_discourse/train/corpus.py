@@ -19,8 +19,7 @@ from replygraph.evaluation.pairs import (
 )
 from replygraph.instances import Instance, as_context
 from replygraph.messages import Message, to_record
-from replygraph.models.topic_discourse.contexts import passage, related_contexts
-from replygraph.models.topic_discourse.features import Bags, Lexicon
+from replygraph.models.topic_discourse.features import Bags, Lexicon, passage, related_contexts
 from replygraph.models.topic_discourse.train.config import TopicConfig
 from replygraph.readers.inputs import Inputs, Selection
 from replygraph.readers.instances import read_instances, separate
