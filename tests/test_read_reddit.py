@@ -1,7 +1,8 @@
 import json
 
 from helpers import Folder, as_lines, fields
-from replygraph.models.masked_transformer.train.reddit_large import reddit_large
+
+from experiments.reddit_large import reddit_large
 
 
 def comment(name, parent, second=0, **more):

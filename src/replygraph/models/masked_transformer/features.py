@@ -1,7 +1,8 @@
 """The 77 features of Kummerfeld et al. 2019, which Zhu et al. call "+F".
 
 The original features look at a whole log. These look a fixed number of lines back and ahead, so
-that a line has the same features in whichever block it is scored.
+that a line has the same features in whichever block it is scored. System lines have no place in a
+window, so the network always sees 0 for the two features that mark them.
 """
 
 import re

@@ -239,6 +239,7 @@ def fit_live(
 ) -> LiveNetwork:
     """Train the live network, starting from `weights`.
 
+    No message sees a later one, so every row of a window learns what a stream's latest needs.
     In `adapting`, dev chooses nothing, and the starts of threads are held as they were.
     `like` is as in `export_onnx`.
     """
