@@ -29,7 +29,7 @@ from replygraph.readers.reading import ReadOptions, open_input
 from replygraph.runtime import at_most_threads, usable_cores
 from replygraph.writers.output import PAGE, Output
 
-LARGE_INPUT = 10_000  # messages; fewer are linked before other processes would pay
+LARGE_INPUT = 10_000  # messages; fewer are linked sooner than other processes could start
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +82,7 @@ def link_to_graph(
         options,
         previous=_open_previous(options, selection),
         notes=Notes(),  # any graph may yet be shown as a page
-        for_page=for_view,
+        check_page_size=for_view,
         relink=relink,
     )
 
@@ -110,7 +110,13 @@ def link_to_output(
     if size < LARGE_INPUT:
         notes = Notes() if is_page else None  # they cost time, and only a page shows them
         graph = _link_in_memory(
-            inputs, selection, entries, options, previous=previous, notes=notes, for_page=is_page
+            inputs,
+            selection,
+            entries,
+            options,
+            previous=previous,
+            notes=notes,
+            check_page_size=is_page,
         )
         graph._write(output)
         return
@@ -140,7 +146,7 @@ def _link_in_memory(
     *,
     previous: Previous | None,
     notes: Notes | None,
-    for_page: bool,
+    check_page_size: bool,
     relink: bool = True,
 ) -> ReplyGraph:
     """Without `relink`, only the channels that have unlinked messages are linked."""
@@ -156,7 +162,7 @@ def _link_in_memory(
         if options.ignore_known:
             messages = list(map(without_links, messages))
     wanted = [is_wanted for _, is_wanted in selection.in_period(messages)]
-    if for_page:
+    if check_page_size:
         from replygraph.writers.page import check_size
 
         check_size(sum(wanted))
@@ -209,8 +215,8 @@ def _linker(options: LinkOptions, model: Model, workers: WorkerPool) -> Linker:
     return Linker(
         model=model,
         confidence=options.confidence,
-        keep=options.previous is not None,
-        workers=None if workers.is_here else workers,
+        keep_inferred=options.previous is not None,
+        workers=None if workers.in_process else workers,
     )
 
 

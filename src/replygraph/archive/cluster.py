@@ -25,7 +25,7 @@ _LOGS = ("distributed", "distributed.client", "tornado")
 
 
 class DaskPool(WorkerPool):
-    is_here = False
+    in_process = False
 
     def __init__(self, address: str) -> None:
         require_extra("distributed", extra="cluster")

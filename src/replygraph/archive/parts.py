@@ -84,13 +84,13 @@ class _SpooledChannel:
     def __len__(self) -> int:
         return self.stored.length
 
-    def headers(self, *, keep: bool) -> Iterator[Header]:
+    def headers(self, *, keep_inferred: bool) -> Iterator[Header]:
         for position, stub in enumerate(self._spool.stubs(self.stored)):
             name = stub.id or str(position)
             if self._ignore_known or (stub.reply_to is None and stub.thread is None):
                 yield Header(name, stub.kind, None, None)
             else:
-                yield header_of(stub, keep=keep)._replace(id=name)  # type: ignore[arg-type]
+                yield header_of(stub, keep_inferred=keep_inferred)._replace(id=name)  # type: ignore[arg-type]
 
     def reader(self, plan: BlockPlan) -> ReadLines:
         if self._opener is None:
@@ -137,7 +137,9 @@ def _parts(spool: Spool, linker: Linker, ignore_known: bool) -> Iterator[_Part]:
 
     decoded = iter(spool.disk.new_list(links_of_stretches(), chunk=1))
     model = linker.model if linker.workers is None else sendable(linker.model)
-    link_whole = partial(_link_channels, model, linker.confidence, linker.keep, ignore_known)
+    link_whole = partial(
+        _link_channels, model, linker.confidence, linker.keep_inferred, ignore_known
+    )
     for batch in blocks.batches(spool.channels(), lambda channel: channel.length):
         if is_long(batch[0]):
             for first, segments in _stretches(spool, batch[0]):
@@ -205,7 +207,7 @@ def _read_block(
 def _link_channels(
     model: Model | ModelSource,
     confidence: ConfidenceOptions,
-    keep: bool,
+    keep_inferred: bool,
     ignore_known: bool,
     channels: Sequence[Sequence[Body]],
 ) -> Iterable[Message]:
@@ -213,7 +215,7 @@ def _link_channels(
         read = [reader.messages(bodies, 0) for bodies in channels]
     if ignore_known:
         read = [list(map(without_links, messages)) for messages in read]
-    linker = Linker(model=model_at(model), confidence=confidence, keep=keep)
+    linker = Linker(model=model_at(model), confidence=confidence, keep_inferred=keep_inferred)
     return chain.from_iterable(linker.link(read))
 
 

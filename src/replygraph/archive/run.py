@@ -60,7 +60,7 @@ def link_in_parts(
                 spool.list_channel(channel, place, is_log=True)
 
         if resume:
-            options = linker.model.source, linker.confidence, linker.keep, ignore_known
+            options = linker.model.source, linker.confidence, linker.keep_inferred, ignore_known
             spool.digest.update(repr((_PARTS_VERSION, VERSION, options)).encode())
             resume.begin(spool.digest.hexdigest()[:20])
         with progress.task("Linking", len(spool)) as advance:
@@ -104,7 +104,7 @@ def _counting_changes(
         if stays and "reply_to" in (stub.inferred or ()):
             changes.note(stub.reply_to, json.loads(line)["reply_to"])
         left -= 1
-        if not left:  # nobody need ask for a line after the last
+        if not left:  # now, since this generator may not be resumed after its last line
             changes.report(input_name)
         yield line
 

@@ -40,7 +40,7 @@ class WorkerPool:
     A task is a `partial` of a module's function, so that it can be pickled.
     """
 
-    is_here = True
+    in_process = True
 
     def run(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
         """The results, in order. Tasks are asked for only a little ahead, which bounds memory."""
@@ -84,7 +84,7 @@ def in_order(pending: Iterable[Callable[[], Any]], ahead: Callable[[], int]) -> 
 class ProcessPool(WorkerPool):
     """Workers on this machine. A thread tends each process, and starts another if it dies."""
 
-    is_here = False
+    in_process = False
 
     def __init__(self, count: int) -> None:
         self._count = count

@@ -33,7 +33,7 @@ class Channel(Protocol):
 
     def __len__(self) -> int: ...
 
-    def headers(self, *, keep: bool) -> Iterable[Header]: ...
+    def headers(self, *, keep_inferred: bool) -> Iterable[Header]: ...
 
     def reader(self, plan: BlockPlan) -> ReadLines:
         """A function that gives the plan's lines, also in another process. Plans come in order."""
@@ -75,14 +75,15 @@ class _Step(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Linker:
-    """With `keep`, links that are marked as inferred stay. `advance` hears of messages done.
+    """Links channels with one model. Without `workers`, the blocks are scored in this process.
 
-    Without `workers`, the blocks are scored in this process.
+    With `keep_inferred`, links that are marked as inferred stay. `advance` is called with each
+    number of messages that are done.
     """
 
     model: Model
     confidence: ConfidenceOptions = field(default_factory=ConfidenceOptions)
-    keep: bool = False
+    keep_inferred: bool = False
     workers: Workers | None = None
     saved: SavedLinks | None = None
     notes: Notes | None = None
@@ -91,8 +92,8 @@ class Linker:
 
     def link(self, channels: Iterable[Sequence[Message]]) -> Iterator[list[Message]]:
         """The linked messages of each channel, for channels that are in memory."""
-        is_sent = self.workers is not None
-        for channel, links in self.find_links(_HeldChannel(each, is_sent) for each in channels):
+        must_pickle = self.workers is not None
+        for channel, links in self.find_links(_HeldChannel(each, must_pickle) for each in channels):
             if self.notes:
                 self.notes.note_words(channel.messages, self.model)
             yield list(map(with_link, channel.messages, links))
@@ -147,7 +148,7 @@ class Linker:
 
     def _decoder(self, channel: Channel) -> Decoder:
         return Decoder(
-            channel.storage.new_list(channel.headers(keep=self.keep)),
+            channel.storage.new_list(channel.headers(keep_inferred=self.keep_inferred)),
             by_rule=self.model.is_rule,
             confidence=self.confidence,
             storage=channel.storage,
@@ -163,7 +164,7 @@ def link_channel(
     advance: Callable[[int], None] | None = None,
     observe: Observer | None = None,
 ) -> list[Message]:
-    """One channel with no options. `observe` hears each message's position and candidates."""
+    """One channel with no options. `observe` is given each message's position and candidates."""
     linker = Linker(model=model, advance=advance or Linker.advance, observe=observe)
     (linked,) = linker.link([channel])
     return linked
@@ -187,7 +188,7 @@ def _score(model: Model | ModelSource, work: Sequence[tuple[BlockPlan, ReadLines
 @dataclass(frozen=True)
 class _HeldChannel:
     messages: Sequence[Message]
-    is_sent: bool
+    must_pickle: bool
     storage: Storage = MEMORY
 
     @property
@@ -197,11 +198,11 @@ class _HeldChannel:
     def __len__(self) -> int:
         return len(self.messages)
 
-    def headers(self, *, keep: bool) -> Iterable[Header]:
-        return [header_of(message, keep=keep) for message in self.messages]
+    def headers(self, *, keep_inferred: bool) -> Iterable[Header]:
+        return [header_of(message, keep_inferred=keep_inferred) for message in self.messages]
 
     def reader(self, plan: BlockPlan) -> ReadLines:
         lines = plan.lines_in(self.messages)
-        if self.is_sent:  # `meta` may hold what cannot be pickled, and no model sees it
+        if self.must_pickle:  # `meta` may hold what cannot be pickled, and no model sees it
             lines = [replace(line, meta={}) if line.meta else line for line in lines]
         return partial(list, lines)

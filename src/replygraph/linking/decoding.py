@@ -234,7 +234,7 @@ class Decoder:
     """Finds the links of one whole channel. It needs no text.
 
     Give it the scores of each of its `plans`, in order, and then call `finish`.
-    `note` hears each inferred link's id and choices, and `observe` each message's candidates.
+    `note` is given each inferred link's id and choices, and `observe` each message's candidates.
     """
 
     def __init__(

@@ -62,10 +62,10 @@ class Header(NamedTuple):
         return self.reply_to is None and self.kept is None and self.kind != "system"
 
 
-def header_of(message: Message, *, keep: bool = False) -> Header:
-    """What linking needs of a message. A guess is dropped, or with `keep` set aside as `kept`."""
+def header_of(message: Message, *, keep_inferred: bool = False) -> Header:
+    """What linking needs of a message. A guess is dropped, unless it is to be `kept`."""
     reply_to, thread, inferred, kept = message.reply_to, message.thread, message.inferred, None
-    if keep and inferred is not None and thread is not None:
+    if keep_inferred and inferred is not None and thread is not None:
         kept = Link(NEVER, reply_to, thread, message.confidence, inferred, message.alternatives)
     if inferred:
         reply_to = None if "reply_to" in inferred else reply_to

@@ -15,7 +15,9 @@ _RANKED = 60
 _SILENCE_SECONDS = 30 * 60
 
 
-class _Rule(Model):
+class Rule(Model):
+    """A model that learns nothing, and so has no probabilities."""
+
     is_rule = True
 
     def rank(self, instance: Instance) -> Floats:
@@ -23,7 +25,7 @@ class _Rule(Model):
         return np.arange(1 - len(instance.candidates), 1, dtype=np.float32)
 
 
-class Previous(_Rule):
+class Previous(Rule):
     """Each message answers the one before it."""
 
     name = "previous"
@@ -32,7 +34,7 @@ class Previous(_Rule):
         return Scores(np.column_stack([_latest_first(block), block.targets]), None)
 
 
-class First(_Rule):
+class First(Rule):
     """Each message answers the first of its channel."""
 
     name = "first"
@@ -48,7 +50,7 @@ class First(_Rule):
         return Scores(np.column_stack([opener, others, block.targets]), None)
 
 
-class Gap(_Rule):
+class Gap(Rule):
     """Each message answers the one before it, unless over 30 minutes of silence lie between."""
 
     name = "gap"

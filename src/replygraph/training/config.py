@@ -69,6 +69,8 @@ def read_config(
     except (OSError, ValueError) as error:
         raise ReplyGraphError(f"{file}: {getattr(error, 'strerror', error)}") from None
     settings |= {key: value for key, value in overrides.items() if value is not None}
+    if unknown := [key for key in settings if key not in keys]:
+        raise ReplyGraphError(f"this architecture has no setting '{unknown[0]}'")
     try:
         return kind(**settings)
     except ValueError as error:

@@ -9,7 +9,15 @@ from pathlib import Path
 
 from replygraph.errors import ReplyGraphError
 from replygraph.files import atomic_file
-from replygraph.models.folder import CARD, CHECKPOINT, CONFIG, ModelConfig, ModelFolder, checksum
+from replygraph.models.folder import (
+    CARD,
+    CHECKPOINT,
+    CONFIG,
+    FINGERPRINTS,
+    ModelConfig,
+    ModelFolder,
+    checksum,
+)
 from replygraph.version import VERSION
 
 _SECOND_CHECKPOINT = "checkpoint-unfrozen.safetensors"
@@ -47,6 +55,8 @@ class Destination:
 
     def finish(self, config: ModelConfig, files: Mapping[str, bytes], card: str) -> None:
         """Put the new model in place. Every file is written in full before any is replaced."""
+        files = dict(files)
+        files.setdefault(FINGERPRINTS, b"[]")  # for a model that cannot tell its training data
         config = replace(config, files={name: checksum(each) for name, each in files.items()})
         files = {**files, CONFIG: config.to_json(), CARD: card.encode(errors="replace")}
         outdated = [self.path / name for name in self._model_files() if name not in files]
