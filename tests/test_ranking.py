@@ -234,3 +234,12 @@ def test_a_terminal_gets_colours_and_users_text_stays_text(monkeypatch):
     shown += as_text("rank", instance)
     assert "\x1b[2J" not in shown
     assert shown.count("[bold]the partition[/bold] :smile:") == 3
+
+
+def test_a_folder_with_an_encoder_setting_of_a_later_release_is_refused(tmp_path):
+    folder = shutil.copytree(ROOT / "src/replygraph/models/shipped/ranker", tmp_path / "model")
+    config = json.loads((folder / "config.json").read_text())
+    config["encoder"]["pooling"] = "first"
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(ReplyGraphError, match="pooling"):
+        replygraph.load_model(folder)

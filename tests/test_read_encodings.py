@@ -161,9 +161,41 @@ def test_each_writer_of_a_log_may_have_an_encoding_of_their_own(load, caplog):
     assert_guessed(caplog, "cp1251")
 
 
-def test_a_stray_nul_does_not_stop_the_guess(load, caplog):
-    texts = ["a\0b", *RUSSIAN]
-    assert fields(load(log(texts).encode("cp1251")), "text") == texts
+@pytest.mark.parametrize("odd", ["äöüß geht", "toimiiko åäöÅÄÖ"])
+@pytest.mark.parametrize(
+    ("usual", "encoding"),
+    [("Hyvää päivää", "cp1252"), ("it’s fine", "cp1252"), ("ok", "ascii"), ("naïve", "utf-8")],
+)
+def test_one_odd_western_line_changes_no_other(load, usual, encoding, odd):
+    content = log([usual] * 10).encode(encoding) + log([odd]).encode("cp1252")
+    assert fields(load(content), "text") == [*[usual] * 10, odd]
+
+
+def test_a_few_utf8_lines_among_many_others_stay_as_they_are(load):
+    content = log(RUSSIAN * 10).encode("cp1251") + log(["Привет всем", "да"]).encode()
+    assert fields(load(content), "text") == [*RUSSIAN * 10, "Привет всем", "да"]
+
+
+def test_a_stray_line_in_an_unknown_encoding_is_told_of(load, caplog):
+    load(log(["naïve"] * 30).encode() + log(["مرحبا بالجميع"]).encode("cp1256"))
+    assert "--encoding" in caplog.text
+
+
+def test_a_pipe_that_stays_open_gives_what_it_has(monkeypatch):
+    class Open(io.BytesIO):
+        def read1(self, size):
+            assert self.tell() == 0, "a real pipe would wait here"
+            return super().read1(size)
+
+    pipe = Open(log(RUSSIAN * 10).encode("cp1251"))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(pipe))
+    assert next(replygraph.read("-")).text == RUSSIAN[0]
+
+
+@pytest.mark.parametrize("odd", ["a\0b", "\x02\x02\x02\x02bold"])
+def test_stray_control_codes_do_not_stop_the_guess(load, caplog, odd):
+    texts = fields(load(log([odd, *RUSSIAN]).encode("cp1251")), "text")
+    assert texts == [odd.replace("\x02", ""), *RUSSIAN]
     assert_guessed(caplog, "cp1251")
 
 

@@ -183,9 +183,11 @@ def test_a_state_of_another_model_or_a_damaged_one_is_refused(fast, tmp_path):
     assert Stream.load(file, model=copy).add({"text": "hi"}).id == "4"
     state = json.loads(file.read_text())
     misplaced = file.read_text().replace('"lines": [[0,', '"lines": [[9,')
-    del state["channels"][0]["lines"][2]
+    beheaded = json.loads(file.read_text())
+    del state["channels"][0]["lines"][2], beheaded["channels"][0]["lines"][0]
     for content, fault in (
         (json.dumps(state), "lines are missing"),
+        (json.dumps(beheaded), "lines are missing"),
         (misplaced, "lines are missing"),
         (json.dumps(state | {"format_version": 2}), "needs a newer replygraph"),
         (file.read_text()[:50], "a damaged one"),

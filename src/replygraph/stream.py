@@ -23,8 +23,9 @@ from replygraph.files import (
     remove_drafts,
 )
 from replygraph.graph import Thread
+from replygraph.linking import live
 from replygraph.linking.decoding import ConfidenceOptions
-from replygraph.linking.live import HISTORY, LiveChannel
+from replygraph.linking.live import LiveChannel
 from replygraph.messages import Message, fill_in, without_links
 from replygraph.models.base import ModelSource
 from replygraph.models.registry import SHIPPED, ModelChoice, best_available_model, load_model
@@ -129,9 +130,10 @@ class Stream:
         self._confidence = ConfidenceOptions(
             min_confidence=min_confidence, alternatives=alternatives
         )
-        if not isinstance(max_messages, int) or max_messages < HISTORY:
+        if not isinstance(max_messages, int) or max_messages < live.HISTORY:
             raise ReplyGraphError(
-                f"max_messages must be a whole number, {HISTORY} or more, not {max_messages!r:.40}"
+                f"max_messages must be a whole number, {live.HISTORY} or more, "
+                f"not {max_messages!r:.40}"
             )
         self._date_order = Options(date_order=date_order).date_order
         self._model = best_available_model() if model is None else load_model(model)
@@ -405,6 +407,7 @@ def _load_state(path: Path) -> _State:
             positions = [position for position, _ in channel.lines]
             latest = range(positions[-1] + 2 - len(positions), positions[-1] + 1)
             is_whole = positions[1:] == list(latest) and 0 <= positions[0] < latest.start
+            is_whole &= len(positions) >= min(positions[-1] + 1, live.HISTORY)
             if not is_whole or not set(channel.moved.values()) <= set(positions):
                 raise ValueError("some of its lines are missing")
             if any(message.thread is None or message.id is None for _, message in channel.lines):

@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from replygraph.errors import ReplyGraphError
 from replygraph.runtime import open_session
 
@@ -76,7 +78,13 @@ class ModelFolder:
             yield
         except KeyError as error:
             raise self.damaged(CONFIG, f"it lacks the key {error}") from None
-        except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        except (
+            msgspec.ValidationError,
+            ValueError,
+            TypeError,
+            OverflowError,
+            RecursionError,
+        ) as error:
             raise self.damaged(CONFIG, error) from None
 
     def read(self, name: str) -> bytes:

@@ -7,7 +7,7 @@ is never examined, and charset-normalizer is imported only for a file that needs
 import codecs
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from replygraph.readers.sources import BLOCK, first_bytes
 
@@ -24,12 +24,14 @@ _WIDE_ENCODINGS = {
 _WESTERN = "cp1252"
 _CANDIDATES = [_WESTERN, "cp1251", "cp932", "gb18030", "cp950", "cp949"]
 _MOST_MESS = 0.5  # chat is untidy, and the default of 0.2 can rule out the right encoding
-# Even among those, it takes "Hyvää päivää" for Cyrillic. So it is asked only about text with four
-# bytes in a row outside ASCII, which Western text has only as no-break spaces or repeats (¡¡¡¡).
-_OTHER_SCRIPT = re.compile(rb"(?:([\x80-\x9f\xa1-\xff])(?!\1)){4}")
+# Even among those, it takes "Hyvää päivää" for Cyrillic. So it is asked only about text with runs
+# of bytes outside ASCII, which Western text seldom has, but for no-break spaces or repeats (¡¡¡¡).
+_OTHER_SCRIPT = re.compile(rb"(?:([\x80-\x9f\xa1-\xff])(?!\1)){4,}")
+_LEAST_RUN_BYTES = 10  # more than "ÄÖÜäöüß"
 _LONG_ASCII = re.compile(rb"([\0-\x7f]{12})[\0-\x7f]+")
 _SAMPLE_PIECES = 16
-_BINARY = re.compile(rb"[\0-\x08]{4}")  # text can have a stray NUL or colour code, but no such run
+_MOST_CHANCE_BYTES = 4  # a few letters can be valid UTF-8 by chance, as 谢谢 in GBK is
+_BINARY = re.compile(rb"\0[\0-\x08]")  # text can have a stray NUL, but not this
 # With the five bytes that cp1252 leaves undefined, so that any line can be read.
 _CP1252 = "".join(bytes([code]).decode("cp1252", "ignore") or chr(code) for code in range(256))
 
@@ -82,13 +84,17 @@ def _decode_unnamed(pieces: Iterator[bytes], on_guess: OnGuess) -> Iterator[str]
         try:
             text = piece.decode()
         except UnicodeDecodeError:
-            lines, others = _split_lines(piece)
-            if encoding == _WESTERN and not is_binary and any(map(_OTHER_SCRIPT.search, others)):
-                lines, others = _split_lines(b"".join([piece, *islice(pieces, _SAMPLE_PIECES)]))
+            lines, others = _split_lines([piece])
+            has_runs = not is_binary and any(map(_OTHER_SCRIPT.search, others))
+            if has_runs and encoding == _WESTERN:
+                sample = [piece]
+                # A short piece is all that a pipe has for now, and asking for more would wait.
+                while len(sample) < _SAMPLE_PIECES and len(sample[-1]) > BLOCK // 2:
+                    sample.append(next(pieces, b""))
+                lines, others = _split_lines(sample)
                 encoding = _guess_encoding(others)
-            # A few lines may be valid UTF-8 by chance, as 谢谢 in GBK is.
-            has_utf8 = 4 * sum(not line.isascii() for line in lines) > 5 * len(others)
-            if not is_binary and (encoding != _WESTERN or not has_utf8):
+            has_utf8 = _has_utf8(lines, others)
+            if has_runs or not (has_utf8 or is_binary):
                 on_guess(encoding)
             if has_utf8 or encoding == _WESTERN:
                 text = "\n".join(line_as_text(line, encoding) for line in lines)
@@ -98,6 +104,9 @@ def _decode_unnamed(pieces: Iterator[bytes], on_guess: OnGuess) -> Iterator[str]
 
 
 def _guess_encoding(lines: list[bytes]) -> str:
+    runs = [sum(len(run[0]) for run in _OTHER_SCRIPT.finditer(line)) for line in lines]
+    if sum(runs) < _LEAST_RUN_BYTES or 3 * sum(map(bool, runs)) < len(lines):
+        return _WESTERN
     from charset_normalizer import from_bytes
 
     # It looks at a few chunks only, which must not be all markup and dates. The last line may be
@@ -109,10 +118,18 @@ def _guess_encoding(lines: list[bytes]) -> str:
     return match.encoding if match else _WESTERN
 
 
-def _split_lines(piece: bytes) -> tuple[list[bytes], list[bytes]]:
-    """All its lines, and those that are not UTF-8."""
-    lines = piece.split(b"\n")
+def _split_lines(pieces: list[bytes]) -> tuple[list[bytes], list[bytes]]:
+    """All their lines, and those that are not UTF-8."""
+    lines = b"".join(pieces).split(b"\n")
     return lines, [line for line in lines if line.decode(errors="ignore").encode() != line]
+
+
+def _has_utf8(lines: list[bytes], others: list[bytes]) -> bool:
+    """Whether more lines are valid UTF-8, or longer ones, than chance explains."""
+    invalid = set(others)
+    valid = [line for line in lines if not line.isascii() and line not in invalid]
+    is_long = (len(line) - len(line.decode()) > _MOST_CHANCE_BYTES for line in valid)
+    return 4 * len(valid) > len(others) or any(is_long)
 
 
 def _shows_line_ends(start: str) -> bool:

@@ -234,7 +234,5 @@ def _load_network(folder: ModelFolder, file: str, temperature: float) -> Network
 
 
 def _feature_spec(folder: ModelFolder) -> FeatureSpec:
-    try:
+    with folder.parsing():
         return msgspec.convert(folder.config.features, FeatureSpec, strict=False)
-    except msgspec.ValidationError as error:
-        raise folder.damaged(CONFIG, error) from None

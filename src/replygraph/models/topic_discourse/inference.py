@@ -76,7 +76,6 @@ class _Config:
     """The parts of the folder's config whose form is this architecture's."""
 
     features: TopicSpec
-    encoder: EncoderSpec | None
     settings: _Settings
 
 
@@ -96,7 +95,7 @@ class _Matched(NamedTuple):
     role_scores: Floats
 
 
-class LinkOptions(NamedTuple):
+class LinkCandidates(NamedTuple):
     """A message's candidates with itself last, and their features by the name of each weight."""
 
     positions: Indices
@@ -106,6 +105,8 @@ class LinkOptions(NamedTuple):
 def load(name: str, folder: ModelFolder) -> Model:
     with folder.parsing():
         config = msgspec.convert(folder.config, _Config, from_attributes=True)
+        # Not by msgspec, which would pass over a key that a newer release has added.
+        encoder = EncoderSpec(**folder.config.encoder) if folder.config.encoder else None
     spec = config.features
     folder.require_features(spec.extras.features, feature_names())
     lexicon = Lexicon.from_json(folder.read(VOCABULARY))
@@ -114,9 +115,7 @@ def load(name: str, folder: ModelFolder) -> Model:
     fits = widths.get("features", 0) == len(spec.extras.features)
     if not (fits and 0 <= spec.extras.known_words <= config.settings.known_words):
         raise folder.damaged(CONFIG, f"its features are not those that {NETWORK} reads")
-    return TopicDiscourseModel(
-        name, lexicon, spec, config.encoder, latents=latents, matching=matching
-    )
+    return TopicDiscourseModel(name, lexicon, spec, encoder, latents=latents, matching=matching)
 
 
 class TopicDiscourseModel(TopicModel):
@@ -145,7 +144,7 @@ class TopicDiscourseModel(TopicModel):
         candidates = np.full((len(block.targets), _LINK_CANDIDATES + 1), NEVER)
         probabilities = np.zeros(candidates.shape, np.float32)
         rows = np.flatnonzero(block.known_parents[block.targets] == NEVER)
-        options = link_options(block.messages, block.targets[rows], self.rank)
+        options = link_candidates(block.messages, block.targets[rows], self.rank)
         weights = self._spec.links
         for row, (positions, features) in zip(rows, options, strict=True):
             logits = sum(getattr(weights, name) * values for name, values in features.items())
@@ -243,9 +242,9 @@ class TopicDiscourseModel(TopicModel):
         return _Matched(*(output[0] for output in self._matching.run(None, batch_of_one)))
 
 
-def link_options(
+def link_candidates(
     messages: Sequence[Message], targets: Iterable[int], rank: Rank
-) -> Iterator[LinkOptions]:
+) -> Iterator[LinkCandidates]:
     """For each target, the latest messages as candidates, ranked as an instance."""
     written = np.array(written_positions(messages))
     turns = [messages[position].text for position in written]
@@ -273,7 +272,7 @@ def link_options(
             "start": itself,
             "start_after_silence": itself * silence[row],
         }
-        yield LinkOptions(
+        yield LinkCandidates(
             written[rows.start : row + 1],
             {name: values.astype(np.float32) for name, values in features.items()},
         )

@@ -39,7 +39,7 @@ from replygraph.models.topic_discourse.inference import (
     Rank,
     TopicDiscourseModel,
     TopicSpec,
-    link_options,
+    link_candidates,
 )
 from replygraph.models.topic_discourse.train.config import TopicConfig
 from replygraph.models.topic_discourse.train.corpus import (
@@ -318,7 +318,7 @@ def _link_examples(channels: Sequence[LabelledChannel], rank: Rank) -> Iterator[
         # Where only replies are labelled, nothing is known of how often a thread starts.
         has_starts = any(own == (at,) for at, own in enumerate(channel.parents))
         kept = slice(None if has_starts else -1)
-        options = link_options(channel.messages, targets, rank)
+        options = link_candidates(channel.messages, targets, rank)
         for target, (positions, features) in zip(targets, options, strict=True):
             right = [position in channel.parents[target] for position in positions[kept]]
             if any(right):
