@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 
 from replygraph import Message
 from replygraph.arrays import Sample
-from replygraph.encoders import Subwords, TokenTable
+from replygraph.encoders import TokenTable
 from replygraph.models.soft_ancestor.featurizer import centred_on_channel
 from replygraph.models.transcript import transcribe
 from replygraph.text.mentions import Naming, find_mentions
 from replygraph.text.normalize import folded
+from replygraph.text.subwords import Subwords
 from replygraph.text.tokenize import Vocabulary
 
 

@@ -144,9 +144,8 @@ class Stream:
         self._held = 0
         self._autosave: _Autosave | None = None
         self._first_id = 0  # past every default id of a forgotten channel, which may come back
-        rehearsal = LiveChannel(
-            self._model, self._confidence
-        )  # opens all that is opened on first use
+        # This opens all that is opened on first use.
+        rehearsal = LiveChannel(self._model, self._confidence)
         for name in "ab":
             rehearsal.add(Message(id=name, text="hello"))
 

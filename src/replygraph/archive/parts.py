@@ -20,7 +20,7 @@ from replygraph.archive.workers import WorkerPool
 from replygraph.files import write_file
 from replygraph.linking import blocks
 from replygraph.linking.blocks import BlockPlan
-from replygraph.linking.channel import Linker, ReadLines, sendable
+from replygraph.linking.channel import Linker, ReadLines
 from replygraph.linking.decoding import ConfidenceOptions
 from replygraph.linking.known import Header, Link, header_of, with_link
 from replygraph.messages import Message, without_links
@@ -136,7 +136,7 @@ def _parts(spool: Spool, linker: Linker, ignore_known: bool) -> Iterator[_Part]:
                 yield pickle.dumps(list(map(tuple, own)))  # named tuples are slow to pickle
 
     decoded = iter(spool.disk.new_list(links_of_stretches(), chunk=1))
-    model = linker.model if linker.workers is None else sendable(linker.model)
+    model = linker.model_for_tasks
     link_whole = partial(
         _link_channels, model, linker.confidence, linker.keep_inferred, ignore_known
     )

@@ -90,6 +90,17 @@ class Linker:
     advance: Callable[[int], None] = lambda _: None
     observe: Observer | None = None
 
+    @property
+    def model_for_tasks(self) -> Model | ModelSource:
+        """The model itself in this process, and else what a worker loads the same one from."""
+        if self.workers is None:
+            return self.model
+        if self.model.source is None:
+            raise ReplyGraphError(
+                "workers need a model that `load_model` gave, by name or from a folder"
+            )
+        return self.model.source
+
     def link(self, channels: Iterable[Sequence[Message]]) -> Iterator[list[Message]]:
         """The linked messages of each channel, for channels that are in memory."""
         must_pickle = self.workers is not None
@@ -102,7 +113,7 @@ class Linker:
         self, channels: Iterable[AnyChannel]
     ) -> Iterator[tuple[AnyChannel, Sequence[Link]]]:
         """Each channel with a link for each of its messages. Workers score ahead of the decoder."""
-        model = self.model if self.workers is None else sendable(self.model)
+        model = self.model_for_tasks
 
         def task(step: _Step) -> Callable[[], list[Scores]]:
             return partial(_score, model, [(block.plan, block.read) for block in step.blocks])
@@ -170,15 +181,6 @@ def link_channel(
     return linked
 
 
-def sendable(model: Model) -> ModelSource:
-    """What a worker loads the same model from."""
-    if model.source is None:
-        raise ReplyGraphError(
-            "workers need a model that `load_model` gave, by name or from a folder"
-        )
-    return model.source
-
-
 def _score(model: Model | ModelSource, work: Sequence[tuple[BlockPlan, ReadLines]]) -> list[Scores]:
     if not work:
         return []
@@ -199,7 +201,7 @@ class _HeldChannel:
         return len(self.messages)
 
     def headers(self, *, keep_inferred: bool) -> Iterable[Header]:
-        return [header_of(message, keep_inferred=keep_inferred) for message in self.messages]
+        return (header_of(message, keep_inferred=keep_inferred) for message in self.messages)
 
     def reader(self, plan: BlockPlan) -> ReadLines:
         lines = plan.lines_in(self.messages)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import log_expit
 
 from replygraph.arrays import NEVER, Floats, Indices
-from replygraph.encoders import Encoder, Subwords
+from replygraph.encoders import Encoder
 from replygraph.models.base import LOOK_BACK, Block, Model, Scores
 from replygraph.models.folder import CONFIG, NETWORK, TOKENIZER, ModelFolder
 from replygraph.models.masked_transformer import ENCODER
@@ -27,6 +27,7 @@ from replygraph.models.masked_transformer.windows import (
     padded,
     window_inputs,
 )
+from replygraph.text.subwords import Subwords
 
 MOST_BEAM = 64
 _BATCH_ROWS = 2048  # messages in all the windows of one call of the network

@@ -12,9 +12,10 @@ import transformers
 from torch import Tensor, nn
 
 from replygraph.arrays import Floats
-from replygraph.encoders import Subwords, require_hub
+from replygraph.encoders import require_hub
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.progress import Progress
+from replygraph.text.subwords import Subwords
 from replygraph.training.cache import cached_embeddings
 
 _MOST_BYTES = 2**31 - 2**24  # what one ONNX file can hold
