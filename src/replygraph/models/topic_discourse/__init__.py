@@ -5,5 +5,7 @@ has the features beyond the paper's. `inference` runs the model, and `explanatio
 results into words. Section and equation numbers are the paper's.
 """
 
+ARCHITECTURE = "topic-discourse"
+
 # The file that only its model folders have.
 LATENTS = "latents.onnx"

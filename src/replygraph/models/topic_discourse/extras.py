@@ -23,7 +23,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from replygraph.arrays import Floats, Indices
-from replygraph.encoders import Encoder
+from replygraph.encoders import Encoder, unit_length
 from replygraph.instances import Instance
 from replygraph.models.topic_discourse.features import Layout, Lexicon, Passage, Surroundings, View
 from replygraph.text.segment import UNSPACED
@@ -329,19 +329,17 @@ class _Meaning:
         """The latest sentences are cached, since instances in a row share most of theirs."""
         new = [text for text in texts if text not in self._cache]
         for text, states in zip(new, self._embed_subwords(new), strict=True):
-            whole = _unit(states.mean(axis=0))
+            whole = unit_length(states.mean(axis=0))
             inner = states[1:-1] if len(states) > 2 else states  # less the special tokens
-            self._cache[text] = _Embedded(whole, _unit(inner), (inner @ whole).clip(0.01) ** 2)
+            self._cache[text] = _Embedded(
+                whole, unit_length(inner), (inner @ whole).clip(0.01) ** 2
+            )
         wanted = {text: self._cache[text] for text in texts}
         for text in wanted:
             self._cache.move_to_end(text)
         while len(self._cache) > _CACHED_SENTENCES:
             self._cache.popitem(last=False)
         return wanted
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
 
 
 def _alignment(

@@ -33,7 +33,6 @@ from replygraph.models.topic_discourse.features import Bags, BagSpec, Lexicon, r
 from replygraph.text.segment import find_words
 from replygraph.text.tokenize import PADDING
 
-ARCHITECTURE = "topic-discourse"
 _LINK_CANDIDATES = 10  # the latest messages, which are ranked to link the next one
 _TEXTS_IN_BATCH = 128
 

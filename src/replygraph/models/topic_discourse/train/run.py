@@ -23,7 +23,7 @@ from replygraph.evaluation.labels import LabelledChannel
 from replygraph.instances import Instance
 from replygraph.models import folder
 from replygraph.models.folder import checksum
-from replygraph.models.topic_discourse import LATENTS
+from replygraph.models.topic_discourse import ARCHITECTURE, LATENTS
 from replygraph.models.topic_discourse.extras import (
     MEANING,
     WORDING,
@@ -34,7 +34,6 @@ from replygraph.models.topic_discourse.extras import (
 )
 from replygraph.models.topic_discourse.features import Bags, BagSpec, Lexicon
 from replygraph.models.topic_discourse.inference import (
-    ARCHITECTURE,
     LinkWeights,
     Rank,
     TopicDiscourseModel,
