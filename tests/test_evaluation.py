@@ -73,6 +73,76 @@ def test_scores_that_the_labels_do_not_allow_are_left_out():
     assert {"link_f", "mrr"}.isdisjoint(evaluate(threaded("aab"), model="previous")["scores"])
 
 
+STRETCH = (None, None, [0], [1], [2], [], [5])  # two lines of context, then three threads
+
+
+def test_a_fully_labelled_stretch_has_the_threads_that_began_in_its_context():
+    merged = linked([], [0], [0], [2], [2], [], [5])
+    report = evaluate(linked(*STRETCH), predictions=merged)
+    assert (report["labelled"], report["with_known_thread"]) == (5, 5)
+    assert report["scores"]["one_to_one"] == 80
+
+
+def test_predicted_links_of_context_join_no_threads():
+    guess = linked([], [0], *STRETCH[2:])
+    assert evaluate(linked(*STRETCH), predictions=guess)["scores"]["one_to_one"] == 100
+
+
+def test_links_in_messages_score_as_they_do_in_an_annotation_file(tmp_path):
+    gold = linked(*STRETCH, [6, 4])
+    log = write_jsonl(tmp_path / "day.jsonl", [{"text": ""}] * len(gold))
+    (tmp_path / "day.annotation.txt").write_text("0 2\n1 3\n2 4\n5 5\n5 6\n6 7\n4 7\n")
+    assert evaluate(gold, model="previous")["scores"] == evaluate(log, model="previous")["scores"]
+
+
+def test_a_stretch_keeps_its_threads_when_it_has_been_through_link():
+    through = replygraph.link(linked(*STRETCH), model="previous")
+    assert evaluate(through, model="first") == evaluate(linked(*STRETCH), model="first")
+
+
+def test_stated_threads_outrank_the_components_of_links():
+    gold = [{**message, "thread": "t"} for message in linked([], [0], [], [2])]
+    assert evaluate(gold, model="previous")["scores"]["one_to_one"] == 100
+
+
+@pytest.mark.parametrize(
+    ("parents", "known"),
+    [
+        ([[n - 1] if n % 10 else None for n in range(50)], 0),  # clicks, however many
+        ([[], [0], None, None, [3], None, [5]], 2),  # only what leads to the stated start
+        ([None, *([n] for n in range(20))], 20),  # one long conversation, with no start in sight
+    ],
+)
+def test_only_nearly_complete_links_make_threads(parents, known):
+    assert evaluate(linked(*parents), model="previous")["with_known_thread"] == known
+
+
+def test_training_gets_no_thread_that_would_make_context_a_start():
+    channel = from_messages(list(replygraph.read(linked(*STRETCH))))
+    assert channel.threads.tolist() == [-1, -1, -1, -1, -1, 0, 0]
+
+
+def test_a_perfect_prediction_scores_full_marks_on_any_period():
+    gold = [{**m, "time": n} for n, m in enumerate(linked([], [0], [0], [1], [2], []))]
+    assert evaluate(gold, predictions=gold, since=3)["scores"]["one_to_one"] == 100
+
+
+def test_start_scores_leave_out_system_lines_and_channels_of_clicks():
+    join = {"text": "", "kind": "system", "reply_to": []}
+    gold = [*linked([], [0], [], [], [3]), join]
+    guess = [*linked([], [], [1], [2], [3]), join]
+    gold += [{**message, "channel": "clicks"} for message in linked(None, [0])]
+    guess += [{**message, "channel": "clicks"} for message in linked([], [])]
+    scores = evaluate(gold, predictions=guess)["scores"]
+    found = [scores[f"start_{name}"] for name in ("precision", "recall", "f")]
+    assert found == pytest.approx([50, 100 / 3, 40], abs=1e-3)
+
+
+def test_start_scores_need_labelled_starts():
+    for gold in (linked(None, None, [0]), threaded("aab")):
+        assert "start_f" not in evaluate(gold, model="previous")["scores"]
+
+
 def test_the_labels_are_hidden_from_the_model(fast):
     gold = interleaved(80)
     blind = replygraph.link(unlabelled(gold), model=fast)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replygraph.arrays import NEVER, Floats, Indices
-from replygraph.evaluation.labels import LabelledChannel, Parents
+from replygraph.evaluation.labels import LabelledChannel, Parents, scored_components
 from replygraph.evaluation.metrics import Counts, count
-from replygraph.evaluation.predictions import Prediction, scored_components
+from replygraph.evaluation.predictions import Prediction
 from replygraph.models.masked_transformer.features import KummerfeldFeatures
 from replygraph.models.masked_transformer.windows import Conversation, WindowSpec
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,8 @@ Parents = tuple[int, ...]
 
 _ANNOTATION_LINE = re.compile(r"\s*(\d+)\s+(\d+)(?:\s+-)?\s*")
 _SPARSE_SHARE = 0.25  # a file with labels on fewer of its messages is taken for an export
+_NEARLY_ALL = 0.8  # leaves room for the clicks of a stretch's context, and for unknown parents
+_LONG_RUN = 20  # of links; people do not click on so many messages in a row, and on no others
 
 _NO_LABEL = "none of its {:,} messages has a label"
 _WHAT_A_LABEL_IS = (
@@ -45,7 +48,8 @@ class LabelledChannel:
 
     `parents` is empty where unknown; a message that starts a thread is its own parent.
     `threads` is NEVER where unknown. Lines of context can have a thread, through a reply to them,
-    without being `scored`.
+    without being `scored`. Training takes a thread's first message for its start, so `threads`
+    lacks those of a `fully_linked` channel that began before it; `gold_threads` has them.
     """
 
     messages: list[Message]
@@ -56,10 +60,22 @@ class LabelledChannel:
     from_platform: bool = False  # read from a chat service's export
     corrected: bool = False  # `link` wrote it, so a label among its guesses may be a correction
     community: str = ""  # the input that it came from, as that was named
+    fully_linked: bool = False  # its messages state nearly every link, and not only clicks
 
     @property
     def name(self) -> str:
         return self.messages[0].channel or "default"
+
+    @property
+    def links_make_threads(self) -> bool:
+        """Whether threads are scored as the components of the scored messages' links."""
+        return self.annotated or self.fully_linked
+
+    @cached_property
+    def gold_threads(self) -> Indices:
+        """The thread of each `scored` message, as it is scored, or NEVER."""
+        threads = scored_components(self, self.parents) if self.links_make_threads else self.threads
+        return threads[self.scored]
 
     def scoring(self, start: int, stop: int) -> "LabelledChannel":
         """The same channel, in which the messages outside this range are only context."""
@@ -118,11 +134,35 @@ def from_messages(channel: Sequence[Message]) -> LabelledChannel:
     """The labels that the messages state themselves. A guess is not one."""
     channel = [without_guesses(message) for message in channel]
     parents = parent_positions(channel)
-    # Links alone do not make threads: a reply click shows neither where its thread began nor
-    # what else belongs to it. A thread is known from a stated name or a stated start.
+    # A reply click shows neither where its thread began nor what else belongs to it. So a thread
+    # is known from a stated name or a stated start, unless the channel is fully linked.
     threads = find_known(channel).threads
     labelled = np.flatnonzero((threads != NEVER) | [bool(own) for own in parents])
-    return LabelledChannel([without_links(m) for m in channel], parents, threads, labelled)
+    is_full = _states_nearly_every_link(channel, parents) and (
+        all(message.thread is None for message in channel) or _links_give(threads, parents)
+    )
+    hidden = [without_links(message) for message in channel]
+    return LabelledChannel(hidden, parents, threads, labelled, fully_linked=is_full)
+
+
+def _states_nearly_every_link(channel: Sequence[Message], parents: Sequence[Parents]) -> bool:
+    """From the first link to the last, since what lies around a labelled stretch is context."""
+    written = written_positions(channel)
+    rows = [row for row, position in enumerate(written) if parents[position]]
+    if not rows:
+        return False
+    span = rows[-1] - rows[0] + 1
+    if any(parents[position] == (position,) for position in written):
+        return len(rows) >= _NEARLY_ALL * span
+    return len(rows) == span >= _LONG_RUN  # with no start, these may be a lively chat's clicks
+
+
+def _links_give(threads: Indices, parents: Sequence[Parents]) -> bool:
+    """Whether the links alone give the known threads, so that the stated names add nothing."""
+    known = np.flatnonzero(threads != NEVER)
+    stated, found = threads[known].tolist(), components(parents)[known].tolist()
+    pairs = set(zip(stated, found, strict=True))
+    return all(parents[p] for p in known) and len(pairs) == len(set(stated)) == len(set(found))
 
 
 def parent_positions(channel: Sequence[Message]) -> list[Parents]:
@@ -142,6 +182,12 @@ def components(parents: Sequence[Iterable[int]]) -> Indices:
     children, others = np.array(links, np.int64).reshape(-1, 2).T
     graph = coo_array((np.ones(len(links)), (children, others)), shape=(len(parents),) * 2)
     return np.asarray(connected_components(graph, directed=False)[1], np.int64)
+
+
+def scored_components(gold: LabelledChannel, parents: Sequence[Parents]) -> Indices:
+    """Threads as a corpus defines them: only the links of scored messages join anything."""
+    scored = set(gold.scored.tolist())
+    return components([own if position in scored else () for position, own in enumerate(parents)])
 
 
 def known_replies(channels: Iterable[LabelledChannel]) -> int:

@@ -13,7 +13,7 @@ from scipy.sparse import coo_array, csr_array, eye_array, hstack
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from replygraph.arrays import NEVER, Indices
-from replygraph.evaluation.labels import LabelledChannel
+from replygraph.evaluation.labels import LabelledChannel, Parents
 from replygraph.evaluation.predictions import Prediction
 from replygraph.messages import written_positions
 
@@ -24,6 +24,9 @@ TITLES = {
     "link_precision": "Link precision",
     "link_recall": "Link recall",
     "link_f": "Link F",
+    "start_precision": "Start precision",
+    "start_recall": "Start recall",
+    "start_f": "Start F",
     "vi": "VI",
     "ari": "ARI",
     "one_to_one": "One-to-one",
@@ -73,6 +76,7 @@ def scores(totals: Mapping[str, Any]) -> dict[str, Values]:
         ari = (total["shared_pairs"] - chance) / (ceiling - chance)
         result = {
             **_precision_recall_f("link", total, "links"),
+            **_precision_recall_f("start", total, "starts"),
             "vi": 1 - total["variation"] / n / np.log(n),
             "ari": np.where((n > 1) & np.isclose(ceiling, chance), 1, ari),
             "one_to_one": total["matched"] / n,
@@ -144,6 +148,7 @@ def _link_counts(gold: LabelledChannel, prediction: Prediction) -> dict[str, Arr
         "right_links": [len(set(true) & set(guess)) for true, guess in pairs],
         "replies": replies,
         "right_replies": replies & right,
+        **_start_counts(gold, pairs),
         **_calibration_counts(gold, prediction, right),
         "trees": first & is_tree,
         "right_trees": first & is_right_tree,
@@ -152,6 +157,23 @@ def _link_counts(gold: LabelledChannel, prediction: Prediction) -> dict[str, Arr
         "top_2": (ranks == 1) | (ranks == 2),
         "reciprocal_ranks": np.where(ranks > 0, 1 / np.maximum(ranks, 1), 0),
     }
+
+
+def _start_counts(
+    gold: LabelledChannel, pairs: Sequence[tuple[Parents, Parents]]
+) -> dict[str, ArrayLike]:
+    """`pairs` has each scored message's gold and predicted parents.
+
+    System lines are left out, since each is a start by rule. So are channels of reply clicks, in
+    which no predicted start could be right.
+    """
+    written = written_positions(gold.messages)
+    has_starts = gold.links_make_threads or any(gold.parents[at] == (at,) for at in written)
+    counted = np.isin(gold.scored, written) & has_starts
+    rows = list(zip(gold.scored.tolist(), pairs, strict=True))
+    true = counted & np.array([own == (at,) for at, (own, _) in rows], bool)
+    guess = counted & np.array([own == (at,) for at, (_, own) in rows], bool)
+    return {"gold_starts": true, "predicted_starts": guess, "right_starts": true & guess}
 
 
 def _calibration_counts(
@@ -171,9 +193,9 @@ def _calibration_counts(
 
 
 def _thread_counts(gold: LabelledChannel, prediction: Prediction) -> dict[str, ArrayLike]:
-    known = gold.threads[gold.scored] != NEVER
+    known = gold.gold_threads != NEVER
     positions = gold.scored[known]
-    true, true_size = _groups(gold.threads[positions])
+    true, true_size = _groups(gold.gold_threads[known])
     guess, guess_size = _groups(prediction.threads[positions])
     _, shared = _groups(true * len(positions) + guess)  # messages that are in both of its threads
     exact = (shared == true_size) & (shared == guess_size) & (shared > 1)

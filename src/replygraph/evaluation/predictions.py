@@ -8,7 +8,13 @@ from numpy.typing import NDArray
 
 from replygraph.arrays import NEVER, Indices
 from replygraph.errors import ReplyGraphError, logger
-from replygraph.evaluation.labels import LabelledChannel, Parents, components, parent_positions
+from replygraph.evaluation.labels import (
+    LabelledChannel,
+    Parents,
+    components,
+    parent_positions,
+    scored_components,
+)
 from replygraph.linking.channel import link_channel
 from replygraph.linking.decoding import Candidate
 from replygraph.linking.known import find_known
@@ -68,17 +74,19 @@ def from_file(gold: LabelledChannel, linked: Sequence[Message], file: str) -> Pr
     return _prediction(gold, [by_id.get(message.id, message) for message in gold.messages], None)
 
 
-def scored_components(gold: LabelledChannel, parents: Sequence[Parents]) -> Indices:
-    """Threads as a corpus defines them: only the links of scored messages join anything."""
-    scored = set(gold.scored.tolist())
-    return components([own if position in scored else () for position, own in enumerate(parents)])
+def from_parents(
+    gold: LabelledChannel, parents: list[Parents], ranks: Indices | None = None
+) -> Prediction:
+    """For a system that gives only links, whose threads follow from them."""
+    threads = scored_components(gold, parents) if gold.links_make_threads else components(parents)
+    return Prediction(parents, threads, ranks)
 
 
 def _prediction(
     gold: LabelledChannel, linked: Sequence[Message], ranks: Indices | None
 ) -> Prediction:
     parents = parent_positions(linked)
-    if gold.annotated and _predicts_links([linked[position] for position in gold.scored]):
+    if gold.links_make_threads and _predicts_links([linked[at] for at in gold.scored]):
         threads = scored_components(gold, parents)
     else:
         stated = find_known(linked).threads

@@ -59,7 +59,7 @@ def evaluate_messages(
         "messages": sum(len(each.messages) for each in channels),
         "labelled": sum(len(each.scored) for each in gold),
         "gold_links": sum(len(each.parents[p]) for each in gold for p in each.scored),
-        "with_known_thread": sum(int(np.sum(each.threads[each.scored] != NEVER)) for each in gold),
+        "with_known_thread": sum(int(np.sum(each.gold_threads != NEVER)) for each in gold),
     }
     rival = None if against is None else load_model(against)
     if predictions is None:

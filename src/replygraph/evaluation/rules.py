@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from replygraph.arrays import NEVER, Indices
-from replygraph.evaluation.labels import LabelledChannel, Parents, components
+from replygraph.evaluation.labels import LabelledChannel, Parents
 from replygraph.evaluation.metrics import Counts, count, pooled_scores
-from replygraph.evaluation.predictions import Prediction, scored_components
+from replygraph.evaluation.predictions import from_parents
 from replygraph.linking.blocks import blocks
 from replygraph.models.base import Block, Model, Scores
 from replygraph.models.rules import First, Gap, Previous
@@ -58,8 +58,7 @@ def _totals(gold: LabelledChannel) -> dict[str, Counts]:
         outcome = parents.tobytes() + ranks.tobytes()
         if outcome not in seen:
             links: list[Parents] = [(parent,) for parent in parents.tolist()]
-            threads = scored_components(gold, links) if gold.annotated else components(links)
-            counts = count(gold, Prediction(links, threads, ranks))
+            counts = count(gold, from_parents(gold, links, ranks))
             seen[outcome] = {name: values.sum(keepdims=True) for name, values in counts.items()}
         totals[key] = seen[outcome]
     return totals
