@@ -57,6 +57,7 @@ def test_a_thread_that_fits_is_one_chunk(tmp_path):
             "start": "10:00:00",
             "end": "10:02:00",
             "reply_to": "gone",
+            "confidence": 1.0,
         }
     ]
 

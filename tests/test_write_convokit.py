@@ -1,5 +1,6 @@
 import importlib
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -77,6 +78,12 @@ def test_convokit_walks_each_linked_thread(load):
     }
 
 
+def test_a_conversation_has_its_threads_confidence(load):
+    guess = Message(id="0", text="why?", reply_to=(), confidence=0.5, inferred=("reply_to",))
+    graph = ReplyGraph([guess, Message(id="1", text="so", reply_to=("0",)), Message(text="hm")])
+    assert [each.meta["confidence"] for each in load(graph).iter_conversations()] == [0.75, None]
+
+
 def test_convokit_loads_an_empty_corpus(load):
     assert load(ReplyGraph([])).get_utterance_ids() == []
 
@@ -118,6 +125,11 @@ def test_ids_of_several_channels_never_clash(tmp_path):
 def test_timestamps_are_numbers_that_keep_the_order(tmp_path, times, timestamps):
     written = utterances(tmp_path, [Message(text="x", time=time) for time in times])
     assert [utterance["timestamp"] for utterance in written] == timestamps
+
+
+def test_a_corpus_that_an_earlier_release_wrote_is_replaced(tmp_path):
+    shutil.copytree(Path(__file__).parent / "stored" / "written-v1-convokit", tmp_path / "corpus")
+    assert [each["text"] for each in utterances(tmp_path / "corpus", NEW)] == ["new"]
 
 
 def test_our_corpus_is_replaced_and_other_files_in_it_stay(tmp_path):

@@ -43,6 +43,7 @@ def test_a_row_says_who_asked_and_when_someone_else_answered(rows):
             "first_reply_seconds": 210,
             "opener_missing": False,
             "first_message_id": "0",
+            "confidence": None,
         }
     ]
 
@@ -166,7 +167,7 @@ def test_a_pipe_gets_json_and_a_terminal_a_table(capsys, monkeypatch):
     shown = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
     assert [" ".join(line.split()) for line in shown.splitlines()] == [
         "default: 2 threads, 1 unanswered question",
-        "Started Opener Title Replies First after",
+        "Started Opener Title Replies First after Confidence",
         "10:00 ann =why? 0 unanswered",
         "10:01 bo [red]lunch? 1 5 min",
         "",

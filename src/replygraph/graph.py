@@ -11,7 +11,7 @@ from typing import Any, overload
 from replygraph.errors import require_extra
 from replygraph.linking.notes import Notes
 from replygraph.messages import Message, columns_for, to_record
-from replygraph.writers.channels import channel_views
+from replygraph.writers.channels import channel_views, thread_confidence
 from replygraph.writers.output import Output
 
 
@@ -22,6 +22,15 @@ class Thread(Sequence[Message]):
     id: str
     channel: str
     _messages: tuple[Message, ...]
+
+    @property
+    def confidence(self) -> float | None:
+        """The mean confidence of its links, the start's included, from 0 to 1.
+
+        A message whose link or thread was given counts as 1, and a link left unknown as 0.
+        None if a rule made one of the guesses, or if the messages were not linked.
+        """
+        return thread_confidence(self._messages)
 
     @overload
     def __getitem__(self, index: int) -> Message: ...

@@ -3,6 +3,7 @@
 The messages need not have been linked.
 """
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ from functools import cached_property
 
 from replygraph.arrays import NEVER
 from replygraph.linking.known import find_known, new_thread_name
-from replygraph.messages import Message, has_inferred_link, positions_by_channel
+from replygraph.messages import Message, has_inferred_link, is_left_unknown, positions_by_channel
 
 MAX_THREAD_NAME = 300  # characters that are looked at or shown
 _MIN_PLATFORM_ID = 8  # characters
@@ -108,6 +109,25 @@ def channel_prefix(channel: ChannelView, channels: Sequence[ChannelView]) -> str
     if len(channels) == 1:
         return ""
     return channel.name.replace("%", "%25").replace(":", "%3A") + ":"
+
+
+def thread_confidence(thread: Sequence[Message]) -> float | None:
+    """The mean confidence of a thread's messages. None if one was placed by a rule, or not at all.
+
+    The minimum, and products along the paths to the start, fall with a thread's length. They tell
+    less well than the mean how far the thread agrees with the true one.
+    """
+    written = [message for message in thread if message.kind != "system"] or thread
+    known = [each for each in map(_confidence_in_thread, written) if each is not None]
+    return round(math.fsum(known) / len(known), 4) if len(known) == len(written) else None
+
+
+def _confidence_in_thread(message: Message) -> float | None:
+    has_given_link = message.reply_to is not None and not has_inferred_link(message)
+    has_given_thread = message.thread is not None and "thread" not in (message.inferred or ())
+    if has_given_link or has_given_thread:  # in a given thread, a wrong parent moves nothing
+        return 1.0
+    return 0.0 if is_left_unknown(message) else message.confidence
 
 
 def is_id_like(name: str) -> bool:

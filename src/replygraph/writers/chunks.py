@@ -11,7 +11,7 @@ from replygraph.errors import ReplyGraphError
 from replygraph.messages import Message
 from replygraph.text.escape import encodable
 from replygraph.writers import captions, jsonl
-from replygraph.writers.channels import ChannelView, channel_views
+from replygraph.writers.channels import ChannelView, channel_views, thread_confidence
 
 DEFAULT_SIZE = 2000  # characters
 _MIN_SIZE = 100
@@ -45,12 +45,14 @@ def make_chunks(messages: Sequence[Message], size: int) -> Iterator[dict[str, An
     for channel in channel_views(messages):
         for thread, members in channel.written_threads():
             title = captions.title(channel, thread, members)
+            confidence = thread_confidence([channel.messages[index] for index in members])
             turns = _turns(channel, members, size)
             # Each turn takes a line break, but for the last.
             weights = [len(turn.text) + 1 for turn in turns]
             parts = _cut_tree([turn.parent for turn in turns], weights, size + 1)
             for number, part in enumerate(parts):
-                yield _chunk(channel.name, thread, number, title, [turns[at] for at in part])
+                chunk = _chunk(channel.name, thread, number, title, [turns[at] for at in part])
+                yield chunk | {"confidence": confidence}
 
 
 def check_size(size: object) -> None:

@@ -11,20 +11,27 @@ from replygraph.files import atomic_folder, is_draft
 from replygraph.messages import Message
 from replygraph.times import elapsed_seconds, to_seconds
 from replygraph.writers.captions import display_name, title
-from replygraph.writers.channels import ChannelView, channel_prefix, channel_views
+from replygraph.writers.channels import (
+    ChannelView,
+    channel_prefix,
+    channel_views,
+    thread_confidence,
+)
 from replygraph.writers.jsonl import json_record
 
 FILES = ("utterances.jsonl", "speakers.json", "conversations.json", "corpus.json", "index.json")
 _CORPUS_META = {"replygraph": {"format": 1}}
 _UNKNOWN_SPEAKER = "[unknown]"
+_CAPTIONS_INDEX = {key: [str(str)] for key in ("channel", "thread", "title")}
 _INDEX = {
     "utterances-index": {"replygraph": [str(dict)]},
     "speakers-index": {"name": [str(str)]},
-    "conversations-index": {key: [str(str)] for key in ("channel", "thread", "title")},
+    "conversations-index": _CAPTIONS_INDEX | {"confidence": [str(float)]},
     "overall-index": {"replygraph": [str(dict)]},
     "version": 1,
     "vectors": [],
 }
+_INDEX_OF_0_1 = _INDEX | {"conversations-index": _CAPTIONS_INDEX}
 
 
 class _Place(NamedTuple):
@@ -88,7 +95,7 @@ def _is_ours(folder: Path) -> bool:
         index = json.loads((folder / "index.json").read_bytes())
     except (OSError, ValueError, RecursionError):
         return False
-    return bool(corpus == _CORPUS_META and index == _INDEX)
+    return bool(corpus == _CORPUS_META and index in (_INDEX, _INDEX_OF_0_1))
 
 
 def _utterance(message: Message, position: int, place: _Place, speaker: str) -> dict[str, Any]:
@@ -157,5 +164,6 @@ def _conversations(channel: ChannelView, places: dict[int, _Place]) -> Iterator[
     written = dict(channel.written_threads())
     for name, members in channel.threads.items():
         caption = title(channel, name, written.get(name, members))
-        meta = {"channel": channel.name, "thread": name, "title": caption}
+        confidence = thread_confidence([channel.messages[index] for index in members])
+        meta = {"channel": channel.name, "thread": name, "title": caption, "confidence": confidence}
         yield places[channel.positions[members[0]]].id, {"meta": meta, "vectors": []}

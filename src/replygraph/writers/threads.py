@@ -12,7 +12,7 @@ from replygraph.text.escape import printable
 from replygraph.text.questions import is_question
 from replygraph.times import DAY, HOUR, Time, elapsed_seconds, to_seconds
 from replygraph.writers import captions, csv, jsonl
-from replygraph.writers.channels import ChannelView, channel_views
+from replygraph.writers.channels import ChannelView, channel_views, thread_confidence
 from replygraph.writers.console import open_console, print_table
 
 _ID_COLUMNS = frozenset({"channel", "thread", "opener_id", "first_message_id"})
@@ -35,6 +35,7 @@ class _Row(NamedTuple):
     first_reply_seconds: float | None
     opener_missing: bool
     first_message_id: str | None
+    confidence: float | None
 
 
 def write(messages: Sequence[Message], stream: TextIO) -> None:
@@ -94,6 +95,7 @@ def _row(channel: ChannelView, name: str, members: Sequence[int], elapsed: Seque
         first_reply_seconds=wait,
         opener_missing=missing,
         first_message_id=thread[0].id,
+        confidence=thread_confidence(thread),
     )
 
 
@@ -115,14 +117,15 @@ def _table(rows: Sequence[_Row]) -> Table:
     table.add_column("Started", no_wrap=True)
     table.add_column("Opener", no_wrap=True, max_width=14)
     table.add_column("Title", no_wrap=True, ratio=1)
-    for heading in ("Replies", "First after"):
+    for heading in ("Replies", "First after", "Confidence"):
         table.add_column(heading, no_wrap=True, justify="right")
     for row in rows:
         cells = (captions.short_time(row.started), row.opener or "", row.title, f"{row.replies:,}")
         wait: Text | str = _duration(row.first_reply_seconds)
         if _is_unanswered(row):
             wait = Text("unanswered", "yellow")
-        table.add_row(*(Text(printable(cell)) for cell in cells), wait)
+        confidence = "" if row.confidence is None else f"{row.confidence:.2f}"
+        table.add_row(*(Text(printable(cell)) for cell in cells), wait, confidence)
     return table
 
 
