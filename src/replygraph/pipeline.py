@@ -22,7 +22,7 @@ from replygraph.linking.previous import ChangedGuesses, Previous, with_previous
 from replygraph.messages import has_inferred_link, positions_by_channel, without_links
 from replygraph.models.base import Model
 from replygraph.models.registry import ModelChoice, best_available_model, load_model
-from replygraph.progress import LONG_INPUT, Progress
+from replygraph.progress import Progress
 from replygraph.readers.inputs import Entry, Input, Inputs, Selection
 from replygraph.readers.order import assemble
 from replygraph.readers.reading import ReadOptions, open_input
@@ -176,7 +176,7 @@ def _link_in_memory(
     with _worker_pool(options, is_large=len(messages) >= LARGE_INPUT) as workers:
         if channels:
             linker, total = _linker(options, _load_model(options), workers), sum(map(len, channels))
-            with Progress(options.progress).task("Linking", total, least=LONG_INPUT) as advance:
+            with Progress(options.progress).linking(linker.model.name, total) as advance:
                 unlinked = ([messages[position] for position in each] for each in channels)
                 found = replace(linker, notes=notes, advance=advance).link(unlinked)
                 for positions, linked in zip(channels, found, strict=True):

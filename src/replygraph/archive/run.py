@@ -63,7 +63,7 @@ def link_in_parts(
             options = linker.model.source, linker.confidence, linker.keep_inferred, ignore_known
             spool.digest.update(repr((_PARTS_VERSION, VERSION, options)).encode())
             resume.begin(spool.digest.hexdigest()[:20])
-        with progress.task("Linking", len(spool)) as advance:
+        with progress.linking(linker.model.name, len(spool)) as advance:
             wanted = _wanted(spool, selection)
             linker = replace(linker, advance=advance)
             lines = linked_lines(spool, linker, workers, resume, ignore_known=ignore_known)

@@ -49,6 +49,9 @@ MessagesFormat = Annotated[
         "Default: by OUT's suffix; on a terminal, tree.",
     ),
 ]
+Quiet = Annotated[
+    bool, flag("--quiet", help="Show no progress and no advice. Warnings still appear.")
+]
 ChunkSize = Annotated[
     int | None, Option(metavar="N", help="The most characters in a chunk. Default: 2000.")
 ]
