@@ -23,6 +23,7 @@ from replygraph.cli.options import (
     MessagesFormat,
     MessagesOutput,
     ModelName,
+    Quiet,
     checked_output,
     flag,
     reads_messages,
@@ -80,6 +81,7 @@ def link(
         int | None,
         Option(metavar="N", help="List up to N runners-up for each link that was not given."),
     ] = None,
+    quiet: Quiet = False,
     previous: Annotated[str | None, _at_scale("FILE", _PREVIOUS)] = None,
     jobs: Annotated[
         int | None, _at_scale("N", "Processes to use. Default: one for each core, up to 8.")
@@ -142,7 +144,7 @@ def link(
         previous=previous,
         jobs=jobs,
         scheduler=scheduler,
-        progress=True,
+        progress=not quiet,
         start_processes=True,
     )
     link_to_output(inputs, destination, options, **reading)
@@ -160,6 +162,7 @@ def view(
     ignore_known: IgnoreKnown = False,
     previous: Annotated[str | None, Option(metavar="FILE", help=_PREVIOUS)] = None,
     no_open: Annotated[bool, flag("--no-open", help="Only write the page.")] = False,
+    quiet: Quiet = False,
     **reading: Any,
 ) -> None:
     """Link if needed, and open a page on which to see the threads and correct them."""
@@ -171,7 +174,7 @@ def view(
         model=model,
         ignore_known=ignore_known,
         previous=previous,
-        progress=True,
+        progress=not quiet,
         start_processes=True,
     )
     link_to_graph(inputs, options, for_view=True, **reading).write(page, to="html")
