@@ -222,6 +222,21 @@ def test_topics_prints_json_in_a_pipe_with_a_span_for_each_word():
 
 
 @pytest.mark.usefixtures("ranker")
+def test_topics_of_the_shipped_model_end_with_how_to_train_ones_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my chat.csv").write_text("who,said\nann,my kiln is cold\n")
+    (tmp_path / "my-topics").mkdir()
+    done = invoke("topics", "my chat.csv", "--column", "text=said")
+    assert json.loads(done.stdout)["messages"]
+    given = "'my chat.csv' --column text=said"
+    assert [line.partition("$ ")[2] for line in done.stderr.splitlines()[-2:]] == [
+        f"replygraph train {given} --architecture topic-discourse -o my-topics-new",
+        f"replygraph topics {given} --model my-topics-new",
+    ]
+    assert "train YOUR-CHAT" in invoke("topics", "--model", "ranker").stderr
+
+
+@pytest.mark.usefixtures("ranker")
 def test_a_terminal_gets_colours_and_users_text_stays_text(monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")

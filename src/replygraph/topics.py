@@ -1,18 +1,22 @@
 """`topics`: a model's topics and roles, and those of each message and word."""
 
+import os
+import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
-from replygraph.errors import logger
 from replygraph.evaluation.labels import read_channels
 from replygraph.messages import written_positions
 from replygraph.models.ranking import TextReading, TopicModel, with_topics
-from replygraph.models.registry import ModelChoice, load_model, shipped_ranker
+from replygraph.models.registry import RANKER, ModelChoice, load_model, model_path, shipped_ranker
 from replygraph.progress import LONG_INPUT, Progress
 from replygraph.readers.inputs import Input, Inputs, Selection
 from replygraph.readers.instances import read_instances, separate
 from replygraph.readers.reading import ReadOptions, open_input
+
+_FOLDER = "my-topics"
 
 
 class _Text(NamedTuple):
@@ -33,11 +37,6 @@ def topics(
 ) -> dict[str, Any]:
     """What `replygraph topics --json` prints. `source` holds messages or ranking instances."""
     loaded = with_topics(shipped_ranker() if model is None else load_model(model), "show them")
-    if model is None:
-        logger.info(
-            "these are the topics of the text that 'ranker' was trained on; for your own, "
-            "train with --architecture topic-discourse and name that folder with --model"
-        )
     texts: list[_Text] = []
     if source is not None:
         inputs, selection = open_input(source, **reading)
@@ -66,6 +65,35 @@ def topics(
     return report
 
 
+def training_advice(
+    names: Sequence[str], model: str | None, **reading: Unpack[ReadOptions]
+) -> list[str]:
+    """Where the shipped model was used, lines that say how these inputs get their own topics."""
+    if model is not None and (model != RANKER or model_path(model) == Path(RANKER)):
+        return []
+    words = list(names) if names and "-" not in names else ["YOUR-CHAT"]
+    words += _reading_flags(reading)
+    given, folder = shlex.join(words), _FOLDER
+    while os.path.lexists(folder):
+        folder += "-new"
+    return [
+        f"these are the topics of the text that '{RANKER}' was trained on, so they say little "
+        "about another chat. Train a model on yours, which needs the 'train' extra and no labels:",
+        f"  $ replygraph train {given} --architecture topic-discourse -o {folder}",
+        f"  $ replygraph topics {given} --model {folder}",
+    ]
+
+
+def _reading_flags(reading: Mapping[str, Any]) -> Iterator[str]:
+    for name, given in reading.items():
+        if name == "columns":
+            for field, column in (given or {}).items():
+                yield from ("--column", f"{field}={column}")
+        elif given is not None:
+            for value in given if isinstance(given, list) else [given]:
+                yield from (f"--{name.replace('_', '-')}", str(value))
+
+
 def _instance_texts(inputs: Inputs) -> Iterator[_Text]:
     for number, instance in enumerate(read_instances(inputs)):
         keys = {"instance": number, "candidate": None}
@@ -76,7 +104,7 @@ def _instance_texts(inputs: Inputs) -> Iterator[_Text]:
 
 def _message_texts(inputs: Inputs, selection: Selection, model: TopicModel) -> Iterator[_Text]:
     """The written messages of the selected period. Those outside it can still be context."""
-    for channel, chosen, _ in read_channels(inputs, selection):
+    for channel, chosen, *_ in read_channels(inputs, selection):
         written, wanted = written_positions(channel.messages), set(chosen.tolist())
         contexts = model.contexts([channel.messages[position] for position in written])
         for position, context in zip(written, contexts, strict=True):

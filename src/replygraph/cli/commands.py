@@ -208,10 +208,12 @@ def evaluate(
     ],
     model: ModelName = None,
     predictions: Annotated[
-        str | None, Option(metavar="FILE", help="Score this output of link or rank, not a model.")
+        str | None,
+        Option(metavar="FILE", help="Score this output of link or rank, or IRC annotations."),
     ] = None,
     against: Annotated[
-        str | None, Option(metavar="NAME|DIR", help="A second model, for a paired test.")
+        str | None,
+        Option(metavar="NAME|DIR|FILE", help="A second model, or predictions, for a paired test."),
     ] = None,
     as_json: Annotated[bool, flag("--json", help="Print JSON.")] = False,
     **reading: Any,
@@ -356,6 +358,9 @@ def topics(
     destination = checked_output(inputs or [], output, "json" if as_json else to, TOPICS)
     report = topics.topics(inputs or None, model=model, words=words, progress=True, **reading)
     destination.write(report)
+    # Last, since a line for each message would push it off the screen.
+    for line in topics.training_advice(inputs or [], model, **reading):
+        logger.info("%s", line)
 
 
 def _page_path(inputs: list[str], output: str | None) -> str:
