@@ -97,6 +97,11 @@ def text_column(keys: Collection[Any], named: Mapping[str, str] | None) -> Any:
     return match_columns(keys, named).get("text")
 
 
+def is_message(found: Collection[str], *, needs_text: bool) -> bool:
+    """Whether these fields, as `match_columns` finds them, are enough for a message."""
+    return "text" in found or (not needs_text and ("reply_to" in found or "thread" in found))
+
+
 def no_text(keys: Collection[Any], named: Mapping[str, str] | None) -> str:
     """The end of an error about a record with no key for the text."""
     if name := (named or {}).get("text"):
@@ -120,7 +125,9 @@ class RecordReader:
         *,
         is_table: bool = False,
         parsers: Parsers = PARSERS,
+        needs_text: bool = True,
     ) -> None:
+        self._needs_text = needs_text
         self._columns, self._is_table, self._parsers = columns or {}, is_table, parsers
         self._unseen = {field: name for field, name in self._columns.items() if name}
         self._hinted_ids: set[tuple[str | None, str]] = set()
@@ -213,7 +220,7 @@ class RecordReader:
         if not self._is_table and "text" not in self._columns and is_instance(dict.fromkeys(keys)):
             raise ValueError(_AN_INSTANCE)
         found = match_columns(keys, self._columns, loosely=not is_own)
-        if "text" not in found:
+        if "text" not in found and self._needs_text:
             raise ValueError(no_text(keys, self._columns))
         for field in found:
             self._unseen.pop(field, None)

@@ -138,7 +138,7 @@ class Inputs:
             yield Entry(message, origin, number)
 
     def _checked(self) -> Iterator[Located]:
-        reader = RecordReader(self.options.columns)
+        reader = RecordReader(self.options.columns, needs_text=self.options.needs_text)
         for number, record in enumerate(self.records):
             try:
                 yield number, reader(record)

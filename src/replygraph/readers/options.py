@@ -37,12 +37,14 @@ class Options:
     """How the user wants files read. None leaves a choice to us.
 
     `columns` gives a column's name for each field; an empty name means that it has none.
+    Without `needs_text`, as for predictions, a record that has a link or a thread needs no text.
     """
 
     input_format: str | None = None
     columns: Mapping[str, str] | None = None
     date_order: str | None = None
     encoding: str | None = None
+    needs_text: bool = True
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, *DATE_ORDERS):

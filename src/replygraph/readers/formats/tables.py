@@ -2,19 +2,19 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from replygraph.errors import ReplyGraphError, logger, require_extra
 from replygraph.instances import is_instance
 from replygraph.messages import FIELDS, new_message
 from replygraph.readers import json_documents, limits
-from replygraph.readers.columns import RecordReader, match_columns, no_text, plain_name, text_column
+from replygraph.readers.columns import RecordReader, is_message, match_columns, no_text, plain_name
 from replygraph.readers.content import Content
 from replygraph.readers.csv_rows import Header, TimeCells, find_header, rows
 from replygraph.readers.dates import Located
 from replygraph.readers.json_documents import records
-from replygraph.readers.values import Parsers, cell_parsers
+from replygraph.readers.values import PARSERS, Parsers, cell_parsers
 
 _START_OF_A_LOG_LINE = re.compile(r"[\[<{*=]|\d\d?:\d\d|\d+[./-]\d+[./-]\d|.*: ")
 _OWN_COLUMNS = {"text", "replyto", "thread", "inferred"}  # these mark a CSV file that we wrote
@@ -41,9 +41,9 @@ def read_csv(content: Content) -> Iterator[Located]:
         content.line = content.first_line + header.above
         raise ValueError(f"no column {absent[0]!r}, only {header.names!r:.300}")
     parsers: Parsers = {**cell_parsers(is_own=False), "time": TimeCells(content, found.get("time"))}
-    reader = RecordReader(columns, is_table=True, parsers=parsers)
-    least = max(header.names.index(found["text"]), 2)
-    says_who_and_when = "author" in found and ("time" in found or "date" in found)
+    reader = _reader(content, is_table=True, parsers=parsers)
+    least = max(header.names.index(found["text"]), 2) if "text" in found else 2
+    says_who_and_when = {"text", "author"} <= found.keys() and ("time" in found or "date" in found)
     strange = []
     for row in rows(content, header._replace(least=least)):
         message = reader(row)
@@ -67,7 +67,8 @@ def _csv_header(content: Content, *, below_title: bool) -> Header | None:
     def fits(names: Sequence[str], least: int) -> int:
         found = match_columns(names, options.columns)
         is_log = not options.columns and bool(names and _START_OF_A_LOG_LINE.match(names[0]))
-        return len(found) if "text" in found and len(found) >= least and not is_log else 0
+        is_enough = is_message(found, needs_text=options.needs_text) and len(found) >= least
+        return len(found) if is_enough and not is_log else 0
 
     found = find_header(content, lambda names: fits(names, 2), below_title=below_title)
     if found or not below_title:
@@ -92,19 +93,31 @@ def read_own_csv(content: Content) -> Iterator[Located]:
     if not (header := find_header(content, _is_own_header)):
         yield from read_csv(content)
         return
-    columns = content.context.options.columns
-    reader = RecordReader(columns, is_table=True, parsers=cell_parsers(is_own=True))
+    reader = _reader(content, is_table=True, parsers=cell_parsers(is_own=True))
     for row in rows(content, header._replace(least=FIELDS.index("text")), raw=True):
         yield content.line, reader(row)
 
 
 def recognises_json(content: Content) -> bool:
-    outline, named = content.json, content.context.options.columns
+    outline = content.json
     if not outline.is_list:
         return False
     if not any(outline.records):  # empty, or broken before its first record
         return outline.key in (None, "messages")
-    return any(is_instance(r) or text_column(r, named) is not None for r in outline.records)
+    return any(_is_record(content, record) for record in outline.records)
+
+
+def _is_record(content: Content, record: Mapping[str, Any]) -> bool:
+    options = content.context.options
+    found = match_columns(record, options.columns)
+    return is_instance(record) or is_message(found, needs_text=options.needs_text)
+
+
+def _reader(content: Content, *, is_table: bool, parsers: Parsers = PARSERS) -> RecordReader:
+    options = content.context.options
+    return RecordReader(
+        options.columns, is_table=is_table, parsers=parsers, needs_text=options.needs_text
+    )
 
 
 def read_json(content: Content) -> Iterator[Located]:
@@ -121,7 +134,7 @@ def recognises_jsonl(content: Content) -> bool:
     head, top = content.head, content.json.top
     is_one_object = len(head) == 1 and head[0].rstrip().endswith("}") and content.json.records
     if head[0].strip() == "{" or is_one_object:
-        return is_instance(top) or text_column(top, content.context.options.columns) is not None
+        return _is_record(content, top)
     # A broken first line is still ours, so that the error can name it.
     objects = [line.lstrip().startswith("{") for line in head]
     return head[0].strip() != "[" and (objects[0] or 2 * sum(objects) >= len(head))
@@ -134,7 +147,7 @@ def read_jsonl(content: Content) -> Iterator[Located]:
 
 
 def _read_records(content: Content, found: Iterator[Any], *, is_table: bool) -> Iterator[Located]:
-    reader = RecordReader(content.context.options.columns, is_table=is_table)
+    reader = _reader(content, is_table=is_table)
     for record in found:
         yield content.line, reader(record)
     reader.warn_of_unseen(content.source.name)
@@ -146,7 +159,7 @@ def recognises_parquet(content: Content) -> bool:
 
 def read_parquet(content: Content) -> Iterator[Located]:
     name = content.source.name
-    reader = RecordReader(content.context.options.columns, is_table=True)
+    reader = _reader(content, is_table=True)
     for number, row in enumerate(_parquet_rows(content), start=1):
         try:
             yield number, reader(row)
