@@ -1,6 +1,7 @@
 """`evaluate` on a user's own export: the simple rules, calibration, and too few replies."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -96,12 +97,37 @@ def test_rules_are_scored_only_beside_a_model():
 def test_the_table_names_the_best_rule_and_ends_with_a_verdict(export, printed):
     lines = printed(export("telegram", clicks(20)), against="first")
     assert any(line.startswith("Hits@2 100.0 100.0 to 100.0 100.0 previous 0.0") for line in lines)
-    assert "people click mostly when the parent is far up" in lines[-2]
-    assert lines[-1] == (
+    assert "people click mostly when the parent is far up" in lines[-3]
+    assert "'two-back' beats 'first': 100.0 against 0.0" in lines[-1]
+    assert lines[-2] == (
         "At finding parents (parent accuracy), the model 'two-back' beats "
         "the best simple rule (previous): 100.0 against 0.0."
     )
     assert "does not beat" in printed(export("telegram", clicks(20, back=1)))[-1]
+
+
+def test_on_clicks_one_row_stands_for_five_equal_scores(export, printed):
+    source = export("telegram", clicks(20))
+    lines = printed(source)
+    rows = [line.split(" 100.0")[0] for line in lines if " 100.0 to " in line]
+    assert rows[:3] == ["Parent accuracy", "Hits@2", "MRR"]
+    assert "Link precision, Link recall, Link F and Hits@1 equal Parent accuracy here." in lines
+    assert {"link_precision", "link_f", "hits_at_1"} < set(evaluate(source, model="gap")["scores"])
+
+
+def test_a_row_stays_where_the_second_system_differs_in_it(export, printed):
+    source = export("telegram", clicks(20))
+    unsure = link(source, model=TwoBack(), ignore_known=True)
+    halved = [
+        replace(m, reply_to=None, confidence=None) if n % 2 else m for n, m in enumerate(unsure)
+    ]
+    assert any(line.startswith("Link precision 100.0") for line in printed(source, against=halved))
+
+
+def test_the_report_shows_what_each_threshold_keeps(export, printed):
+    lines = printed(export("telegram", clicks(20)))
+    assert "Min. confidence Kept by two-back Precision 95% interval" in lines
+    assert {"0.70 100.0% 100.0 100.0 to 100.0", "0.80 0.0%"} < set(lines)
 
 
 def test_the_verdict_is_on_threads_where_there_are_some_to_tell_apart(tmp_path, printed):

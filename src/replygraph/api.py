@@ -103,14 +103,16 @@ def evaluate(
     *,
     model: ModelChoice | None = None,
     predictions: Input | None = None,
-    against: ModelChoice | None = None,
+    against: ModelChoice | Input | None = None,
     progress: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> dict[str, Any]:
     """Hide the labels, link the messages with `model` (or take `predictions`), and score that.
 
     The result is what `replygraph evaluate --json` prints. Scores run from 0 to 100, and those that
-    the labels do not allow are left out. `against` adds a paired test with a second model.
+    the labels do not allow are left out. `by_confidence` has the precision and the share kept at
+    several thresholds. `predictions` are linked messages, which need no text, or files of links in
+    the IRC corpus's format. `against` adds a paired test with a second model, or with predictions.
     `rules` has the scores of simple rules on the same labels, unless the model is itself one.
     Ranking instances are ranked, by `ranker` unless a model is named, and the test is Wilcoxon's.
     """

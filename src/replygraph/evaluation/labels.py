@@ -1,7 +1,7 @@
 """Labelled channels: reading them, and whether they know enough replies to be of use."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -28,7 +28,7 @@ from replygraph.readers.sources import Source
 
 Parents = tuple[int, ...]
 
-_ANNOTATION_LINE = re.compile(r"\s*(\d+)\s+(\d+)(?:\s+-)?\s*")
+LINK_LINE = re.compile(r"\s*(\d{1,20})\s+(\d{1,20})(?:\s+-)?\s*")
 _SPARSE_SHARE = 0.25  # a file with labels on fewer of its messages is taken for an export
 _NEARLY_ALL = 0.8  # leaves room for the clicks of a stretch's context, and for unknown parents
 _LONG_RUN = 20  # of links; people do not click on so many messages in a row, and on no others
@@ -97,11 +97,13 @@ class ReadChannel(NamedTuple):
     """A channel as it was read.
 
     `chosen` are the positions in the selected period; `source` holds the first message.
+    `annotated_lines` has the position of each line, from 0, of each log with an annotation file.
     """
 
     labelled: LabelledChannel
     chosen: Indices
     source: Source | None
+    annotated_lines: Mapping[Source, Mapping[int, int]]
 
 
 def read_labelled(inputs: Inputs, selection: Selection) -> list[LabelledChannel]:
@@ -118,7 +120,7 @@ def read_channels(inputs: Inputs, selection: Selection) -> Iterator[ReadChannel]
     entries = assemble(selection.in_channels(inputs.entries()))
     chosen = np.array([wanted for _, wanted in selection.in_period(e.message for e in entries)])
     for positions in positions_by_channel(entry.message for entry in entries).values():
-        channel = _with_labels([entries[position] for position in positions])
+        channel, lines = _with_labels([entries[position] for position in positions])
         first = entries[positions[0]]
         channel = replace(
             channel,
@@ -127,7 +129,7 @@ def read_channels(inputs: Inputs, selection: Selection) -> Iterator[ReadChannel]
             corrected=any(entries[position].message.inferred for position in positions),
             community=first.source.given if first.source else "",
         )
-        yield ReadChannel(channel, np.flatnonzero(chosen[positions]), first.source)
+        yield ReadChannel(channel, np.flatnonzero(chosen[positions]), first.source, lines)
 
 
 def from_messages(channel: Sequence[Message]) -> LabelledChannel:
@@ -162,7 +164,8 @@ def _links_give(threads: Indices, parents: Sequence[Parents]) -> bool:
     known = np.flatnonzero(threads != NEVER)
     stated, found = threads[known].tolist(), components(parents)[known].tolist()
     pairs = set(zip(stated, found, strict=True))
-    return all(parents[p] for p in known) and len(pairs) == len(set(stated)) == len(set(found))
+    are_linked = all(parents[position] for position in known.tolist())
+    return are_linked and len(pairs) == len(set(stated)) == len(set(found))
 
 
 def parent_positions(channel: Sequence[Message]) -> list[Parents]:
@@ -254,20 +257,20 @@ def _count_written(channel: LabelledChannel, positions: Indices) -> int:
     return len(written_positions(channel.messages[position] for position in positions.tolist()))
 
 
-def _with_labels(channel: Sequence[Entry]) -> LabelledChannel:
+def _with_labels(channel: Sequence[Entry]) -> tuple[LabelledChannel, dict[Source, dict[int, int]]]:
     """The messages' own labels or, if they have none, those of annotation files beside the logs."""
     messages = [entry.message for entry in channel]
     if any(m.reply_to is not None or m.thread for m in map(without_guesses, messages)):
-        return from_messages(messages)
+        return from_messages(messages), {}
     parents: list[Parents] = [()] * len(channel)
-    annotated = False
+    lines = {}
     for source in dict.fromkeys(entry.source for entry in channel):
         if source and (file := _annotation_beside(source)):
-            lines = {e.number - 1: i for i, e in enumerate(channel) if e.source is source}
-            for reply, parent in _read_links(file, lines):
-                parents[reply] = tuple(sorted({*parents[reply], parent}, reverse=True))
-            annotated = True
-    return _from_annotation(messages, parents) if annotated else from_messages(messages)
+            lines[source] = {e.number - 1: i for i, e in enumerate(channel) if e.source is source}
+            for number, line in Content(file).numbered_lines():
+                if line.strip():
+                    add_link(parents, *parse_link(file, number, line, lines[source]))
+    return _from_annotation(messages, parents) if lines else from_messages(messages), lines
 
 
 def _from_annotation(channel: Sequence[Message], parents: list[Parents]) -> LabelledChannel:
@@ -281,26 +284,30 @@ def _from_annotation(channel: Sequence[Message], parents: list[Parents]) -> Labe
 
 
 def _annotation_beside(log: Source) -> Source | None:
+    return next(filter(None, map(log.beside, annotation_names(log))), None)
+
+
+def annotation_names(log: Source) -> list[str]:
     """NAME.annotation.txt, for NAME.log, NAME.raw.txt or NAME.ascii.txt, compressed or not."""
     own = stem(log.place)
-    for name in (own, own.removesuffix(".raw"), own.removesuffix(".ascii")):
-        if file := log.beside(name + ANNOTATION_SUFFIX):
-            return file
-    return None
+    names = dict.fromkeys([own, own.removesuffix(".raw"), own.removesuffix(".ascii")])
+    return [name + ANNOTATION_SUFFIX for name in names]
 
 
-def _read_links(source: Source, positions: dict[int, int]) -> list[tuple[int, int]]:
+def parse_link(
+    source: Source, number: int, line: str, positions: Mapping[int, int]
+) -> tuple[int, int]:
     """(reply, parent) as positions. `positions` maps the log's line numbers, from 0, to them."""
-    links = []
-    for number, line in Content(source).numbered_lines():
-        if not line.strip():
-            continue
-        link = _ANNOTATION_LINE.fullmatch(line)
-        if not link:
-            raise source.error(number, f"expected a link such as '1002 1003 -', found {line!r:.40}")
-        ends = [int(link[1]), int(link[2])]
-        if absent := [end for end in ends if end not in positions]:
-            raise source.error(number, f"the log has no message at line {absent[0]} (from 0)")
-        parent, reply = sorted(positions[end] for end in ends)
-        links.append((reply, parent))
-    return links
+    link = LINK_LINE.fullmatch(line)
+    if not link:
+        raise source.error(number, f"expected a link such as '1002 1003 -', found {line!r:.40}")
+    ends = [int(link[1]), int(link[2])]
+    if absent := [end for end in ends if end not in positions]:
+        raise source.error(number, f"the log has no message at line {absent[0]} (from 0)")
+    parent, reply = sorted(positions[end] for end in ends)
+    return reply, parent
+
+
+def add_link(parents: list[Parents], reply: int, parent: int) -> None:
+    """The format has no first parent, so the nearest comes first."""
+    parents[reply] = tuple(sorted({*parents[reply], parent}, reverse=True))

@@ -40,6 +40,7 @@ TITLES = {
     "mrr": "MRR",
     "calibration_error": "Calibration error",
 }
+THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)  # of confidence, as for `--min-confidence`
 _CONFIDENCE_BINS = 10
 # Each ranking score, and the count whose mean it is.
 _RANK_COUNTS = {"hits_at_1": "top_1", "hits_at_2": "top_2", "mrr": "reciprocal_ranks"}
@@ -89,6 +90,16 @@ def scores(totals: Mapping[str, Any]) -> dict[str, Values]:
             "calibration_error": miscalibration / total["with_confidence"],
         }
     return {name: 100 * result[name] for name in TITLES}
+
+
+def at_threshold(totals: Mapping[str, Any], threshold: float) -> tuple[Values, Values]:
+    """The share of the links that are at least this confident, and their precision, to 100.
+
+    Both are NaN where there is nothing to divide by. `threshold` is one of THRESHOLDS.
+    """
+    kept, right = np.asarray(totals[f"kept_{threshold}"]), totals[f"right_kept_{threshold}"]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return 100 * kept / totals["judged"], 100 * right / kept
 
 
 def allowed_scores(totals: Mapping[str, float]) -> dict[str, float]:
@@ -149,7 +160,7 @@ def _link_counts(gold: LabelledChannel, prediction: Prediction) -> dict[str, Arr
         "replies": replies,
         "right_replies": replies & right,
         **_start_counts(gold, pairs),
-        **_calibration_counts(gold, prediction, right),
+        **_confidence_counts(gold, prediction, right),
         "trees": first & is_tree,
         "right_trees": first & is_right_tree,
         "ranked": ranked,
@@ -176,19 +187,22 @@ def _start_counts(
     return {"gold_starts": true, "predicted_starts": guess, "right_starts": true & guess}
 
 
-def _calibration_counts(
+def _confidence_counts(
     gold: LabelledChannel, prediction: Prediction, right: NDArray[np.bool_]
 ) -> dict[str, ArrayLike]:
-    """For each bin of confidence, by how much it exceeds the number of right links."""
+    """By how much each bin's confidence exceeds its right links, and what each threshold keeps."""
     stated = np.full(len(right), np.nan)
     if prediction.confidences is not None:
         stated = prediction.confidences[gold.scored]
     judged = [bool(gold.parents[p]) and gold.messages[p].kind != "system" for p in gold.scored]
     counted = np.array(judged, bool) & ~np.isnan(stated)
     bins = np.minimum(np.floor(stated * _CONFIDENCE_BINS), _CONFIDENCE_BINS - 1)
-    counts: dict[str, ArrayLike] = {"with_confidence": counted}
+    counts: dict[str, ArrayLike] = {"judged": judged, "with_confidence": counted}
     for number in range(_CONFIDENCE_BINS):
         counts[f"overconfidence_{number}"] = np.where(counted & (bins == number), stated - right, 0)
+    for threshold in THRESHOLDS:
+        kept = counted & (stated >= threshold)
+        counts |= {f"kept_{threshold}": kept, f"right_kept_{threshold}": kept & right}
     return counts
 
 

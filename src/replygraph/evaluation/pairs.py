@@ -99,7 +99,7 @@ def kinds_of(channels: Sequence[ReadChannel], *, least_share: float = 0) -> list
     For quotations, more than `least_share` of the file's messages must quote.
     """
     counts: defaultdict[Source | None, Counter[str]] = defaultdict(Counter)
-    for channel, _, source in channels:
+    for channel, _, source, _ in channels:
         counts[source].update(
             messages=len(channel.messages),
             quoting=sum(any(_quotations(message.text)) for message in channel.messages),

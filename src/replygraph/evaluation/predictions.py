@@ -58,9 +58,7 @@ def from_file(gold: LabelledChannel, linked: Sequence[Message], file: str) -> Pr
     for position in gold.scored:
         name = gold.messages[position].id
         if name not in by_id or (by_id[name].reply_to is None and by_id[name].thread is None):
-            raise ReplyGraphError(
-                f"{file}: no prediction for message {name!r} of channel {gold.name!r}"
-            )
+            raise _missing(gold, position, file)
         if by_id[name].text not in ("", gold.messages[position].text):
             differing.append(name)
     if differing:
@@ -72,6 +70,19 @@ def from_file(gold: LabelledChannel, linked: Sequence[Message], file: str) -> Pr
             differing[0],
         )
     return _prediction(gold, [by_id.get(message.id, message) for message in gold.messages], None)
+
+
+def from_link_list(gold: LabelledChannel, parents: list[Parents], file: str) -> Prediction:
+    """The links that a file in the IRC corpus's format gives this channel."""
+    for position in gold.scored:
+        if not parents[position]:
+            raise _missing(gold, position, file)
+    return from_parents(gold, parents)
+
+
+def _missing(gold: LabelledChannel, position: int, file: str) -> ReplyGraphError:
+    name = gold.messages[position].id
+    return ReplyGraphError(f"{file}: no prediction for message {name!r} of channel {gold.name!r}")
 
 
 def from_parents(

@@ -3,7 +3,9 @@
 Labelled messages and ranking instances are counted in different ways, and reported in the same.
 """
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,24 +13,43 @@ import numpy as np
 from replygraph.arrays import NEVER
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.evaluation.fingerprints import instance_fingerprints, recognised
-from replygraph.evaluation.labels import LabelledChannel, is_export, read_channels, require_replies
+from replygraph.evaluation.labels import (
+    LabelledChannel,
+    ReadChannel,
+    is_export,
+    read_channels,
+    require_replies,
+)
+from replygraph.evaluation.link_lists import annotation_files, is_link_list, read_link_lists
 from replygraph.evaluation.metrics import Counts, count, rank_counts, wilcoxon_test
-from replygraph.evaluation.predictions import from_file, predict
+from replygraph.evaluation.predictions import from_file, from_link_list, predict
 from replygraph.evaluation.rules import baseline_scores
-from replygraph.evaluation.significance import Estimate, Units, intervals, paired_test
+from replygraph.evaluation.significance import (
+    Estimate,
+    Kept,
+    Units,
+    by_confidence,
+    intervals,
+    paired_test,
+)
 from replygraph.instances import Instance
-from replygraph.messages import is_gap, positions_by_channel
+from replygraph.messages import is_gap, positions_by_channel, written_positions
 from replygraph.models.base import Model
+from replygraph.models.folder import CONFIG
 from replygraph.models.ranking import rank_instances
-from replygraph.models.registry import ModelChoice, load_model, shipped_ranker
+from replygraph.models.registry import SHIPPED, ModelChoice, load_model, shipped_ranker
+from replygraph.models.rules import RULES
 from replygraph.progress import LONG_INPUT, Progress
 from replygraph.readers.inputs import Input, Inputs, Selection
 from replygraph.readers.instances import read_instances
+from replygraph.readers.options import Options
 from replygraph.readers.order import assemble
+from replygraph.readers.sources import Source
 from replygraph.readers.values import plain
 from replygraph.version import VERSION
 
 _LEAST_REPLIES = 20  # in an export; fewer give scores that mean little
+_SIGNIFICANCE = 0.05
 
 
 class _System(NamedTuple):
@@ -43,7 +64,7 @@ def evaluate_messages(
     selection: Selection,
     model: ModelChoice | None,
     predictions: Input | None,
-    against: ModelChoice | None,
+    against: ModelChoice | Input | None,
     progress: Progress,
 ) -> dict[str, Any]:
     """Score a model's links, or those in a file of `predictions`, against the labels."""
@@ -61,21 +82,27 @@ def evaluate_messages(
         "gold_links": sum(len(each.parents[p]) for each in gold for p in each.scored),
         "with_known_thread": sum(int(np.sum(each.gold_threads != NEVER)) for each in gold),
     }
-    rival = None if against is None else load_model(against)
+    telling = _telling_scores(gold)
+    # The second system is opened first, so that a fault in it shows before any slow linking.
+    rival: Model | _System | None = None
+    if against is not None:
+        opened = _open_rival(against)
+        rival = opened if isinstance(opened, Model) else _count_file_links(read, opened)
     if predictions is None:
         loaded = load_model("default" if model is None else model)
         ours = _count_model_links(gold, loaded, progress)
-        report = _report(inputs, sizes, ours)
+        report = _report(inputs, sizes, ours, telling)
         if not loaded.is_rule:
             report["rules"] = {
                 rule: {key: _round(value) for key, value in scores.items()}
                 for rule, scores in baseline_scores(gold).items()
             }
     else:
-        ours = _count_file_links(gold, Inputs(predictions))
-        report = _report(inputs, sizes, ours)
+        ours = _count_file_links(read, predictions)
+        report = _report(inputs, sizes, ours, telling)
     if rival is not None:
-        report["against"] = _comparison(ours, _count_model_links(gold, rival, progress))
+        theirs = _count_model_links(gold, rival, progress) if isinstance(rival, Model) else rival
+        report["against"] = _with_verdict(_comparison(ours, theirs), telling)
     return report
 
 
@@ -83,7 +110,7 @@ def evaluate_instances(
     inputs: Inputs,
     model: ModelChoice | None,
     predictions: Input | None,
-    against: ModelChoice | None,
+    against: ModelChoice | Input | None,
     progress: Progress,
 ) -> dict[str, Any]:
     """Score a model's rankings, or those in a file of `predictions`, against the answers."""
@@ -93,7 +120,7 @@ def evaluate_instances(
         raise ReplyGraphError(
             f"{inputs.name}: none of its {len(instances):,} instances has an 'answer'"
         )
-    rival = None if against is None else load_model(against)
+    rival = None if against is None else _open_rival(against)
     if predictions is None:
         loaded = shipped_ranker() if model is None else load_model(model)
         name, counts = loaded.name, _count_model_ranks(gold, loaded, progress)
@@ -101,15 +128,53 @@ def evaluate_instances(
         file = Inputs(predictions)
         name, counts = file.name, _count_file_ranks(instances, file)
     ours = _System(name, Units([counts]))
-    report = _report(inputs, {"instances": len(instances), "labelled": len(gold)}, ours)
+    telling = ["hits_at_1"]
+    report = _report(inputs, {"instances": len(instances), "labelled": len(gold)}, ours, telling)
     if rival is not None:
-        their_counts = _count_model_ranks(gold, rival, progress)
+        if isinstance(rival, Model):
+            name, their_counts = rival.name, _count_model_ranks(gold, rival, progress)
+        else:
+            file = Inputs(rival)
+            name, their_counts = file.name, _count_file_ranks(instances, file)
         p_values = wilcoxon_test(counts, their_counts)  # the test that Ji et al. use
-        report["against"] = _comparison(ours, _System(rival.name, Units([their_counts]))) | {
+        comparison = _comparison(ours, _System(name, Units([their_counts]))) | {
             "test": "wilcoxon",
             "p_values": {key: float(f"{p:.4g}") for key, p in p_values.items()},
         }
+        report["against"] = _with_verdict(comparison, telling)
     return report
+
+
+def _open_rival(against: ModelChoice | Input) -> Model | Input:
+    """The model that is meant, or else the predictions. A model's name wins over a file's."""
+    if isinstance(against, Model):
+        return against
+    if not isinstance(against, str | os.PathLike) or against == "-":
+        return against
+    names, path = [*SHIPPED, *RULES], Path(against)
+    # A model folder that has lost its config is still told what it lacks.
+    if against in names or os.path.isfile(path / CONFIG) or any(path.glob("*.safetensors")):
+        return load_model(against)
+    if not os.path.exists(against):
+        raise ReplyGraphError(
+            f"{os.fspath(against)}: no such model folder or file of predictions, "
+            f"and not one of: {', '.join(names)}"
+        )
+    return against
+
+
+def _telling_scores(gold: Sequence[LabelledChannel]) -> list[str]:
+    """The scores by which to judge, the more telling first.
+
+    Threads tell little if few labels have one, or if each channel is one, as a forum's post is.
+    """
+    threads = [
+        each.gold_threads[np.isin(each.scored, written_positions(each.messages))] for each in gold
+    ]
+    has_several = any(len(np.unique(own[own != NEVER])) > 1 for own in threads)
+    known = np.concatenate([each.gold_threads != NEVER for each in gold])
+    order = ["one_to_one", "parent_accuracy"]
+    return order if has_several and known.mean() >= 0.5 else order[::-1]
 
 
 def _count_model_links(
@@ -131,7 +196,30 @@ def _count_model_links(
     return _System(model.name, units)
 
 
-def _count_file_links(gold: Sequence[LabelledChannel], file: Inputs) -> _System:
+def _count_file_links(channels: Sequence[ReadChannel], given: Input) -> _System:
+    """`given` holds linked messages, whose text is optional, or the IRC corpus's lists of links."""
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    if isinstance(paths, list | tuple) and all(isinstance(p, str | os.PathLike) for p in paths):
+        named = [annotation_files(path) for path in paths]
+        if named and all(named):
+            name = os.fspath(paths[0]) + f" and {len(paths) - 1} more" * (len(paths) > 1)
+            return _count_link_lists(channels, [file for each in named for file in each], name)
+    file = Inputs(given, Options(needs_text=False))
+    if file.sources and all(map(is_link_list, file.sources)):
+        return _count_link_lists(channels, file.sources, file.name)
+    return _count_messages([each.labelled for each in channels if len(each.labelled.scored)], file)
+
+
+def _count_link_lists(
+    channels: Sequence[ReadChannel], sources: Sequence[Source], name: str
+) -> _System:
+    parents = read_link_lists(sources, channels, name)
+    gold = [each.labelled for each in channels if each.labelled.name in parents]
+    counts = [count(each, from_link_list(each, parents[each.name], name)) for each in gold]
+    return _System(name, Units(counts))
+
+
+def _count_messages(gold: Sequence[LabelledChannel], file: Inputs) -> _System:
     messages = [entry.message for entry in assemble(file.entries())]
     channels = positions_by_channel(messages)
     if len(gold) == len(channels) == 1:  # a channel is often named after its file
@@ -179,13 +267,30 @@ def _count_file_ranks(instances: Sequence[Instance], file: Inputs) -> Counts:
     return rank_counts(rows, answers)
 
 
-def _report(inputs: Inputs, sizes: Mapping[str, int], system: _System) -> dict[str, Any]:
-    return {"version": VERSION, "data": inputs.name, **sizes, **_summary(system)}
+def _report(
+    inputs: Inputs, sizes: Mapping[str, int], system: _System, telling: Sequence[str]
+) -> dict[str, Any]:
+    summary = _summary(system)
+    headline = _first_among(telling, summary["scores"])
+    return {"version": VERSION, "data": inputs.name, **sizes, **summary, "headline": headline}
 
 
 def _summary(system: _System) -> dict[str, Any]:
     estimates = intervals(system.units)
-    return {"model": system.name, "scores": _values(estimates), "intervals": _bounds(estimates)}
+    summary = {"model": system.name, "scores": _values(estimates), "intervals": _bounds(estimates)}
+    rows = [_confidence_row(each) for each in by_confidence(system.units)]
+    return {**summary, "by_confidence": rows} if rows else summary
+
+
+def _confidence_row(kept: Kept) -> dict[str, Any]:
+    precision = kept.precision
+    return {
+        "min_confidence": kept.threshold,
+        "links": kept.links,
+        "kept": _round(kept.share),
+        "precision": precision and _round(precision.value),
+        "interval": precision and [_round(precision.low), _round(precision.high)],
+    }
 
 
 def _comparison(ours: _System, theirs: _System) -> dict[str, Any]:
@@ -198,6 +303,18 @@ def _comparison(ours: _System, theirs: _System) -> dict[str, Any]:
         "difference_intervals": _bounds(differences),
         "p_values": {key: _round(p) for key, (_, p) in test.items()},
     }
+
+
+def _with_verdict(comparison: Mapping[str, Any], telling: Sequence[str]) -> dict[str, Any]:
+    """Whether ours is better, by the most telling score that both systems have."""
+    headline, verdict = _first_among(telling, comparison["differences"]), "unclear"
+    if headline and comparison["p_values"][headline] < _SIGNIFICANCE:
+        verdict = "better" if comparison["differences"][headline] > 0 else "worse"
+    return {**comparison, "headline": headline, "verdict": verdict}
+
+
+def _first_among(names: Sequence[str], allowed: Collection[str]) -> str | None:
+    return next((name for name in names if name in allowed), None)
 
 
 def _values(estimates: Mapping[str, Estimate]) -> dict[str, float]:

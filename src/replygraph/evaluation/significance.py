@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from replygraph.evaluation.metrics import Counts, Values, allowed_scores, scores
+from replygraph.evaluation.metrics import (
+    THRESHOLDS,
+    Counts,
+    Values,
+    allowed_scores,
+    at_threshold,
+    scores,
+)
 
 _RESAMPLES = 1000
 _BATCH = 50  # resamples drawn at once, which bounds the memory
@@ -25,6 +32,15 @@ class Estimate(NamedTuple):
     high: float
 
 
+class Kept(NamedTuple):
+    """The links that reach a threshold of confidence. Where none does, they have no precision."""
+
+    threshold: float
+    links: int
+    share: float
+    precision: Estimate | None
+
+
 class Units:
     """One system's counts, summed by unit: `table` is (units, counts)."""
 
@@ -37,14 +53,21 @@ class Units:
 
     def scores(self, totals: Values) -> dict[str, Values]:
         """The scores of (samples, counts) totals."""
-        return scores(dict(zip(self.names, totals.T, strict=True)))
+        return scores(self.named(totals))
+
+    def named(self, totals: Values) -> dict[str, Values]:
+        return dict(zip(self.names, totals.T, strict=True))
 
     def observed(self) -> dict[str, float]:
         """The scores that the labels allow."""
         return allowed_scores(dict(zip(self.names, self.table.sum(axis=0), strict=True)))
 
     def resampled(self) -> dict[str, Values]:
-        """The scores of each bootstrap sample.
+        """The scores of each bootstrap sample."""
+        return self.scores(self.resampled_totals())
+
+    def resampled_totals(self) -> Values:
+        """The (samples, counts) totals of the bootstrap samples.
 
         The draws depend only on the number of units, so two systems get the same ones.
         """
@@ -54,13 +77,28 @@ class Units:
             random.multinomial(units, chances, _BATCH) @ self.table
             for _ in range(_RESAMPLES // _BATCH)
         ]
-        return self.scores(np.concatenate(totals))
+        return np.concatenate(totals)
 
 
 def intervals(units: Units) -> dict[str, Estimate]:
     """Each score with its bootstrap interval."""
     samples = units.resampled()
     return {name: _estimate(value, samples[name]) for name, value in units.observed().items()}
+
+
+def by_confidence(units: Units) -> list[Kept]:
+    """What each threshold keeps. Empty for a system that gives no confidences."""
+    totals = units.named(units.table.sum(axis=0))
+    if not totals.get("with_confidence"):
+        return []
+    samples = units.named(units.resampled_totals())
+    rows = []
+    for threshold in THRESHOLDS:
+        links = int(totals[f"kept_{threshold}"])
+        share, precision = map(float, at_threshold(totals, threshold))
+        estimate = _estimate(precision, at_threshold(samples, threshold)[1]) if links else None
+        rows.append(Kept(threshold, links, share, estimate))
+    return rows
 
 
 def paired_test(ours: Units, theirs: Units) -> dict[str, tuple[Estimate, float]]:
