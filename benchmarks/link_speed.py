@@ -1,4 +1,4 @@
-"""Time `replygraph link` and each of its stages, beside the sentence encoder alone.
+"""Time `replygraph link` and each of its stages.
 
     python benchmarks/link_speed.py FOLDER_OF_LOGS [--messages 100000] [--masked DIR | --no-masked]
 
@@ -16,6 +16,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
@@ -23,15 +24,13 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
 from common import measure, print_table, write_archive
 
 import replygraph
-from replygraph.encoders import ENCODERS, Encoder
 from replygraph.linking.channel import link_channel
 from replygraph.runtime import at_most_threads
 from replygraph.writers.jsonl import lines_of
 
-STAGES = ("read", "features", "encoder", "network", "decode", "write")
+STAGES = ("read", "features", "network", "encoder", "head", "decode", "write")
 MODELS = ("fast", "default")
-_ROUNDS = 3
-_SAMPLE = 10_560  # messages for the stages
+_SAMPLE = 3520  # messages for the stages
 _MASKED_SAMPLE = 2000
 _SHORT_LOG, _SHORT_RUNS = 100, 9
 
@@ -43,32 +42,16 @@ class _Run(NamedTuple):
     size: int
 
 
-def encoder_speed(file: Path) -> float:
-    """Messages a second: tokenizing and encoding, on two threads, in batches of one length."""
-    texts = [message.text for message in replygraph.read(file)]
-    encoder = Encoder.from_hub(ENCODERS["minilm"])
-    started = time.perf_counter()
-    with at_most_threads(2):
-        encoder.encode(texts)
-    return len(texts) / (time.perf_counter() - started)
-
-
-def end_to_end(runs: Sequence[_Run], output: Path) -> Iterator[list[str]]:
-    """Medians. The encoder gets the messages of the first run, since their lengths set its speed.
-
-    All take turns, so that a slow spell of the machine does not fall on one alone.
-    """
-    limits, costs = [], []
-    for _ in range(_ROUNDS):
-        limits.append(encoder_speed(runs[0].file))
-        costs.append([measure("link", r.file, "--model", r.model, "-o", output) for r in runs])
-    limit = statistics.median(limits)
-    yield ["The encoder alone", f"{runs[0].size:,}", f"{limit:,.0f}", "1", ""]
+def end_to_end(runs: Sequence[_Run], output: Path, rounds: int) -> Iterator[list[str]]:
+    """Medians. All take turns, so that a slow spell of the machine does not fall on one alone."""
+    costs = [
+        [measure("link", run.file, "--model", run.model, "-o", output) for run in runs]
+        for _ in range(rounds)
+    ]
     for run, own in zip(runs, zip(*costs, strict=True), strict=True):
         speed = run.size / statistics.median(cost.seconds for cost in own)
         peak = max(cost.megabytes for cost in own)
-        cells = f"{run.size:,}", f"{speed:,.0f}", f"{speed / limit:.2f}", f"{peak:,.0f}"
-        yield [f"`{run.title}`", *cells]
+        yield [f"`{run.title}`", f"{run.size:,}", f"{speed:,.0f}", f"{peak:,.0f}"]
 
 
 def stage_microseconds(file: Path, name: str) -> list[float]:
@@ -80,17 +63,19 @@ def stage_microseconds(file: Path, name: str) -> list[float]:
     spent: Counter[str] = Counter()
 
     def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        def run(*arguments: Any) -> Any:
+        def run(*arguments: Any, **options: Any) -> Any:
             started, inside = time.perf_counter(), spent.total()
-            result = function(*arguments)
+            result = function(*arguments, **options)
             spent[stage] += time.perf_counter() - started - (spent.total() - inside)
             return result
 
         return run
 
     model: Any = replygraph.load_model(name)
-    if encoder := model.featurizer.encoder:
-        encoder.encode = timed("encoder", encoder.encode)
+    if matcher := model.matcher:
+        model.matcher = SimpleNamespace(
+            read=timed("encoder", matcher.read), scores=timed("head", matcher.scores)
+        )
     model.network = timed("network", model.network)
     model.score_all = timed("features", model.score_all)
     with at_most_threads(1):
@@ -122,6 +107,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("logs", help="a folder of the IRC corpus, or any one input")
     parser.add_argument("--messages", type=int, default=100_000)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--masked", type=Path, help="a masked-transformer's folder")
     parser.add_argument("--no-masked", action="store_true")
     arguments = parser.parse_args()
@@ -138,8 +124,8 @@ def main() -> None:
         if not arguments.no_masked:
             masked = arguments.masked or trained_masked(arguments.logs, folder / "masked")
             runs.append(_Run("masked-transformer", masked, archive(_MASKED_SAMPLE), _MASKED_SAMPLE))
-        header = ["", "Messages", "A second", "Times the encoder", "Peak MB"]
-        print_table(header, end_to_end(runs, folder / "out"))
+        header = ["", "Messages", "A second", "Peak MB"]
+        print_table(header, end_to_end(runs, folder / "out", arguments.rounds))
         sample = archive(min(_SAMPLE, arguments.messages))
         print_table(
             ["µs for a message", *map(str.capitalize, STAGES)],

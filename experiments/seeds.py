@@ -11,8 +11,8 @@ import argparse
 from pathlib import Path
 
 import replygraph
-from experiments.communities import Runs
 from experiments.tables import markdown, mean_and_deviation
+from recipes.rebuild import train
 from replygraph.evaluation.metrics import TITLES
 
 SEEDS = (0, 1, 2)
@@ -22,8 +22,7 @@ SCORES = ("link_f", "vi", "one_to_one", "conversation_f")
 def scores_of(recipe: Path, data: Path, seed: int, split: str) -> list[float]:
     folder = Path("runs") / f"{recipe.stem}-{seed}"
     if not (folder / "config.json").exists():
-        train, dev = (Runs(data, folder).files(part) for part in ("train", "dev"))
-        replygraph.train(train, dev=dev, config=recipe, seed=seed, output=folder, progress=True)
+        train(recipe, data, folder, seed)
     scores = replygraph.evaluate(data / "irc" / "ubuntu" / split, model=folder)["scores"]
     return [scores[name] for name in SCORES]
 

@@ -2,14 +2,15 @@ import os
 import shutil
 
 import pytest
-from helpers import SHARED, save
+from helpers import ROOT, SHARED, save
 from hypothesis import settings
 from pages import DESKTOP, Browser
 from playwright.sync_api import sync_playwright
 
 import replygraph
 from replygraph.api import convert
-from replygraph.encoders import EncoderUnavailableError
+from replygraph.encoders import ENCODERS, Encoder, EncoderUnavailableError
+from replygraph.models.registry import model_path
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
@@ -28,12 +29,28 @@ def fast():
 
 @pytest.fixture(scope="session")
 def default():
+    return replygraph.load_model("default")
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    """The English sentence encoder, which `ranker` and some stored folders download."""
     try:
-        return replygraph.load_model("default")
+        return Encoder.from_hub(ENCODERS["minilm"])
     except EncoderUnavailableError as error:
         if os.environ.get("CI"):
             raise
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def with_encoder(tmp_path_factory):
+    """The folder of the first release's `default`. Its token table is still that of `fast`."""
+    folder = tmp_path_factory.mktemp("stored") / "model-v1-encoder"
+    shutil.copytree(ROOT / "tests" / "stored" / folder.name, folder)
+    for file in ("tokenizer.json", "tokens.safetensors"):
+        shutil.copy(model_path("fast") / file, folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -26,9 +26,7 @@ def invoke(*arguments, stdin=b"", cwd="."):
         "stdout": io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", write_through=True),
         "stderr": io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True),
     }
-    # An encoder that a refused command had begun to open would be handed to some later test.
-    no_early_encoder = mock.patch("replygraph.encoders.open_early")
-    with mock.patch.multiple(sys, **streams), contextlib.chdir(cwd), no_early_encoder:
+    with mock.patch.multiple(sys, **streams), contextlib.chdir(cwd):
         status = run_command(arguments)
     stdout, stderr = (streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr"))
     return subprocess.CompletedProcess(arguments, status, stdout, stderr)

@@ -1,6 +1,7 @@
 import json
 import random
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,8 +13,9 @@ from replygraph.evaluation.labels import from_messages
 from replygraph.evaluation.metrics import count
 from replygraph.evaluation.predictions import Prediction
 from replygraph.evaluation.significance import Units
+from replygraph.models.registry import model_path
 from replygraph.models.soft_ancestor.train import adapting
-from replygraph.models.soft_ancestor.train.adapting import Start, judge
+from replygraph.models.soft_ancestor.train.adapting import Start, compare
 from replygraph.readers.inputs import Inputs, Selection
 
 STORED = ROOT / "tests" / "stored"
@@ -65,9 +67,36 @@ def test_a_folder_of_an_earlier_release_adapts_and_a_useless_run_is_called_so(tm
     )
     assert "The new model is no better than" in caplog.text
     assert "no better" in (tmp_path / "mine" / "README.md").read_text()
-    chat = unlabelled(interleaved(40))
-    old, new = (replygraph.link(chat, model=each) for each in (STORED / "model-v1", model))
-    assert [m.reply_to for m in old] == [m.reply_to for m in new]
+    assert model.source.checksum == replygraph.load_model(STORED / "model-v1").source.checksum
+
+
+def test_weights_that_fine_tuning_harms_are_not_kept(tmp_path, fast):
+    (tmp_path / "wild.toml").write_text("learning_rate = 0.5\nepochs = 1\n")
+    own_links = replygraph.link(unlabelled(interleaved(300)), model=fast)
+    labels = [replace(message, inferred=None, thread=None) for message in own_links]
+    replygraph.train(
+        labels, from_model="fast", config=tmp_path / "wild.toml", output=tmp_path / "m"
+    )
+    assert "keeps the weights of 'fast'" in (tmp_path / "m" / "README.md").read_text()
+    for file in ("network.onnx", "live.onnx"):
+        assert (tmp_path / "m" / file).read_bytes() == (model_path("fast") / file).read_bytes()
+
+
+def test_a_few_labels_move_only_the_calibration_and_the_matcher_stays(tmp_path, default):
+    # Two in three start a thread here, though these words usually answer something.
+    words = ["yes", "me too", "thanks", "why?", "it works for me", "no"]
+    lines = [
+        {"author": f"p{n % 5}", "text": words[n % 6], "time": 40 * n, "reply_to": []}
+        for n in range(200)
+    ]
+    for n in range(3, 200, 3):
+        lines[n]["reply_to"] = [n - 1]
+    model = replygraph.train(lines, from_model="default", output=tmp_path / "mine")
+    assert model.calibration.start_lean > default.calibration.start_lean + 0.5
+    assert model.open_live().calibration.start_lean > default.open_live().calibration.start_lean
+    for file in ("network.onnx", "matcher-encoder.onnx"):
+        ours, theirs = (folder / file for folder in (tmp_path / "mine", model_path("default")))
+        assert ours.read_bytes() == theirs.read_bytes()
 
 
 def split_of(messages, tmp_path):
@@ -96,9 +125,14 @@ def test_a_large_export_is_cut_to_its_latest_messages(tmp_path, monkeypatch, cap
 
 @pytest.mark.parametrize(
     ("right", "words"),
-    [(90, "is better than"), (52, "may be chance"), (50, "Keep using"), (20, "Keep using")],
+    [
+        (90, "is better than"),
+        (52, "may be chance"),
+        (50, "keeps the weights"),
+        (20, "keeps the weights"),
+    ],
 )
-def test_only_a_gain_beyond_chance_is_called_better(tmp_path, right, words):
+def test_only_a_gain_beyond_chance_is_called_better(right, words):
     lines = [{"text": "", "reply_to": [0] if n else None} for n in range(101)]
     held = from_messages(list(replygraph.read(lines)))
 
@@ -106,8 +140,7 @@ def test_only_a_gain_beyond_chance_is_called_better(tmp_path, right, words):
         parents = [(0,) if n <= hits else (n,) for n in range(101)]
         return Units([count(held, Prediction(parents, np.arange(101), None))])
 
-    start = Start.open("fast", tmp_path / "mine")
-    outcome = judge(start, [held], units(50), units(right))
+    outcome = compare("fast", [held], units(50), units(right))
     assert outcome.lines == [f"Parent accuracy: 50.0 before, {right}.0 after."]
     assert words in outcome.verdict
     assert outcome.is_better == (right == 90)

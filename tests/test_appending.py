@@ -30,7 +30,7 @@ def drifting_chat(count, draw):
     return messages
 
 
-@pytest.mark.usefixtures("default")
+@pytest.mark.usefixtures("encoder")
 @pytest.mark.parametrize(
     ("name", "count", "seeds"), [("fast", 1200, 3), ("default", 800, 1), ("ranker", 290, 1)]
 )

@@ -56,8 +56,9 @@ def test_comments_find_their_post_hundreds_of_messages_up(model):
     assert sum(message.reply_to == ("0",) for message in late) > 0.8 * len(late)
 
 
+@pytest.mark.usefixtures("encoder")
 @pytest.mark.parametrize("language", CHATS)
-def test_the_english_encoder_reads_only_english(default, language):
-    featurizer = default.featurizer
+def test_the_english_encoder_reads_only_english(with_encoder, language):
+    featurizer = replygraph.load_model(with_encoder).featurizer
     transcript = featurizer.transcribe(list(replygraph.read(labelled(CHATS[language]))))
     assert featurizer.featurize(transcript).embeddings.sentence.any() == (language == "en")

@@ -39,7 +39,6 @@ def test_the_readme_lists_every_page():
     )
 
 
-@pytest.mark.usefixtures("default")
 def test_the_readme_shows_what_the_example_prints():
     shown = re.findall(r"^\d\d:\d\d . .*", text_of("README.md"), re.MULTILINE)
     printed = invoke("link", EXAMPLE, "--to", "tree").stdout.splitlines()

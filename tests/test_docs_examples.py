@@ -88,7 +88,7 @@ def inputs():
 
 
 @pytest.fixture
-def clone(default, inputs, tmp_path, monkeypatch):
+def clone(encoder, inputs, tmp_path, monkeypatch):
     shutil.copytree(EXAMPLE.parent, tmp_path / "examples")
     monkeypatch.chdir(save(tmp_path, inputs))
     monkeypatch.setattr("webbrowser.open", lambda address: True)

@@ -10,14 +10,12 @@ from helpers import forum, interleaved
 from replygraph import read
 from replygraph.evaluation.labels import from_messages
 from replygraph.messages import positions_by_channel
-from replygraph.models.base import Model, Scores
 from replygraph.models.soft_ancestor.train import augmentation
 from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.data import Visibility, prepare
 from replygraph.models.soft_ancestor.train.examples import Examples, packed
 from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
 from replygraph.models.soft_ancestor.train.task import (
-    fit_temperature,
     partial_label_loss,
     to_tensors,
 )
@@ -61,6 +59,26 @@ def test_a_remixed_channel_keeps_each_reply_with_its_parent(seed):
         assert made.threads[parent] == made.threads[at]
         assert message.text.split()[-1] in made.messages[parent].text + "?"
         assert (made.messages[parent].author == message.author) == (parent == at)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_crowd_keeps_each_reply_with_its_parent_and_puts_it_further_back(seed):
+    pairs = [
+        {
+            "author": f"p{n % 7}",
+            "text": f"item{n // 2}",
+            "time": 9 * n,
+            "reply_to": [n - 1][: n % 2],
+        }
+        for n in range(400)
+    ]
+    _, (stretch,) = prepared(labelled(pairs))
+    windows = ((stretch, np.arange(start, start + 100)) for start in range(0, 400, 100))
+    made = augmentation.as_crowd(windows, 100, np.random.default_rng(seed)).channel
+    replies = [(at, parent) for at, (parent,) in enumerate(made.parents) if parent != at]
+    assert len(replies) > 40
+    assert all(made.messages[at].text == made.messages[parent].text for at, parent in replies)
+    assert np.mean([at - parent for at, parent in replies]) > 2
 
 
 def test_a_long_post_is_one_tree_under_one_opener():
@@ -107,7 +125,7 @@ def test_the_vocabulary_prefers_words_that_communities_share():
 def test_clicks_that_favour_far_parents_teach_the_true_share_of_near_ones():
     # Two in three answer the previous message, but only a quarter as many of those click.
     gold = torch.tensor([[0, 1, 0], [0, 0, 1], [0, 0, 1]], dtype=torch.bool)
-    visibility = torch.from_numpy(Visibility(previous=0.25).of(np.array([0, 1, 30])))
+    visibility = torch.from_numpy(Visibility(previous=0.25).of(np.array([0, 1, 30]), False))
     logits = torch.zeros(3, requires_grad=True)
     optimiser = torch.optim.Adam([logits], 0.1)
     for _ in range(200):
@@ -116,6 +134,19 @@ def test_clicks_that_favour_far_parents_teach_the_true_share_of_near_ones():
         partial_label_loss(rounds, gold, torch.zeros_like(gold), 1, visibility).backward()
         optimiser.step()
     assert logits.softmax(0)[1].item() == pytest.approx(2 / 3, abs=0.02)
+
+
+def test_a_click_says_nothing_against_a_start_and_little_against_ones_own_message():
+    clicks = [
+        {**m, "reply_to": (n % 2 and m["reply_to"]) or None} for n, m in enumerate(interleaved(99))
+    ]
+    _, (stretch,) = prepared(labelled(clicks))
+    example, authors = stretch.example(stretch.span), stretch.featurized.transcript.authors
+    seen = np.exp(example.visibility[-1])
+    is_own = authors[stretch.span[-1] - np.arange(18)] == authors[stretch.span[-1]]
+    assert seen[0] < 0.01
+    assert is_own[1:].any()
+    assert seen[1:18][is_own[1:]].max() <= 0.1 < seen[1:18][~is_own[1:]].min()
 
 
 def test_only_sparse_links_count_as_clicks_unless_the_settings_say_otherwise():
@@ -128,21 +159,6 @@ def test_only_sparse_links_count_as_clicks_unless_the_settings_say_otherwise():
     _, stretches = prepared(channels, not_clicks=config.not_clicks)
     assert [stretch.visibility for stretch in stretches] == [
         Visibility(),
-        Visibility(config.start_visibility, config.click_visibility),
+        Visibility(0.001, config.click_visibility, config.own_visibility),
         Visibility(config.start_visibility),
     ]
-
-
-class NineInTen(Model):
-    name = "sure"
-
-    def score(self, block):
-        candidates = np.column_stack([block.targets - 1, block.targets])
-        return Scores(candidates, np.tile(np.float32([0.9, 0.1]), (len(candidates), 1)))
-
-
-@pytest.mark.parametrize(("one_wrong_in", "temperature"), [(5, 1.58), (10, 1), (20, 0.75)])
-def test_the_temperature_makes_confidence_match_accuracy(one_wrong_in, temperature):
-    lines = [{"text": "", "reply_to": [n - 1] if n % one_wrong_in else []} for n in range(1000)]
-    assert fit_temperature(NineInTen(), labelled(lines)) == pytest.approx(temperature, abs=0.02)
-    assert fit_temperature(NineInTen(), labelled(lines[:100])) is None

@@ -68,7 +68,7 @@ def test_the_persuasion_models_learn_what_sets_winners_apart(tmp_path):
     assert np.mean(persuasion.co_attention_margins(*parts, vectors, 0, tmp_path) > 0) > 0.9
 
 
-@pytest.mark.usefixtures("default")
+@pytest.mark.usefixtures("encoder")
 def test_each_sentence_of_an_argument_gets_a_vector_and_then_z_and_d(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     pairs = [persuasion.Pair("", "Cats are best.", "Dogs guard you. They also fetch.", "No.")]

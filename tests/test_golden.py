@@ -73,9 +73,9 @@ WAYS = {
 }
 NETWORKS = {
     "fast": ["link", "link-long", "stream"],
-    "default": ["link", "link-long", "stream"],
     "ranker": ["rank", "link", "stream"],
     "model-v1": ["link", "link-long", "stream"],
+    "model-v1-encoder": ["link", "link-long", "stream"],
     "model-v1-live": ["link"],
     "model-v1-masked": ["link-years", "stream"],
     "model-v1-tree": ["link"],
@@ -92,21 +92,23 @@ def golden(request):
 
 @pytest.fixture
 def model(request):
-    """The name of a model. The test is skipped if that needs an encoder which cannot be had."""
-    if request.param in ("default", "ranker"):
-        request.getfixturevalue("default")
-    return request.param
+    """A model's folder. The test is skipped if that needs an encoder which cannot be had."""
+    name = request.param
+    if name in ("model-v1-encoder", "ranker"):
+        request.getfixturevalue("encoder")
+    if name == "model-v1-encoder":
+        return request.getfixturevalue("with_encoder")
+    return STORED / name if name.startswith("model-") else shipped_folder(name)
 
 
 loaded = cache(replygraph.load_model)
 
 
 @cache
-def recorded(model, way):
+def recorded(folder, way):
     """The results, and the columns that the networks were fed, with the stand-in encoder."""
-    folder = STORED / model if model.startswith("model-") else shipped_folder(model)
     # `ranker` remembers the encoder's vectors, which would tie one case to another.
-    choice = model if model == "ranker" else loaded(folder)
+    choice = "ranker" if folder.name == "ranker" else loaded(folder)
     with recording() as feeds:
         if way == "stream":
             live = replygraph.Stream(model=choice)
@@ -135,7 +137,7 @@ def scores(instances):
 @pytest.mark.parametrize(("model", "way"), CASES, indirect=["model"])
 def test_the_networks_are_fed_what_they_were(golden, model, way):
     _, found = recorded(model, way)
-    golden.same_table(f"features/{model}.{way}.json", summaries(found), **SUMS)
+    golden.same_table(f"features/{model.name}.{way}.json", summaries(found), **SUMS)
 
 
 # A live network sees nothing after the message that it describes.
@@ -155,8 +157,8 @@ SYSTEM = {"target_is_system", "candidate_is_system"}
     [
         ("fast", "link", set()),
         ("fast", "stream", AHEAD),
-        ("default", "link", set()),
-        ("default", "stream", AHEAD | {"meaning_match_after_target"}),
+        ("model-v1-encoder", "link", set()),
+        ("model-v1-encoder", "stream", AHEAD | {"meaning_match_after_target"}),
         ("ranker", "rank", {"meaning/has_meaning"}),  # 0 only where there is no encoder
         ("model-v1", "link", set()),
         ("model-v1-masked", "link-years", SYSTEM),
@@ -178,7 +180,7 @@ def test_every_feature_that_can_vary_does(model, way, constant):
 def test_a_model_gives_the_results_that_it_gave(golden, model, way):
     results, _ = recorded(model, way)
     rows = scores(results) if way == "rank" else links(results)
-    golden.same_table(f"results/{model}.{way}.json", rows, abs=CONFIDENCE)
+    golden.same_table(f"results/{model.name}.{way}.json", rows, abs=CONFIDENCE)
 
 
 @pytest.mark.parametrize("way", ["link", "stream"])
@@ -188,9 +190,10 @@ def test_a_rule_gives_the_links_that_it_gave(golden, rule, way):
 
 
 @pytest.mark.parametrize("way", ["link", "stream"])
-def test_with_the_real_encoder_default_gives_the_sure_links_that_it_gave(golden, default, way):
-    rows = links(WAYS[way](default))
-    expected = golden.table(f"results/default.{way}.real-encoder.json", rows)
+@pytest.mark.parametrize("model", ["default", "model-v1-encoder"], indirect=True)
+def test_with_its_real_encoder_a_model_gives_the_sure_links_that_it_gave(golden, model, way):
+    rows = links(WAYS[way](loaded(model)))
+    expected = golden.table(f"results/{model.name}.{way}.real-encoder.json", rows)
     assert list(rows) == list(expected)
     for name, (parent, _, confidence) in expected.items():
         assert rows[name][2] == pytest.approx(confidence, abs=ENCODER_CONFIDENCE), name
@@ -199,7 +202,7 @@ def test_with_the_real_encoder_default_gives_the_sure_links_that_it_gave(golden,
         assert [row[1] for row in rows.values()] == [row[1] for row in expected.values()]
 
 
-@pytest.mark.usefixtures("default")
+@pytest.mark.usefixtures("encoder")
 def test_with_the_real_encoder_ranker_gives_the_scores_that_it_gave(golden):
     rows = scores(WAYS["rank"]("ranker"))
     golden.same_table("results/ranker.rank.real-encoder.json", rows, abs=ENCODER_SCORE)
@@ -296,17 +299,17 @@ def test_a_released_folder_gives_the_links_that_the_release_gave(name):
     assert_same_links(link(stored, STORED / f"model-{name}"), stored)
 
 
-@pytest.mark.parametrize("model", ["fast", "default"], indirect=True)
+@pytest.mark.parametrize("model", ["model-v1-encoder"], indirect=True)
 def test_a_released_folder_with_a_token_table_is_fed_what_it_was(golden, model, tmp_path):
-    """Such a folder is too large to store. The release's differed from ours by this key alone."""
-    folder = shutil.copytree(shipped_folder(model), tmp_path / model)
+    """The release's differed from the stored one by this key alone."""
+    folder = shutil.copytree(model, tmp_path / model.name)
     config = json.loads((folder / "config.json").read_text("utf-8"))
     config["features"].pop("stays_put", None)
     (folder / "config.json").write_text(json.dumps(config))
     with recording() as feeds:
         link(long_channel(), folder)
     found = summaries(columns(feeds, feature_names(folder)))
-    golden.same_table(f"features/{model}.link-long.without-stays-put.json", found, **SUMS)
+    golden.same_table(f"features/{model.name}.link-long.without-stays-put.json", found, **SUMS)
 
 
 def test_a_released_state_goes_on_as_it_did_in_the_release():
@@ -317,7 +320,6 @@ def test_a_released_state_goes_on_as_it_did_in_the_release():
     assert_same_links(list(map(restored.add, map(as_it_arrived, stored))), stored)
 
 
-@pytest.mark.usefixtures("default")
 def test_a_released_state_with_the_encoders_vectors_opens_whole(tmp_path):
     restored = replygraph.Stream.load(STORED / "stream-v1-default.json")
     restored.save(tmp_path / "state")

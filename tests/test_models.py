@@ -5,7 +5,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from helpers import EXAMPLE, invoke, records, run
+from helpers import EXAMPLE, invoke, run
 
 import replygraph
 from replygraph import ReplyGraphError, load_model
@@ -75,29 +75,30 @@ def test_a_config_that_is_too_new_or_wrong_is_refused(folder, change, cause):
         load_model(folder)
 
 
-def test_without_the_encoder_only_an_unnamed_model_is_swapped(tmp_path):
+def test_default_needs_no_download_and_a_folder_that_does_is_never_swapped(tmp_path, with_encoder):
     offline = {**os.environ, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     unnamed = run("link", EXAMPLE, env=offline)
-    assert "using the model 'fast'" in unnamed.stderr
-    assert records(unnamed.stdout) == records(invoke("link", EXAMPLE, "--model", "fast").stdout)
-    named = run("link", EXAMPLE, "--model", "default", env=offline)
+    assert (unnamed.stdout, unnamed.stderr) == (
+        invoke("link", EXAMPLE, "--model", "default").stdout,
+        "",
+    )
+    named = run("link", EXAMPLE, "--model", with_encoder, env=offline)
     assert (named.returncode, named.stdout) == (2, "")
     assert "could not be downloaded" in named.stderr
 
 
-@pytest.mark.usefixtures("default")
-def test_a_cached_encoder_needs_no_network(monkeypatch):
+@pytest.mark.usefixtures("encoder")
+def test_a_cached_encoder_needs_no_network(monkeypatch, with_encoder):
     attempts = []
     monkeypatch.setattr(socket.socket, "connect", lambda *a: attempts.append(a))
     monkeypatch.setattr(socket, "getaddrinfo", lambda *a, **k: attempts.append(a))
-    assert len(replygraph.link(EXAMPLE, model="default")) == 18
+    assert len(replygraph.link(EXAMPLE, model=with_encoder)) == 18
     assert not attempts
 
 
-@pytest.mark.usefixtures("default")
-def test_an_encoder_with_another_checksum_is_refused(tmp_path):
-    shipped = Path(replygraph.__file__).parent / "models" / "shipped" / "default"
-    folder = shutil.copytree(shipped, tmp_path / "mine")
+@pytest.mark.usefixtures("encoder")
+def test_an_encoder_with_another_checksum_is_refused(tmp_path, with_encoder):
+    folder = shutil.copytree(with_encoder, tmp_path / "mine")
     edit_config(folder, lambda config: config["encoder"].update(network_sha256="0" * 64))
     with pytest.raises(ReplyGraphError, match="checksum differs"):
         load_model(folder)

@@ -8,7 +8,6 @@ import sys
 import onnxruntime
 import pytest
 from helpers import EXAMPLE, as_lines, records, run, save
-from huggingface_hub import constants
 from servers import LOOPBACK, PATIENCE
 
 import replygraph
@@ -29,9 +28,7 @@ def python(code, environment):
     return subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
 
 
-@pytest.mark.usefixtures("default")
 def test_the_command_the_library_and_a_worker_leave_an_empty_home_empty(fresh, tmp_path):
-    fresh["HF_HUB_CACHE"] = constants.HF_HUB_CACHE
     assert len(records(run("link", EXAMPLE, env=fresh).stdout)) == 18
     python(f"import replygraph; replygraph.link({str(EXAMPLE)!r}, model='fast')", fresh)
     # A Dask worker has its own environment, and meets our code first in a task.
@@ -48,14 +45,14 @@ def test_telemetry_is_off_unless_the_user_has_said_otherwise(fresh):
     assert python(code, fresh | dict.fromkeys(SWITCHES, "0")).split() == ["0", "False"]
 
 
-def test_a_hub_that_never_answers_is_given_up_for_fast(fresh, tmp_path):
+def test_a_hub_that_never_answers_is_given_up(fresh, tmp_path, with_encoder):
     chat = save(tmp_path / "chat.jsonl", as_lines([{"text": "hi"}]))
     with socket.create_server((LOOPBACK, 0)) as silent:
         fresh["HF_ENDPOINT"] = f"http://{LOOPBACK}:{silent.getsockname()[1]}"
         fresh |= {"NO_PROXY": LOOPBACK, "HF_HUB_ETAG_TIMEOUT": "9999"}
-        result = run("link", chat, env=fresh, timeout=PATIENCE)
-    assert "(ReadTimeout); using the model 'fast'" in result.stderr
-    assert len(records(result.stdout)) == 1
+        result = run("link", chat, "--model", with_encoder, env=fresh, timeout=PATIENCE)
+    assert "could not be downloaded from Hugging Face (ReadTimeout)" in result.stderr
+    assert (result.returncode, result.stdout) == (2, "")
 
 
 def test_a_gpu_that_fails_to_load_prints_nothing_among_the_results(monkeypatch, capfd, caplog):

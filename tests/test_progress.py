@@ -141,7 +141,7 @@ def slow_log(clock, monkeypatch, tmp_path):
             return super().score(block)
 
     monkeypatch.setattr(blocks, "BLOCK_TARGETS", 500)
-    monkeypatch.setattr(pipeline, "best_available_model", Slow)
+    monkeypatch.setattr(pipeline, "load_model", lambda _name: Slow())
     monkeypatch.setattr(pipeline, "Progress", partial(Progress, clock=clock))
     return write_jsonl(tmp_path / "log.jsonl", unlabelled(interleaved(2000)))
 

@@ -143,7 +143,13 @@ def test_the_state_is_bounded_and_a_forgotten_channel_repeats_no_id(tmp_path):
     assert int(stream.add({"text": "back", "channel": "busy"}).id) >= 1200
 
 
-def test_a_restored_stream_goes_on_as_if_there_had_been_no_break(default, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["default", "with_encoder"])
+def test_a_restored_stream_goes_on_as_if_there_had_been_no_break(
+    request, name, tmp_path, monkeypatch
+):
+    if name == "with_encoder":
+        request.getfixturevalue("encoder")
+    model = replygraph.load_model(request.getfixturevalue(name))
     # The same proportions as in use: the history holds two contexts and a renewal.
     for module, name, value in (
         (live, "HISTORY", 30),
@@ -157,16 +163,16 @@ def test_a_restored_stream_goes_on_as_if_there_had_been_no_break(default, tmp_pa
         message["text"] = f"{messages[max(index - 9, 0)]['author']}: can you {message['text']}"
     messages[44] |= {"reply_to": ["m41"], "meta": {"half": "\ud83d"}}
     messages[0]["kind"] = "system"
-    stream = Stream(model=default, alternatives=2)
+    stream = Stream(model=model, alternatives=2)
     for start, stop in ((0, 3), (3, 47)):
         added(stream, messages[start:stop])
         stream.save(tmp_path / f"state{stop}")
     rest = added(stream, messages[47:])
-    assert added(Stream.load(tmp_path / "state47", model=default), messages[47:]) == rest
+    assert added(Stream.load(tmp_path / "state47", model=model), messages[47:]) == rest
     assert stream.load(tmp_path / "state3") is stream
     assert added(stream, messages[3:])[-13:] == rest
     state = json.loads((tmp_path / "state47").read_text())
-    state["channels"][0]["memory"][-1][1] = "AAAA"  # a sentence vector, cut short
+    state["channels"][0]["memory"][-1:] = [[46, "AAAA"]]  # a sentence vector, cut short
     (tmp_path / "damaged").write_text(json.dumps(state))
     assert added(stream.load(tmp_path / "damaged"), messages[47:]) == rest
 

@@ -43,8 +43,7 @@ def link(
     and so are the further options.
 
     Links and threads that the input states are kept, unless `ignore_known`. Messages outside
-    `since` and `until` serve as context. With no `model`, `default` is used, or `fast` with a
-    warning where the sentence encoder cannot be had.
+    `since` and `until` serve as context. With no `model`, `default` is used.
 
     An inferred link whose confidence is below `min_confidence` is left unknown. `alternatives`
     lists up to that many runners-up for each link that was not given. A rule can do neither.

@@ -7,7 +7,6 @@ tokenize with `text.subwords`, as does the torch module that fine-tunes an encod
 import hashlib
 import re
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -18,12 +17,12 @@ from numpy.typing import NDArray
 
 from replygraph.arrays import Floats, Indices
 from replygraph.errors import ReplyGraphError, is_out_of_memory, logger
-from replygraph.runtime import in_background, on_all_cores, open_session, side_thread
+from replygraph.runtime import on_all_cores, open_session, side_thread
 from replygraph.text.subwords import Batch, Subwords
 
 _HUB_TIMEOUT_SECONDS = 4
 
-_TABLE_CHARACTERS, _TABLE_SUBWORDS = 500, 128  # the token table reads this much of a text
+_TABLE_CHARACTERS, TABLE_SUBWORDS = 500, 128  # the token table reads this much of a text
 _TABLE_TEXTS_AT_ONCE = 32
 _OPENING_SUBWORDS = 3
 _MIDDLE_LEVEL = 7.5  # of the sixteen levels that half a byte holds
@@ -142,7 +141,7 @@ class TokenTable:
         from safetensors.numpy import load
 
         self.tokenizer, self.table = tokenizer, table
-        self._subwords = Subwords(tokenizer, _TABLE_SUBWORDS)
+        self._subwords = Subwords(tokenizer, TABLE_SUBWORDS)
         arrays = load(table)
         self._levels = arrays["levels"]
         self._steps = arrays["steps"].astype(np.float32)
@@ -199,20 +198,6 @@ def unit_length(vectors: Floats) -> Floats:
 
 
 # Getting an encoder from Hugging Face
-
-_opened_early: dict[EncoderSpec, Future[Encoder]] = {}
-
-
-def open_early(spec: EncoderSpec) -> None:
-    """Start to open a cached encoder, for a command that has imports to do before it needs it."""
-    if all(_cache_path(spec, file).is_file() for file in (spec.tokenizer_file, spec.network_file)):
-        import onnxruntime  # noqa: F401  # here, since a thread would vie with those imports
-
-        _opened_early[spec] = in_background(Encoder.from_hub, spec)
-
-
-def open_in_background(spec: EncoderSpec) -> Future[Encoder]:
-    return _opened_early.pop(spec, None) or in_background(Encoder.from_hub, spec)
 
 
 def require_hub(repository: str, file: str, revision: str | None = None) -> None:

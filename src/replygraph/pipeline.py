@@ -21,7 +21,7 @@ from replygraph.linking.notes import Notes
 from replygraph.linking.previous import ChangedGuesses, Previous, with_previous
 from replygraph.messages import has_inferred_link, positions_by_channel, without_links
 from replygraph.models.base import Model
-from replygraph.models.registry import ModelChoice, best_available_model, load_model
+from replygraph.models.registry import ModelChoice, load_model
 from replygraph.progress import Progress
 from replygraph.readers.inputs import Entry, Input, Inputs, Selection
 from replygraph.readers.order import assemble
@@ -195,7 +195,7 @@ def _with_named_model_loaded(options: LinkOptions) -> LinkOptions:
 
 
 def _load_model(options: LinkOptions) -> Model:
-    model = best_available_model() if options.model is None else load_model(options.model)
+    model = load_model("default" if options.model is None else options.model)
     options.confidence.check_model(model)
     return model
 

@@ -28,7 +28,7 @@ from replygraph.linking.decoding import ConfidenceOptions
 from replygraph.linking.live import LiveChannel
 from replygraph.messages import Message, fill_in, without_links
 from replygraph.models.base import ModelSource
-from replygraph.models.registry import SHIPPED, ModelChoice, best_available_model, load_model
+from replygraph.models.registry import SHIPPED, ModelChoice, load_model
 from replygraph.readers import limits
 from replygraph.readers.columns import RecordReader, from_record
 from replygraph.readers.dates import settled
@@ -136,7 +136,7 @@ class Stream:
                 f"not {max_messages!r:.40}"
             )
         self._date_order = Options(date_order=date_order).date_order
-        self._model = best_available_model() if model is None else load_model(model)
+        self._model = load_model("default" if model is None else model)
         self._confidence.check_model(self._model)
         self._ignore_known, self._max_messages = ignore_known, max_messages
         self._records, self._lock = RecordReader(), threading.RLock()

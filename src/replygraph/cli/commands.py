@@ -129,10 +129,6 @@ def link(
         return
     if state is not None:
         raise ReplyGraphError("--state goes with --stream")
-    from replygraph import encoders
-
-    if model in (None, "default"):
-        encoders.open_early(encoders.ENCODERS["minilm"])
     from replygraph.pipeline import LinkOptions, link_to_output
 
     destination = checked_output(inputs, output, to, chunk_size=chunk_size)
@@ -216,13 +212,14 @@ def evaluate(
         Option(metavar="NAME|DIR|FILE", help="A second model, or predictions, for a paired test."),
     ] = None,
     as_json: Annotated[bool, flag("--json", help="Print JSON.")] = False,
+    quiet: Quiet = False,
     **reading: Any,
 ) -> None:
     """Hide the known replies, and score how well a model and simple rules find them."""
     from replygraph.cli.report import print_report
 
     report = replygraph.evaluate(
-        inputs, model=model, predictions=predictions, against=against, progress=True, **reading
+        inputs, model=model, predictions=predictions, against=against, progress=not quiet, **reading
     )
     if as_json:
         print(json.dumps(report, indent=2))

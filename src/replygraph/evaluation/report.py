@@ -39,7 +39,7 @@ from replygraph.models.folder import CONFIG
 from replygraph.models.ranking import rank_instances
 from replygraph.models.registry import SHIPPED, ModelChoice, load_model, shipped_ranker
 from replygraph.models.rules import RULES
-from replygraph.progress import LONG_INPUT, Progress
+from replygraph.progress import Progress
 from replygraph.readers.inputs import Input, Inputs, Selection
 from replygraph.readers.instances import read_instances
 from replygraph.readers.options import Options
@@ -191,7 +191,7 @@ def _count_model_links(
             seen[0].name,
         )
     total = sum(len(each.messages) for each in gold)
-    with progress.task(f"Linking with {model.name}", total, least=LONG_INPUT) as advance:
+    with progress.linking(model.name, total) as advance:
         units = Units([count(each, predict(each, model, advance)) for each in gold])
     return _System(model.name, units)
 

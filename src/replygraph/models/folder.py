@@ -13,7 +13,9 @@ import msgspec
 from replygraph.errors import ReplyGraphError
 from replygraph.runtime import open_session
 
-_FORMAT_VERSION = 1
+# Version 2 has what a release that knows only 1 would silently ignore: a matcher, candidates by
+# meaning, and a lean toward starts. Architectures that need none of it still write 1.
+FORMAT_VERSION = 2
 
 # Every folder has these.
 CONFIG = "config.json"
@@ -35,6 +37,7 @@ class ModelConfig:
     `settings` are those of the training run. `files` has the SHA-256 of each file by name.
     """
 
+    format_version: int = 1
     architecture: str
     features: Mapping[str, Any]
     encoder: Any
@@ -43,7 +46,7 @@ class ModelConfig:
 
     def to_json(self) -> bytes:
         """The checksum of these bytes identifies the model, as in the state of a stream."""
-        return json.dumps({"format_version": _FORMAT_VERSION, **asdict(self)}, indent=2).encode()
+        return json.dumps(asdict(self), indent=2).encode()
 
 
 def checksum(content: bytes) -> str:
@@ -61,9 +64,10 @@ class ModelFolder:
             )
         with self.parsing():
             stored = json.loads(self._content(CONFIG))
-            if int(stored["format_version"]) > _FORMAT_VERSION:
+            if int(stored["format_version"]) > FORMAT_VERSION:
                 raise self.too_new(f"format version {stored['format_version']}")
             self.config = ModelConfig(
+                format_version=max(int(stored["format_version"]), 1),
                 architecture=str(stored["architecture"]),
                 features=dict(stored["features"]),
                 encoder=stored["encoder"],

@@ -7,8 +7,7 @@ from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
-from replygraph.encoders import EncoderUnavailableError
-from replygraph.errors import ReplyGraphError, logger
+from replygraph.errors import ReplyGraphError
 from replygraph.models import ARCHITECTURES
 from replygraph.models.base import Model, ModelSource
 from replygraph.models.folder import CONFIG, FINGERPRINTS, ModelFolder, checksum
@@ -82,15 +81,6 @@ def _from_folder(name: str, path: Path) -> Model:
     loaded.source = ModelSource(place, checksum(folder.config.to_json()))
     loaded.fingerprints = frozenset(json.loads(folder.read(FINGERPRINTS)))
     return loaded
-
-
-def best_available_model() -> Model:
-    """For a user who named no model. One that was named is never swapped."""
-    try:
-        return load_model("default")
-    except EncoderUnavailableError as error:
-        logger.warning("%s; using the model 'fast', which needs no encoder", error)
-        return load_model("fast")
 
 
 def shipped_ranker() -> Model:

@@ -20,24 +20,26 @@ from replygraph.models.folder import (
 )
 from replygraph.version import VERSION
 
-_SECOND_CHECKPOINT = "checkpoint-unfrozen.safetensors"
-
 
 class Destination:
     """The folder to train into: a new or empty one, a model's, or that of an unfinished run.
 
-    A model in it stays usable until the new one is ready. Training in two stages keeps a
+    A model in it stays usable until the new one is ready. Training in stages keeps a
     checkpoint for each.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.checkpoint = path / CHECKPOINT
-        self.second_checkpoint = path / _SECOND_CHECKPOINT
+        self.second_checkpoint = self.checkpoint_of("unfrozen")
         if os.path.exists(path) and not (path.is_dir() and self._may_be_written()):
             raise ReplyGraphError(
                 f"{path}: it exists and is not a model folder; name a new or an empty folder"
             )
+
+    def checkpoint_of(self, stage: str) -> Path:
+        """For a stage after the first."""
+        return self.checkpoint.with_stem(f"{self.checkpoint.stem}-{stage}")
 
     def _may_be_written(self) -> bool:
         with suppress(OSError, ValueError, TypeError):
@@ -65,7 +67,8 @@ class Destination:
                 stream = stack.enter_context(atomic_file(self.path / name))
                 stream.write(content)
                 stream.flush()
-        for file in (*outdated, self.second_checkpoint, self.checkpoint):
+        later_stages = list(self.path.glob(self.checkpoint_of("*").name))
+        for file in (*outdated, *later_stages, self.checkpoint):
             file.unlink(missing_ok=True)
 
     def _model_files(self) -> list[str]:

@@ -47,7 +47,8 @@ class Schedule:
     epoch). `adam` has its usual settings: no cycle, clipping or weight decay.
 
     `averaging` is the decay of the weights' moving average. No epoch before `least_epochs` is
-    kept. `rate_key` is the setting that the user is told to lower if training diverges.
+    kept. `rate_key` is the setting that the user is told to lower if training diverges. With
+    `adamw`, weights whose names begin with a key of `rate_factors` learn that much faster.
     """
 
     seed: int
@@ -60,6 +61,7 @@ class Schedule:
     rate_decay: float = 0.0
     least_epochs: int = 1
     rate_key: str = "learning_rate"
+    rate_factors: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, config: Settings) -> "Schedule":
@@ -215,12 +217,16 @@ def _make_optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optim
         return torch.optim.SGD(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
     if schedule.optimiser == "adam":
         return torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
-    matrices = [each for each in network.parameters() if each.ndim == 2]
-    others = [each for each in network.parameters() if each.ndim != 2]
-    groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0.0}]
-    return torch.optim.AdamW(
-        groups, betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True
-    )
+    kinds: dict[tuple[float, float], list[Tensor]] = {}
+    for name, each in network.named_parameters():
+        factors = (n for start, n in schedule.rate_factors.items() if name.startswith(start))
+        decay = schedule.weight_decay if each.ndim == 2 else 0.0
+        kinds.setdefault((next(factors, 1.0), decay), []).append(each)
+    groups: list[dict[str, Any]] = [
+        {"params": own, "rate_factor": factor, "weight_decay": decay}
+        for (factor, decay), own in kinds.items()
+    ]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
 
 def _train_epoch(state: _State, task: Task, schedule: Schedule, progress: Progress) -> float:
@@ -242,8 +248,9 @@ def _train_epoch(state: _State, task: Task, schedule: Schedule, progress: Progre
             state.optimiser.zero_grad()
             loss.backward()
             if schedule.optimiser != "adam":
+                rate = schedule.learning_rate * _rate_factor(schedule, step, task.steps)
                 for group in state.optimiser.param_groups:
-                    group["lr"] = schedule.learning_rate * _rate_factor(schedule, step, task.steps)
+                    group["lr"] = rate * group.get("rate_factor", 1)
                 max_norm = _MAX_GRADIENT_NORM[schedule.optimiser]
                 nn.utils.clip_grad_norm_(parameters, max_norm, foreach=True)
             state.optimiser.step()

@@ -37,6 +37,7 @@ STEP, MARGIN_AFTER = 144, 16
 _MOST_PADDING = 24  # subwords; they cost about as much as one more batch
 
 _TIED_MESSAGES = 5  # of each kind of tie, this many latest messages may be candidates
+_LIKENESS_DECAY = 0.2  # a message e times as far back must have a cosine this much higher
 # A candidate's distance and its priority are sorted as one integer, with this many bits for each.
 _BITS = 30
 _TOO_FAR = (1 << _BITS) - 1
@@ -56,13 +57,15 @@ class FeatureSpec:
     pair_features: tuple[str, ...]
     candidates: int
     recent_candidates: int
+    similar_candidates: int = 0
     opener_is_candidate: bool = False
     any_script: bool = False
     encodes_only_english: bool = False
     stays_put: bool = False  # no result rests on what is written much later; see `Transcript`
 
     def __post_init__(self) -> None:
-        if not 0 < self.recent_candidates < self.candidates <= LOOK_BACK:
+        in_order = 0 < self.recent_candidates < self.candidates <= LOOK_BACK
+        if not in_order or not 0 <= self.similar_candidates <= LOOK_BACK:
             raise ValueError("its numbers of candidates are out of range")
 
 
@@ -194,7 +197,28 @@ class Featurized:
             count=self._spec.candidates,
             recent=self._spec.recent_candidates,
             opener=self._spec.opener_is_candidate,
+            similar=self._most_similar(rows),
         )
+
+    def _most_similar(self, rows: Indices) -> Indices | None:
+        """Beyond the recent messages, those most like each row in meaning, the best first."""
+        spec = self._spec
+        if not spec.similar_candidates or self.embeddings.tokens is None:
+            return None
+        earlier = np.arange(max(rows[0] - LOOK_BACK, 0), rows[-1] + 1)
+        vectors = self._dense_vectors["gist"]
+        likeness = vectors[rows] @ vectors[earlier].T
+        distances = rows[:, None] - earlier
+        reach = np.minimum(rows - self.transcript.first[rows], LOOK_BACK - 1)[:, None]
+        likeness -= _LIKENESS_DECAY * np.log(np.maximum(distances, 1), dtype=np.float32)
+        likeness[(distances <= spec.recent_candidates) | (distances > reach)] = -np.inf
+        found = np.empty((len(rows), spec.similar_candidates), np.int64)
+        each = np.arange(len(rows))
+        for column in found.T:
+            best = likeness.argmax(axis=1)
+            column[:] = np.where(likeness[each, best] > -np.inf, earlier[best], NEVER)
+            likeness[each, best] = -np.inf
+        return found
 
     def inputs(self, rows: Indices, candidates: Indices, allowed: NDArray[np.bool_]) -> Inputs:
         """The network's inputs for these consecutive rows, as one window."""
@@ -306,12 +330,13 @@ def choose_candidates(
     count: int,
     recent: int,
     opener: bool = False,
+    similar: Indices | None = None,
 ) -> Indices:
     """Shape (rows, count): the message itself, then earlier ones, the nearest first, then NEVER.
 
     The `recent` latest messages are always in. The other places go to older messages that the
-    author has a tie to, and what is left to the next most recent. With `opener`, the last place
-    goes to the channel's first message, however far back it is.
+    author has a tie to, or that are `similar`, and what is left to the next most recent. With
+    `opener`, the last place goes to the channel's first message, however far back it is.
     """
     depth = (rows - transcript.first[rows])[:, None]
     authors = transcript.authors[rows]
@@ -326,9 +351,10 @@ def choose_candidates(
     # Each of these is a distance and its priority, where less is better.
     wanted = [(np.arange(count), np.arange(count))]
     ranks = np.arange(1, _TIED_MESSAGES + 1)
-    for events, keys in ties:
-        found = events.before(keys[:, None], rows[:, None], ranks)
-        wanted.append((np.where(found == NEVER, _TOO_FAR, rows[:, None] - found), recent + ranks))
+    ranked = [events.before(keys[:, None], rows[:, None], ranks) for events, keys in ties]
+    for found in ranked if similar is None else [*ranked, similar]:
+        priorities = recent + 1 + np.arange(found.shape[1])
+        wanted.append((np.where(found == NEVER, _TOO_FAR, rows[:, None] - found), priorities))
     given = np.where(known_parents == NEVER, _TOO_FAR, rows - known_parents)[:, None]
     wanted.append((np.where(given < 0, _TOO_FAR, given), np.array(1)))
     if opener:

@@ -3,19 +3,20 @@
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from replygraph.arrays import NEVER, Floats, Indices
-from replygraph.encoders import EncoderSpec, TokenTable, open_in_background
+from replygraph.encoders import Encoder, EncoderSpec, TokenTable
 from replygraph.models.base import SHORT_CHANNEL, Block, Model, Scores, StreamingScorer
 from replygraph.models.folder import CONFIG, NETWORK, TOKENIZER, VOCABULARY, ModelFolder
-from replygraph.models.soft_ancestor import LIVE_NETWORK, TOKEN_TABLE
+from replygraph.models.soft_ancestor import LIVE_NETWORK, MATCHER_HEAD, TOKEN_TABLE
+from replygraph.models.soft_ancestor.calibration import Calibration, Evidence, click_odds
 from replygraph.models.soft_ancestor.featurizer import (
     MARGIN_AFTER,
     STEP,
@@ -27,12 +28,11 @@ from replygraph.models.soft_ancestor.featurizer import (
     allowed_candidates,
     available_features,
 )
+from replygraph.models.soft_ancestor.matcher import Matcher, Shortlist
 from replygraph.models.soft_ancestor.streaming import SoftAncestorStreamingScorer
 from replygraph.models.transcript import Transcript
 from replygraph.runtime import in_background, on_all_cores
 from replygraph.text.tokenize import Vocabulary
-
-LIVE_TEMPERATURE = "live_temperature"  # a key of the config's `features`
 
 
 class _Layout(NamedTuple):
@@ -60,28 +60,44 @@ class _Window(NamedTuple):
     targets: range
 
 
-class SoftAncestorModel(Model):
-    """`open_live` gives the featurizer and the network of a stream, if it has its own."""
+class _Proposal(NamedTuple):
+    """The network's result for a window's targets, and the pairs that a matcher should read."""
 
-    def __init__(
-        self,
-        name: str,
-        featurizer: Featurizer,
-        network: Network,
-        open_live: Callable[[], tuple[Featurizer, Network]] | None = None,
-    ) -> None:
-        self.name = name
-        self.featurizer = featurizer
-        self.network = network
-        self._open_live = open_live or (lambda: (featurizer, network))
+    rows: slice
+    candidates: Indices  # NEVER for those that the input rules out
+    probabilities: Floats
+    shortlist: Shortlist | None
+
+
+@dataclass(eq=False)
+class SoftAncestorModel(Model):
+    """`open_live` gives the model that scores a stream, if it has a network for that."""
+
+    name: str = field()  # with no default, unlike that of `Model`
+    featurizer: Featurizer
+    network: Network
+    calibration: Calibration = field(default_factory=Calibration)
+    matcher: Matcher | None = None
+    open_live: Callable[[], "SoftAncestorModel"] | None = None
+
+    def __repr__(self) -> str:
+        return f"<model {self.name!r}>"
 
     def streaming_scorer(self) -> StreamingScorer:
-        return SoftAncestorStreamingScorer(self, *self._open_live())
+        live = self.open_live() if self.open_live else self
+        return SoftAncestorStreamingScorer(
+            self, live.featurizer, live.network, live.calibration, live.matcher
+        )
 
     def score(self, block: Block) -> Scores:
         return self.score_all([block])[0]
 
     def score_all(self, blocks: Sequence[Block]) -> list[Scores]:
+        found = self.evidence(blocks)
+        return [Scores(each.candidates, self.calibration.probabilities(each)) for each in found]
+
+    def evidence(self, blocks: Sequence[Block]) -> list[Evidence]:
+        """What the networks say of each block's targets, before it is calibrated."""
         # The blocks stand one after another in one transcript, so their positions shift.
         transcript = self.featurizer.transcribe(*(block.messages for block in blocks))
         sizes = [len(block.messages) for block in blocks]
@@ -94,14 +110,33 @@ class SoftAncestorModel(Model):
         targets = [transcript.rows_of(b.targets + at) for b, at in zip(blocks, starts, strict=True)]
 
         featurized = self.featurizer.featurize(transcript)
-        score = partial(self._score_windows, featurized, known_parents, known_threads)
-        candidates = np.empty((len(transcript), self.featurizer.spec.candidates), np.int64)
-        probabilities = np.empty(candidates.shape, np.float32)
-        for found in on_all_cores(score, self._window_groups(transcript, targets)):
-            for rows, scores in found:
-                candidates[rows], probabilities[rows] = scores.candidates, scores.probabilities
+        propose = partial(self._propose, featurized, known_parents, known_threads)
+        proposals = list(chain(*on_all_cores(propose, self._window_groups(transcript, targets))))
+        candidates = np.full((len(transcript), self.featurizer.spec.candidates), NEVER)
+        proposed, matched = np.zeros((2, *candidates.shape), np.float32)
+        for each in proposals:
+            candidates[each.rows], proposed[each.rows] = each.candidates, each.probabilities
+        if self.matcher:
+            self._match(self.matcher, transcript, proposals, matched)
+        odds = click_odds(transcript, transcript.rows, candidates, known_parents)
         positions = np.append(transcript.lines - offsets[transcript.lines], NEVER)
-        return [Scores(positions[candidates[rows]], probabilities[rows]) for rows in targets]
+        return [
+            Evidence(positions[candidates[own]], proposed[own], matched[own], odds[own])
+            for own in targets
+        ]
+
+    @staticmethod
+    def _match(
+        matcher: Matcher, transcript: Transcript, proposals: Sequence[_Proposal], scores: Floats
+    ) -> None:
+        """Fill in the `scores`. Only messages that are in a doubtful pair are read."""
+        listed = [(each.rows, each.shortlist) for each in proposals if each.shortlist]
+        wanted = sorted({row for _, shortlist in listed for row in shortlist.messages()})
+        found = matcher.read([transcript.texts[row].for_encoder for row in wanted])
+        match = partial(matcher.scores, readings=dict(zip(wanted, found, strict=True)))
+        results = on_all_cores(match, [shortlist for _, shortlist in listed])
+        for (rows, shortlist), own in zip(listed, results, strict=True):
+            scores[rows][shortlist.rows, shortlist.columns] = own
 
     def _window_groups(
         self, transcript: Transcript, targets: Sequence[Indices]
@@ -113,14 +148,13 @@ class SoftAncestorModel(Model):
         windows = list(_windows(transcript, targets, layout, stays_put=stays_put))
         return [windows[at : at + layout.at_once] for at in range(0, len(windows), layout.at_once)]
 
-    def _score_windows(
+    def _propose(
         self,
         featurized: Featurized,
         known_parents: Indices,
         known_threads: Indices,
         windows: Sequence[_Window],
-    ) -> list[tuple[slice, Scores]]:
-        """The rows and the scores of each window's targets."""
+    ) -> list[_Proposal]:
         first = windows[0].rows.start
         rows = np.arange(first, windows[-1].rows.stop)
         candidates = featurized.candidates(rows, known_parents[rows])
@@ -128,11 +162,15 @@ class SoftAncestorModel(Model):
         listed = np.where(allowed, candidates, NEVER)
         cuts = [_within(window.rows, first) for window in windows]
         all_inputs = featurized.windows(rows, candidates, allowed, cuts)
-        results = []
+        names, results = self.featurizer.spec.pair_features, []
         for window, inputs in zip(windows, all_inputs, strict=True):
-            probabilities = self.network(inputs)[_within(window.targets, window.rows.start)]
-            scores = Scores(listed[_within(window.targets, first)], probabilities)
-            results.append((_within(window.targets, 0), scores))
+            inside, own = _within(window.targets, window.rows.start), _within(window.targets, first)
+            probabilities, shortlist = self.network(inputs)[inside], None
+            if self.matcher:
+                features = inputs["pair_features"][inside]
+                shortlist = Shortlist.of(probabilities, candidates[own], features, names)
+            targets = _within(window.targets, 0)
+            results.append(_Proposal(targets, listed[own], probabilities, shortlist))
         return results
 
 
@@ -169,39 +207,35 @@ def _windows(
         yield _Window(shared, shared)
 
 
-def tempered(network: Network, temperature: float) -> Network:
-    """The network with temperature scaling. Above 1, that makes it less sure."""
-
-    def run(inputs: Inputs) -> Floats:
-        weights = network(inputs) ** np.float32(1 / temperature)
-        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-
-    return network if temperature == 1 else run
-
-
 # Loading a folder
 
 
 def load(name: str, folder: ModelFolder) -> Model:
-    opening = in_background(_load_network, folder, NETWORK, stored_temperature(folder))
-    featurizer = load_featurizer(folder)
-    network = opening.result()
+    opening = in_background(_load_network, folder, NETWORK)
+    matching = in_background(Matcher.open, folder) if MATCHER_HEAD in folder.config.files else None
+    featurizer, matcher = load_featurizer(folder), matching.result() if matching else None
+    model = SoftAncestorModel(name, featurizer, opening.result(), Calibration.read(folder), matcher)
 
     @cache
-    def open_live() -> tuple[Featurizer, Network]:
-        if LIVE_NETWORK not in folder.config.files:  # it streams with the network that it has
-            return featurizer, network
-        temperature = stored_temperature(folder, LIVE_TEMPERATURE)
-        return replace(featurizer, live=True), _load_network(folder, LIVE_NETWORK, temperature)
+    def open_live() -> SoftAncestorModel:
+        network, calibration = (
+            _load_network(folder, LIVE_NETWORK),
+            Calibration.read(folder, live=True),
+        )
+        return SoftAncestorModel(
+            name, replace(featurizer, live=True), network, calibration, matcher
+        )
 
-    return SoftAncestorModel(name, featurizer, network, open_live)
+    if LIVE_NETWORK in folder.config.files:  # without one, it streams with the network that it has
+        model.open_live = open_live
+    return model
 
 
 def load_featurizer(folder: ModelFolder) -> Featurizer:
     spec = _feature_spec(folder)
     with folder.parsing():
         encoder = EncoderSpec(**folder.config.encoder) if folder.config.encoder else None
-    opening = open_in_background(encoder) if encoder else None
+    opening = in_background(Encoder.from_hub, encoder) if encoder else None
     has_table = TOKEN_TABLE in folder.config.files
     of_messages, of_pairs = available_features(with_encoder=bool(encoder), with_table=has_table)
     folder.require_features(spec.message_features, of_messages)
@@ -211,15 +245,7 @@ def load_featurizer(folder: ModelFolder) -> Featurizer:
     return Featurizer(spec, vocabulary, opening.result() if opening else None, table)
 
 
-def stored_temperature(folder: ModelFolder, key: str = "temperature") -> float:
-    with folder.parsing():
-        temperature = float(folder.config.features.get(key, 1))
-        if not 0.1 <= temperature <= 10:
-            raise ValueError("its temperature is out of range")
-        return temperature
-
-
-def _load_network(folder: ModelFolder, file: str, temperature: float) -> Network:
+def _load_network(folder: ModelFolder, file: str) -> Network:
     spec = _feature_spec(folder)
     session = folder.session(file)
     shapes = {each.name: each.shape[1:] for each in session.get_inputs()}
@@ -230,7 +256,7 @@ def _load_network(folder: ModelFolder, file: str, temperature: float) -> Network
     def run(inputs: Inputs) -> Floats:
         return np.asarray(session.run(None, {key: inputs[key] for key in shapes})[0])
 
-    return tempered(run, temperature)
+    return run
 
 
 def _feature_spec(folder: ModelFolder) -> FeatureSpec:

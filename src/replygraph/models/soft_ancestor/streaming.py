@@ -10,6 +10,7 @@ import numpy as np
 from replygraph.arrays import NEVER, Floats
 from replygraph.messages import Message
 from replygraph.models.base import LIVE_LINES, Block, Links, Model, Scores, StreamingScorer
+from replygraph.models.soft_ancestor.calibration import Calibration, Evidence, click_odds
 from replygraph.models.soft_ancestor.featurizer import (
     Embeddings,
     Featurized,
@@ -17,6 +18,7 @@ from replygraph.models.soft_ancestor.featurizer import (
     Network,
     allowed_candidates,
 )
+from replygraph.models.soft_ancestor.matcher import Matcher, Reading, Shortlist
 from replygraph.models.transcript import ParsedChannel, ParsedText, Transcript, parse_text
 from replygraph.text.mentions import Mentions, Naming, Roster, names_in, new_roster
 from replygraph.times import Moment, moment_of
@@ -47,14 +49,23 @@ class SoftAncestorStreamingScorer(StreamingScorer):
     Embeddings are kept as the bytes of float32 arrays, which are quicker to join than arrays.
     """
 
-    def __init__(self, model: Model, featurizer: Featurizer, network: Network) -> None:
+    def __init__(
+        self,
+        model: Model,
+        featurizer: Featurizer,
+        network: Network,
+        calibration: Calibration,
+        matcher: Matcher | None,
+    ) -> None:
         super().__init__(model)
         self._featurizer, self._network = featurizer, network
+        self._calibration, self._matcher = calibration, matcher
         self._parser = LiveParser(LIVE_LINES, any_script=featurizer.spec.any_script)
-        # All three by position.
+        # All four by position.
         self._lines: dict[int, _Line] = {}
         self._token_embeddings: dict[int, bytes] = {}
         self._sentence_embeddings: dict[int, bytes] = {}
+        self._readings: dict[int, Reading] = {}
         self._opener: int | None = None
 
     def note(self, position: int, message: Message) -> None:
@@ -63,10 +74,11 @@ class SoftAncestorStreamingScorer(StreamingScorer):
             # The opener outlasts the lines before it, so its names must not rest on them.
             alone = LiveParser(1, any_script=self._featurizer.spec.any_script)
             self._opener, self._lines[position] = position, alone.parse(position, message)
-        for embeddings in (self._token_embeddings, self._sentence_embeddings):
-            embeddings.pop(position, None)  # those of a message that was interrupted
+        caches = self._token_embeddings, self._sentence_embeddings, self._readings
+        for cache in caches:
+            cache.pop(position, None)  # those of a message that was interrupted
         if position - LIVE_LINES != self._opener:
-            for kept in (self._lines, self._token_embeddings, self._sentence_embeddings):
+            for kept in (self._lines, *caches):
                 kept.pop(position - LIVE_LINES, None)
 
     def score(self, block: Block, positions: Sequence[int], links: Links) -> Scores:
@@ -74,6 +86,8 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         lines = [self._lines[position] for position in positions]
         written = [at for at, line in zip(positions, lines, strict=True) if line.text]
         pending = self._start_encoding(written)
+        latest = self._text(written[-1]).for_encoder
+        wait_for_reading = self._matcher and self._matcher.start_reading(latest)
         self._embed_tokens(written)
         channel = as_parsed_channel(lines)
         transcript = Transcript([channel], any_script=spec.any_script, live=featurizer.live)
@@ -81,13 +95,32 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         featurized = Featurized(transcript, spec, featurizer.vocabulary, get_embeddings)
 
         rows = transcript.rows[-_WINDOW_ROWS:]
-        parents = transcript.rows_of(block.known_parents[transcript.lines[rows]])
+        given = block.known_parents[transcript.lines]
+        parents = transcript.rows_of(given[rows])
         candidates = featurized.candidates(rows, parents)
         threads = block.known_threads[transcript.lines]
         allowed = allowed_candidates(rows, candidates, parents, threads)
-        probabilities = self._network(featurized.inputs(rows, candidates, allowed))
+        inputs = featurized.inputs(rows, candidates, allowed)
+        proposed = self._network(inputs)[-1:]
+        matched = np.zeros_like(proposed)
+        if self._matcher and wait_for_reading:
+            self._readings[written[-1]] = _halved(wait_for_reading())
+            listed, features = np.array(written)[candidates[-1:]], inputs["pair_features"][-1:]
+            pairs = Shortlist.of(proposed, listed, features, spec.pair_features)
+            matched[0, pairs.columns] = self._match(self._matcher, pairs)
         found = np.where(allowed[-1:], transcript.lines[candidates[-1:]], NEVER)
-        return Scores(found, probabilities[-1:])
+        odds = click_odds(transcript, rows[-1:], candidates[-1:], given)
+        return Scores(
+            found, self._calibration.probabilities(Evidence(found, proposed, matched, odds))
+        )
+
+    def _match(self, matcher: Matcher, pairs: Shortlist) -> Floats:
+        """A reading is not saved: it comes out the same whenever it is made."""
+        missing = [position for position in pairs.messages() if position not in self._readings]
+        if missing:
+            found = matcher.read([self._text(position).for_encoder for position in missing])
+            self._readings.update(zip(missing, map(_halved, found), strict=True))
+        return matcher.scores(pairs, self._readings)
 
     def memory(self) -> Mapping[int, bytes]:
         embeddings = self._sentence_embeddings.items()
@@ -196,6 +229,11 @@ def as_parsed_channel(lines: Sequence[_Line]) -> ParsedChannel:
     texts = [line.text for line in lines if line.text]
     moments = [line.moment for line in lines if line.text]
     return ParsedChannel([line.message for line in lines], mentions, texts, moments)
+
+
+def _halved(reading: Reading) -> Reading:
+    """In half of the memory, since a stream holds one for each recent message."""
+    return reading._replace(subwords=reading.subwords.astype(np.float16))
 
 
 def _as_float16(vector: Floats) -> bytes:

@@ -1,11 +1,12 @@
-"""Fine-tuning a trained model: its settings, the data that it takes, and whether it helped."""
+"""Adapting a trained model: its settings, the data that it takes, and whether it helped."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replygraph.arrays import NEVER
 from replygraph.errors import ReplyGraphError, logger
@@ -18,14 +19,19 @@ from replygraph.evaluation.labels import (
     read_labelled,
     require_replies,
 )
-from replygraph.evaluation.metrics import TITLES
+from replygraph.evaluation.metrics import TITLES, count
+from replygraph.evaluation.predictions import predict
 from replygraph.evaluation.significance import Units, paired_test
 from replygraph.models.base import Model
 from replygraph.models.folder import ModelFolder
 from replygraph.models.registry import load_model, model_path
 from replygraph.models.rules import RULES
 from replygraph.models.soft_ancestor import ARCHITECTURE
+from replygraph.models.soft_ancestor.calibration import Calibration
+from replygraph.models.soft_ancestor.inference import SoftAncestorModel
+from replygraph.models.soft_ancestor.train.calibrating import Cases
 from replygraph.models.soft_ancestor.train.config import SHAPE, Config
+from replygraph.models.soft_ancestor.train.data import has_few_links
 from replygraph.readers.inputs import Inputs, Selection
 from replygraph.training.config import read_config
 from replygraph.training.splits import Split, hold_back, labelled_parts, latest, usable_split
@@ -34,6 +40,8 @@ _LEAST_REPLIES = 50
 _LEAST_CORRECTIONS = 2  # one to learn from, and one to judge by
 _PLENTY = 1500  # with fewer known replies, a tenth is too little to judge by
 _MOST_MESSAGES = 30_000  # so that a large export also takes minutes
+_MOST_TO_RECALIBRATE = 5000  # messages, which are plenty for two numbers
+_LEAST_TO_JUDGE_CONFIDENCE = 20  # labels
 _SIGNIFICANCE = 0.05
 # A gentler, shorter cycle than from scratch, so that what the model knows is kept.
 _SETTINGS = {
@@ -53,7 +61,7 @@ class Start:
 
     name: str
     folder: ModelFolder
-    model: Model
+    model: SoftAncestorModel
 
     @classmethod
     def open(cls, choice: str | os.PathLike[str], output: Path) -> "Start":
@@ -72,11 +80,14 @@ class Start:
                 f"{output}: it holds the model to start from, which may prove the better one; "
                 "name another folder"
             )
-        return cls(name, folder, load_model(choice))
+        model = load_model(choice)
+        assert isinstance(model, SoftAncestorModel)
+        return cls(name, folder, model)
 
     def settings(self, file: Path | None, overrides: dict[str, int | None]) -> Config:
         """The model's own shape, with the file's and the given settings for the rest."""
-        stored = {"tokens": "none", **self.folder.config.settings}  # older folders have no table
+        # Older folders have no table, and no candidates by meaning.
+        stored = {"tokens": "none", "similar_candidates": 0, **self.folder.config.settings}
         kept = {key: stored[key] for key in (*SHAPE, *_INHERITED) if key in stored}
         with self.folder.parsing():
             own = Config(**kept)
@@ -127,36 +138,76 @@ class Outcome:
     lines: list[str]
     verdict: str
     is_better: bool
+    is_worse: bool  # on any score in `lines`, even by chance
 
 
-def judge(start: Start, held: Sequence[LabelledChannel], before: Units, after: Units) -> Outcome:
-    """Whether the new model is better, by the score that most of the labels are about.
+def judge(start: Start, model: Model, held: Sequence[LabelledChannel]) -> Outcome:
+    """Whether the model links what was held back better than the one that it started from."""
+    before, after = (
+        Units([count(channel, predict(channel, each)) for channel in held])
+        for each in (start.model, model)
+    )
+    return compare(start.name, held, before, after)
 
-    A gain that chance explains is none.
-    """
+
+def compare(name: str, held: Sequence[LabelledChannel], before: Units, after: Units) -> Outcome:
+    """By the score that most of the labels are about. A gain that chance explains is none."""
     test = paired_test(after, before)
     old, new = before.observed(), after.observed()
-    shown = [name for name in _telling_scores(held) if name in test] or list(test)[:1]
-    lines = [f"{TITLES[name]}: {old[name]:.1f} before, {new[name]:.1f} after." for name in shown]
+    shown = [score for score in _telling_scores(held) if score in test] or list(test)[:1]
+    lines = [f"{TITLES[key]}: {old[key]:.1f} before, {new[key]:.1f} after." for key in shown]
     gain, p = test[shown[0]]
     on = f"on the {describe_replies(known_replies(held))} held back"
     is_better = gain.value > 0 and p < _SIGNIFICANCE
+    kept = f"So the folder keeps the weights of '{name}', and links as that does."
     if is_better:
-        verdict = f"The new model is better than '{start.name}' {on}."
+        verdict = f"The new model is better than '{name}' {on}."
     elif round(gain.value, 1) > 0:
         verdict = (
-            f"The new model is no better than '{start.name}', as far as can be told {on}: "
-            f"a gain this small may be chance (p = {p:.2f})."
+            f"The new model is no better than '{name}', as far as can be told {on}: "
+            f"a gain this small may be chance (p = {p:.2f}). {kept}"
         )
     else:
-        verdict = f"The new model is no better than '{start.name}' {on}. Keep using '{start.name}'."
+        verdict = f"The new model is no better than '{name}' {on}. {kept}"
     return Outcome(
-        before={TITLES[name]: old[name] for name in test},
-        after={TITLES[name]: new[name] for name in test},
+        before={TITLES[score]: old[score] for score in test},
+        after={TITLES[score]: new[score] for score in test},
         lines=lines,
         verdict=verdict,
         is_better=is_better,
+        is_worse=any(test[score][0].value < 0 for score in shown),
     )
+
+
+def recalibrate(start: Start, split: Split, config: Config) -> tuple[Calibration, Outcome]:
+    """Fit only the temperature and the lean toward starts, which few labels can tell.
+
+    That is a gain too if the links are no worse, and the held-back labels become likelier.
+    """
+    first, names = start.model.calibration, ["temperature", "start_lean"]
+    # People correct the links that are wrong, which says nothing of how sure the others should be.
+    if any(part.corrected and has_few_links(part) for part in split.train):
+        names.remove("temperature")
+    cases = Cases.of(start.model, latest(split.train, _MOST_TO_RECALIBRATE), config)
+    fitted = cases.fit(first, names) if cases else first
+    outcome = judge(start, replace(start.model, calibration=fitted), split.dev)
+    held = Cases.of(start.model, split.dev, config)
+    is_likelier = held is not None and _is_positive(held.losses(first) - held.losses(fitted))
+    if not (outcome.is_better or (is_likelier and not outcome.is_worse)):
+        return first, outcome
+    verdict = (
+        f"The new model keeps the weights of '{start.name}', with a calibration that fits the "
+        f"{describe_replies(known_replies(split.dev))} held back better: its temperature is "
+        f"{fitted.temperature} (it was {first.temperature}), and its lean toward starts "
+        f"{fitted.start_lean} (it was {first.start_lean})."
+    )
+    return fitted, replace(outcome, verdict=verdict, is_better=True)
+
+
+def _is_positive(gains: NDArray[np.float64]) -> bool:
+    """Whether their mean is above 0 by more than twice its standard error."""
+    enough = len(gains) >= _LEAST_TO_JUDGE_CONFIDENCE
+    return enough and bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
 
 
 def _telling_scores(held: Sequence[LabelledChannel]) -> list[str]:

@@ -4,8 +4,10 @@ In a busy channel the author nearly gives the thread away, and threads last minu
 channel the same few people are in every thread, and an answer may come days later.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,7 @@ _SOME_LINKS = 0.12
 _SOME_THREADS = 0.06
 
 _LONGEST_THREAD = 60  # messages; a remix takes only the start of a longer one
+_CROWD_DISTANCES, _MOST_LAYERS = (3, 8), 4  # windows are added until the mean link is this long
 
 
 @dataclass(frozen=True)
@@ -155,7 +158,7 @@ def as_channel(threads: Sequence[Thread], length: int, random: Generator) -> Aug
 
     times = _paced(chosen, random)
     lasting = np.array([each[-1] for each in times if len(each) > 1] or [HOUR])
-    between = np.quantile(lasting, 0.6) / _log_uniform(random, 0.08, 3)
+    between = np.quantile(lasting, 0.6) / _log_uniform(random, 0.08, 5)
     starts = np.cumsum(between * random.gamma(0.8, 1.25, len(chosen)))
     activity = np.arange(1, people + 1) ** -random.uniform(0.3, 1.5)
     placed = [
@@ -165,6 +168,36 @@ def as_channel(threads: Sequence[Thread], length: int, random: Generator) -> Aug
         for number, thread in enumerate(chosen)
     ]
     return _assembled(placed, length, random)
+
+
+def as_crowd(
+    windows: Iterator[tuple[Stretch, Indices]], length: int, random: Generator
+) -> Augmented:
+    """Several windows at once, as in a busy group where people click and so name nobody.
+
+    The most active people of each may be the same, like the helpers who answer everyone there.
+    """
+    placed: list[_Placed] = []
+    wanted, helpers = random.uniform(*_CROWD_DISTANCES), int(random.integers(4))
+    lasting = length * _log_uniform(random, 8, 120)
+    reached = 0.0
+    for layer, (stretch, rows) in enumerate(islice(windows, _MOST_LAYERS)):
+        gaps = np.log1p(_gaps_between(stretch, rows, random) / 60) + 1e-3  # long silences shrink
+        seconds = np.append(0, gaps.cumsum()) * lasting / (gaps.sum() + 1e-3) * len(rows) / length
+        authors = stretch.featurized.transcript.authors[rows].tolist()
+        people = {
+            author: rank if rank < helpers else rank * _MOST_LAYERS + layer
+            for rank, (author, _) in enumerate(Counter(authors).most_common())
+        }
+        numbers = stretch.threads[rows]
+        for number in np.unique(numbers[numbers != NEVER]):
+            own = numbers == number
+            placed.append(_Placed(Thread(stretch, rows[own]), len(placed), seconds[own], people))
+        parents = stretch.parents[rows, 0]
+        reached += np.where(parents == NEVER, 2, rows - parents).clip(max=30).mean()
+        if reached >= wanted:
+            break
+    return _assembled(placed, length, random, hidden=min(random.uniform(0.7, 1.3), 1))
 
 
 def as_long_post(trees: Sequence[Thread], length: int, random: Generator) -> Augmented:
@@ -219,16 +252,21 @@ def _assign_people(thread: Thread, activity: Floats, random: Generator) -> dict[
 
 
 def _assembled(
-    placed: Sequence[_Placed], length: int, random: Generator, *, orphans_answer_first: bool = False
+    placed: Sequence[_Placed],
+    length: int,
+    random: Generator,
+    *,
+    hidden: float | None = None,
+    orphans_answer_first: bool = False,
 ) -> Augmented:
-    """The threads' first `length` messages in order of time, as one channel."""
+    """The threads' first `length` messages by time, as one channel. It hides a share of names."""
     slots = sorted(
         (time, index, row)
         for index, each in enumerate(placed)
         for time, row in zip(each.seconds.tolist(), each.thread.rows.tolist(), strict=True)
     )[:length]
     position = {(index, row): at for at, (_, index, row) in enumerate(slots)}
-    hidden = _share_of_names_to_hide(random)
+    hidden = hidden or _share_of_names_to_hide(random)
     messages, parents, embeddings = [], [], []
     for time, index, row in slots:
         stretch = placed[index].thread.stretch

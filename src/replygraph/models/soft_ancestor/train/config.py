@@ -1,10 +1,12 @@
 """The settings of the soft-ancestor network and its training."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from typing import Self
 
 from replygraph.encoders import ENCODERS
 from replygraph.models.base import LOOK_BACK
+from replygraph.models.soft_ancestor.calibration import OWN_CLICKS, PREVIOUS_CLICKS
 from replygraph.training.config import Settings, choice, number
 
 # The settings that a trained network's weights depend on.
@@ -14,6 +16,7 @@ SHAPE = (
     "vocabulary",
     "candidates",
     "recent_candidates",
+    "similar_candidates",
     "width",
     "word_width",
     "meaning_width",
@@ -21,6 +24,9 @@ SHAPE = (
     "heads",
     "rounds",
     "shortlist",
+    "matcher",
+    "matcher_layers",
+    "matcher_tuned_layers",
 )
 
 
@@ -33,6 +39,7 @@ class Config(Settings):
     vocabulary: int = number(600, 0)
     candidates: int = number(32, 2, LOOK_BACK)
     recent_candidates: int = number(18, 1, LOOK_BACK)
+    similar_candidates: int = number(5, 0, LOOK_BACK)
 
     width: int = number(64, 4)
     word_width: int = number(24, 1)
@@ -41,6 +48,13 @@ class Config(Settings):
     heads: int = number(4, 1)
     rounds: int = number(2, 0)
     shortlist: int = number(8, 1)
+
+    matcher: str = "none"
+    matcher_layers: int = number(9, 2)
+    matcher_tuned_layers: int = number(3, 1)
+    matcher_epochs: int = number(3, 1)
+    matcher_rate: float = number(2.5e-4, 1e-9, 1)
+    matcher_passes: dict[str, float] = field(default_factory=dict, metadata={"range": (0.001, 100)})
 
     seed: int = number(0, 0, 2**32 - 1)
     epochs: int = number(9, 1)
@@ -56,8 +70,10 @@ class Config(Settings):
     variation: float = number(0.5, 0, 10)
     remix: float = number(0.5, 0, 1)
     foreign: float = number(0.3, 0, 1)
-    click_visibility: float = number(0.5, 0.01, 1)
+    click_visibility: float = number(PREVIOUS_CLICKS, 0.01, 1)
+    own_visibility: float = number(OWN_CLICKS, 0.01, 1)
     start_visibility: float = number(0.2, 0.01, 1)
+    click_lean: float = number(0.0, 0, 1)
     not_clicks: list[str] = field(default_factory=list)
     passes: dict[str, float] = field(default_factory=dict, metadata={"range": (0.001, 100)})
 
@@ -67,6 +83,18 @@ class Config(Settings):
             raise ValueError("'width' must be a multiple of 'heads'")
         if max(self.shortlist, self.recent_candidates + 1) > self.candidates:
             raise ValueError("'candidates' must exceed 'recent_candidates' and reach 'shortlist'")
+        if self.matcher_tuned_layers >= self.matcher_layers:
+            raise ValueError("'matcher_layers' must exceed 'matcher_tuned_layers'")
+        if self.matcher != "none" and self.tokens == "none":
+            raise ValueError("a 'matcher' needs 'tokens', whose subwords it shares")
+
+    def with_encoder_epochs(self, most: int | None) -> Self:
+        """`--freeze-encoder` leaves out the matcher, whose encoder must learn."""
+        if most is None:
+            return self
+        if not most:
+            return replace(self, matcher="none")
+        return replace(self, matcher_epochs=min(self.matcher_epochs, most))
 
     def passes_over(self, community: str) -> float:
         """How many times an epoch goes through this input."""

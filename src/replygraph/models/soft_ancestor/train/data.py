@@ -33,6 +33,7 @@ Mask = NDArray[np.bool_]
 
 _NEARLY_ALL = 0.8  # with a link on this share of its messages, a channel is labelled throughout
 _SOME_STARTS = 0.05  # with this share of starts among the links, starts get labels too
+_NO_CLICK = 1e-3  # the visibility of a start among clicks: none is ever clicked
 
 
 @dataclass(frozen=True)
@@ -40,25 +41,31 @@ class Example:
     """The network's inputs, and arrays of shape (rows, candidates) for the loss.
 
     `visibility` is the log of how likely each link would be to have a label, were it the true one.
+    `texts` are those of the candidates, for the matcher.
     """
 
     inputs: dict[str, NDArray[Any]]
     gold_parents: Mask
     gold_thread: Mask
     visibility: Floats
+    texts: NDArray[np.object_]
 
 
 @dataclass(frozen=True)
 class Visibility:
-    """How often a link gets a label where only some do, as a share of how often a far one does."""
+    """How often a link gets a label where only some do, as a share of how often a far one does.
+
+    `previous` is for a link to the message just before, and `own` for one to the same author.
+    """
 
     start: float = 1.0
     previous: float = 1.0
+    own: float = 1.0
 
-    def of(self, distances: Indices) -> Floats:
+    def of(self, distances: Indices, is_own: Mask) -> Floats:
         """The log of it for links of these lengths."""
-        near = np.log(self.previous) / np.maximum(distances, 1) ** 2
-        return np.asarray(np.where(distances == 0, np.log(self.start), near), np.float32)
+        logs = np.log(self.previous) / np.maximum(distances, 1) ** 2 + is_own * np.log(self.own)
+        return np.asarray(np.where(distances == 0, np.log(self.start), logs), np.float32)
 
 
 class Stretch:
@@ -78,6 +85,7 @@ class Stretch:
         for row, line in enumerate(transcript.lines):
             parents[row, : len(channel.parents[line])] = channel.parents[line]
         self.parents = transcript.rows_of(parents)
+        self._texts = np.array([text.for_encoder for text in transcript.texts], object)
         numbers, first_rows = np.unique(self.threads, return_index=True)
         # Where only threads are labelled, a thread's first message is the one that starts it.
         # That includes one whose thread lies out of reach, as any link would be wrong for it.
@@ -103,11 +111,15 @@ class Stretch:
         own = self.threads[rows, None]
         thread = (self.threads[candidates] == own) & (own != NEVER)
         thread &= (candidates == rows[:, None]) == self._starts[rows, None]
+        authors = self.featurized.transcript.authors
         return Example(
             self.featurized.inputs(rows, candidates, allowed),
             parents & usable,
             thread & usable,
-            self.visibility.of(rows[:, None] - candidates),
+            self.visibility.of(
+                rows[:, None] - candidates, authors[candidates] == authors[rows, None]
+            ),
+            self._texts[np.where(candidates == NEVER, rows[:, None], candidates)],
         )
 
 
@@ -128,7 +140,7 @@ def prepare(
     with progress.task("Describing messages", sum(map(len, transcripts))) as advance:
         for part, transcript in zip(parts, transcripts, strict=True):
             featurized = featurizer.featurize(transcript)
-            stretches.append(Stretch(part, featurized, _visibility(part, config)))
+            stretches.append(Stretch(part, featurized, visibility_in(part, config)))
             advance(len(transcript))
     return featurizer, stretches
 
@@ -143,14 +155,15 @@ def has_few_links(channel: LabelledChannel) -> bool:
     return len(linked) < _NEARLY_ALL * written
 
 
-def _visibility(part: LabelledChannel, config: Config) -> Visibility:
+def visibility_in(part: LabelledChannel, config: Config) -> Visibility:
     if not has_few_links(part):
         return Visibility()
     starts = sum(part.parents[position] == (position,) for position in part.scored)
     states_starts = starts >= _SOME_STARTS * sum(map(bool, part.parents))
+    if not config.has_clicks(part.community):
+        return Visibility(start=1 if states_starts else config.start_visibility)
     return Visibility(
-        start=1 if states_starts else config.start_visibility,
-        previous=config.click_visibility if config.has_clicks(part.community) else 1,
+        1 if states_starts else _NO_CLICK, config.click_visibility, config.own_visibility
     )
 
 
@@ -169,6 +182,7 @@ def _new_featurizer(
         pair_features=pair_features,
         candidates=config.candidates,
         recent_candidates=config.recent_candidates,
+        similar_candidates=config.similar_candidates if table else 0,
         opener_is_candidate=True,
         any_script=True,
         encodes_only_english=True,

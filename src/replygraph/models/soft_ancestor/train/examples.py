@@ -21,6 +21,7 @@ _LEAST_STEPS = 24  # an epoch goes round a small set several times
 _FULL_ENOUGH = 0.7  # of a window, for a step
 _SHORT_CHATS, _SHORT_LENGTHS = 0.6, (3, 36)  # their share of the varied channels, and their lengths
 _LONG_POSTS, _POST_WINDOWS = 0.12, (0.5, 2.5)  # the post may lie before the window, or far before
+_CROWDS = 0.25  # their share of the varied channels
 _LEAST_THREADS = 8  # to remix them
 
 
@@ -80,7 +81,11 @@ class _Community:
         is_short = random.random() < _SHORT_CHATS
         length = int(random.integers(*_SHORT_LENGTHS)) if is_short else config.window
         visibility = Visibility()
-        if len(self._threads) < _LEAST_THREADS or random.random() >= config.remix:
+        can_remix = len(self._threads) >= _LEAST_THREADS
+        if can_remix and not self._is_forum and random.random() < _CROWDS:
+            length = config.window
+            made = augmentation.as_crowd(self._threaded_windows(random), length, random)
+        elif not can_remix or random.random() >= config.remix:
             made = augmentation.thinned(stretch, rows, length, random)
             visibility = stretch.visibility
         elif self._is_forum and random.random() < _LONG_POSTS:
@@ -102,6 +107,13 @@ class _Community:
         while True:
             windows = [(each, rows) for each in self._stretches for rows in self._cut(each, random)]
             yield from (windows[index] for index in random.permutation(len(windows)))
+
+    def _threaded_windows(self, random: Generator) -> Iterator[tuple[Stretch, Indices]]:
+        """Each begins with the start of a thread."""
+        while True:
+            thread = self._threads[int(random.integers(len(self._threads)))]
+            stop = min(thread.rows[0] + self._config.window, thread.stretch.labelled[-1] + 1)
+            yield thread.stretch, np.arange(thread.rows[0], stop)
 
     def _cut(self, stretch: Stretch, random: Generator) -> list[Indices]:
         """Windows of uneven length. A short span is filled up with the rows before it."""
@@ -140,4 +152,5 @@ def packed(examples: Sequence[Example]) -> Example:
         np.concatenate([example.gold_parents for example in examples]),
         np.concatenate([example.gold_thread for example in examples]),
         np.concatenate([example.visibility for example in examples]),
+        np.concatenate([example.texts for example in examples]),
     )

@@ -1,4 +1,4 @@
-"""What the network is trained and calibrated for: its losses and its dev scores."""
+"""What the network is trained for: its losses and its dev scores."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
-from scipy.special import softmax
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy
 
@@ -15,22 +13,17 @@ from replygraph.arrays import Floats
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import TITLES, count, pooled_scores
 from replygraph.evaluation.predictions import predict
-from replygraph.linking.channel import link_channel
-from replygraph.linking.decoding import Candidate
 from replygraph.models.base import Model
 from replygraph.models.soft_ancestor.featurizer import Featurizer
-from replygraph.models.soft_ancestor.inference import SoftAncestorModel, tempered
+from replygraph.models.soft_ancestor.inference import SoftAncestorModel
+from replygraph.models.soft_ancestor.matcher import Matcher
 from replygraph.models.soft_ancestor.train.config import Config
-from replygraph.models.soft_ancestor.train.data import has_few_links
 from replygraph.models.soft_ancestor.train.examples import Examples
 from replygraph.training.splits import by_community, labelled_parts, latest
 
 _CHOOSING_SCORES = ("link_f", "one_to_one")  # they choose the epoch
 _CHOOSING_MESSAGES = 5000  # of each community, since they are linked after every epoch
 _MOST_COMMUNITIES = 12  # more inputs than these are the files of one collection
-
-_LEAST_LINKS_TO_CALIBRATE = 300
-_TEMPERATURE_BOUNDS = (0.5, 2.0)
 
 
 class SoftAncestorTask:
@@ -50,11 +43,7 @@ class SoftAncestorTask:
     ) -> None:
         self.steps, self.featurizer = examples.steps, featurizer
         self._examples, self._config, self._teacher = examples, config, teacher
-        self._dev_parts = [
-            part
-            for channels in by_community(dev).values()
-            for part in latest(list(labelled_parts(channels)), _CHOOSING_MESSAGES)
-        ]
+        self._dev_parts = dev_parts(dev)
 
     def losses(
         self, network: nn.Module, random: np.random.Generator, epoch: int
@@ -79,30 +68,43 @@ class SoftAncestorTask:
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         """The scores that choose the epoch. Each community counts the same."""
-        scores = self.scores(self.model(network), self._dev_parts).values()
+        scores = scores_by_community(as_model(network, self.featurizer), self._dev_parts).values()
         found = {name: [own[name] for own in scores if name in own] for name in _CHOOSING_SCORES}
         return {TITLES[name]: float(np.mean(values)) for name, values in found.items() if values}
 
-    def scores(
-        self, model: Model, channels: Sequence[LabelledChannel]
-    ) -> dict[str, dict[str, float]]:
-        """By community, or under "" where there is no use in telling them apart."""
-        groups = by_community(channels)
-        if not 1 < len(groups) <= _MOST_COMMUNITIES:
-            groups = {"": list(channels)}
-        return {
-            name: pooled_scores(count(channel, predict(channel, model)) for channel in own)
-            for name, own in groups.items()
-        }
 
-    def model(self, network: nn.Module, temperature: float = 1.0) -> Model:
-        """A model that links with the torch network as it stands."""
+def dev_parts(dev: Sequence[LabelledChannel]) -> list[LabelledChannel]:
+    """As much of each community as it is quick to link."""
+    return [
+        part
+        for channels in by_community(dev).values()
+        for part in latest(list(labelled_parts(channels)), _CHOOSING_MESSAGES)
+    ]
 
-        @torch.no_grad()
-        def run(inputs: dict[str, NDArray[Any]]) -> Floats:
-            return np.asarray(network(to_tensors(inputs))[-1].exp().numpy())
 
-        return SoftAncestorModel("training", self.featurizer, tempered(run, temperature))
+def scores_by_community(
+    model: Model, channels: Sequence[LabelledChannel]
+) -> dict[str, dict[str, float]]:
+    """All are under "" where there is no use in telling them apart."""
+    groups = by_community(channels)
+    if not 1 < len(groups) <= _MOST_COMMUNITIES:
+        groups = {"": list(channels)}
+    return {
+        name: pooled_scores(count(channel, predict(channel, model)) for channel in own)
+        for name, own in groups.items()
+    }
+
+
+def as_model(
+    network: nn.Module, featurizer: Featurizer, matcher: Matcher | None = None
+) -> SoftAncestorModel:
+    """A model that links with the torch network as it stands."""
+
+    @torch.no_grad()
+    def run(inputs: dict[str, NDArray[Any]]) -> Floats:
+        return np.asarray(network(to_tensors(inputs))[-1].exp().numpy())
+
+    return SoftAncestorModel("training", featurizer, run, matcher=matcher)
 
 
 def to_tensors(inputs: dict[str, NDArray[Any]]) -> dict[str, Tensor]:
@@ -125,8 +127,8 @@ def partial_label_loss(
     odds in `visibility`. So the network itself learns what holds for all messages.
     """
     losses = [
-        _negative_log_likelihood((each + visibility).log_softmax(1), gold_parents)
-        + thread_weight * _negative_log_likelihood(each, gold_thread)
+        negative_log_likelihood((each + visibility).log_softmax(1), gold_parents)
+        + thread_weight * negative_log_likelihood(each, gold_thread)
         for each in rounds
     ]
     return losses[-1] + sum(losses[:-1]) / max(len(losses) - 1, 1)
@@ -140,47 +142,6 @@ def _start_drift(log_probabilities: Tensor, reference: Tensor) -> Tensor:
     return binary_cross_entropy(ours, theirs, reduction="sum")
 
 
-def _negative_log_likelihood(log_probabilities: Tensor, gold: Tensor) -> Tensor:
+def negative_log_likelihood(log_probabilities: Tensor, gold: Tensor) -> Tensor:
     labelled = gold.any(dim=1)
     return -log_probabilities[labelled].masked_fill(~gold[labelled], -torch.inf).logsumexp(1).sum()
-
-
-def fit_temperature(model: Model, channels: Sequence[LabelledChannel]) -> float | None:
-    """The temperature at which confidence best matches accuracy, or None with too few links.
-
-    Labels here and there are no fair sample, and are left out.
-    """
-    cases = [
-        case
-        for channel in channels
-        if any(channel.parents) and not has_few_links(channel)
-        for case in _labelled_links(model, channel)
-    ]
-    if len(cases) < _LEAST_LINKS_TO_CALIBRATE:
-        return None
-    logits = np.full((len(cases), max(len(own) for own, _ in cases)), -np.inf)
-    for row, (own, _) in zip(logits, cases, strict=True):
-        row[: len(own)] = np.log(np.clip(own, 1e-12, None))
-    right = np.array([is_right for _, is_right in cases])
-
-    def log_loss(temperature: float) -> float:
-        confidence = softmax(logits / temperature, axis=1).max(axis=1)
-        return float(-np.log(np.where(right, confidence, 1 - confidence).clip(1e-6)).mean())
-
-    return round(
-        float(minimize_scalar(log_loss, bounds=_TEMPERATURE_BOUNDS, method="bounded").x), 2
-    )
-
-
-def _labelled_links(model: Model, channel: LabelledChannel) -> list[tuple[list[float], bool]]:
-    """For each labelled link, the candidates' probabilities and whether the best one is right."""
-    cases, scored = [], set(channel.scored.tolist())
-
-    def note(position: int, options: Sequence[Candidate]) -> None:
-        if position in scored and channel.parents[position]:
-            probabilities = [probability or 0.0 for _, probability in options]
-            best = options[int(np.argmax(probabilities))][0]
-            cases.append((probabilities, best in channel.parents[position]))
-
-    link_channel(channel.messages, model, observe=note)
-    return cases

@@ -1,0 +1,136 @@
+"""The matcher's files: its subword embeddings and its encoder in 8 bits, and its head."""
+
+import json
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx.helper import make_node, make_opsetid
+from onnx.numpy_helper import from_array, to_array
+from safetensors.numpy import save
+from torch import Tensor, nn
+
+from replygraph.errors import ReplyGraphError
+from replygraph.models.soft_ancestor.matcher import CUES, MOST_SUBWORDS
+from replygraph.models.soft_ancestor.train.matcher.network import (
+    SUBWORD_WIDTH,
+    SUMMARY_WIDTH,
+    Head,
+    LowerEncoder,
+    Side,
+    UpperEncoder,
+)
+from replygraph.training.export import to_onnx
+
+_LEAST_SHARED = 0.9  # of the token table's subwords, which the encoder must know
+# With 7 bits, the sums of products cannot overflow on processors that add them in 16.
+_WEIGHT_LEVELS, _LEVELS = 63, 127
+_RUNTIME_DOMAIN, _PRODUCT = "com.microsoft", "MatMulIntegerToFloat"  # onnxruntime's own operator
+
+
+def export_embeddings(bert: Any, tokenizer: Any, table_tokenizer: bytes) -> bytes:
+    """The encoder's embeddings of the token table's subwords alone; see `Embedder`."""
+    known = tokenizer.get_vocab()
+    pieces = [piece for piece, _ in json.loads(table_tokenizer)["model"]["vocab"]]
+    if sum(piece in known for piece in pieces) < _LEAST_SHARED * len(pieces):
+        raise ReplyGraphError("the 'matcher' must have the same subwords as the table of 'tokens'")
+    ids = [known.get(piece, tokenizer.unk_token_id) for piece in pieces]
+    ids += [tokenizer.cls_token_id, tokenizer.sep_token_id]
+    vectors = bert.embeddings.word_embeddings.weight.detach()[ids].numpy()
+    steps = np.abs(vectors).max(axis=1).clip(1e-9) / _WEIGHT_LEVELS
+    return save({"levels": np.rint(vectors / steps[:, None]).astype(np.int8), "steps": steps})
+
+
+def export_encoder(lower: LowerEncoder, upper: UpperEncoder | None = None) -> bytes:
+    """From an `Embedder`'s vectors to a `Reading`, or without `upper` to the lower states."""
+    sample = {"vectors": torch.zeros(3, 7, lower.input.places.shape[1])}
+    outputs = ["subwords", "summaries"] if upper else ["states"]
+    return _quantized(to_onnx(_Encoder(lower, upper), sample, {"vectors": 2}, outputs))
+
+
+def export_head(head: Head) -> bytes:
+    shapes = Side._fields, [(MOST_SUBWORDS, SUBWORD_WIDTH), (MOST_SUBWORDS,), (SUMMARY_WIDTH,)]
+    sample = {
+        f"{side}_{name}": torch.ones(3, *shape)
+        for side in ("reply", "other")
+        for name, shape in zip(*shapes, strict=True)
+    }
+    sample["cues"] = torch.ones(3, len(CUES) + 1)
+    return to_onnx(_Head(head), sample, dict.fromkeys(sample, 1), ["scores"])
+
+
+class _Encoder(nn.Module):
+    def __init__(self, lower: LowerEncoder, upper: UpperEncoder | None) -> None:
+        super().__init__()
+        self.lower, self.upper = lower, upper
+
+    def forward(self, inputs: dict[str, Tensor]) -> Any:
+        states = self.lower(inputs["vectors"])
+        if self.upper is None:
+            return states
+        subwords, summaries = self.upper(states.flatten(0, 1), [states.shape[:2]])
+        return subwords.unflatten(0, states.shape[:2]), summaries
+
+
+class _Head(nn.Module):
+    def __init__(self, head: Head) -> None:
+        super().__init__()
+        self.head = head
+
+    def forward(self, inputs: dict[str, Tensor]) -> Any:
+        reply, other = (
+            Side(*(inputs[f"{side}_{name}"] for name in Side._fields))
+            for side in ("reply", "other")
+        )
+        return self.head(reply, other, inputs["cues"])
+
+
+def _quantized(content: bytes) -> bytes:
+    """The graph with each linear layer in integers.
+
+    onnxruntime's own tool scales a whole batch at once, so that a text's result would depend on
+    the others. Here each subword has its own scale.
+    """
+    model = onnx.load_from_string(content)
+    graph = model.graph
+    constants = {each.name: to_array(each) for each in graph.initializer}
+    constants |= {
+        "last_axis": np.array([1]),
+        "per_level": np.array(1 / _LEVELS, np.float32),
+        "least_step": np.array(1e-9, np.float32),
+        "one": np.array(1, np.float32),
+        "zero_level": np.array(128, np.uint8),
+    }
+    nodes = []
+    for node in graph.node:
+        if node.op_type != "Gemm":
+            nodes.append(node)
+            continue
+        (rows, weight, *bias), (name,) = node.input, node.output  # a bias of zeros is left out
+        matrix = constants[weight].T  # as torch exports a linear layer
+        steps = np.abs(matrix).max(axis=0).clip(1e-9) / _WEIGHT_LEVELS
+        constants[f"{name}.weight"] = np.rint(matrix / steps).astype(np.int8)
+        constants[f"{name}.steps"] = steps
+        operations: list[tuple[str, list[str], str]] = [
+            ("Abs", [rows], ".sizes"),
+            ("ReduceMax", [".sizes", "last_axis"], ".largest"),
+            ("Mul", [".largest", "per_level"], ".exact_step"),
+            ("Add", [".exact_step", "least_step"], ".step"),
+            ("Div", [rows, ".step"], ".scaled"),
+            ("QuantizeLinear", [".scaled", "one", "zero_level"], ".levels"),
+            (_PRODUCT, [".levels", ".weight", "one", ".steps", "zero_level"], ".unscaled"),
+            ("Mul", [".unscaled", ".step"], ".product"),
+            ("Add", [".product", *bias], "") if bias else ("Identity", [".product"], ""),
+        ]
+        for kind, inputs, output in operations:
+            named = [name + each if each.startswith(".") else each for each in inputs]
+            domain = _RUNTIME_DOMAIN if kind == _PRODUCT else None
+            nodes.append(make_node(kind, named, [name + output], domain=domain))
+    used = {name for node in nodes for name in node.input}
+    nodes = [onnx.NodeProto.FromString(node.SerializeToString()) for node in nodes]
+    model.opset_import.append(make_opsetid(_RUNTIME_DOMAIN, 1))
+    del graph.node[:], graph.initializer[:]
+    graph.node.extend(nodes)
+    graph.initializer.extend(from_array(v, name) for name, v in constants.items() if name in used)
+    return bytes(model.SerializeToString(deterministic=True))

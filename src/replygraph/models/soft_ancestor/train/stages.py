@@ -1,0 +1,148 @@
+"""The stages of training: the network for whole logs, the one for live chat, and the matcher."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+
+from safetensors.torch import load
+from torch import Tensor, nn
+
+from replygraph.errors import require_extra
+from replygraph.models import folder
+from replygraph.models.soft_ancestor import LIVE_NETWORK, LIVE_WEIGHTS
+from replygraph.models.soft_ancestor.featurizer import Featurizer
+from replygraph.models.soft_ancestor.inference import load_featurizer
+from replygraph.models.soft_ancestor.train.config import Config
+from replygraph.models.soft_ancestor.train.data import Stretch, prepare
+from replygraph.models.soft_ancestor.train.examples import Examples
+from replygraph.models.soft_ancestor.train.export import export_onnx
+from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
+from replygraph.models.soft_ancestor.train.task import SoftAncestorTask, dev_parts
+from replygraph.progress import Progress
+from replygraph.training.destination import Destination
+from replygraph.training.loop import Checkpoint, Schedule, fit, to_safetensors
+from replygraph.training.splits import Split
+from replygraph.version import VERSION
+
+_LIVE_WINDOW = 96  # a stream looks at fewer rows than a block's windows have
+_LIVE_RATE_SHARE = 0.4  # of the first stage's rate, since it has just seen this data
+# A network is too sure of data that it has seen often, which would leave the matcher nothing to
+# correct. So the matcher's proposals come from one that is trained only briefly.
+_PROPOSER_EPOCHS = 1
+
+
+class Stages:
+    """One run's data and checkpoints. `start` is the folder of a model that is being adapted."""
+
+    def __init__(
+        self,
+        split: Split,
+        config: Config,
+        destination: Destination,
+        progress: Progress,
+        start: folder.ModelFolder | None = None,
+    ) -> None:
+        self._split, self._config, self._start = split, config, start
+        self._destination, self._progress = destination, progress
+        given = load_featurizer(start) if start else None
+        self.featurizer, self._stretches = prepare(split.train, config, progress, given)
+
+    def network(self) -> nn.Module:
+        weights = self._start_file(folder.WEIGHTS)
+        checkpoint = Checkpoint(self._destination.checkpoint, self._run_name)
+        first = load(weights) if weights else None
+        return self._fit(self._config, self.featurizer, self._stretches, checkpoint, first)
+
+    def live_network(self, network: nn.Module) -> nn.Module:
+        """No message sees a later one, so each row of a window learns what a stream's latest needs.
+
+        It starts from the live weights of the adapted model, or else from those of `network`.
+        """
+        self._progress.say("Training for live chat, with no look-ahead.")
+        featurizer = replace(self.featurizer, live=True)
+        config = replace(
+            self._config,
+            window=min(self._config.window, _LIVE_WINDOW),
+            epochs=min(self._config.live_epochs, self._config.epochs),
+            learning_rate=(1 if self._start else _LIVE_RATE_SHARE) * self._config.learning_rate,
+        )
+        stretches = []
+        for each in self._stretches:
+            transcript = featurizer.transcribe(each.channel.messages)
+            featurized = featurizer.featurize(transcript, each.featurized.embeddings)
+            stretches.append(Stretch(each.channel, featurized, each.visibility))
+        stored = self._start_file(LIVE_WEIGHTS)
+        first = load(stored) if stored else network.state_dict()
+        return self._fit(config, featurizer, stretches, self._checkpoint("live"), first)
+
+    def matcher(self) -> Callable[[], dict[str, bytes]]:
+        """Open the pretrained encoder, and give the function that trains it and gives its files.
+
+        So an encoder that cannot be used is refused before any other stage takes its time.
+        """
+        require_extra("transformers", extra="train")
+        from replygraph.models.soft_ancestor.train.matcher.run import MatcherRun
+
+        run, progress = MatcherRun(self._config, self.featurizer), self._progress
+
+        def train() -> dict[str, bytes]:
+            progress.say("Training a brief network, whose proposals the matcher learns to correct.")
+            brief = replace(self._config, epochs=_PROPOSER_EPOCHS)
+            checkpoint = self._checkpoint("proposer")
+            proposer = self._fit(brief, self.featurizer, self._stretches, checkpoint)
+            progress.say("Training the matcher.")
+            dev = prepare(dev_parts(self._split.dev), self._config, progress, self.featurizer)[1]
+            return run.fit(self._stretches, dev, proposer, self._checkpoint("matcher"), progress)
+
+        return train
+
+    def files(self, network: nn.Module, *, live: bool = False) -> dict[str, bytes]:
+        """Those of one network in the model folder."""
+        graph, weights = (LIVE_NETWORK, LIVE_WEIGHTS) if live else (folder.NETWORK, folder.WEIGHTS)
+        featurizer = replace(self.featurizer, live=live)
+        return {
+            graph: export_onnx(network, featurizer, self._start_file(graph)),
+            weights: to_safetensors(network.state_dict()),
+        }
+
+    def _fit(
+        self,
+        config: Config,
+        featurizer: Featurizer,
+        stretches: Sequence[Stretch],
+        checkpoint: Checkpoint,
+        first: Mapping[str, Tensor] | None = None,
+    ) -> nn.Module:
+        """In adapting, dev chooses nothing, and the starts of threads are held as they were."""
+
+        def build() -> nn.Module:
+            network = SoftAncestorNetwork(config, featurizer)
+            if first:
+                network.load_state_dict(first)
+            return network
+
+        schedule, teacher = Schedule.of(config), None
+        if self._start:
+            schedule = replace(schedule, least_epochs=config.epochs)
+            try:
+                teacher = build().eval()
+            except RuntimeError:
+                cause = f"its settings are not those of {folder.WEIGHTS}"
+                raise self._start.damaged(folder.CONFIG, cause) from None
+        examples = Examples(stretches, featurizer, config)
+        task = SoftAncestorTask(examples, self._split.dev, featurizer, config, teacher)
+        return fit(build, task, schedule, checkpoint, self._progress).network
+
+    def _checkpoint(self, stage: str) -> Checkpoint:
+        return Checkpoint(self._destination.checkpoint_of(stage), self._run_name)
+
+    @cached_property
+    def _run_name(self) -> str:
+        spec, start = asdict(self.featurizer.spec), self._start and self._start.config.files
+        identity = [VERSION, self._config.stored(), spec, self._split.digest(), start]
+        return folder.checksum(json.dumps(identity).encode())
+
+    def _start_file(self, file: str) -> bytes | None:
+        start = self._start
+        return start.read(file) if start and file in start.config.files else None

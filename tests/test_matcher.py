@@ -1,0 +1,174 @@
+"""The matcher: which pairs it reads, its networks and their export, and training one."""
+
+import json
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from helpers import chat
+from safetensors.numpy import save
+from tiny_bert import save_tiny_bert
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+import replygraph
+from replygraph import ReplyGraphError
+from replygraph.encoders import TokenTable
+from replygraph.models.soft_ancestor.matcher import CUES, MOST_SUBWORDS, Shortlist
+from replygraph.models.soft_ancestor.train.matcher import export, network
+from replygraph.runtime import open_session
+
+ASKED, ANSWERED = ["when", "where", "who", "why"], ["noon", "home", "ada", "rain"]
+PIECES = ["<unk>", *(f"▁{word}" for word in (*ASKED, *ANSWERED))]
+
+
+def test_only_likely_candidates_of_doubtful_messages_are_read():
+    probabilities = np.float32([[0.999, 0.001, 0, 0], [0.3, 0.0001, 0.6, 0.0999]])
+    candidates = np.array([[7, 6, 5, 4], [8, 7, 6, 2]])
+    pairs = Shortlist.of(probabilities, candidates, np.zeros((2, 4, len(CUES)), np.float32), CUES)
+    assert pairs.columns.tolist() == [0, 2, 3]
+    assert pairs.replies.tolist() == [8, 8, 8]
+    assert pairs.others.tolist() == [7, 6, 2]  # a start is read beside the message before
+
+
+# The shipped matcher
+
+
+def test_a_reading_does_not_depend_on_the_texts_beside_it(default):
+    texts = [f"the train leaves at {hour}" for hour in range(9)] + ["Поезд уже ушёл", "ok"]
+    together = default.matcher.read(texts)
+    for text, reading in zip(texts, together, strict=True):
+        (alone,), started = default.matcher.read([text]), default.matcher.start_reading(text)()
+        assert (reading.subwords == alone.subwords).all()
+        assert (reading.summary == started.summary).all()
+
+
+def test_a_very_long_text_is_read_by_its_beginning_and_its_end(default):
+    ids = default.matcher.embedder.ids
+    (long,), (first,), (last,) = (
+        ids(["hello " + "word " * 200_000 + "why?"]),
+        ids(["hello"]),
+        ids(["why?"]),
+    )
+    assert len(long) == MOST_SUBWORDS
+    assert long[: len(first) - 1] == first[:-1]
+    assert long[1 - len(last) :] == last[1:]
+
+
+@pytest.mark.parametrize("text", ["", "  ", "𐌰𐍄𐍄𐌰 𐌿𐌽𐍃𐌰𐍂 𐌸𐌿", "🫠🫨"])
+def test_a_message_that_it_cannot_read_keeps_the_networks_link(default, text):
+    lines = chat("ada: is the shop open today?", "ben: I lost my keys", f"cleo: {text}")
+    models = default, replace(default, matcher=None)
+    read, unread = (list(replygraph.link(lines, model=model)) for model in models)
+    assert (read[2].reply_to, read[2].confidence) == (unread[2].reply_to, unread[2].confidence)
+    assert read[1].confidence != unread[1].confidence
+
+
+# Its networks
+
+
+@pytest.fixture(scope="module")
+def bert():
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2}
+    config = transformers.BertConfig(num_hidden_layers=2, initializer_range=0.2, **sizes)
+    return transformers.BertModel(config).eval()
+
+
+@torch.no_grad()
+def test_the_layers_give_what_bert_gives_for_texts_of_any_lengths_together(bert):
+    lower, (layer,) = network.LowerEncoder(bert, 1), network.UpperEncoder(bert, slice(1, 2)).layers
+    batches = [torch.randint(99, shape) for shape in ((3, 4), (2, 9))]
+    states = [lower(bert.embeddings.word_embeddings(ids)).flatten(0, 1) for ids in batches]
+    found = layer(torch.cat(states), [ids.shape for ids in batches])
+    expected = torch.cat([bert(ids).last_hidden_state.flatten(0, 1) for ids in batches])
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_the_encoder_in_8_bits_is_close_to_the_one_that_was_trained(bert):
+    lower, upper = network.LowerEncoder(bert, 1), network.UpperEncoder(bert, slice(1, 2))
+    vectors = torch.randn(2, 11, 32)
+    session = open_session(export.export_encoder(lower, upper))
+    found = session.run(None, {"vectors": vectors.numpy()})
+    for ours, theirs in zip(found, upper(lower(vectors).flatten(0, 1), [(2, 11)]), strict=True):
+        cosines = torch.cosine_similarity(torch.from_numpy(ours).view_as(theirs), theirs)
+        assert cosines.min() > 0.995
+
+
+@torch.no_grad()
+def test_the_exported_head_equals_the_trained_one_whatever_the_padding_holds():
+    torch.manual_seed(0)
+    head = network.Head().eval()
+    torch.nn.init.normal_(head.score.weight)
+    real = (torch.arange(MOST_SUBWORDS) < torch.randint(3, 41, (5, 1))).float()
+    shapes = (MOST_SUBWORDS, network.SUBWORD_WIDTH), (network.SUMMARY_WIDTH,)
+    sides = {
+        name: network.Side(torch.randn(5, *shapes[0]), own, torch.randn(5, *shapes[1]))
+        for name, own in (("reply", real), ("other", real.flip(0)))
+    }
+    inputs = {"cues": torch.rand(5, len(CUES) + 1)}
+    expected = head(*sides.values(), inputs["cues"])
+    for name, side in sides.items():
+        zeroed = side._replace(subwords=side.subwords * side.real[..., None])
+        inputs |= {f"{name}_{key}": value for key, value in zeroed._asdict().items()}
+    session = open_session(export.export_head(head))
+    (found,) = session.run(None, {key: value.numpy() for key, value in inputs.items()})
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+# Training
+
+
+def quiz(rounds, seed=0):
+    """Four questions, then their answers in any order. Only the meaning of the words ties them."""
+    draw, messages = random.Random(seed), []
+    for _ in range(rounds):
+        first, order = len(messages), draw.sample(range(4), 4)
+        messages += [{"text": ASKED[kind], "reply_to": []} for kind in order]
+        for kind in draw.sample(range(4), 4):
+            messages.append({"text": ANSWERED[kind], "reply_to": [first + order.index(kind)]})
+    return messages
+
+
+def settings(folder, pieces=PIECES, layers=2):
+    """A tiny encoder, and a token table of zeros, which tells the network itself nothing."""
+    save_tiny_bert(folder / "bert", pieces, num_hidden_layers=layers)
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in PIECES], 0))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    table = TokenTable.quantize(np.zeros((len(PIECES), 4)), np.ones(len(PIECES)))
+    (folder / "tokens.safetensors").write_bytes(save(table))
+    values = {"matcher": str(folder / "bert"), "tokens": str(folder), "vocabulary": 0}
+    values |= {"matcher_layers": 2, "matcher_tuned_layers": 1, "matcher_rate": 0.002}
+    values |= {"epochs": 1, "live_epochs": 0, "rounds": 0, "width": 16, "window": 64}
+    values |= {"candidates": 9, "recent_candidates": 7, "variation": 0.0, "matcher_epochs": 3}
+    lines = (f"{key} = {json.dumps(value)}\n" for key, value in values.items())
+    (folder / "settings.toml").write_text("".join(lines))
+    return folder / "settings.toml"
+
+
+def test_a_matcher_learns_what_answers_what_and_serves_link_and_stream(tmp_path):
+    output = tmp_path / "mine"
+    model = replygraph.train(quiz(160), config=settings(tmp_path), output=output)
+    assert not list(output.glob("checkpoint*"))
+    assert "Its matcher is fine-tuned from" in (output / "README.md").read_text()
+    test = quiz(20, seed=1)
+    report = replygraph.evaluate(test, model=model, against=replace(model, matcher=None))
+    assert report["scores"]["parent_accuracy"] > 80
+    assert report["against"]["scores"]["parent_accuracy"] < 50
+    stream = replygraph.Stream(model=output, ignore_known=True)
+    links = [stream.add(each).reply_to == tuple(map(str, each["reply_to"])) for each in test]
+    assert np.mean(links) > 0.75
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"pieces": ["other", "words"]}, "the same subwords"), ({"layers": 1}, "at least 2 layers")],
+)
+def test_an_encoder_that_does_not_fit_is_refused_before_any_training(tmp_path, options, cause):
+    with pytest.raises(ReplyGraphError, match=cause):
+        replygraph.train(quiz(9), config=settings(tmp_path, **options), output=tmp_path / "mine")
+    assert not list((tmp_path / "mine").iterdir())
