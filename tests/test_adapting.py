@@ -9,13 +9,13 @@ from helpers import ROOT, interleaved, run, unlabelled, write_jsonl
 
 import replygraph
 from replygraph import ReplyGraphError
-from replygraph.evaluation.labels import from_messages
+from replygraph.evaluation.labels import components, from_messages
 from replygraph.evaluation.metrics import count
 from replygraph.evaluation.predictions import Prediction
 from replygraph.evaluation.significance import Units
 from replygraph.models.registry import model_path
 from replygraph.models.soft_ancestor.train import adapting
-from replygraph.models.soft_ancestor.train.adapting import Start, compare
+from replygraph.models.soft_ancestor.train.adapting import Start, compare, judge
 from replygraph.readers.inputs import Inputs, Selection
 
 STORED = ROOT / "tests" / "stored"
@@ -80,6 +80,31 @@ def test_weights_that_fine_tuning_harms_are_not_kept(tmp_path, fast):
     assert "keeps the weights of 'fast'" in (tmp_path / "m" / "README.md").read_text()
     for file in ("network.onnx", "live.onnx"):
         assert (tmp_path / "m" / file).read_bytes() == (model_path("fast") / file).read_bytes()
+
+
+def test_mending_corrections_is_no_gain_if_it_changes_more_guesses_between_them():
+    # Every tenth message was corrected to the first. The others rightly answer the one before.
+    lines = [{"text": "hm", "reply_to": None if n % 10 or not n else [0]} for n in range(400)]
+    held = replace(from_messages(list(replygraph.read(lines))), corrected=True)
+    rules = [replygraph.load_model(name) for name in ("previous", "first")]
+    outcome = judge("previous", *rules, [held])
+    assert outcome.lines == ["Parent accuracy: 0.0 before, 100.0 after."]
+    assert not outcome.is_better
+    assert "nobody corrected" in outcome.verdict
+    assert judge("previous", *rules, [replace(held, corrected=False)]).is_better
+
+
+def test_more_right_parents_are_no_gain_if_the_starts_are_lost():
+    lines = [{"text": "", "reply_to": [n - 1] if n % 3 else []} for n in range(600)]
+    held = from_messages(list(replygraph.read(lines)))
+
+    def units(is_start):
+        parents = [(n,) if is_start(n) else (n - 1,) for n in range(600)]
+        return Units([count(held, Prediction(parents, components(parents), None))])
+
+    before, after = units(lambda n: n % 3 == 0 or n % 9 == 1), units(lambda n: n == 0)
+    assert after.observed()["parent_accuracy"] > before.observed()["parent_accuracy"]
+    assert compare("fast", [held], before, after).is_worse
 
 
 def test_a_few_labels_move_only_the_calibration_and_the_matcher_stays(tmp_path, default):

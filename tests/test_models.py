@@ -58,12 +58,13 @@ def test_a_missing_or_damaged_file_is_named(folder, name, damage):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda c: c.update(format_version=2), "format version 2.*needs a newer replygraph"),
+        (lambda c: c.update(format_version=3), "format version 3.*needs a newer replygraph"),
         (lambda c: c.update(architecture="oracle"), "architecture 'oracle'.*newer"),
         (lambda c: c["features"]["pair_features"].append("aura"), "feature 'aura'.*newer"),
         (lambda c: c["features"]["pair_features"].pop(), "damaged: its features"),
         (lambda c: c.pop("features"), "damaged: it lacks the key 'features'"),
         (lambda c: c.update(features=3), "damaged"),
+        (lambda c: c["files"].update({"../x": ""}), "damaged: it lists a file outside"),
         (lambda c: c["features"].pop("candidates"), "damaged: .*missing.*`candidates`"),
         (lambda c: c["features"].update(candidates="many"), "damaged: Expected `int`.*candidates"),
         (lambda c: c["features"].update(candidates=2), "damaged: its numbers of candidates"),

@@ -74,6 +74,8 @@ class ModelFolder:
                 settings=dict(stored["settings"]),
                 files=dict(stored["files"]),
             )
+            if any(Path(name).name != name for name in self.config.files):
+                raise ValueError("it lists a file outside the folder")
 
     @contextmanager
     def parsing(self) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """From the network's probabilities and the matcher's scores to the confidence of each link."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -77,12 +77,6 @@ class Calibration:
 
     def stored(self, *, live: bool = False) -> dict[str, float]:
         return {"live_" * live + name: value for name, value in asdict(self).items()}
-
-    def moved(self, before: Self, after: Self) -> Self:
-        """With the change that another network's calibration has had."""
-        temperature = self.temperature * after.temperature / before.temperature
-        lean = self.start_lean + after.start_lean - before.start_lean
-        return replace(self, temperature=round(temperature, 2), start_lean=round(lean, 2))
 
     def probabilities(self, evidence: Evidence) -> Floats:
         weights = evidence.proposed ** np.float32(1 / self.temperature)

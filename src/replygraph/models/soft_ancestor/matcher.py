@@ -136,11 +136,15 @@ def is_legible(ids: Sequence[int]) -> bool:
 
 @dataclass(frozen=True)
 class Matcher:
-    """`encoder` and `head` are onnxruntime sessions."""
+    """`encoder` and `head` are onnxruntime sessions.
+
+    A `memory` keeps every reading by its text, for a caller that links the same messages again.
+    """
 
     embedder: Embedder
     encoder: Any
     head: Any
+    memory: dict[str, Reading] | None = None
 
     @classmethod
     def open(cls, folder: ModelFolder) -> Self:
@@ -155,9 +159,9 @@ class Matcher:
         return cls(embedder, *(open_session(files[n]) for n in (MATCHER_ENCODER, MATCHER_HEAD)))
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
-        distinct = list(dict.fromkeys(texts))
+        readings = {} if self.memory is None else self.memory
+        distinct = [text for text in dict.fromkeys(texts) if text not in readings]
         ids = self.embedder.ids(distinct)
-        readings = {}
 
         def read_batch(members: list[int]) -> None:
             own = [ids[member] for member in members]

@@ -28,6 +28,7 @@ from replygraph.times import Moment, moment_of
 RENEWAL = 128
 
 _WINDOW_ROWS = 12  # the latest messages, whose threads the network works out anew each time
+_KEPT_READINGS = 64  # an older message is seldom a likely parent, and is then read again
 _LANGUAGE_LINES = 64  # this many latest messages tell whether the channel is in English
 _MOST_SUBWORDS = 24  # so that the encoder is done by the time that the features are
 
@@ -105,6 +106,8 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         matched = np.zeros_like(proposed)
         if self._matcher and wait_for_reading:
             self._readings[written[-1]] = _halved(wait_for_reading())
+            for position in self._readings.keys() - written[-_KEPT_READINGS:]:
+                del self._readings[position]
             listed, features = np.array(written)[candidates[-1:]], inputs["pair_features"][-1:]
             pairs = Shortlist.of(proposed, listed, features, spec.pair_features)
             matched[0, pairs.columns] = self._match(self._matcher, pairs)

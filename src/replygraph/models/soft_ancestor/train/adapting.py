@@ -20,7 +20,7 @@ from replygraph.evaluation.labels import (
     require_replies,
 )
 from replygraph.evaluation.metrics import TITLES, count
-from replygraph.evaluation.predictions import predict
+from replygraph.evaluation.predictions import Prediction, predict
 from replygraph.evaluation.significance import Units, paired_test
 from replygraph.models.base import Model
 from replygraph.models.folder import ModelFolder
@@ -40,9 +40,10 @@ _LEAST_REPLIES = 50
 _LEAST_CORRECTIONS = 2  # one to learn from, and one to judge by
 _PLENTY = 1500  # with fewer known replies, a tenth is too little to judge by
 _MOST_MESSAGES = 30_000  # so that a large export also takes minutes
-_MOST_TO_RECALIBRATE = 5000  # messages, which are plenty for two numbers
+_MOST_TO_JUDGE = 5000  # messages; they are linked several times
 _LEAST_TO_JUDGE_CONFIDENCE = 20  # labels
 _SIGNIFICANCE = 0.05
+_KEPT = "So the folder keeps the weights of '{}', and links as that does."
 # A gentler, shorter cycle than from scratch, so that what the model knows is kept.
 _SETTINGS = {
     "epochs": 4,
@@ -125,7 +126,7 @@ class Start:
             logger.warning(
                 "%s: learning from the latest %s messages of its channels", inputs.name, f"{kept:,}"
             )
-        held = latest(list(labelled_parts(held)), _MOST_MESSAGES)
+        held = latest(list(labelled_parts(held)), _MOST_TO_JUDGE)
         return usable_split(recent, held, inputs.name, chooses_epoch=False)
 
 
@@ -138,31 +139,57 @@ class Outcome:
     lines: list[str]
     verdict: str
     is_better: bool
-    is_worse: bool  # on any score in `lines`, even by chance
+    is_worse: bool  # at all on the main score, or clearly on another
 
 
-def judge(start: Start, model: Model, held: Sequence[LabelledChannel]) -> Outcome:
-    """Whether the model links what was held back better than the one that it started from."""
-    before, after = (
-        Units([count(channel, predict(channel, each)) for channel in held])
-        for each in (start.model, model)
+def judge(name: str, first: Model, model: Model, held: Sequence[LabelledChannel]) -> Outcome:
+    """Whether `model` links what was held back better than `first`, which is called `name`."""
+    before, after = ([predict(channel, each) for channel in held] for each in (first, model))
+    units = (Units(list(map(count, held, predictions))) for predictions in (before, after))
+    outcome = compare(name, held, *units)
+    if sum(map(_net_corrections, held, before, after)) >= 0:
+        return outcome
+    verdict = (
+        f"The new model is no better than '{name}': it changes more links that nobody corrected "
+        f"than it mends. {_KEPT.format(name)}"
     )
-    return compare(start.name, held, before, after)
+    return replace(outcome, verdict=verdict, is_better=False, is_worse=True)
+
+
+def _net_corrections(held: LabelledChannel, before: Prediction, after: Prediction) -> int:
+    """The labels gained, less the guesses changed, where the labels are scattered corrections.
+
+    Those are the first model's errors, on which any change looks like a gain. The guesses between
+    them were left as they were, and so count as right.
+    """
+    if not (held.corrected and has_few_links(held)):
+        return 0
+    net = 0
+    for at in range(held.scored[0], held.scored[-1] + 1):
+        right = set(held.parents[at] or before.parents[at])
+        net += bool(right & set(after.parents[at])) - bool(right & set(before.parents[at]))
+    return net
 
 
 def compare(name: str, held: Sequence[LabelledChannel], before: Units, after: Units) -> Outcome:
-    """By the score that most of the labels are about. A gain that chance explains is none."""
+    """By the score that most of the labels are about.
+
+    A gain that chance explains is none, nor is one that comes with a clear loss on another score.
+    """
     test = paired_test(after, before)
     old, new = before.observed(), after.observed()
-    shown = [score for score in _telling_scores(held) if score in test] or list(test)[:1]
-    lines = [f"{TITLES[key]}: {old[key]:.1f} before, {new[key]:.1f} after." for key in shown]
+    is_full = "start_f" in test
+    shown = [key for key in _telling_scores(held, is_full=is_full) if key in test] or list(test)[:1]
+    changes = {key: test[key][0].value for key in (*shown, "start_f") if key in test}
+    if is_full and "calibration_error" in test:
+        changes["calibration_error"] = -test["calibration_error"][0].value
+    lost = [key for key, change in changes.items() if change < 0 and test[key][1] < _SIGNIFICANCE]
     gain, p = test[shown[0]]
-    on = f"on the {describe_replies(known_replies(held))} held back"
-    is_better = gain.value > 0 and p < _SIGNIFICANCE
-    kept = f"So the folder keeps the weights of '{name}', and links as that does."
+    on, kept = f"on the {describe_replies(known_replies(held))} held back", _KEPT.format(name)
+    is_better = gain.value > 0 and p < _SIGNIFICANCE and not lost
     if is_better:
         verdict = f"The new model is better than '{name}' {on}."
-    elif round(gain.value, 1) > 0:
+    elif round(gain.value, 1) > 0 and not lost:
         verdict = (
             f"The new model is no better than '{name}', as far as can be told {on}: "
             f"a gain this small may be chance (p = {p:.2f}). {kept}"
@@ -170,33 +197,38 @@ def compare(name: str, held: Sequence[LabelledChannel], before: Units, after: Un
     else:
         verdict = f"The new model is no better than '{name}' {on}. {kept}"
     return Outcome(
-        before={TITLES[score]: old[score] for score in test},
-        after={TITLES[score]: new[score] for score in test},
-        lines=lines,
+        before={TITLES[key]: old[key] for key in test},
+        after={TITLES[key]: new[key] for key in test},
+        lines=[
+            f"{TITLES[key]}: {old[key]:.1f} before, {new[key]:.1f} after."
+            for key in dict.fromkeys([*shown, *lost])
+        ],
         verdict=verdict,
         is_better=is_better,
-        is_worse=any(test[score][0].value < 0 for score in shown),
+        is_worse=gain.value < 0 or bool(lost),
     )
 
 
-def recalibrate(start: Start, split: Split, config: Config) -> tuple[Calibration, Outcome]:
+def recalibrate(
+    name: str, model: SoftAncestorModel, split: Split, config: Config
+) -> tuple[Calibration, Outcome]:
     """Fit only the temperature and the lean toward starts, which few labels can tell.
 
     That is a gain too if the links are no worse, and the held-back labels become likelier.
     """
-    first, names = start.model.calibration, ["temperature", "start_lean"]
-    # People correct the links that are wrong, which says nothing of how sure the others should be.
-    if any(part.corrected and has_few_links(part) for part in split.train):
+    first, names = model.calibration, ["temperature", "start_lean"]
+    # Clicks and corrections are the hard links, which say nothing of how sure the others should be.
+    if any(map(has_few_links, split.train)):
         names.remove("temperature")
-    cases = Cases.of(start.model, latest(split.train, _MOST_TO_RECALIBRATE), config)
+    cases = Cases.of(model, latest(split.train, _MOST_TO_JUDGE), config)
     fitted = cases.fit(first, names) if cases else first
-    outcome = judge(start, replace(start.model, calibration=fitted), split.dev)
-    held = Cases.of(start.model, split.dev, config)
+    outcome = judge(name, model, replace(model, calibration=fitted), split.dev)
+    held = Cases.of(model, split.dev, config)
     is_likelier = held is not None and _is_positive(held.losses(first) - held.losses(fitted))
     if not (outcome.is_better or (is_likelier and not outcome.is_worse)):
         return first, outcome
     verdict = (
-        f"The new model keeps the weights of '{start.name}', with a calibration that fits the "
+        f"The new model keeps the weights of '{name}', with a calibration that fits the "
         f"{describe_replies(known_replies(split.dev))} held back better: its temperature is "
         f"{fitted.temperature} (it was {first.temperature}), and its lean toward starts "
         f"{fitted.start_lean} (it was {first.start_lean})."
@@ -210,10 +242,10 @@ def _is_positive(gains: NDArray[np.float64]) -> bool:
     return enough and bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
 
 
-def _telling_scores(held: Sequence[LabelledChannel]) -> list[str]:
+def _telling_scores(held: Sequence[LabelledChannel], *, is_full: bool) -> list[str]:
     """The more telling first. Threads tell nothing where each channel has one, as in a forum."""
     threads = [each.threads[each.scored] for each in held]
     has_several = any(len(np.unique(own[own != NEVER])) > 1 for own in threads)
     links = sum(each.parents[p] not in ((), (p,)) for each in held for p in each.scored)
-    order = ["parent_accuracy", "one_to_one"]
+    order = ["link_f" if is_full else "parent_accuracy", "one_to_one"]  # link F counts the starts
     return order if 2 * links >= known_replies(held) or (links and not has_several) else order[::-1]

@@ -9,7 +9,7 @@ from replygraph.models.base import LOOK_BACK
 from replygraph.models.soft_ancestor.calibration import OWN_CLICKS, PREVIOUS_CLICKS
 from replygraph.training.config import Settings, choice, number
 
-# The settings that a trained network's weights depend on.
+# The settings that a trained model's weights and calibration depend on.
 SHAPE = (
     "encoder",
     "tokens",
@@ -27,6 +27,7 @@ SHAPE = (
     "matcher",
     "matcher_layers",
     "matcher_tuned_layers",
+    "click_lean",
 )
 
 

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 from replygraph.encoders import ENCODERS
 from replygraph.errors import logger
@@ -48,7 +47,7 @@ def run(
     if train_matcher:
         with own_torch_state():  # it takes hours, so it has all cores
             files |= train_matcher()
-        matcher = Matcher.of(files)
+        matcher = replace(Matcher.of(files), memory={})
 
     progress.say("Calibrating, and exporting to ONNX.")
     with own_torch_state(threads=1):
@@ -101,37 +100,50 @@ def adapt(
     """
     destination.create()
     progress.say(split.summary())
-    stored, first = start.folder.config, start.model
+    stored, matcher = start.folder.config, start.model.matcher
+    config = replace(config, matcher=stored.settings.get("matcher", "none"))
+    matcher = matcher and replace(matcher, memory={})
+    first = replace(start.model, matcher=matcher)
+    first_live = replace(first.open_live() if first.open_live else first, matcher=matcher)
     files = {name: start.folder.read(name) for name in stored.files}
-    features: dict[str, Any] = dict(stored.features)
     outcome: Outcome | None = None
     if sum(len(part.scored) for part in split.train) >= _LEAST_LABELS_TO_TUNE:
         with own_torch_state(threads=1):
             stages = Stages(split, config, destination, progress, start.folder)
             network = stages.network()
-            tuned = as_model(network, stages.featurizer, first.matcher)
-            outcome = judge(start, replace(tuned, calibration=first.calibration), split.dev)
+            progress.say("Linking what was held back, before and after.")
+            tuned = as_model(network, stages.featurizer, matcher)
+            tuned = replace(tuned, calibration=first.calibration)
+            outcome = judge(start.name, first, tuned, split.dev)
             if outcome.is_better:
                 files |= stages.files(network)
                 stored = replace(stored, settings=config.stored())
-                if config.live_epochs:
-                    files |= stages.files(stages.live_network(network), live=True)
             else:
                 progress.say(f"Fine-tuning showed no gain. {' '.join(outcome.lines)}")
+            if outcome.is_better and config.live_epochs:
+                live = stages.live_network(network)
+                tuned = as_model(live, replace(stages.featurizer, live=True), matcher)
+                tuned = replace(tuned, calibration=Calibration.read(start.folder, live=True))
+                if not judge(start.name, first_live, tuned, split.dev).is_worse:
+                    files |= stages.files(live, live=True)
     if not (outcome and outcome.is_better):
-        calibration, outcome = recalibrate(start, split, config)
+        progress.say("Fitting the calibration.")
+        calibration, outcome = recalibrate(start.name, first, split, config)
         if outcome.is_better:
-            live = Calibration.read(start.folder, live=True).moved(first.calibration, calibration)
-            features |= calibration.stored() | live.stored(live=True)
+            features = {**stored.features, **calibration.stored()}
+            if first.open_live:
+                for_live = recalibrate(start.name, first_live, split, config)[0]
+                features |= for_live.stored(live=True)
             stored = replace(stored, format_version=folder.FORMAT_VERSION, features=features)
+    keeps = f"That changed nothing: it is `{start.name}`, whose card names its data."
     if outcome.is_better:
-        seen = {*sample_fingerprints(split.train), *first.fingerprints}
+        seen = {*sample_fingerprints(split.train), *start.model.fingerprints}
         files[folder.FINGERPRINTS] = json.dumps(sorted(seen)).encode()
-    keeps = (
-        f"It started from `{start.name}`, whose card names the rest of its data, "
-        "and whose vocabulary it keeps."
-    )
-    scores = {"Before": outcome.before, "After": outcome.after}
+        keeps = (
+            f"It started from `{start.name}`, whose card names the rest of its data, "
+            "and whose vocabulary it keeps."
+        )
+    scores = {"Before": outcome.before, "After" if outcome.is_better else "Tried": outcome.after}
     destination.finish(stored, files, _card(split, config, command, keeps, scores, outcome.verdict))
     for line in outcome.lines:
         progress.say(line)
