@@ -166,7 +166,10 @@ def test_only_a_gain_beyond_chance_is_called_better(right, words):
         return Units([count(held, Prediction(parents, np.arange(101), None))])
 
     outcome = compare("fast", [held], units(50), units(right))
-    assert outcome.lines == [f"Parent accuracy: 50.0 before, {right}.0 after."]
+    assert outcome.lines == [
+        f"Parent accuracy: 50.0 before, {right}.0 after.",
+        "One-to-one: 1.0 before, 1.0 after.",
+    ]
     assert words in outcome.verdict
     assert outcome.is_better == (right == 90)
 

@@ -86,7 +86,7 @@ class Shortlist(NamedTuple):
         return cls(rows, columns, candidates[rows, 0], others, np.hstack([cues, belief]))
 
     def messages(self) -> list[int]:
-        return np.union1d(self.replies, self.others).tolist()
+        return sorted({*self.replies.tolist(), *self.others.tolist()})
 
 
 class Embedder:

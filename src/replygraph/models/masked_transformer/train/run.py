@@ -24,7 +24,6 @@ from replygraph.models.masked_transformer.train.data import (
 )
 from replygraph.models.masked_transformer.train.encoder import (
     UtteranceEncoder,
-    error_summary,
     load_encoder,
 )
 from replygraph.models.masked_transformer.train.network import WindowNetwork, build_network
@@ -41,6 +40,7 @@ from replygraph.training.loop import (
     own_torch_state,
     to_safetensors,
 )
+from replygraph.training.pretrained import error_summary
 from replygraph.training.splits import Split, labelled_parts
 from replygraph.version import VERSION
 

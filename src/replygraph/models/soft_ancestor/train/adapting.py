@@ -42,6 +42,7 @@ _PLENTY = 1500  # with fewer known replies, a tenth is too little to judge by
 _MOST_MESSAGES = 30_000  # so that a large export also takes minutes
 _MOST_TO_JUDGE = 5000  # messages; they are linked several times
 _LEAST_TO_JUDGE_CONFIDENCE = 20  # labels
+_LEAST_GAIN = 0.01  # in the log probability of a label
 _SIGNIFICANCE = 0.05
 _KEPT = "So the folder keeps the weights of '{}', and links as that does."
 # A gentler, shorter cycle than from scratch, so that what the model knows is kept.
@@ -224,7 +225,7 @@ def recalibrate(
     fitted = cases.fit(first, names) if cases else first
     outcome = judge(name, model, replace(model, calibration=fitted), split.dev)
     held = Cases.of(model, split.dev, config)
-    is_likelier = held is not None and _is_positive(held.losses(first) - held.losses(fitted))
+    is_likelier = held is not None and _is_clear_gain(held.losses(first) - held.losses(fitted))
     if not (outcome.is_better or (is_likelier and not outcome.is_worse)):
         return first, outcome
     verdict = (
@@ -236,10 +237,10 @@ def recalibrate(
     return fitted, replace(outcome, verdict=verdict, is_better=True)
 
 
-def _is_positive(gains: NDArray[np.float64]) -> bool:
-    """Whether their mean is above 0 by more than twice its standard error."""
+def _is_clear_gain(gains: NDArray[np.float64]) -> bool:
+    """Whether their mean is worth having, even less twice its standard error."""
     enough = len(gains) >= _LEAST_TO_JUDGE_CONFIDENCE
-    return enough and bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
+    return enough and bool(gains.mean() - 2 * gains.std() / np.sqrt(len(gains)) > _LEAST_GAIN)
 
 
 def _telling_scores(held: Sequence[LabelledChannel], *, is_full: bool) -> list[str]:

@@ -110,7 +110,11 @@ class UpperEncoder(nn.Module):
         for layer in self.layers:
             states = layer(states, shapes)
         # A text's first word tells much of whether it answers something.
-        pooled = [torch.cat([b.mean(1), b[:, 1] / 3], dim=1) for b in in_batches(states, shapes)]
+        # onnxruntime's own mean rounds differently for a batch of one; a running sum does not.
+        pooled = [
+            torch.cat([batch.cumsum(1)[:, -1] / batch.shape[1], batch[:, 1] / 3], dim=1)
+            for batch in in_batches(states, shapes)
+        ]
         return states, torch.cat(pooled)
 
     @torch.no_grad()
