@@ -60,7 +60,7 @@ def test_a_folder_of_an_earlier_release_adapts_and_a_useless_run_is_called_so(tm
         "learning_rate = 1e-9\nepochs = 1\nwindow = 20\nlive_epochs = 0"
     )
     model = replygraph.train(
-        relay(200),
+        relay(500),
         from_model=STORED / "model-v1",
         config=tmp_path / "still.toml",
         output=tmp_path / "mine",
@@ -208,7 +208,7 @@ def test_settings_that_do_not_fit_the_weights_are_called_damage(tmp_path):
     config["settings"]["width"] *= 2
     (tmp_path / "old" / "config.json").write_text(json.dumps(config))
     with pytest.raises(ReplyGraphError, match="damaged: its settings are not those of"):
-        replygraph.train(relay(200), from_model=tmp_path / "old", output=tmp_path / "mine")
+        replygraph.train(relay(500), from_model=tmp_path / "old", output=tmp_path / "mine")
 
 
 def test_clicks_alone_do_not_teach_that_no_message_starts_a_thread(tmp_path, fast):
