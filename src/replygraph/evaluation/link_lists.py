@@ -23,15 +23,14 @@ from replygraph.evaluation.labels import (
     annotation_names,
     parse_link,
 )
-from replygraph.messages import Message
 from replygraph.readers.content import Content
 from replygraph.readers.formats.tables import recognises_parquet
 from replygraph.readers.near_misses import near_miss
 from replygraph.readers.paths import ANNOTATION_SUFFIX
 from replygraph.readers.sources import COMPRESSED_SUFFIXES, Source
+from replygraph.writers.irc_links import line_numbers
 
 _COMMENT = re.compile(r"\s*[#%](?!.*:\d+ \d+ -\s*$)")  # a channel's name can begin with # too
-_LINE_NUMBER = re.compile(r"0|[1-9][0-9]{0,7}")
 _MESSAGE_SUFFIXES = {".jsonl", ".json", ".csv", ".tsv", ".parquet"}
 _SHOWN_NAMES = 3
 
@@ -111,7 +110,7 @@ def _logs_by_name(gold: Sequence[ReadChannel]) -> dict[str, list[_Log]]:
     logs: dict[str, list[_Log]] = {}
     for each in gold:
         channel = each.labelled.name
-        numbers = _written_numbers(each.labelled.messages)
+        numbers = line_numbers(each.labelled.messages)
         whole = _Log(channel, {number: position for position, number in enumerate(numbers)})
         logs[channel] = [whole]
         for source, positions in each.annotated_lines.items():
@@ -120,15 +119,6 @@ def _logs_by_name(gold: Sequence[ReadChannel]) -> dict[str, list[_Log]]:
         if not each.annotated_lines:
             logs.setdefault(channel + ANNOTATION_SUFFIX, []).append(whole)
     return logs
-
-
-def _written_numbers(messages: Sequence[Message]) -> Sequence[int]:
-    """As `writers.irc_links` numbers them: by id, if those can be lines, or else by position."""
-    if all(_LINE_NUMBER.fullmatch(str(message.id)) for message in messages):
-        numbers = [int(str(message.id)) for message in messages]
-        if sorted(numbers) in (numbers, numbers[::-1]):
-            return numbers
-    return range(len(messages))
 
 
 def _key(stated: str, logs: Mapping[str, object]) -> str:

@@ -25,6 +25,7 @@ from replygraph.evaluation.metrics import Counts, count, rank_counts, wilcoxon_t
 from replygraph.evaluation.predictions import from_file, from_link_list, predict
 from replygraph.evaluation.rules import baseline_scores
 from replygraph.evaluation.significance import (
+    SIGNIFICANCE,
     Estimate,
     Kept,
     Units,
@@ -49,7 +50,6 @@ from replygraph.readers.values import plain
 from replygraph.version import VERSION
 
 _LEAST_REPLIES = 20  # in an export; fewer give scores that mean little
-_SIGNIFICANCE = 0.05
 
 
 class _System(NamedTuple):
@@ -308,7 +308,7 @@ def _comparison(ours: _System, theirs: _System) -> dict[str, Any]:
 def _with_verdict(comparison: Mapping[str, Any], telling: Sequence[str]) -> dict[str, Any]:
     """Whether ours is better, by the most telling score that both systems have."""
     headline, verdict = _first_among(telling, comparison["differences"]), "unclear"
-    if headline and comparison["p_values"][headline] < _SIGNIFICANCE:
+    if headline and comparison["p_values"][headline] < SIGNIFICANCE:
         verdict = "better" if comparison["differences"][headline] > 0 else "worse"
     return {**comparison, "headline": headline, "verdict": verdict}
 

@@ -18,6 +18,8 @@ from replygraph.evaluation.metrics import (
     scores,
 )
 
+SIGNIFICANCE = 0.05  # a difference with a higher p may be chance
+
 _RESAMPLES = 1000
 _BATCH = 50  # resamples drawn at once, which bounds the memory
 _UNIT_MESSAGES = 100

@@ -21,7 +21,7 @@ from replygraph.evaluation.labels import (
 )
 from replygraph.evaluation.metrics import TITLES, count
 from replygraph.evaluation.predictions import Prediction, predict
-from replygraph.evaluation.significance import Units, paired_test
+from replygraph.evaluation.significance import SIGNIFICANCE, Units, paired_test
 from replygraph.models.base import Model
 from replygraph.models.folder import ModelFolder
 from replygraph.models.registry import load_model, model_path
@@ -43,7 +43,6 @@ _MOST_MESSAGES = 30_000  # so that a large export also takes minutes
 _MOST_TO_JUDGE = 5000  # messages; they are linked several times
 _LEAST_TO_JUDGE_CONFIDENCE = 20  # labels
 _LEAST_GAIN = 0.01  # in the log probability of a label
-_SIGNIFICANCE = 0.05
 _KEPT = "So the folder keeps the weights of '{}', and links as that does."
 # A gentler, shorter cycle than from scratch, so that what the model knows is kept.
 _SETTINGS = {
@@ -184,10 +183,10 @@ def compare(name: str, held: Sequence[LabelledChannel], before: Units, after: Un
     changes = {key: test[key][0].value for key in (*shown, "start_f") if key in test}
     if is_full and "calibration_error" in test:
         changes["calibration_error"] = -test["calibration_error"][0].value
-    lost = [key for key, change in changes.items() if change < 0 and test[key][1] < _SIGNIFICANCE]
+    lost = [key for key, change in changes.items() if change < 0 and test[key][1] < SIGNIFICANCE]
     gain, p = test[shown[0]]
     on, kept = f"on the {describe_replies(known_replies(held))} held back", _KEPT.format(name)
-    is_better = gain.value > 0 and p < _SIGNIFICANCE and not lost
+    is_better = gain.value > 0 and p < SIGNIFICANCE and not lost
     if is_better:
         verdict = f"The new model is better than '{name}' {on}."
     elif round(gain.value, 1) > 0 and not lost:
