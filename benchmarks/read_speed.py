@@ -1,6 +1,6 @@
 """Messages a second for reading each kind of export, and how the time grows with its size.
 
-python benchmarks/read_speed.py [--messages 200000]
+python benchmarks/read_speed.py [--messages 200000] [--only Slack Teams]
 """
 
 import argparse
@@ -94,6 +94,101 @@ def write_telegram(path: Path, messages: list[Post]) -> None:
     path.write_text(json.dumps(chat, indent=1, ensure_ascii=False), "utf-8")
 
 
+def write_messenger(path: Path, messages: list[Post]) -> None:
+    records = [
+        {
+            "sender_name": f"Person {post.person}",
+            "timestamp_ms": round(post.time.timestamp() * 1000),
+            "content": post.text.encode().decode("latin-1"),
+            "is_geoblocked_for_viewer": False,
+        }
+        for post in reversed(messages)
+    ]
+    path.write_text(json.dumps({"participants": [], "messages": records, "title": "a"}, indent=2))
+
+
+def write_google_chat(path: Path, messages: list[Post]) -> None:
+    records = [
+        {
+            "creator": {"name": f"Person {p.person}", "email": f"{p.person}@example.org"},
+            "created_date": f"{p.time:%A, %B %d, %Y at %I:%M:%S\u202f%p} UTC",
+            "text": p.text,
+            "topic_id": f"t{p.parent or p.number}",
+            "message_id": f"space/t{p.parent or p.number}/m{p.number}",
+        }
+        for p in messages
+    ]
+    path.write_text(json.dumps({"messages": records}, indent=2, ensure_ascii=False), "utf-8")
+
+
+def as_html(text: str) -> str:
+    return "<p>{}</p>".format(text.replace("\n", "<br>"))
+
+
+def write_teams(path: Path, messages: list[Post]) -> None:
+    records = [
+        {
+            "id": str(p.number),
+            "replyToId": p.parent and str(p.parent),
+            "messageType": "message",
+            "createdDateTime": f"{p.time:%Y-%m-%dT%H:%M:%S}.123Z",
+            **dict.fromkeys(("lastEditedDateTime", "deletedDateTime", "subject", "chatId")),
+            "from": {"user": {"id": f"u{p.person}", "displayName": f"Person {p.person}"}},
+            "body": {"contentType": "html", "content": as_html(p.text)},
+            "channelIdentity": {"teamId": "t", "channelId": "19:club@thread.tacv2"},
+            **{key: [] for key in ("attachments", "mentions", "reactions")},
+        }
+        for p in reversed(messages)
+    ]
+    path.write_text(json.dumps({"value": records}, ensure_ascii=False), "utf-8")
+
+
+def write_mattermost(path: Path, messages: list[Post]) -> None:
+    posts: dict[int, dict] = {}
+    for p in messages:
+        record = {"user": f"person{p.person}", "message": p.text, "type": "", "props": {}}
+        record |= {"create_at": round(p.time.timestamp() * 1000), "edit_at": 0}
+        if p.parent in posts:
+            posts[p.parent]["replies"].append(record)
+        else:
+            posts[p.number] = {"team": "club", "channel": "general", **record, "replies": []}
+    lines = [{"type": "version", "version": 1}]
+    lines += [{"type": "post", "post": post} for post in posts.values()]
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+
+def write_discourse(path: Path, messages: list[Post]) -> None:
+    posts = [
+        {
+            "id": p.number,
+            "name": f"Person {p.person}",
+            "username": f"person{p.person}",
+            "created_at": f"{p.time:%Y-%m-%dT%H:%M:%S}.123Z",
+            "cooked": as_html(p.text),
+            "post_number": p.number,
+            "post_type": 1,
+            "reply_to_post_number": p.parent,
+            "topic_id": 7,
+            "topic_slug": "club",
+        }
+        for p in messages
+    ]
+    stream = {"posts": posts, "stream": [post["id"] for post in posts]}
+    path.write_text(json.dumps({"post_stream": stream, "title": "Club"}))
+
+
+def write_telegram_html(path: Path, messages: list[Post]) -> None:
+    reply = '<div class="reply_to details">In reply to <a href="#go_to_message{}">this</a></div>\n'
+    divs = (
+        f'<div class="message default clearfix" id="message{p.number}">\n<div class="body">\n'
+        f'<div class="pull_right date details" title="{p.time:%d.%m.%Y %H:%M:%S}">0</div>\n'
+        f'<div class="from_name">Person {p.person}</div>\n{reply.format(p.parent) * bool(p.parent)}'
+        f'<div class="text">{as_html(p.text)[3:-4]}</div>\n</div></div>\n'
+        for p in messages
+    )
+    path.write_text(f"<!DOCTYPE html>\n<html>\n{''.join(divs)}</html>\n", "utf-8")
+
+
 def write_whatsapp(path: Path, messages: list[Post]) -> None:
     lines = (
         f"[{p.time:%m/%d/%y, %I:%M:%S}\u202f{p.time:%p}] Person {p.person}: {p.text}\r\n"
@@ -115,16 +210,22 @@ WRITERS = {
     "Telegram": write_telegram,
     "WhatsApp": write_whatsapp,
     "CSV": write_csv,
+    "Messenger": write_messenger,
+    "Google Chat": write_google_chat,
+    "Teams": write_teams,
+    "Mattermost": write_mattermost,
+    "Discourse": write_discourse,
+    "Telegram HTML": write_telegram_html,
 }
 
 
 def seconds(work: Callable[[Path], object], path: Path) -> float:
-    """The best of three."""
+    """Of CPU time, the best of three."""
     times = []
     for _ in range(3):
-        start = time.perf_counter()
+        start = time.process_time()
         work(path)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 
@@ -144,17 +245,19 @@ def one_message(lines: int) -> list[Post]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("--messages", type=int, default=200_000)
-    count = parser.parse_args().messages
+    parser.add_argument("--only", nargs="+", choices=WRITERS, default=list(WRITERS))
+    arguments = parser.parse_args()
+    count = arguments.messages
     messages = list(conversation(count))
     samples = (messages[: count // 10], one_message(count), one_message(10 * count), messages)
     print("| | `read` | `convert` | 10 times the messages | 10 times the lines |")
     print("| --- | ---: | ---: | ---: | ---: |")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "export"
-        for name, write in WRITERS.items():
+        for name in arguments.only:
             times = []
             for sample in samples:
-                write(path, sample)
+                WRITERS[name](path, sample)
                 times.append(seconds(read, path))
             few, short, long, many = times
             rates = f"{count / many:,.0f} | {count / seconds(read_and_write, path):,.0f}"

@@ -3,8 +3,10 @@
 import csv
 import html
 import io
+import json
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 from typing import NamedTuple
 
 import pandas as pd
@@ -36,6 +38,7 @@ class Export(NamedTuple):
     keeps_links: bool = False
     keeps_line_breaks: bool = True
     keeps_times: bool = True
+    keeps_seconds: bool = True
 
 
 def _escaped(text):
@@ -141,6 +144,175 @@ def twitch(said):
     return {"streamer": {"name": "Ann"}, "video": {"id": "1"}, "comments": comments}
 
 
+def discord_api(said):
+    return [
+        {
+            "id": str(s.number),
+            "type": 19 if s.parent else 0,
+            "channel_id": "2",
+            "timestamp": (s.time + timedelta(milliseconds=s.number)).isoformat(),
+            "content": s.text,
+            "author": {"id": s.author, "username": "someone", "global_name": s.author},
+            "message_reference": s.parent and {"message_id": str(s.parent)},
+        }
+        for s in said[::-1]
+    ]
+
+
+def slackdump(said):
+    root, *replies = (
+        {
+            "type": "message",
+            "user": s.author,
+            "text": _escaped(s.text),
+            "ts": f"{s.unix}.{s.number:06}",
+        }
+        for s in said
+    )
+    messages = [root | {"slackdump_thread_replies": replies}]
+    return {"channel_id": "C1", "name": "general", "messages": messages}
+
+
+def as_meta_writes(text):
+    return text.encode().decode("latin-1")
+
+
+def messenger(said):
+    messages = [
+        {
+            "sender_name": as_meta_writes(s.author),
+            "timestamp_ms": s.unix * 1000 + s.number,
+            "content": as_meta_writes(s.text),
+        }
+        for s in said[::-1]
+    ]
+    return {"participants": [], "messages": messages, "title": "Club", "thread_path": "inbox/a_1"}
+
+
+def google_chat(said):
+    messages = [
+        {
+            "creator": {"name": s.author, "email": f"{s.author}@example.org"},
+            "created_date": f"{s.time:%A, %B %d, %Y at %I:%M:%S\u202f%p} UTC",
+            "text": s.text,
+            "topic_id": f"t{s.number}",
+            "message_id": f"space/t{s.number}/m{s.number}",
+        }
+        for s in said
+    ]
+    return {"messages": messages}
+
+
+def _paragraph(text):
+    return "<p>{}</p>".format(_escaped(text).replace("\n", "<br>"))
+
+
+def teams(said):
+    messages = [
+        {
+            "id": str(s.number),
+            "messageType": "message",
+            "createdDateTime": f"{s.time:%Y-%m-%dT%X}.{s.number % 1000:03}Z",
+            "chatId": "19:club@thread.v2",
+            "from": {"application": None, "user": {"id": s.author, "displayName": s.author}},
+            "body": {"contentType": "html", "content": _paragraph(s.text)},
+            "attachments": [
+                {"contentType": "messageReference", "content": json.dumps({"messageId": s.parent})}
+            ]
+            * bool(s.parent),
+        }
+        for s in said[::-1]
+    ]
+    return {"value": messages}
+
+
+def mattermost(said):
+    posts = (
+        {
+            "team": "a",
+            "channel": "b",
+            "user": s.author,
+            "message": s.text,
+            "create_at": s.unix * 1000,
+        }
+        for s in said
+    )
+    return as_lines(
+        [{"type": "version", "version": 1}, *({"type": "post", "post": p} for p in posts)]
+    )
+
+
+def discourse(said):
+    posts = [
+        {
+            "id": 100 + s.number,
+            "username": s.author,
+            "created_at": f"{s.time:%Y-%m-%dT%X}.000Z",
+            "cooked": _paragraph(s.text),
+            "post_number": s.number,
+            "post_type": 1,
+            "reply_to_post_number": s.parent,
+            "topic_id": 7,
+        }
+        for s in said
+    ]
+    stream = {"posts": posts, "stream": [post["id"] for post in posts]}
+    return {"post_stream": stream, "id": 7, "title": "Club"}
+
+
+def telegram_page(*divs, title="Club"):
+    return (
+        '<!DOCTYPE html>\n<html>\n <body>\n  <div class="page_wrap">\n'
+        f'   <div class="page_header"><div class="text bold">\n{title}\n   </div></div>\n'
+        f'   <div class="page_body chat_page">\n{"".join(divs)}'
+        "   </div>\n  </div>\n </body>\n</html>\n"
+    )
+
+
+def telegram_div(number, author, inside, time="14.03.2024 22:00:00"):
+    """With no author, it is joined to the message above."""
+    joined = "" if author else " joined"
+    name = f'     <div class="from_name">\n{author}\n     </div>\n' if author else ""
+    return (
+        f'    <div class="message default clearfix{joined}" id="message{number}">\n'
+        f'    <div class="body">\n'
+        f'     <div class="pull_right date details" title="{time}">22:00</div>\n'
+        f"{name}{inside}\n    </div></div>\n"
+    )
+
+
+def telegram_html(said):
+    reply = '<div class="reply_to details">In reply to <a href="#go_to_message{}">this</a></div>'
+    return telegram_page(
+        *(
+            telegram_div(
+                s.number,
+                s.author,
+                reply.format(s.parent) * bool(s.parent)
+                + '<div class="text">\n{}\n</div>'.format(
+                    html.escape(s.text).replace("\n", "<br>")
+                ),
+                f"{s.time:%d.%m.%Y %X} UTC+00:00",
+            )
+            for s in said
+        )
+    )
+
+
+def by_day(start, day, post, text=str):
+    """For the logs that state a day once, above its messages."""
+
+    def write(said):
+        days = groupby(said, lambda s: s.time.date())
+        return start + "".join(lines(post, day.format(d=d), text)(some) for d, some in days)
+
+    return write
+
+
+def _in_quotes(text):
+    return '"{}"'.format(text.replace('"', '""')) if "\n" in text else text
+
+
 def convokit(said):
     return as_lines(
         {
@@ -218,6 +390,39 @@ EXPORTS = {
     "reddit": Export(reddit, keeps_links=True),
     "zulip": Export(zulip, keeps_links=True),
     "twitch": Export(twitch),
+    "discord-api": Export(discord_api, keeps_links=True),
+    "slackdump": Export(slackdump),
+    "messenger": Export(messenger),
+    "google-chat": Export(google_chat),
+    "teams": Export(teams, keeps_links=True),
+    "mattermost": Export(mattermost),
+    "discourse": Export(discourse, keeps_links=True),
+    "telegram-html": Export(telegram_html, keeps_links=True),
+    "line": Export(
+        by_day(
+            "[LINE] Chat history in Club\nSaved on: 03/20/2024, 09:12\n",
+            "\n{d:%a, %m/%d/%Y}\n",
+            "{t:%H:%M}\t{who}\t{text}\n",
+            _in_quotes,
+        ),
+        keeps_seconds=False,
+    ),
+    "kakaotalk-windows": Export(
+        by_day(
+            "Club with KakaoTalk Chats\nDate Saved : 2024-03-20 09:12:00\n\n",
+            "--------------- {d:%A, %B %d, %Y} ---------------\n",
+            "[{who}] [{t:%I:%M %p}] {text}\n",
+        ),
+        keeps_seconds=False,
+    ),
+    "kakaotalk-phone": Export(
+        by_day(
+            "Talk_2024.3.20 09:12-1.txt\nDate Saved : Mar 20, 2024 at 9:12 AM\n",
+            "\n{d:%A, %B %d, %Y}\n",
+            "{t:%b %d, %Y at %I:%M %p}, {who} : {text}\n",
+        ),
+        keeps_seconds=False,
+    ),
     "convokit": Export(convokit, keeps_links=True),
     "whisper": Export(whisper),
     "csv": Export(delimited(";"), keeps_links=True),
@@ -229,6 +434,13 @@ EXPORTS = {
     "ios": Export(lines("[{t:%d.%m.%y, %X}] {who}: {text}\r\n")),
     "android": Export(lines("{t:%m/%d/%y, %I:%M:%S\u202f%p} - {who}: {text}\n")),
     "zoom": Export(lines("{at:%X}\t{who}:\t{text}\r\n")),
+    "zoom-saved": Export(
+        lines(
+            "{at:%X} Von {who} an Alle:\n\t{text}\n", text=lambda text: text.replace("\n", "\n\t")
+        )
+    ),
+    "zoom-captions": Export(lines("[{who}] {at:%X}\n{text}\n\n")),
+    "sbv": Export(lines("{at:%X}.000,{at:%X}.900\n{who}: {text}\n\n", text=_escaped)),
     "vtt": Export(lines(_CUE + "<v {who}>{text}</v>\n\n", "WEBVTT\n\n", _escaped)),
     "srt": Export(lines(_CUE + "[{who}]: {text}\n\n", text=_escaped)),
     "transcript": Export(lines("{who}: {text}\n"), keeps_line_breaks=False, keeps_times=False),

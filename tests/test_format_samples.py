@@ -5,7 +5,7 @@ import json
 from datetime import datetime
 
 import pytest
-from helpers import SHARED, fields
+from helpers import SHARED, fields, invoke, records
 
 import replygraph
 from replygraph.api import convert
@@ -67,3 +67,46 @@ def test_other_projects_fixtures_give_their_messages():
         counts = [count for end, count in COUNTS.items() if row["file"].endswith(end)]
         expected = counts[0] if counts else int(row["peer_expected_messages"])
         assert len(fields(convert(PUBLIC / row["file"]), "text")) == expected, row["file"]
+
+
+REPORTED = SHARED / "formats" / "reported"
+REPORTS = json.loads((REPORTED / "expected.json").read_bytes()) if REPORTED.is_dir() else {}
+
+
+@pytest.mark.parametrize("name", REPORTS)
+def test_a_reported_file_is_read_rightly_or_declined_by_name(name):
+    expected = REPORTS[name]
+    result = invoke("convert", REPORTED / name, *expected.get("flags", ()))
+    if expected.get("must_decline") or (expected.get("may_decline") and result.stderr):
+        assert name in result.stderr
+        assert result.returncode == 2 or "--column" in result.stderr
+        return
+    assert (result.returncode, result.stderr) == (0, "")
+    assert all(text in result.stdout for text in expected.get("has", ()))
+    assert not any(text in result.stdout for text in expected.get("lacks", ()))
+    found = summary([each for each in records(result.stdout) if each.get("kind") != "system"])
+    for key in ("messages", "channels", "people", "author_of_each", "replies", "same_thread"):
+        assert found[key] == expected.get(key, found[key]), key
+    if "first_time" in expected:
+        assert to_the_second(found["first_time"]) == to_the_second(expected["first_time"])
+    assert all(text in found["texts"][at] for at, text in enumerate(expected.get("texts", ())))
+    for at, text in expected.get("lacks_in_text", {}).items():
+        assert text not in found["texts"][int(at)]
+
+
+def summary(messages):
+    index = {each.get("id"): at for at, each in enumerate(messages)}
+    threads = {}
+    for at, each in enumerate(messages):
+        if "thread" in each:
+            threads.setdefault(each["thread"], []).append(at)
+    return {
+        "messages": len(messages),
+        "channels": len({each["channel"] for each in messages}),
+        "people": len({each.get("author_id") or each.get("author") for each in messages}),
+        "author_of_each": [each.get("author") for each in messages],
+        "texts": [each.get("text") for each in messages],
+        "first_time": messages[0].get("time"),
+        "replies": [[at, index[p]] for at, m in enumerate(messages) for p in m.get("reply_to", ())],
+        "same_thread": list(threads.values()),
+    }

@@ -23,6 +23,12 @@ def read_log(tmp_path):
         ("[21:04] <a[n]n^>", ("message", "a[n]n^", "21:04:00", "")),
         ("[21:04]  * ann waves", ("message", "ann", "21:04:00", "/me waves")),
         ("[21:04] -a-bot:#c- built", ("message", "a-bot", "21:04:00", "built")),
+        ("[21:04] -@a-bot- built", ("message", "a-bot", "21:04:00", "built")),
+        ("[21:04] - bot- built", ("message", "bot", "21:04:00", "built")),
+        ("[21:04] -+bot:@#c- built", ("message", "bot", "21:04:00", "built")),
+        ("[21:04] -bot/#c-\tbuilt", ("message", "bot", "21:04:00", "built")),
+        ("[21:04] * ann sets mode: +o bo", ("system", "ann", "21:04:00", "ann sets mode: +o bo")),
+        ("[21:04] * ann has left early", ("message", "ann", "21:04:00", "/me has left early")),
         ("[21:04] (ann/#c) hello", ("message", "ann", "21:04:00", "hello")),
         ("[21:04] <ann> \x02a\x02 \x0304,12b\x0f", ("message", "ann", "21:04:00", "a b")),
         ("[21:04] <ann> === no event", ("message", "ann", "21:04:00", "=== no event")),
@@ -163,3 +169,25 @@ def test_a_weechat_message_that_is_a_columns_name_is_no_header(load):
     assert fields(load("2024-01-31 21:04:05\tnick\tcomment\n"), "author text") == [
         ("nick", "comment")
     ]
+
+
+def test_hexchats_own_lines_are_no_actions(load, caplog):
+    events = [
+        "ann sets modes [#c +o bo]",
+        "ann removes invite exempt on x!*@*",
+        "Received a CTCP PING 1 from bo",
+        "[bo] is logged in as bo",
+        "Notify: bo is offline (Net)",
+        "bo added to ignore list.",
+        "- Welcome to the network",
+        "12 users in notify list.",
+        "You're inviting bo to #c",
+    ]
+    lines = [*(f"*\t{event}" for event in events), "*\tAnn waves", "<[cy]>\thi", "*\t[cy] nods"]
+    log = "".join(f"Jan 31 10:00:00 {line}\n" for line in lines)
+    assert fields(load(log), "author text") == [
+        ("Ann", "/me waves"),
+        ("[cy]", "hi"),
+        ("[cy]", "/me nods"),
+    ]
+    assert not caplog.text

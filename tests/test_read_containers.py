@@ -9,7 +9,7 @@ import sys
 import tracemalloc
 
 import pytest
-from exports import EXPORTS, Said
+from exports import EXPORTS, Said, telegram_div, telegram_page
 from helpers import Folder, as_bytes, as_lines, fields, save
 
 import replygraph
@@ -109,7 +109,7 @@ PACKAGE = {"messages/c1/messages.json": [], "messages/c1/channel.json": {}, "REA
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
-        (TELEGRAM_PAGE, "Telegram's HTML export.*JSON"),
+        (TELEGRAM_PAGE, "a page of Telegram's export that has no messages.*whole folder"),
         (
             Folder({"css/a.css": "a: b\nc: d\na: e", "b": "x", "messages.html": TELEGRAM_PAGE}),
             "Telegram's",
@@ -126,6 +126,11 @@ PACKAGE = {"messages/c1/messages.json": [], "messages/c1/channel.json": {}, "REA
         ("Wed, Jan 31, 2024, 10:00:00 - Ann: hi\n", "in Element"),
         ('{"guild": {"id": "1", "name": "Mak', "broken JSON.*cut off"),
         ({"id": {"0": 1}, "text": {"0": "a"}}, "orient='records'"),
+        ("# Start logging at 2025-01-31 10:00:00 CET\n[10:00:01] ann: hi\n", "Chatterino"),
+        ("Conversation: Club\n\nFrom: Ann\nType: incoming\n\nhi\n", "Signal.*CSV"),
+        ("2025.01.31 Friday\r\n10:00 Ann Bell hi all\r\n", "LINE's export from a computer"),
+        ({"userId": "8:live:ann", "conversations": []}, "personal Teams account"),
+        ({"page": {"items": [{"text": "hi"}]}}, "inside 'page.items'; save that list alone"),
         (b"%PDF-1.7\n", "a PDF"),
         ({"name": "a package", "version": 1}, "JSON with no 'text' field"),
         ("name: CI\non: push\njobs:\n  - run\n", "not a format"),
@@ -144,7 +149,13 @@ def test_an_archive_that_expands_too_far_is_refused(load, pack, monkeypatch):
         load(pack(b'{"text": "a"}' + b" " * (8 << 20)))
 
 
-@pytest.mark.parametrize("name", ["telegram", "csv", "ios", "vtt", "zoom", "znc", "reddit"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("telegram", "csv", "ios", "vtt", "zoom", "znc", "reddit", "messenger", "google-chat"),
+        *("teams", "mattermost", "discourse", "telegram-html", "line", "kakaotalk-phone"),
+    ],
+)
 def test_a_message_that_is_too_long_is_refused(load, name, monkeypatch):
     monkeypatch.setattr(limits, "MESSAGE", 1000)
     text = "words" + " \n"[name != "znc"].join(["more"] * 300)
@@ -160,6 +171,37 @@ def test_json_that_is_nested_too_deep_is_refused(load, name, depth):
     head, _, tail = text.rpartition('"type"' if name != "json" else '"Body"')
     with pytest.raises(ReplyGraphError, match="nested more than 100 deep"):
         load(f"{head}{nested}, {_}{tail}")
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        ("messenger", '"sender_name"'),
+        ("google-chat", '"creator"'),
+        ("teams", '"messageType"'),
+        ("mattermost", '"create_at"'),
+        ("discourse", '"cooked"'),
+    ],
+)
+@pytest.mark.parametrize("depth", [200, 100_000])
+def test_json_that_is_nested_too_deep_is_refused_by_a_field_table(load, name, key, depth):
+    head, _, tail = as_bytes(EXPORTS[name].write(SAID[:2])).decode().rpartition(key)
+    with pytest.raises(ReplyGraphError, match="nested more than 100 deep"):
+        load(f'{head}"reactions": {"[" * depth}{"]" * depth}, {key}{tail}')
+
+
+@pytest.mark.parametrize(
+    ("inside", "cause"),
+    [
+        ("<div>" * 200, "the HTML is nested more than 100 deep"),
+        ("<a " * 200_000, "a tag begins here and never ends"),
+        ("<!--" * 200_000, "a tag begins here and never ends"),
+    ],
+    ids=["depth", "tag", "comment"],
+)
+def test_html_beyond_the_limits_is_refused(load, inside, cause):
+    with pytest.raises(ReplyGraphError, match=rf"line \d+: .*{cause}"):
+        load(telegram_page(telegram_div(1, "Ann", inside)))
 
 
 def test_joined_pages_of_an_api_are_one_export(load):

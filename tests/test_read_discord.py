@@ -1,4 +1,4 @@
-from helpers import Folder, fields
+from helpers import Folder, as_lines, fields
 
 import replygraph
 
@@ -95,3 +95,52 @@ def test_a_handle_in_the_text_leads_the_model_to_its_author(load, fast):
         texts = ["is the lathe free?", "is the saw free?", "is the drill free?", f"@{handle} yes"]
         export = discord(*({"author": a, "content": t} for a, t in zip(people, texts, strict=True)))
         assert replygraph.link(load(export), model=fast).messages[-1].reply_to == (str(wanted),)
+
+
+def test_the_apis_own_objects_have_replies_and_forwards(load):
+    def posted(number, **more):
+        stamp = {"id": str(number), "channel_id": "5", "timestamp": f"2024-01-31T10:00:0{number}Z"}
+        return {"type": 0, "content": "", "author": {"id": "11", "username": "ann"}} | stamp | more
+
+    raj = {"id": "12", "username": "raj", "global_name": "Raj Rao"}
+    first = {"message_id": "1", "channel_id": "5"}
+    snapshots = [{"message": {"content": "old"}}]
+    objects = [
+        posted(5, channel_id="6", content="elsewhere", member={"nick": "Annie"}),
+        posted(4, type=6, message_reference=first),
+        posted(3, message_reference=first | {"type": 1}, message_snapshots=snapshots),
+        posted(2, type=19, content="<@12> yes", mentions=[raj], message_reference=first),
+        posted(1, author=raj, content="free?"),
+    ]
+    for content in (objects, as_lines(objects)):
+        assert fields(load(content), "channel author text mentions reply_to") == [
+            ("5", "Raj Rao", "free?", None, None),
+            ("5", "ann", "@Raj Rao yes", ("12",), ("1",)),
+            ("5", "ann", "old", None, None),
+            ("6", "Annie", "elsewhere", None, None),
+        ]
+
+
+def test_people_behind_one_webhook_stay_apart(load):
+    hook = {"id": "9", "isBot": True, "discriminator": "0000"}
+    authors = [hook | {"name": "ann"}, hook | {"name": "bo"}]
+    authors.append({"id": "8", "name": "helper", "isBot": True, "discriminator": "4821"})
+    messages = load(discord(*({"author": each} for each in authors), {"content": "@ann hi"}))
+    assert fields(messages, "author_id") == ["9:ann", "9:bo", "8", "11"]
+    assert messages[-1].mentions == ("9:ann",)
+    rows = "".join(f"9,{name},2024-01-31T10:00:00Z,hi,\n" for name in ("ann", "bo"))
+    table = "AuthorID,Author,Date,Content,Attachments\n" + rows
+    assert fields(load(table), "author_id") == ["9", "9:bo"]
+
+
+def test_a_bots_embed_is_text_and_the_preview_of_a_link_is_not(load):
+    bot = {"id": "8", "name": "faq", "isBot": True}
+    card = {"title": "Glue", "description": "Clamp it.", "fields": [{"name": "See", "value": "p9"}]}
+    link = {"content": "https://a.org", "embeds": [{"url": "https://a.org", "title": "A page"}]}
+    export = discord(
+        {"author": bot, "content": "Found:", "embeds": [card]}, link, link | {"author": bot}
+    )
+    assert fields(load(export), "text") == [
+        "Found:\nGlue\nClamp it.\nSee: p9",
+        *["https://a.org"] * 2,
+    ]

@@ -1,3 +1,4 @@
+import pytest
 from helpers import Folder, as_lines, fields
 
 
@@ -82,3 +83,56 @@ def test_matrix_pages_edit_and_name_one_anothers_messages(load):
             ("Ann", "last", None),
             ("Ann", "ok", ("$0",)),
         ]
+
+
+def edit_of_first(number, body):
+    relation = related(f"* {body}", rel_type="m.replace", event_id="$0")
+    return event(number, {**relation, "m.new_content": {"body": body}})
+
+
+@pytest.mark.parametrize(("sender", "text"), [("@ann:a.org", "new"), ("@eve:a.org", "old")])
+def test_an_edit_that_the_server_bundles_counts_if_it_is_the_authors(load, sender, text):
+    bundle = {"m.relations": {"m.replace": edit_of_first(9, "new") | {"sender": sender}}}
+    assert fields(load({"chunk": [event(0, {"body": "old"}, unsigned=bundle)]}), "text") == [text]
+
+
+def test_a_poll_is_a_message_and_a_vote_is_not(load):
+    def worded(text):
+        return {"m.text": [{"body": text}]}
+
+    poll = {"m.poll": {"question": worded("When?"), "answers": [worded("Now"), worded("Later")]}}
+    events = [
+        event(0, poll, "m.poll.start"),
+        event(1, {"org.matrix.msc1767.text": "Where?"}, "org.matrix.msc3381.poll.start"),
+        event(2, related("", rel_type="m.reference", event_id="$0"), "m.poll.response"),
+        event(3, related("later", parent="$0")),
+    ]
+    assert [(m.kind, m.text, m.reply_to) for m in load({"chunk": events})] == [
+        ("message", "When?\nNow\nLater", None),
+        ("message", "Where?", None),
+        ("message", "later", ("$0",)),
+    ]
+
+
+@pytest.mark.parametrize(
+    "deletion",
+    [
+        event(5, {}, "m.room.redaction", redacts="$0"),
+        event(5, {"redacts": "$0"}, "m.room.redaction"),
+        event(0, {}, unsigned={"redacted_because": {}}),
+    ],
+)
+def test_a_redaction_removes_the_text_and_its_edits_whichever_file_has_it(load, deletion):
+    quoting = related("> <@ann:a.org> secret\n\nnoted", parent="$0")
+    said = [event(0, {"body": "secret"}), edit_of_first(1, "secret too"), event(2, quoting)]
+    pages = {"chunk": said}, {"chunk": [deletion]}
+    exports = [Folder(zip(names, pages, strict=True)) for names in ("ab", "ba")]
+    for number, export in enumerate([*exports, {"chunk": [*said, deletion]}]):
+        messages = load(export, f"export{number}")
+        assert fields(messages, "text meta") == [("", {"redacted": True}), ("noted", {})]
+
+
+def test_a_redacted_edit_gives_way_to_the_one_before(load):
+    events = [event(0, {"body": "a"}), edit_of_first(1, "b"), edit_of_first(2, "secret")]
+    events.append(event(3, {"redacts": "$2"}, "m.room.redaction"))
+    assert fields(load({"chunk": events}), "text") == ["b"]

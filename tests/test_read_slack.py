@@ -1,5 +1,5 @@
 import pytest
-from helpers import Folder, fields, save
+from helpers import Folder, fields, invoke, records, save
 
 import replygraph
 from replygraph import ReplyGraphError
@@ -76,7 +76,7 @@ def test_a_thread_is_kept_and_is_no_parent(load):
 def test_events_are_system_lines_and_edit_records_are_dropped(load):
     subtypes = ["channel_join", "group_topic", "pinned_item", "tombstone", "message_changed"]
     messages = load(export(*(post(n, subtype=s) for n, s in enumerate(subtypes))), "export")
-    assert [(m.kind, m.meta["subtype"]) for m in messages] == [("system", s) for s in subtypes[:4]]
+    assert [(m.kind, m.meta["subtype"]) for m in messages] == [("system", s) for s in subtypes[:3]]
 
 
 def test_a_deleted_root_is_no_parent(tmp_path):
@@ -86,6 +86,8 @@ def test_a_deleted_root_is_no_parent(tmp_path):
     )
     linked = replygraph.link(files, model="previous")
     assert fields(linked, "reply_to thread") == [((), ts(0)), ((ts(1),), ts(0))]
+    (thread,) = records(invoke("convert", files, "--to", "threads").stdout)
+    assert (thread["opener"], thread["opener_missing"]) == (None, True)
 
 
 def test_a_zip_with_a_wrapper_folder_unflagged_names_and_other_files(load, caplog):
@@ -143,3 +145,48 @@ def test_enterprise_users_and_none_at_all(load):
 def test_a_damaged_list_of_users_is_named(load):
     with pytest.raises(ReplyGraphError, match="users.json, line 2: broken JSON.*cut off"):
         load(export(post(0), **{"users.json": '[\n{"id": "U1", "na'}), "export")
+
+
+def test_slackdump_has_a_thread_inside_its_root(load, caplog):
+    root = post(0, "root", slackdump_thread_replies=[post(0, "root"), post(2, "<@U1> yes", "U2")])
+    dump = {"channel_id": "C012345678", "name": "ops", "messages": [root, post(1, "aside")]}
+    files = Folder({"C012345678.json": dump, "users.json": USERS, "C012345678/F1-a.csv": "text\nx"})
+    assert fields(load(files, "dump"), "channel author text thread") == [
+        ("ops", "Annie", "root", ts(0)),
+        ("ops", "Annie", "aside", None),
+        ("ops", "Raj Rao", "@Annie yes", ts(0)),
+    ]
+    assert not caplog.text
+
+
+def rich(*elements):
+    return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": elements}]}
+
+
+@pytest.mark.parametrize("beside", [{}, {"width": float("nan")}])  # NaN takes the slower parser
+def test_words_in_blocks_and_attachments_are_text(load, beside):
+    section = {"type": "section", "text": {"text": "Disk full"}, "fields": [{"text": "*Host* a"}]}
+    buttons = {"type": "actions", "elements": [{"type": "button", "text": {"text": "Mute"}}]}
+    card = {"pretext": "Build", "fallback": "[none]", "fields": [{"title": "Step", "value": "4"}]}
+    typed = rich({"type": "user", "user_id": "U2"}, {"type": "text", "text": " 1 < 2 <b>"})
+    posts = [
+        post(0, "Alert", bot_id="B1", blocks=[section, buttons], **beside),
+        post(1, "Disk full", bot_id="B1", blocks=[section]),
+        post(2, "failed", bot_id="B1", attachments=[card]),
+        post(3, "", blocks=[typed]),
+        post(4, "see this", attachments=[{"from_url": "https://a.org", "text": "a preview"}]),
+    ]
+    assert fields(load(export(*posts), "export"), "text") == [
+        "Alert\nDisk full\n*Host* a",
+        "Disk full\n*Host* a",
+        "failed\nBuild\nStep: 4",
+        "@Raj Rao 1 < 2 <b>",
+        "see this",
+    ]
+
+
+@pytest.mark.parametrize("comment", ["", "look"])
+def test_a_forward_is_not_the_forwarders_own_words(load, comment):
+    shared = {"is_share": True, "author_id": "U2", "text": "who has the key?"}
+    (message,) = load(export(post(0, comment, attachments=[shared])), "export")
+    assert (message.text, message.meta) == (comment, {"forwarded": True, "quote": shared["text"]})

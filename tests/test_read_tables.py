@@ -1,8 +1,11 @@
+import io
+import re
+import shlex
 import sys
 
 import pandas as pd
 import pytest
-from helpers import as_lines, fields, invoke, records
+from helpers import Folder, as_lines, fields, invoke, records, save
 
 import replygraph
 from replygraph import Message, ReplyGraphError
@@ -234,3 +237,105 @@ def test_our_own_csv_keeps_its_order_unless_its_links_show_that_it_was_sorted(tm
     linked = replygraph.link([{"time": t, "text": ""} for t in range(4)], model="previous").messages
     replygraph.ReplyGraph(linked[at] for at in (0, 2, 3, 1)).write(tmp_path / "b.csv")
     assert tuple(replygraph.read(tmp_path / "b.csv")) == linked
+
+
+def test_a_last_row_that_is_short_and_has_no_line_end_is_cut_off(load, caplog):
+    with pytest.raises(ReplyGraphError, match="line 5: the last row has 4 of .* 5 cells.*cut off"):
+        load(CLEAN + "5,2024-05-14,Ann,see yo")
+    assert len(load(CLEAN + "5,2024-05-14,Ann,see you\n")) == len(load(CLEAN + "5,,Ann,hi,")) == 3
+    assert not caplog.text
+    assert len(load(CLEAN + "5,,Ann,short\n6,,Ann,short too")) == 4
+    assert "line 6: the last row has 4" in caplog.text
+
+
+SENT = "2024-05-13T20:16:00"
+NESTED = {
+    "Sent": {"At": SENT},
+    "Poster": {"Id": "u1", "Full Name": "Ann"},
+    "Body": {"Kind": "a plain text", "Content": "hi"},
+}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"is_sender,room_name,talker,CreateTime,text\n1,club,Ann,{SENT},hi\n",
+        f"Zeitpunkt;Geschrieben by;Message\n{SENT};Ann;hi\n",
+        as_lines([{"author_name": "Ann", "sent_at": SENT, "text": "hi"}]),
+        [NESTED],
+        {"items": [NESTED]},
+        as_lines([NESTED] * 2),
+    ],
+    ids=range(6),
+)
+def test_following_the_advice_about_columns_gives_the_whole_message(tmp_path, content):
+    file, flags = save(tmp_path / "chat", content), []
+    for _ in range(4):
+        result = invoke("convert", file, *flags)
+        for advice in re.findall(r"as in (--column (?:'.*?'|\S+))", result.stderr):
+            flags += shlex.split(advice)
+    assert not result.stderr
+    first = records(result.stdout)[0]
+    assert (first["author"], first["time"], first["text"]) == ("Ann", SENT, "hi")
+
+
+def test_a_table_with_no_author_is_told_unless_it_has_no_other_column_or_the_user_says_so(
+    load, caplog
+):
+    load(f"time,text\n{SENT},hi\n")
+    load(f"time,x,text\n{SENT},Ann,hi\n", columns={"author": ""})
+    assert not caplog.text
+    load(f"time,x,text\n{SENT},Ann,hi\n")
+    assert "no column was recognised as the author" in caplog.text
+    assert "['x']" in caplog.text
+
+
+@pytest.mark.parametrize("write", [list, as_lines])
+def test_a_record_with_no_text_is_an_empty_message_and_stops_no_folder(load, caplog, write):
+    photos = [{"user": "ann", "ts": n, "photo": "a.jpg" * 60} for n in range(12)]
+    files = {
+        "a": write([*photos, {"user": "bo", "ts": 20, "body": "hi"}]),
+        "b": write([{"x": 1}] * 2),
+    }
+    assert fields(load(Folder(files), "all"), "text") == [""] * 12 + ["hi"]
+    assert "a: 12 records are read as messages with no text" in caplog.text
+    with pytest.raises(ReplyGraphError, match="no 'text' field"):
+        load(write(photos))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace("NA", "Ann").replace("None", "no"),
+        "Name,Created,Comment,comment_id,parent\n Bo ,20240514,later,2,1\nAnn,20240513,first,1,\n",
+        "author_name,Date,Time,text\nAnn,13/05/2024,8:16 PM,hi\n",
+        "nick,sent_at,text\nAnn,45425.5,hi\n",
+    ],
+)
+def test_a_data_frame_reads_as_its_csv_file_does(load, text):
+    what = "id author time text reply_to"
+    frame = pd.read_csv(io.StringIO(text))
+    for given in (frame, frame.set_index(frame.columns[0])):
+        assert fields(replygraph.read(given), what) == fields(load(text), what)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "chat/part-0000{}-1b2c-c000.snappy.parquet",
+        "chat.parquet/part.{}.parquet",
+        "chat/data_{}.parquet",
+        "chat/year=202{}/part-0.parquet",
+        "data/chat-0000{}-of-00002.parquet",
+        "all/channel=chat/part-{}.parquet",
+    ],
+)
+def test_the_parts_of_a_parquet_set_are_one_table(load, caplog, name):
+    rows = [{"id": n, "user": "a", "ts": n, "text": "", "reply_to": n - 1 or None} for n in (2, 1)]
+    files = {name.format(n): pd.DataFrame([row]).to_parquet() for n, row in enumerate(rows)}
+    files[name.partition("/")[0] + "/_SUCCESS"] = ""
+    assert fields(load(Folder(files), "set"), "channel reply_to") == [
+        ("chat", None),
+        ("chat", ("1",)),
+    ]
+    assert not caplog.text

@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from helpers import fields
+from exports import telegram_div, telegram_page
+from helpers import Folder, fields
 
 from replygraph import ReplyGraphError
 
@@ -85,3 +86,82 @@ def test_a_telegram_account_is_known_before_its_chats_begin(load):
         "chats": {"list": [telegram({})]},
     }
     assert fields(load(account), "channel text") == [("Club", "text")]
+
+
+def test_a_signed_post_is_by_its_chat_and_keeps_the_signature(load):
+    (message,) = load(telegram({"from": "Club", "author": "warden"}))
+    assert (message.author, message.meta) == ("Club", {"signature": "warden"})
+
+
+def test_the_exporters_own_escapes_are_read_wherever_a_buffer_ends(load):
+    text = "\x01\\x01 \\\x1f" * 20_000
+    export = json.dumps(telegram({"text": text}, {})).replace("\\u00", "\\x")
+    for padding in range(4):
+        assert fields(load(" " * padding + export), "text") == [text, "text"]
+
+
+def service(number, text):
+    return f'<div class="message service" id="message{number}"><div class="body">{text}</div></div>'
+
+
+def text_div(text):
+    return f'<div class="text">\n{text}\n     </div>'
+
+
+def reply_div(target):
+    return f'<div class="reply_to details">In reply to <a href="{target}">this message</a></div>'
+
+
+def test_telegrams_html_has_what_its_json_has(load):
+    marked = (
+        '<a href="https://t.me/kim_k">@kim_k</a>, '
+        '<a href="" onclick="return ShowMentionName()">Raj</a>'
+        ':<br><strong>1 &lt; 2</strong> <a href="https://a.org">here</a>'
+    )
+    forwarded = (
+        '<div class="forwarded body"><div class="from_name">News<span class="date details" '
+        f'title="01.01.2020 09:00:00"> 01.01.2020</span></div>{text_div("old")}</div>'
+    )
+    photo = '<div class="media_wrap clearfix"><a class="photo_wrap" href="photos/1.jpg"></a></div>'
+    page = telegram_page(
+        service(-1, "14 March 2024"),
+        service(1, "Ann invited Raj"),
+        telegram_div(2, "Ann via @gif", text_div(marked), "14.03.2024 22:00:00 UTC+01:00"),
+        telegram_div(3, None, forwarded, "14.03.2024 22:01:00 UTC+01:00"),
+        telegram_div(
+            4, "Raj", reply_div("#go_to_message2") + photo, "14.03.2024 22:02:00 UTC+01:00"
+        ),
+    )
+    joined, *messages = load(page)
+    assert (joined.kind, joined.text) == ("system", "Ann invited Raj")
+    assert fields(messages, "author text reply_to meta") == [
+        ("Ann", "@kim_k, Raj:\n1 < 2 here", None, {"links": ["https://a.org"]}),
+        ("Ann", "old", None, {"forwarded_from": "News"}),
+        ("Raj", "", ("2",), {"attachments": ["photos/1.jpg"]}),
+    ]
+    assert (messages[0].mentions, messages[1].time) == (
+        ("kim_k", "Raj"),
+        "2024-03-14T22:01:00+01:00",
+    )
+
+
+def test_a_chats_pages_are_one_channel_with_its_topics(load, caplog):
+    def post(number, target):
+        return telegram_div(number, "Ann", reply_div(target) + text_div("hi"))
+
+    files = {
+        "export_results.html": '<!DOCTYPE html>\n<html><div class="page_wrap"></div></html>',
+        "chats/chat_1/messages.html": telegram_page(
+            service(1, "Ann created topic &laquo;Oars&raquo;")
+        ),
+        "chats/chat_1/messages2.html": telegram_page(post(2, "messages.html#go_to_message1")),
+        "chats/chat_1/messages10.html": telegram_page(post(3, "messages2.html#go_to_message2")),
+        "chats/chat_1/files/list.csv": "author,text\nbo,not of this chat\n",
+        "chats/chat_2/messages.html": telegram_page(telegram_div(2, "Bo", text_div("other"))),
+    }
+    assert fields(load(Folder(files).zipped(), "all.zip"), "channel id reply_to thread") == [
+        ("Club", "2", None, "Oars"),
+        ("Club", "3", ("2",), "Oars"),
+        ("Club (chat_2)", "2", None, None),
+    ]
+    assert not caplog.text

@@ -104,7 +104,18 @@ Dr. van Loo (02:00): Bye
 
 @pytest.mark.parametrize(
     "text",
-    ["Shopping\nNote: buy milk\nand eggs\n", "From: a@b.org\nTo: c@d.org\nSubject: hi\n\nHi\n"],
+    [
+        "Shopping\nNote: buy milk\nand eggs\n",
+        "From: a@b.org\nTo: c@d.org\nSubject: hi\n\nHi\n",
+        "Von: Ann\nArt: eingehend\nGesendet: 31 Jan 2024 10:00:00\n\nHallo\n\n" * 3,
+        "interface A {\nsize: number;\nlabel: string;\n}\n" * 2,
+        "size: 3\ncolour: red\n",
+        "fatal: no such file\nhint: try again\n" * 2,
+        "[Script Info]\nScriptType: v4.00+\n" + "Dialogue: 0,0:00:01.00,0:00:02.00,Ann,,hi\n" * 3,
+        "0:01 - 0:02\nAnn: hi\n\n0:03 - 0:04\nBo: ho\n\n" * 2,
+        "10:00:00 Feladó Ann címzett Mindenki: hi\n10:00:09 Feladó Bo címzett Mindenki: ho\n" * 2,
+    ],
+    ids=lambda text: text[:12],
 )
 def test_other_text_with_colons_is_no_transcript(load, text):
     with pytest.raises(ReplyGraphError, match="not a format"):
@@ -163,3 +174,48 @@ def test_a_heading_in_a_turn_is_text_and_a_devices_name_a_speaker(load):
     ]
     cues = srt("Ann: hi", "bob's iPhone 12: hello", "Ann: so", "one thing helped: rest")
     assert fields(load(cues), "author") == ["Ann", "bob's iPhone 12", "Ann", None]
+
+
+def test_a_transcript_with_too_little_evidence_is_read_as_the_refusal_advises(load):
+    with pytest.raises(ReplyGraphError, match="say --input-format transcript"):
+        load("ann: hi\nbo: ho\n")
+    assert fields(load("ann: hi\nbo: ho\n", input_format="transcript"), "author") == ["ann", "bo"]
+
+
+def test_an_indented_line_continues_a_turn(load):
+    text = "Ann: I get\n\tremote: denied\n\tremote: gone\nBo: odd\nAnn: yes\n"
+    assert fields(load(text), "author") == ["Ann", "Bo", "Ann"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        " De Ana a Secas a Todos:\n\t",
+        " De  Ana a Secas  à  Tout le monde:\n\t",
+        " Von Ana a Secas an Alle : ",
+        " 開始 Ana a Secas 終了 皆様 : ",
+        " 来自 Ana a Secas 对 所有人：\n\t",
+        "\t Feladó  Ana a Secas : ",
+        " Ana a Secas:\t",
+    ],
+)
+def test_zoom_chat_in_other_languages_and_layouts(load, header):
+    (message,) = load(f"10:00:00{header}look\n\tfatal: no\n")
+    assert (message.author, message.time) == ("Ana a Secas", "10:00:00")
+    assert (message.text, message.meta) == ("look\nfatal: no", {})
+
+
+def test_zoom_replies_and_reactions_in_other_languages(load):
+    posts = [
+        "¿Quién tiene la llave del taller?",
+        'Se ha reaccionado a "¿Quién tiene la ll..." con 👍',
+        'Respondiendo a "¿Quién tiene la ll..."\n\nYo',
+        '"¿Quién tiene la ll..." に返信\n\n私です',
+    ]
+    messages = load("".join(f"00:01:0{n}\tAna:\t{post}\n" for n, post in enumerate(posts)))
+    assert fields(messages[1:], "text reply_to") == [("Yo", ("0",)), ("私です", ("0",))]
+
+
+def test_a_name_that_begins_like_zooms_word_for_from_is_a_name(load):
+    text = "10:00:00 Van Dam: hi\n10:00:05 Bo: ho\n10:00:09 Van Dam: so\n"
+    assert fields(load(text), "author") == ["Van Dam", "Bo", "Van Dam"]

@@ -188,3 +188,44 @@ def test_ios_notices_with_colons_and_addresses_and_polls_in_any_language(load):
     assert [message.kind for message in messages] == ["system"] * 2 + ["message"] * 3
     assert (messages[0].author, messages[0].channel) == ("Trip: Rome", "WhatsApp Chat - Trip")
     assert (messages[-1].author, messages[-1].text) == ("Tom 6'2\"", "note:")
+
+
+ENCRYPTED = (
+    "Viestit ja puhelut ovat täysin salattuja. Kukaan tämän keskustelun ulkopuolella: "
+    "edes WhatsApp, ei voi lukea niitä."
+)
+
+
+def test_a_text_that_only_begins_like_a_notice_is_a_message(load):
+    lines = [
+        f"Choir: \u200e{ENCRYPTED}",
+        "Choir: \u200eSinut lisättiin",
+        "Ann: \u200eAnn vaihtoi ryhmän kuvan",
+        "Ann: \u200eMissed voice call",
+        "Ann: \u200eAnn’s Café (2 Mill Lane): https://foursquare.com/v/1",
+        "Bo: \u200epasted from elsewhere",
+    ]
+    messages = load("".join(f"[13/01/24, 10:00:00] {line}\r\n" for line in lines))
+    assert [message.kind for message in messages] == ["system"] * 4 + ["message"] * 2
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        f"[13/01/24, 10:00:00] Ann: \u200e{ENCRYPTED}",
+        f"\u200e[13/01/24, 10:00:00] Ann: \u200e{ENCRYPTED}",
+        f"[13/01/24, 10:00:00] Ann: \u200f{ENCRYPTED}",
+        "[13/01/24, 10:00:00] Ann: Les messages et les appels sont chiffrés de bout en bout. "
+        "Aucun tiers ne peut les lire.",
+        f"13/01/24, 10:00 - {ENCRYPTED}",
+    ],
+)
+def test_the_notice_about_encryption_is_a_system_line_in_any_language(load, notice):
+    post = "[13/01/24, 10:01:00] " if "]" in notice else "13/01/24, 10:01 - "
+    assert [m.kind for m in load(f"{notice}\n{post}Ann: hi\n")] == ["system", "message"]
+
+
+@pytest.mark.parametrize("at", ["\n", "\n\u200e", "] ", "Bo", "ho"])
+def test_a_stray_byte_order_mark_does_no_harm(load, at):
+    chat = "[13/01/24, 10:00:00] Ann: hi\n\u200e[13/01/24, 10:01:00] Bo: ho\n"
+    assert load(chat.replace(at, at + "\ufeff")) == load(chat) == load(chat.replace("\n", "\ufeff"))

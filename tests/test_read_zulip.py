@@ -53,3 +53,40 @@ def test_zulip_archive_takes_channels_and_topics_from_its_paths(load, caplog):
             ("café talk", "v2.1 notes", ("Ann Bell",)),
         ]
     assert not caplog.text
+
+
+def in_markdown(number, more=""):
+    return (
+        f"@_**Ann Bell|7** [said](https://z.org/#narrow/near/{number}){more}:\n```quote\nold\n```\n"
+    )
+
+
+def in_html(number, more=""):
+    person = '<span class="user-mention silent" data-user-id="7">Ann Bell</span>'
+    said = f'<p>{person} <a href="https://z.org/#narrow/near/{number}">said</a>{more}:</p>'
+    return f"{said}\n<blockquote>\n<p>old</p>\n</blockquote>\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "parents"),
+    [
+        (f"so\n\n{in_markdown(1)}yes", ("1",)),
+        (f"<p>so</p>\n{in_html(1)}<p>yes</p>", ("1",)),
+        (f"{in_markdown(1)}so\n{in_markdown(2)}yes", ("1", "2")),
+        (f"{in_html(1)}<p>so</p>{in_html(2)}<p>yes</p>", ("1", "2")),
+        (in_markdown(1, " in #**lab>pump**") + "so\nyes", None),
+        (in_markdown(1, " in [#lab > pump](https://z.org/#narrow/with/1)") + "so\nyes", None),
+        (in_markdown(1, " to @_**Raj|8**") + "so\nyes", None),
+        (in_html(1, ' in <a class="stream-topic" href="/#narrow">#lab</a>') + "so<br>yes", None),
+    ],
+)
+def test_a_quotation_anywhere_is_a_reply_unless_it_is_forwarded(load, content, parents):
+    *_, last = load({"messages": [zulip(1, "old"), zulip(2, "old"), zulip(3, content)]})
+    assert (last.text, last.reply_to, last.mentions) == ("so\nyes", parents, None)
+    assert last.meta.get("forwarded", False) == (parents is None)
+
+
+def test_a_quotation_inside_another_or_in_code_is_no_reply(load):
+    contents = [f"````text\n{in_markdown(1)}````", f"<blockquote>{in_html(1)}</blockquote>"]
+    messages = [zulip(n, content) for n, content in enumerate(["old", *contents], start=1)]
+    assert fields(load({"messages": messages}), "reply_to") == [None] * 3

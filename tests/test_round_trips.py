@@ -46,7 +46,8 @@ def test_a_conversation_survives_each_export(name, load, caplog, data):
     assert fields(messages, "author text") == [(s.author, s.text) for s in said]
     if export.keeps_times:
         elapsed = elapsed_seconds(fields(messages, "time"))
-        assert elapsed == pytest.approx([s.seconds - said[0].seconds for s in said], abs=0.1)
+        seconds = [s.seconds if export.keeps_seconds else s.seconds // 60 * 60 for s in said]
+        assert elapsed == pytest.approx([each - seconds[0] for each in seconds], abs=0.1)
     if export.keeps_links:
         numbers = {message.id: s.number for message, s in zip(messages, said, strict=True)}
         parents = [numbers.get(m.reply_to[0]) if m.reply_to else None for m in messages]
@@ -143,6 +144,31 @@ def test_a_damaged_file_is_read_or_refused_by_name(name, tmp_path):
         except ReplyGraphError as error:
             errors.append(str(error))
     assert all(error.startswith(str(tmp_path / "export")) for error in errors)
+
+
+# In a plain log, a cut can pass for the file's end. Everywhere else it must show.
+CLOSED = (
+    "discord-api",
+    "slackdump",
+    "messenger",
+    "google-chat",
+    "teams",
+    "discourse",
+    "telegram-html",
+)
+OPEN_ENDED = ("mattermost", "line", "kakaotalk-windows", "kakaotalk-phone", "zoom-captions")
+
+
+@pytest.mark.parametrize("name", [*CLOSED, *OPEN_ENDED])
+def test_a_cut_off_file_is_refused_or_gives_its_first_messages(name, load):
+    whole = as_bytes(EXPORTS[name].write(SAMPLE)).rstrip()
+    expected, read = fields(load(whole), "author time text"), []
+    for cut in [*random.Random(name).sample(range(1, len(whole)), 30), whole.rindex(b"\n")]:
+        with contextlib.suppress(ReplyGraphError):
+            read.append(fields(load(whole[:cut]), "author time text"))
+    assert bool(read) == (name in OPEN_ENDED)
+    for *before, last in filter(None, read):
+        assert [*before, last[:2]] == [*expected[: len(before)], expected[len(before)][:2]]
 
 
 @pytest.mark.parametrize("name", EXPORTS)

@@ -1,6 +1,7 @@
 """Which column or key is which field, and turning a row or an object into a message."""
 
 import re
+import shlex
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, get_args
@@ -8,6 +9,8 @@ from typing import Any, NamedTuple, get_args
 from replygraph.errors import logger
 from replygraph.instances import is_instance
 from replygraph.messages import COLUMNS, RARE_FIELDS, Message, Review, new_message
+from replygraph.readers.nested_keys import leaves, with_nested
+from replygraph.readers.unused_columns import warn_of_lacking
 from replygraph.readers.values import PARSERS, Parsers, as_text, identifier, is_unknown, plain
 
 # The usual column names for each field: in order of preference, and without case, spaces, _ and -.
@@ -40,6 +43,8 @@ _COMMON_WORDS = ("kind", "confidence")  # in a table they may well mean somethin
 _PERSON_NAMES = ("display_name", "displayName", "nickname", "name", "username", "login")
 _CLOCK_ALONE = re.compile(r"\D{0,4}\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?![\d./])")
 _MIDNIGHT = re.compile(r"[ T]00:00:00$")
+_KIN = {"author": "author_id", "time": "date"}  # either of a pair will do
+_SAMPLES = 20  # the first records, whose unused columns a warning may name
 _AN_INSTANCE = (
     "a ranking instance, not a message; `rank`, `evaluate`, `topics` and "
     "`train --architecture topic-discourse` read those"
@@ -63,6 +68,7 @@ class _Plan(NamedTuple):
     day: Any  # the key of a date that stands beside the time
     rare: dict[str, Any]  # the key of each rare field among the others
     is_linked: bool  # it has `inferred`, so `link` wrote it
+    has_text: bool
 
 
 def plain_name(name: object) -> str:
@@ -77,6 +83,8 @@ def match_columns(
 
     `loosely` also takes vague names, such as `comment` and `name`.
     """
+    if named and isinstance(keys, Mapping):
+        keys = with_nested(keys, [name for name in named.values() if "." in name])
     by_name = {plain_name(key): key for key in reversed(list(keys))}
     found = {}
     for field, name in (named or {}).items():
@@ -104,6 +112,8 @@ def is_message(found: Collection[str], *, needs_text: bool) -> bool:
 
 def no_text(keys: Collection[Any], named: Mapping[str, str] | None) -> str:
     """The end of an error about a record with no key for the text."""
+    if isinstance(keys, Mapping):
+        keys = [name for name, _ in leaves(keys)]
     if name := (named or {}).get("text"):
         return f"no {name!r} field for the text, only {list(keys)!r:.200}"
     return (
@@ -117,6 +127,9 @@ class RecordReader:
 
     Outside a table, an object that has our `text` is in our own format. There a key such as
     `user` is only a hint: it fills its field if it fits, and stays in `meta` like any other.
+
+    With `allows_gaps`, a record with an author or a time may lack the text, as a photo does,
+    provided that others have it.
     """
 
     def __init__(
@@ -126,8 +139,14 @@ class RecordReader:
         is_table: bool = False,
         parsers: Parsers = PARSERS,
         needs_text: bool = True,
+        allows_gaps: bool = False,
     ) -> None:
-        self._needs_text = needs_text
+        self._needs_text, self._allows_gaps = needs_text, allows_gaps
+        self._nested = [name for name in (columns or {}).values() if "." in name]
+        self._found: set[str] = set()  # the fields that some record has a key for
+        self._samples: list[Mapping[Any, Any]] = []
+        self._is_foreign = is_table
+        self._gaps, self._first_gap = 0, ""
         self._columns, self._is_table, self._parsers = columns or {}, is_table, parsers
         self._unseen = {field: name for field, name in self._columns.items() if name}
         self._hinted_ids: set[tuple[str | None, str]] = set()
@@ -141,8 +160,14 @@ class RecordReader:
                 return from_record({name: getattr(record, name) for name in (*COLUMNS, *known)})
             if not isinstance(record, Mapping):
                 raise ValueError(f"a message is an object with a 'text' field, not {record!r:.40}")
-        steps, other_keys, day, rare, is_linked = self._plan(tuple(record))
+        if self._nested:
+            record = with_nested(record, self._nested)
+        steps, other_keys, day, rare, is_linked, has_text = self._plan(tuple(record))
+        if not has_text and self._needs_text:
+            self._note_gap(record, steps)
         others = {key: record[key] for key in other_keys} if other_keys else {}
+        if others and len(self._samples) < _SAMPLES:
+            self._samples.append(others)
         values: dict[str, Any] = {"text": ""}
         for key, field, parse, is_hint in steps:
             value = record[key]
@@ -188,10 +213,30 @@ class RecordReader:
     def forget_ids(self) -> None:
         self._hinted_ids.clear()
 
-    def warn_of_unseen(self, name: str) -> None:
-        """Call it at the end of the file `name`: warns of named columns that no record had."""
+    def finish(self, name: str) -> None:
+        """At the end of the file `name`, tell of what no record had. Raises ValueError."""
+        if self._gaps and "text" not in self._found:
+            raise ValueError(self._first_gap)
+        if self._gaps:
+            logger.warning(
+                "%s: %d records are read as messages with no text; the first has %s",
+                name,
+                self._gaps,
+                self._first_gap.partition("; ")[0],
+            )
         for field, column in self._unseen.items():
             logger.warning("%s: no message has the field %r, named for %r", name, column, field)
+        known = self._found | set(self._columns)
+        lacking = [field for field, kin in _KIN.items() if known.isdisjoint((field, kin))]
+        if lacking and self._needs_text and "inferred" not in known:
+            warn_of_lacking(name, lacking, self._samples, is_table=self._is_foreign)
+
+    def _note_gap(self, record: Mapping[Any, Any], steps: list[_Step]) -> None:
+        is_posted = any(step.field in ("author", "author_id", "time") for step in steps)
+        if not (self._allows_gaps and is_posted):
+            raise ValueError(no_text(record, self._columns))
+        self._gaps += 1
+        self._first_gap = self._first_gap or no_text(record, self._columns)
 
     def _take_alternatives(self, others: dict[Any, Any], key: str, *, is_linked: bool) -> Any:
         """Other programs use the word too, so whatever is not plainly ours stays for `meta`."""
@@ -220,8 +265,8 @@ class RecordReader:
         if not self._is_table and "text" not in self._columns and is_instance(dict.fromkeys(keys)):
             raise ValueError(_AN_INSTANCE)
         found = match_columns(keys, self._columns, loosely=not is_own)
-        if "text" not in found and self._needs_text:
-            raise ValueError(no_text(keys, self._columns))
+        self._found.update(found)
+        self._is_foreign |= "text" in found and not is_own
         for field in found:
             self._unseen.pop(field, None)
         named = {found[field] for field in self._columns if field in found}
@@ -238,12 +283,18 @@ class RecordReader:
         others = [key for key in keys if key not in used]
         by_name = {plain_name(key): key for key in others} | {key: key for key in others}
         rare = {field: by_name[field] for field in RARE_FIELDS if field in by_name}
-        return _Plan(steps, others, day, rare, "inferred" in found)
+        return _Plan(steps, others, day, rare, "inferred" in found, "text" in found)
 
     def _fault(self, key: object, field: str, value: object, error: ValueError) -> str:
         if isinstance(value, dict) and next(iter(value), None) == "0":
             return f"'{key}' holds a whole column; from pandas, use to_json(orient='records')"
         cause = f"'{key}': {error}"
+        inside = leaves(value, f"{key}.") if isinstance(value, Mapping) else ()
+        if texts := {name: len(each) for name, each in inside if isinstance(each, str)}:
+            usual = (name for name in texts if text_column([name.rpartition(".")[2]], None))
+            best = next(usual, None) if field == "text" else None
+            flag = shlex.quote(f"{field}={best or max(texts, key=texts.__getitem__)}")
+            return f"{cause}. Name the key inside it, as in --column {flag}"
         if field != "text" and (self._is_table or key != field):
             cause += f". If this is not the {field}, name the right column, or none: "
             cause += f"--column {field}="

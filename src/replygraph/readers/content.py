@@ -21,9 +21,12 @@ _REST_OF_LINE = re.compile(r"\S[^\n]*")
 
 _JSON_START = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[{\]]|$))')
 _JSON_SEPARATORS = re.compile(r"[\s,:]*")
-_USUAL_LIST_KEYS = ("messages", "chunk", "comments", "segments", "utterances", "events", "data")
+_USUAL_LIST_KEYS = (
+    "messages", "chunk", "comments", "segments", "utterances", "events", "data", "latest_posts",
+)  # fmt: skip
 _OUTLINE_SIZES = (1 << 11, 1 << 15, 1 << 22)  # characters to look at, until they show enough
 _OUTLINE_RECORDS = 10
+_SEARCHED_RECORDS = 200
 _OUTLINE_DEPTH = 8
 
 
@@ -61,6 +64,7 @@ class Content:
         self.context = context or Context()
         self.line = 1  # where the reading stands; 0 is unknown
         self.record = 0  # the same within a JSON list
+        self.ends_inside_line = False  # known once `lines` has given the last
         packed = source.archive.files[source.member].compress_size if source.archive else None
         self._blocks = decompress(source.blocks(again=again), packed)
         self._peeked = ""
@@ -110,7 +114,9 @@ class Content:
             text = self.peek(size)
             top, end = _parse_partial(text)
             found = _outline(top, columns, is_alone=end is None or not text[end:].strip())
-            if end is not None or len(text) < size or (found.is_list and len(found.records) > 1):
+            has_text = size > _OUTLINE_SIZES[0] or _has_text(found.records, columns)
+            is_enough = found.is_list and len(found.records) > 1 and has_text
+            if end is not None or len(text) < size or is_enough:
                 break
         return found
 
@@ -143,6 +149,7 @@ class Content:
                 yield from map(_trimmed, lines) if needs_trimming else lines
             begun.append(rest)
         if last := "".join(begun):
+            self.ends_inside_line = not last.endswith("\r")
             yield last if raw else _trimmed(last)
 
     def numbered_lines(self) -> Iterator[tuple[int, str]]:
@@ -187,11 +194,13 @@ def _trimmed(line: str) -> str:
 def _outline(top: Any, columns: Mapping[str, str] | None, *, is_alone: bool) -> Outline:
     """Find the records in a file's first value. `is_alone` says that no other value follows."""
     if isinstance(top, list):
-        return Outline(records=_first_objects(top), is_list=True)
+        return Outline(records=_first_objects(top, columns), is_list=True)
     if not isinstance(top, dict):
         return Outline()
-    lists = {key: _first_objects(value) for key, value in top.items() if isinstance(value, list)}
-    with_text = [k for k, found in lists.items() if any(text_column(r, columns) for r in found)]
+    lists = {
+        k: _first_objects(value, columns) for k, value in top.items() if isinstance(value, list)
+    }
+    with_text = [k for k, found in lists.items() if _has_text(found, columns)]
     if "text" in top:
         # It is a message itself, unless it is Whisper's, with the whole text before the segments.
         is_whisper = is_alone and any("end" in segment for segment in lists.get("segments", ()))
@@ -206,8 +215,17 @@ def _outline(top: Any, columns: Mapping[str, str] | None, *, is_alone: bool) -> 
     return Outline(top, keys[0], lists[keys[0]], is_list=True)
 
 
-def _first_objects(items: list[Any]) -> list[Mapping[str, Any]]:
-    return [item for item in items[:_OUTLINE_RECORDS] if isinstance(item, dict)]
+def _first_objects(items: list[Any], columns: Mapping[str, str] | None) -> list[Mapping[str, Any]]:
+    """Where the first are all photos and the like, the first with a text is added."""
+    objects: list[Mapping[str, Any]] = [i for i in items[:_SEARCHED_RECORDS] if isinstance(i, dict)]
+    first, further = objects[:_OUTLINE_RECORDS], objects[_OUTLINE_RECORDS:]
+    if further and not _has_text(first, columns):
+        first += islice((each for each in further if text_column(each, columns)), 1)
+    return first
+
+
+def _has_text(records: Sequence[Mapping[str, Any]], columns: Mapping[str, str] | None) -> bool:
+    return any(text_column(record, columns) for record in records)
 
 
 def _parse_partial(text: str, at: int = 0, depth: int = 0) -> tuple[Any, int | None]:
@@ -222,7 +240,7 @@ def _parse_partial(text: str, at: int = 0, depth: int = 0) -> tuple[Any, int | N
             return None, None
     parts: list[Any] = []  # a list's items, or an object's keys and values in turn
     end: int | None = at + 1
-    while end is not None and (opener == "{" or len(parts) < _OUTLINE_RECORDS):
+    while end is not None and (opener == "{" or len(parts) < _SEARCHED_RECORDS):
         part, end = _parse_partial(text, end, depth + 1)
         parts.append(part)
     if opener == "[":

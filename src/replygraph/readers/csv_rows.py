@@ -76,12 +76,17 @@ def rows(content: Content, header: Header, *, raw: bool = False) -> Iterator[dic
     for _ in islice(filter(str.strip, lines), header.above + 1):
         pass
     usual = None  # the number of cells in the first row
+    shortest = len(names)
     for cells in _cells(content, header, lines):
         if not any(map(str.strip, cells)):
             continue
         usual = usual or len(cells)
         if len(cells) != len(names):
-            _fit_to_header(cells, header, usual, is_last=lines.is_at_end())
+            count, is_last = len(cells), lines.is_at_end()
+            _fit_to_header(cells, header, usual, is_last=is_last)
+            if count < len(names) and is_last and content.ends_inside_line:
+                _tell_of_cut(content, count, len(names), are_rows_short=shortest < len(names))
+            shortest = min(shortest, count)
         if cells[0].strip() == header.names[0] and [c.strip() for c in cells] == header.names:
             continue  # files that were joined keep their headers
         yield {
@@ -91,14 +96,25 @@ def rows(content: Content, header: Header, *, raw: bool = False) -> Iterator[dic
         }
 
 
+def _tell_of_cut(content: Content, count: int, width: int, *, are_rows_short: bool) -> None:
+    """For a short last row with no line end. Where other rows are short too, it may be whole."""
+    fault = f"the last row has {count} of the header's {width} cells and no line end"
+    if not are_rows_short:
+        raise ValueError(f"{fault}; the file is cut off. If the row is whole, end its line")
+    logger.warning(
+        "%s, line %d: %s; the file may be cut off", content.source.name, content.line, fault
+    )
+
+
 class TimeCells:
     """Parses the cells of a table's time column, where its name helps to tell what a number is.
 
-    `name` is that of the column, or None where the table has only one for the date.
+    `name` is that of the column, or None where the table has only one for the date. `place`
+    gives that of the current cell, for a warning.
     """
 
-    def __init__(self, content: Content, name: str | None) -> None:
-        self._content, self._name = content, name
+    def __init__(self, name: str | None, place: Callable[[], str]) -> None:
+        self._name, self._place = name, place
         self._parse = cell_parsers(is_own=False)["time"]
         self._has_dates = not name or plain_name(name) in _DATE_COLUMNS
         self._has_offsets = plain_name(name) in _OFFSET_COLUMNS
@@ -118,10 +134,9 @@ class TimeCells:
             return (_DAY_ZERO + timedelta(seconds=round(time * DAY))).isoformat()
         if is_first:
             logger.warning(
-                "%s, line %d: %s is read as seconds into a recording. If it is a spreadsheet's "
+                "%s: %s is read as seconds into a recording. If it is a spreadsheet's "
                 "number for a date, say so with --column date=%s",
-                self._content.source.name,
-                self._content.line,
+                self._place(),
                 cell,
                 self._name,
             )

@@ -53,18 +53,18 @@ _ENGLISH_MONTHS = [
 ]
 # How each month's name begins in other languages.
 _MONTH_PREFIXES = (
-    "jan jän ene gen tammi sty янв",
-    "feb fév fev helmi lut фев",
-    "mar mär mrz mrt maa мар",
-    "apr avr abr huhti kwi апр",
-    "may mai mag mei maj touko мая май",
-    "jun juin giu kesä cze июн",
-    "jul juil lug heinä lip июл",
-    "aug aoû ago elo sie авг",
-    "sep set syys wrz сен",
-    "oct okt ott out loka paź окт",
-    "nov marras lis ноя",
-    "dec déc dez dic des joulu gru дек",
+    "jan jän ene gen tammi sty янв ocak січ",
+    "feb fév fev helmi lut фев şub лют",
+    "mar mär mrz mrt maa мар már бер",
+    "apr avr abr huhti kwi апр ápr nisan кві",
+    "may mai mag mei maj touko мая май máj трав",
+    "jun juin giu kesä cze июн jún hazir черв lipnj",
+    "jul juil lug heinä lip июл júl temmuz лип",
+    "aug aoû ago elo sie авг agu ağu серп",
+    "sep set syys wrz сен szep eyl вер",
+    "oct okt ott out loka paź окт ekim жов",
+    "nov marras lis ноя kasım лист",
+    "dec déc dez dic des joulu gru дек aralık груд",
 )
 _MONTH_OF = {
     start: n for n, starts in enumerate(_MONTH_PREFIXES, start=1) for start in starts.split()
@@ -167,14 +167,14 @@ def parse_stamp(text: str) -> Stamp | None:
         visible = text.translate(_DIRECTION_MARKS)
         return None if visible == text else parse_stamp(visible)
     figures, before, hour, rest, after, zone = found.group(*_PARTS)
-    hours, words, named_zone = _hours(before, hour, after) if hour else ("00", "", "")
+    hours, words, named_zone = hours_of(before, hour, after) if hour else ("00", "", "")
     minutes = _minutes(rest) if hour else "00:00"
-    day = _day(figures, "오" in text) if figures else ""
+    day = day_of_figures(figures, "오" in text) if figures else ""
     if hours is None or minutes is None or day is None:
         return None
     if day:
         # The time is an OpenDate where the day is one.
-        time = type(day)(f"{day}T{hours}:{minutes}{_offset(zone) if zone else named_zone}")
+        time = type(day)(f"{day}T{hours}:{minutes}{offset_of(zone) if zone else named_zone}")
     else:
         time = f"{hours}:{minutes}"
     # Twice as quick as Stamp(...), and WhatsApp has one on each line.
@@ -182,7 +182,7 @@ def parse_stamp(text: str) -> Stamp | None:
 
 
 @lru_cache(maxsize=4096)
-def _hours(before: str, hour: str, after: str) -> tuple[str | None, str, str]:
+def hours_of(before: str, hour: str, after: str) -> tuple[str | None, str, str]:
     """On a 24-hour clock, with the other words, and the offset of a zone that they name."""
     zone = _ZONE_NAME.search(after)
     after = _ZONE_NAME.sub("", after)
@@ -194,7 +194,7 @@ def _hours(before: str, hour: str, after: str) -> tuple[str | None, str, str]:
     if middle is not None and hours <= 12:  # of its two readings, the nearer to that middle
         hours = min(hours % 12, hours % 12 + 12, key=lambda h: abs((h - middle + 12) % 24 - 12))
     other_words = "".join(word for word in words if word not in _MIDDLE_OF)
-    offset = _offset(f"{_ZONE_HOURS[zone[0].strip()]:+}") if zone else ""
+    offset = offset_of(f"{_ZONE_HOURS[zone[0].strip()]:+}") if zone else ""
     return f"{hours % 24:02}" if hours <= 24 else None, other_words, offset
 
 
@@ -208,23 +208,25 @@ def _minutes(text: str) -> str | None:
     return f"{whole}.{micro:06}" if micro else whole
 
 
-def _offset(zone: str) -> str:
+def offset_of(zone: str) -> str:
+    """Such as +02:00 or Z, from any spelling of an offset in figures."""
     sign, hours, minutes = _OFFSET.findall(zone)[0]
     offset = f"{sign}{int(hours) % 24:02}:{int(minutes or 0) % 60:02}"
     return "Z" if offset[1:] == "00:00" else offset
 
 
 @lru_cache(maxsize=4096)
-def _day(text: str, is_korean: bool) -> str | None:
+def day_of_figures(text: str, is_korean: bool) -> str | None:
+    """The day that three numbers give, which may be an `OpenDate`."""
     figures = [f"{int(each):0{len(each)}}" for each in _FIGURES.findall(text)]
     if len(figures[0]) > 2 or is_korean or "年" in text or "년" in text:
-        day = _in_order("/".join(figures), "ymd")
+        day = in_order("/".join(figures), "ymd")
         return day.isoformat() if day else None
     written = next(mark for mark in "./-" if mark in text).join(figures)
-    return OpenDate(written) if any(_in_order(written, o) for o in ("dmy", "mdy", "ymd")) else None
+    return OpenDate(written) if any(in_order(written, o) for o in ("dmy", "mdy", "ymd")) else None
 
 
-def _in_order(written: str, order: str) -> date | None:
+def in_order(written: str, order: str) -> date | None:
     """The date that three numbers give in this order, if they give one."""
     figures = dict(zip(order, _FIGURES.findall(written), strict=True))
     year, month, day = (int(figures[part]) for part in "ymd")
@@ -280,7 +282,7 @@ def with_month_name(text: str) -> Time | None:
 
 
 def month_number(word: str) -> int | None:
-    """The month, from 1, that a word names in one of a dozen languages."""
+    """The month, from 1, that a word names in one of about fifteen languages."""
     if figures := _MONTH_IN_FIGURES.fullmatch(word):
         return int(figures[1])
     starts = (word[:length].casefold() for length in (6, 5, 4, 3))
@@ -325,7 +327,7 @@ def _days(
     """The day that each written date stands for."""
     first = {use.written: use.number for use in reversed(uses)}
     readings = {
-        each: {written: day for written in first if (day := _in_order(written, each))}
+        each: {written: day for written in first if (day := in_order(written, each))}
         for each in ([order] if order else DATE_ORDERS)
     }
     if fitting := {each: days for each, days in readings.items() if len(days) == len(first)}:

@@ -28,11 +28,14 @@ def to_struct(record: object, struct: type[Struct], what: str) -> Struct:
 
 
 class Schema(Generic[Struct]):
-    """A struct that JSON is parsed straight into, which is quicker than by way of dicts."""
+    """A struct that JSON is parsed straight into, which is quicker than by way of dicts.
 
-    def __init__(self, struct: type[Struct], what: str) -> None:
+    `lazy` is a subclass for that, which leaves a large field that is seldom read unparsed.
+    """
+
+    def __init__(self, struct: type[Struct], what: str, lazy: type[Struct] | None = None) -> None:
         self._struct, self._what = struct, what
-        self.decode_list = msgspec.json.Decoder(list[struct]).decode  # type: ignore[valid-type]
+        self.decode_list = msgspec.json.Decoder(list[lazy or struct]).decode  # type: ignore[misc]
 
     def check(self, record: object) -> Struct:
         return to_struct(record, self._struct, self._what)
@@ -72,7 +75,7 @@ def topic_thread(title: str) -> str:
 
 def as_mentions(identities: Iterable[str]) -> tuple[str, ...] | None:
     """As a message's `mentions`: each identity once, and None for none."""
-    return tuple(dict.fromkeys(identities)) or None
+    return (tuple(dict.fromkeys(identities)) or None) if identities else None
 
 
 class Roster:

@@ -161,17 +161,15 @@ def give_ids(channel: Sequence[Entry]) -> None:
 def with_ids(entries: Iterable[Entry]) -> Iterator[Entry]:
     """The same for one file as it is read. Of an export's repeats, the first one stands."""
     first_use: defaultdict[str | None, dict[str, int]] = defaultdict(dict)
-    positions: Counter[str | None] = Counter()
     for entry in entries:
         message = entry.message
         taken, name = first_use[message.channel], message.id
         if name is None:
-            name = free_name(str(positions[message.channel]), taken)
+            name = free_name(str(len(taken)), taken)
             fill_in(message, "id", name)
         elif name in taken:
             if entry.origin.layout.is_export:
                 continue
             raise _repeated(entry, taken[name])
         taken[name] = entry.number
-        positions[message.channel] += 1
         yield entry

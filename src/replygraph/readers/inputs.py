@@ -15,6 +15,7 @@ from replygraph.messages import Message, Period, fill_in
 from replygraph.readers.columns import RecordReader
 from replygraph.readers.content import Content
 from replygraph.readers.dates import Located, settled
+from replygraph.readers.frames import Frame
 from replygraph.readers.options import Context, Layout, Options
 from replygraph.readers.paths import find_sources
 from replygraph.readers.recognition import (
@@ -87,7 +88,9 @@ class Inputs:
         self.periods: list[Period] = getattr(given, "_periods", [])  # filled as files are read
         self.given_names = ["MESSAGES"]
         self.name = "the input"
-        items = _items(given)
+        is_frame = hasattr(given, "columns") and hasattr(given, "to_dict")
+        self._frame = Frame(given, self.options) if is_frame else None
+        items = self._frame or _items(given)
         first = next(items, _NOTHING)
         if isinstance(first, str | os.PathLike):
             paths = [first, *items]
@@ -128,10 +131,13 @@ class Inputs:
             for number, message in read_content(content, chosen):
                 yield tuple.__new__(Entry, (message, origin, number))  # twice as quick
         _report(skipped, len(self.sources))
+        for check in context.last_checks:
+            check()
 
     def _from_objects(self) -> Iterator[Entry]:
-        origin = Origin(None, Layout.LOG, "message")
-        items = settled(self._checked(), origin.unit, self.options.date_order, is_log=True)
+        origin = Origin(None, self._frame.layout if self._frame else Layout.LOG, "message")
+        is_log = origin.layout is Layout.LOG
+        items = settled(self._checked(), origin.unit, self.options.date_order, is_log=is_log)
         for number, message in items:
             if not message.channel:
                 fill_in(message, "channel", "default")
@@ -139,12 +145,13 @@ class Inputs:
 
     def _checked(self) -> Iterator[Located]:
         reader = RecordReader(self.options.columns, needs_text=self.options.needs_text)
+        reader = self._frame.reader if self._frame else reader
         for number, record in enumerate(self.records):
             try:
                 yield number, reader(record)
             except ValueError as error:
                 raise ReplyGraphError(f"message {number} (counting from 0): {error}") from None
-        reader.warn_of_unseen(self.name)
+        reader.finish(self.name)
 
 
 def _report(skipped: list[UnknownFormatError], files: int) -> None:
@@ -160,8 +167,6 @@ def _report(skipped: list[UnknownFormatError], files: int) -> None:
 def _items(given: Any) -> Iterator[Any]:
     if isinstance(given, str | os.PathLike | Message | Mapping):
         return iter([given])
-    if hasattr(given, "columns") and hasattr(given, "to_dict"):  # a DataFrame
-        return iter(list(given.to_dict("records")))
     if isinstance(given, bytes) or hasattr(given, "read") or not isinstance(given, Iterable):
         raise ReplyGraphError(
             f"cannot read a {type(given).__name__}; pass a path, messages, dicts or a DataFrame"

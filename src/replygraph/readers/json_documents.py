@@ -47,6 +47,7 @@ def with_header(
     usual_key: str | None = None,
     *,
     schema: Schema[Any] | None = None,
+    cursor: "Cursor | None" = None,
 ) -> Iterator[tuple[Header, Any]]:
     """Each record, with the `wanted` values of the object around it.
 
@@ -54,12 +55,13 @@ def with_header(
     as its structs, and most of them in batches, whose lines are not known.
     """
     key = None if content.start.startswith(b"[") else content.json.key or usual_key
-    cursor = Cursor(content)
+    cursor = cursor or Cursor(content)
     no_header: Header = {}
     while opener := cursor.peek():
         if opener == "[":
             yield from zip(repeat(no_header), _records_in_list(content, cursor, schema))
         elif key is None:
+            content.record += bool(schema)  # such formats count records, not lines
             yield no_header, schema.check(cursor.value()) if schema else cursor.value()
         else:
             yield from records_in_object(content, cursor, key, wanted, schema)
@@ -114,12 +116,13 @@ class Cursor:
     """A place in a JSON text, of which only a small part is in memory.
 
     `items` steps through a list and `names` through an object. After each step, take the value
-    with `value` or `skip`, or step into it in turn.
+    with `value` or `skip`, or step into it in turn. `pieces` stands in for the content's text,
+    where that must be mended first.
     """
 
-    def __init__(self, content: Content) -> None:
+    def __init__(self, content: Content, pieces: Iterator[str] | None = None) -> None:
         self._content = content
-        self._pieces = content.pieces()
+        self._pieces = pieces or content.pieces()
         self._text = ""  # the buffer, to which all positions refer
         self._at = 0
         self._no_batch_before = 0

@@ -2,7 +2,8 @@
 
 MESSAGE = 16 << 20  # characters in a message or a line
 JSON_VALUE = 4 * MESSAGE  # characters in one record of a JSON document
-NESTING = 100  # levels of JSON
+NESTING = 100  # levels of JSON, or of a page's HTML
+HTML_TAG = 1 << 18  # characters in one tag or comment
 LISTING_NESTING = 800  # Reddit spends five levels on each level of replies
 ARCHIVE_FILES = 1_000_000
 HELD_BYTES = 2 << 30  # of a zip or a Parquet file that comes through a pipe

@@ -1,9 +1,12 @@
 """What to say of a file that no reader takes: what it is, and what to export instead."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
-from replygraph.readers.columns import no_text
+from replygraph.readers.columns import match_columns, no_text, text_column
 from replygraph.readers.content import Content
+from replygraph.readers.nested_keys import leaves
 from replygraph.readers.sources import Source
 
 DISCORD_PACKAGE = (
@@ -12,6 +15,8 @@ DISCORD_PACKAGE = (
 )
 _EXPORTER = "export again with DiscordChatExporter, and choose JSON"
 _ELEMENT = "in Element, choose Export chat and the format JSON"
+_TWITCH = "download the video's chat with TwitchDownloader, as JSON"
+_AS_TABLE = "turn it into a CSV file with the columns author, time and text"
 _UNPACK = "unpack it and name the folder"
 
 # What to say, by how a file's bytes or its text begin.
@@ -29,9 +34,9 @@ _HTML = r"\s*(?i:<!DOCTYPE html|<html[ >]|<(?:head|meta|div)[ >](?=.*</))"
 _OWN_PAGE = rf'{_HTML}.{{0,200}}<meta name="generator" content="replygraph"'
 _BY_TEXT = {
     _OWN_PAGE: "a page that replygraph wrote; open it, choose Download, and name that file",
-    rf"{_HTML}.*(?:<title>Exported Data|class=\"(?:page_wrap|message default|message service))": (
-        "Telegram's HTML export; in Telegram Desktop, export again and choose the format JSON "
-        "(Machine-readable JSON)"
+    rf"{_HTML}.*class=\"(?:page_body chat_page|message default|message service)": "",  # it is read
+    rf"{_HTML}.*(?:<title>Exported Data|class=\"page_wrap)": (
+        "a page of Telegram's export that has no messages; name the export's whole folder"
     ),
     rf"{_HTML}.*(?:chatlog__|preamble__|DiscordChatExporter)": f"Discord's HTML; {_EXPORTER}",
     r"={20,}\s+Guild: ": f"DiscordChatExporter's plain text; {_EXPORTER}",
@@ -40,6 +45,17 @@ _BY_TEXT = {
     _HTML: "a web page; export the chat as JSON or text, not HTML",
     r"\"?ID\"?,\"?Timestamp\"?,\"?Contents\"?,\"?Attachments": DISCORD_PACKAGE,
     r"\s*\[\s*\{\s*\"ID\":[^{}]{0,99}\"Timestamp\":[^{}]{0,99}\"Contents\":": DISCORD_PACKAGE,
+    r"# Start logging at ": f"a log of Chatterino; {_TWITCH}",
+    r"Conversation: [^\n]*\s+(?:From|Type): ": f"sigtop's text export of Signal; {_AS_TABLE}",
+    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d \| [^\n|]*: ": f"chat-downloader's text; {_AS_TABLE}",
+    r"\d{4}\.\d\d\.\d\d [^\d\n]{3,12}\n\D{0,3}\d\d?:\d\d ": (
+        "LINE's export from a computer, which does not show where a name ends; "
+        "export the chat on the phone"
+    ),
+    r"\s*\{[^\n]{0,200}\"replayChatItemAction\"": f"YouTube's raw live chat; {_AS_TABLE}",
+    r"\s*\{\s*\"userId\":[^{}]{0,200}\"conversations\":": (
+        "the export of Skype or a personal Teams account; only Microsoft Graph's messages are read"
+    ),
     r"\s*\{\s*\"zerver_\w+\":": (
         "a Zulip server's export; fetch the messages with its API (GET /messages) or zulip-archive"
     ),
@@ -48,9 +64,11 @@ _BYTE_SIGNS = re.compile(b"|".join(b"(%b)" % sign for sign in _BY_BYTES), re.DOT
 _TEXT_SIGNS = [(re.compile(sign, re.DOTALL), why) for sign, why in _BY_TEXT.items()]
 # Spares a pipe of messages the wait for a sample.
 _MAY_MATCH = re.compile(
-    r"\s*(?:<[!a-zA-Z]+[ >]|={20}|[A-Z][a-z]{2}, "
-    r'|"?ID\b|\[\s*(?:$|\{\s*(?:$|"ID))|\{\s*(?:$|"zerver))'
+    r"\s*(?:<[!a-zA-Z]+[ >]|={20}|[A-Z][a-z]{2}, |# Start|Conversation: "
+    r"|\d{4}[.-]\d\d[.-]\d\d [^\t]*$"
+    r'|"?ID\b|\[\s*(?:$|\{\s*(?:$|"ID))|\{\s*(?:$|"(?:zerver|replayChat|clickTracking|userId)))'
 )
+_LABELLED = re.compile(r"[^\W\d][^:]{0,40}: \S")
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 _ENCRYPTED_BACKUP = re.compile(r"\.crypt\d+$")
 _SLACK_LIST = re.compile(r"(?:channels|users|org_users|groups|dms|mpims)\.json")
@@ -69,7 +87,7 @@ def near_miss(content: Content) -> str | None:
         return list(_BY_BYTES.values())[(found.lastindex or 1) - 1]
     if content.head and _MAY_MATCH.match(content.head[0]):
         text = content.peek(_HTML_SAMPLE if "<" in content.head[0] else _TEXT_SAMPLE)
-        return next((why for sign, why in _TEXT_SIGNS if sign.match(text)), None)
+        return next((why for sign, why in _TEXT_SIGNS if sign.match(text.lstrip())), None) or None
     return None
 
 
@@ -93,7 +111,7 @@ def why_not(content: Content) -> str:
         return "a list from a Slack export, with no messages; name the whole zip or folder"
     columns, first = content.context.options.columns, content.head[0]
     if content.json.records:
-        return f"JSON with {no_text(content.json.records[0], columns)}"
+        return _why_not_json(content.json.records[0], columns)
     for delimiter in ",;\t":
         counts = {line.count(delimiter) for line in content.head[:2]}
         is_named = content.source.place.suffix.lower() in (".csv", ".tsv")
@@ -101,7 +119,18 @@ def why_not(content: Content) -> str:
             names = [name.strip(' "') for name in first.split(delimiter)]
             if is_named or max(map(len, names)) < 25:
                 return f"a table with {no_text(names, columns)}"
+    has_labels = sum(bool(_LABELLED.match(line)) for line in content.head) > 1
     return (
         f"not a format that replygraph reads (it begins {first[:40]!r}). Export the chat as JSON "
         "or text from its app, or as a CSV or JSON Lines table with a 'text' column"
-    )
+    ) + ". If it is a transcript of 'Name: text' lines, say --input-format transcript" * has_labels
+
+
+def _why_not_json(record: Mapping[str, Any], columns: Mapping[str, str] | None) -> str:
+    """--column reaches into the records of a list at the top, and no deeper one."""
+    lists = [(n, v) for n, v in leaves(record) if v and type(v) is list and type(v[0]) is dict]
+    name, items = max(lists, key=lambda each: len(each[1]), default=("", []))
+    if "." in name and text_column(items[0], columns):
+        return f"JSON whose records lie inside {name!r}; save that list alone, as jq .{name} does"
+    is_wrapper = name in record and len(match_columns(record, columns)) < 2
+    return f"JSON with {no_text(items[0] if is_wrapper else record, columns)}"

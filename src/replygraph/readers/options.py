@@ -60,12 +60,14 @@ class Options:
 class Context:
     """What all the files of one input share. A reader finds it at `content.context`.
 
-    Where a file states which period it covers, its reader adds that to `periods`.
+    Where a file states which period it covers, its reader adds that to `periods`. What a reader can
+    check only once all files are read, it adds to `last_checks`.
     """
 
     def __init__(self, options: Options | None = None, periods: list[Period] | None = None) -> None:
         self.options = options or Options()
         self.periods = [] if periods is None else periods
+        self.last_checks: list[Callable[[], None]] = []
         self._channels: dict[Hashable, str] = {}
         self._names: set[str] = set()
         self._shared: dict[Hashable, Any] = {}

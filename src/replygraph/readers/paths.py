@@ -12,6 +12,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.readers.content import Content
 from replygraph.readers.near_misses import DISCORD_PACKAGE, is_own_page
+from replygraph.readers.parquet_sets import set_of
 from replygraph.readers.sources import (
     COMPRESSED_SUFFIXES,
     ZIP_SIGNATURES,
@@ -31,6 +32,9 @@ _MEDIA = re.compile(
     r"|vcf|css|js|ttf|woff2?)$"
 )
 _SLACK_DAY = r"\d{4}-\d\d-\d\d\.json"
+_SLACK_DUMP = r"[CDG][A-Z0-9]{8,12}(?:-\d+\.\d+)?"  # slackdump names a file by its channel's id
+_META_CHAT = r"message_\d+\.json"
+_TELEGRAM_PAGE = re.compile(r"(?<=/messages)\d*(?=\.html$)")
 _SLACK_LISTS = (
     "channels|groups|dms|mpims|users|org_users|integration_logs|canvases|lists|content_flags"
     "|file_conversations|huddle_transcripts"
@@ -49,7 +53,28 @@ _EXPORTS = {
         r"(?:speakers|users|conversations|corpus|index)\.json|(?:info|vectors?)\.[^/]*|[^/]*-bin\.p"
     ),
     re.compile(r"(.*)/stream_index\.json"): re.compile(r"stream_index\.json"),
-    re.compile(r"(.*)/result\.json"): re.compile(rf"(?:{_TELEGRAM_FOLDERS})/.*"),
+    re.compile(rf"(.*)/{_SLACK_DUMP}\.json"): re.compile(
+        rf"(?:users|channels)\.json|{_SLACK_DUMP}/.*"
+    ),
+    re.compile(r"(.*)/result\.json"): re.compile(
+        rf"(?:{_TELEGRAM_FOLDERS}|lists)/.*|(?:messages\d*|export_results)\.html"
+    ),
+    re.compile(r"(.*)/messages\.html"): re.compile(rf"(?!chats/)(?:{_TELEGRAM_FOLDERS})/.*"),
+    re.compile(r"(.*)/export_results\.html"): re.compile(r"export_results\.html|lists/.*"),
+    # Meta's download has hundreds of files that are not chats.
+    re.compile(rf"(.*)/{_META_CHAT}"): re.compile(r"(?:photos|videos|audio|files|gifs)/.*"),
+    re.compile(rf"(.*/messages)/[^/]+/[^/]+/{_META_CHAT}"): re.compile(rf"(?!.*/{_META_CHAT}$).*"),
+    re.compile(rf"(.*)/your_\w+/messages/[^/]+/[^/]+/{_META_CHAT}"): re.compile(
+        rf"(?!.*/{_META_CHAT}$)(?:your_\w+|\w+_information|apps_and_websites_\w+|connections"
+        r"|preferences|files|media)/.*"
+    ),
+    re.compile(r"(.*)/group_info\.json"): re.compile(r"group_info\.json|File-[^/]*"),
+    re.compile(r"(.*)/Groups/[^/]+/group_info\.json"): re.compile(r"Users/.*"),
+    re.compile(r"(.*)/[^/]+/Groups/[^/]+/group_info\.json"): re.compile(r"archive_browser\.html"),
+    re.compile(r"(.*)/import\.jsonl"): re.compile(r"data/.*"),  # Mattermost's
+    re.compile(r"(.*)/(?:_SUCCESS|_metadata|_common_metadata)"): re.compile(
+        r"_SUCCESS|_(?:common_)?metadata"  # of a Parquet set
+    ),
     re.compile(r"(.*)/export\.json"): re.compile(r"(?:images|files|videos|audio)/.*"),
     re.compile(r"(.*)/_chat\.txt"): re.compile(r"\d{8}-[^/]*"),
     # Android zips a chat under its own name, with its attachments.
@@ -62,6 +87,9 @@ _EXPORTS = {
 _MARKER_SIGNS = {
     re.compile(_SLACK_DAY): re.compile(r'"ts"\s*:|^\s*\[\s*\]'),
     re.compile(r"result\.json"): re.compile(r'"(?:messages|chats|about|personal_information)"\s*:'),
+    re.compile(r"(?:messages|export_results)\.html"): re.compile(r'class="page_wrap'),
+    re.compile(_META_CHAT): re.compile(r'"(?:participants|sender_name)"\s*:'),
+    re.compile(r"import\.jsonl"): re.compile(r'"type"\s*:\s*"version"'),
     re.compile(r"export\.json"): re.compile(r'"(?:room_name|origin_server_ts)"\s*:'),
 }
 _SIGN_CHARACTERS = 1 << 14
@@ -92,6 +120,7 @@ def find_sources(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Source],
         for source in _unzip(file):
             source.given = file.given
             sources.append(source)
+    _put_pages_in_order(sources)
     _name_channels(sources)
     return sources, [file.path for file in files.values()]
 
@@ -201,9 +230,28 @@ def _refuse_discord_package(sources: Sequence[Source], places: Sequence[str]) ->
             raise ReplyGraphError(f"{source.name}: {DISCORD_PACKAGE}")
 
 
+def _put_pages_in_order(sources: list[Source]) -> None:
+    """By their names, Telegram's messages10.html would come before messages2.html."""
+    chats: dict[PurePosixPath, list[tuple[int, int]]] = {}
+    for at, source in enumerate(sources):
+        if page := _TELEGRAM_PAGE.search("/" + source.name):
+            chats.setdefault(source.place.parent, []).append((int(page[0] or 1), at))
+    for pages in chats.values():
+        ordered = [sources[at] for _, at in sorted(pages)]
+        for (_, at), source in zip(pages, ordered, strict=True):
+            sources[at] = source
+
+
 def _name_channels(sources: Sequence[Source]) -> None:
-    """Make one channel of a folder's daily logs, and keep apart chats with the same name."""
+    """Make one channel of daily logs or of a table's parts, and keep apart chats of one name."""
     chats = [_name_alone(source) for source in sources]
+    tables = [set_of(source.place) for source in sources]
+    parts = Counter(tables)
+    for index, (source, table) in enumerate(zip(sources, tables, strict=True)):
+        if table and (source.found_in_folder or parts[table] > 1):
+            is_file_like = table.suffix in (".parquet", ".zip")
+            source.channel = stem(table) if is_file_like else table.name or "default"
+            chats[index] = table
     days = Counter(zip(chats, (source.day for source in sources), strict=True))
     files = Counter(chats)
     for index, (source, chat) in enumerate(zip(sources, chats, strict=True)):

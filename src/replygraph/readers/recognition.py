@@ -6,6 +6,7 @@ from functools import cache
 from replygraph.errors import ReplyGraphError, logger
 from replygraph.messages import fill_in
 from replygraph.readers import limits
+from replygraph.readers.bridges import Bridges
 from replygraph.readers.content import HEAD_CHARACTERS, Content
 from replygraph.readers.dates import Located, settled
 from replygraph.readers.formats import FORMATS, Format, slack, tables
@@ -14,6 +15,7 @@ from replygraph.readers.near_misses import is_binary, near_miss, why_not
 from replygraph.readers.options import Layout
 
 SET_ASIDE = "unusable_reply_to"  # the key in `meta` for a stated link that cannot be used
+_FORUMS = ("reddit", "discourse")  # no bridge posts there
 _GENERIC = ("csv", "tsv", "json", "jsonl", "irc", "transcript")
 
 
@@ -63,9 +65,13 @@ def read_content(content: Content, chosen: Format) -> Iterator[Located]:
     """Run the format's reader. Each message comes with its channel and its time settled."""
     source, context = content.source, content.context
     place, is_log = f"{source.name}, {chosen.unit}", chosen.layout is Layout.LOG
-    items = settled(chosen.read(content), place, context.options.date_order, is_log=is_log)
+    with content.placing_errors():  # a reader may take in the whole file at once
+        found = chosen.read(content)
+    items = settled(found, place, context.options.date_order, is_log=is_log)
     if chosen.layout.is_export:
         items = _without_links_to_events(items)
+    if "irc" in chosen.names or (chosen.platform and chosen.names[0] not in _FORUMS):
+        items = context.shared(("bridges", chosen.names), Bridges).unmasked(items)
     channel, number = None, 0
     with content.placing_errors():
         for number, message in items:

@@ -2,10 +2,12 @@
 
 `recognises(content)` looks at how a file begins. `read(content)` yields each message with the
 number of its line; ids and channels that it leaves out are filled in later. `Content` says what
-both can use. `persuasion` is a short example for JSON, and `zoom` one for text.
+both can use. For JSON, a `FieldTable` does most of it: `mattermost` is a short example.
+`line` is one for text.
 """
 
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import NamedTuple
 
 from replygraph.readers.content import Content
@@ -13,13 +15,22 @@ from replygraph.readers.dates import Located
 from replygraph.readers.formats import (
     convokit,
     discord,
+    discord_csv,
+    discourse,
+    google_chat,
     irc,
+    kakaotalk,
+    line,
     matrix,
+    mattermost,
+    messenger,
     persuasion,
     reddit,
     slack,
     tables,
+    teams,
     telegram,
+    telegram_html,
     transcripts,
     twitch,
     whatsapp,
@@ -40,33 +51,47 @@ class Format(NamedTuple):
     platform: bool = False  # a chat service wrote the file, so any links in it are its users' own
 
 
+def _export(name: str, module: ModuleType, unit: str = "record") -> Format:
+    return Format((name,), module.recognises, module.read, Layout.EXPORT, unit, platform=True)
+
+
 # The first that recognises a file reads it.
 FORMATS = (
     Format(("parquet",), tables.recognises_parquet, tables.read_parquet, Layout.TABLE, "row"),
     # JSON, known by its keys.
     Format(("persuasion",), persuasion.recognises, persuasion.read),
-    Format(("whisper",), transcripts.recognises_whisper, transcripts.read_whisper),
+    Format(("whisper",), transcripts.recognises_whisper, transcripts.read_whisper, unit="record"),
     Format(("convokit",), convokit.recognises_own, convokit.read_own),
     Format(("convokit",), convokit.recognises, convokit.read, Layout.NUMBERED),
     Format(("jsonl", "json"), tables.recognises_own_jsonl, tables.read_jsonl),
-    Format(("discord",), discord.recognises, discord.read, Layout.EXPORT, platform=True),
+    _export("discord", discord, "line"),
     Format(
         ("telegram",), telegram.recognises, telegram.read, Layout.NUMBERED, "record", platform=True
     ),
-    Format(("slack",), slack.recognises, slack.read, Layout.EXPORT, "record", platform=True),
-    Format(("matrix",), matrix.recognises, matrix.read, Layout.EXPORT, platform=True),
-    Format(("reddit",), reddit.recognises, reddit.read, Layout.EXPORT, platform=True),
-    Format(("zulip",), zulip.recognises, zulip.read, Layout.EXPORT, platform=True),
-    Format(("twitch",), twitch.recognises, twitch.read, Layout.EXPORT, platform=True),
+    _export("slack", slack),
+    _export("matrix", matrix, "line"),
+    _export("reddit", reddit, "line"),
+    _export("zulip", zulip, "line"),
+    _export("twitch", twitch),
+    _export("messenger", messenger)._replace(names=("messenger", "instagram")),
+    _export("google-chat", google_chat),
+    _export("teams", teams),
+    _export("mattermost", mattermost, "line"),
+    _export("discourse", discourse),
     Format(("json",), tables.recognises_json, tables.read_json, Layout.TABLE),
     # Text that its first line or its header settles.
     Format(
-        ("vtt", "webvtt", "srt", "transcript"), transcripts.recognises_cues, transcripts.read_cues
+        ("vtt", "webvtt", "srt", "sbv", "transcript"),
+        transcripts.recognises_cues,
+        transcripts.read_cues,
     ),
+    _export("telegram", telegram_html, "line")._replace(layout=Layout.NUMBERED),
+    Format(("line",), line.recognises, line.read, platform=True),
+    Format(("kakaotalk",), kakaotalk.recognises, kakaotalk.read, platform=True),
     Format(("zoom",), zoom.recognises, zoom.read, platform=True),
     Format(("whatsapp",), whatsapp.recognises, whatsapp.read, platform=True),
     Format(("jsonl", "json"), tables.recognises_jsonl, tables.read_jsonl),
-    Format(("discord",), discord.recognises_csv, discord.read_csv, Layout.EXPORT, platform=True),
+    _export("discord", discord_csv, "line"),
     Format(("reddit",), reddit.recognises_csv, reddit.read_csv, Layout.EXPORT, platform=True),
     Format(("csv", "tsv"), tables.recognises_own_csv, tables.read_own_csv, Layout.OWN_TABLE),
     Format(("csv", "tsv"), tables.recognises_csv, tables.read_csv, Layout.TABLE),

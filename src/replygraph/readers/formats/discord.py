@@ -1,18 +1,20 @@
-"""DiscordChatExporter's JSON and CSV: one file for each channel or thread."""
+"""Discord: DiscordChatExporter's JSON, with a file for each channel or thread, and the API's own.
+
+The two differ in little but the spelling of their keys, so each struct here has both.
+"""
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct, field
 
 from replygraph.messages import Message, Period, new_message
-from replygraph.readers.columns import match_columns, plain_name
 from replygraph.readers.content import Content
-from replygraph.readers.csv_rows import find_header, rows
 from replygraph.readers.dates import Located, parse_time
-from replygraph.readers.exports import Roster, Scalar, as_mentions, filled_fields, id_of, to_struct
+from replygraph.readers.exports import Roster, Scalar, as_mentions, id_of, to_struct
 from replygraph.readers.json_documents import with_header
 from replygraph.times import HOUR, Time, has_zone, to_seconds
 
@@ -30,23 +32,22 @@ _WRITTEN_TYPES = (
 _STUB_TYPES = ("21", "ThreadStarterMessage")
 
 _MARKUP = re.compile(r"<@!?(\d+)>|<a?(:\w+:)\d+>")
-_META_FIELDS = ("isPinned", "timestampEdited")
-
-_CSV_COLUMNS = {"author", "date", "content", "attachments"}
-_DISCRIMINATOR = re.compile(r"#\d{4}$")  # after a user name
-_FILE_PART = re.compile(r"(.*\[\d+\]) \[part \d+\]")  # the name of a file that was split
-# The exporter's own words for the events that it writes as messages.
-_CSV_EVENT = re.compile(
-    r"(?:Pinned a message|Joined the server|Started a thread|Left the group"
-    r"|Changed the channel icon|(?:Added|Removed) (?:a recipient|.{1,40} (?:to|from) the group)"
-    r"|Started a call that lasted [\d,.]+ minutes)\.|Changed the channel name[:.].*"
-)
 
 
-class _User(Struct):
+class _Member(Struct, gc=False):
+    nick: str | None = None
+
+
+class _User(Struct, gc=False):
     id: Scalar = None
     name: str | None = None
     nickname: str | None = None
+    discriminator: Scalar = None
+    is_bot: bool | None = field(default=None, name="isBot")
+    username: str | None = None
+    global_name: str | None = None
+    bot: bool | None = None
+    member: _Member | None = None
 
 
 class _Channel(Struct, rename="camel"):
@@ -66,15 +67,19 @@ class _Reference(Struct, rename="camel"):
     type: Scalar = None
     message_id: Scalar = None
     channel_id: Scalar = None
+    api_message_id: Scalar = field(default=None, name="message_id")
+    api_channel_id: Scalar = field(default=None, name="channel_id")
 
 
 class _Item(Struct):
-    """An attachment, a sticker, an embed, an emoji or a forwarded message."""
+    """An attachment, a sticker, an embed or one of its fields, or an emoji."""
 
     url: str | None = None
     name: str | None = None
     title: str | None = None
-    content: str | None = None
+    description: str | None = None
+    value: str | None = None
+    fields: "list[_Item] | None" = None
 
 
 class _Reaction(Struct):
@@ -82,154 +87,201 @@ class _Reaction(Struct):
     count: int = 1
 
 
-class _Record(Struct, rename="camel"):
+class _Snapshot(Struct):
+    message: "_Record"
+
+
+class _Record(Struct, gc=False):
     id: Scalar = None
     type: Scalar = "Default"
     timestamp: str | None = None
     content: str | None = None
     author: _User | None = None
     mentions: list[_User] | None = None
-    reference: _Reference | None = None
-    forwarded_message: _Item | None = None
     attachments: list[_Item] | None = None
-    stickers: list[_Item] | None = None
     embeds: list[_Item] | None = None
     reactions: list[_Reaction] | None = None
+    # The exporter's.
+    reference: _Reference | None = None
+    forwarded: "_Record | None" = field(default=None, name="forwardedMessage")
+    stickers: list[_Item] | None = None
+    is_pinned: Any = field(default=None, name="isPinned")
+    edited: Any = field(default=None, name="timestampEdited")
+    # The API's.
+    channel_id: Scalar = None
+    webhook_id: Scalar = None
+    member: _Member | None = None
+    message_reference: _Reference | None = None
+    message_snapshots: list[_Snapshot] | None = None
+    sticker_items: list[_Item] | None = None
+    pinned: Any = None
+    edited_timestamp: Any = None
 
 
 def recognises(content: Content) -> bool:
     outline = content.json
     has_header = all(isinstance(outline.top.get(key), dict) for key in ("guild", "channel"))
-    return outline.key == "messages" and (has_header or outline.has("timestampEdited", "isPinned"))
+    if outline.key == "messages" and (has_header or outline.has("timestampEdited", "isPinned")):
+        return True
+    is_table = outline.has("reply_to") or outline.has("text")
+    return not is_table and any(map(_is_of_the_api, outline.records))
+
+
+def _is_of_the_api(record: Mapping[str, Any]) -> bool:
+    author = record.get("author")
+    is_posted = isinstance(author, dict) and "username" in author and "timestamp" in record
+    return is_posted and ("channel_id" in record or "message_reference" in record)
 
 
 def read(content: Content) -> Iterator[Located]:
     top = content.json.top
     if all(isinstance(top.get(key), dict) for key in ("guild", "channel", "dateRange")):
-        content.context.periods.append(_Chat(content, top).period())
-    chat: _Chat | None = None
-    for header, record in with_header(content, ("guild", "channel")):
-        if chat is None or chat.header is not header:
-            chat = _Chat(content, header)
-        if message := chat.message(record):
+        content.context.periods.append(_period(top, _chat(content, top, None)))
+    chat = last_header = last_stated = None
+    for header, given in with_header(content, ("guild", "channel")):
+        stated = given.get("channel_id") if type(given) is dict else None
+        if chat is None or header is not last_header or stated != last_stated:
+            chat, last_header, last_stated = _chat(content, header, stated), header, stated
+        if message := chat.message(given):
             yield content.line, message
 
 
-def recognises_csv(content: Content) -> bool:
-    return find_header(content, _is_csv_header) is not None
-
-
-def read_csv(content: Content) -> Iterator[Located]:
-    if not (header := find_header(content, _is_csv_header)):
-        raise ValueError("expected the header AuthorID,Author,Date,Content,Attachments,Reactions")
-    header = header._replace(names=[plain_name(name) for name in header.names], least=3)
-    part = _FILE_PART.fullmatch(content.source.channel)
-    name = part[1] if part else content.source.channel
-    channel = content.context.channel(name, name, "Discord")
-    roster = content.context.shared(("discord", channel), Roster)
-    names: dict[str, str] = {}
-    for row in rows(content, header):
-        written, number = row.pop("author").strip(), row.pop("authorid", "").strip()
-        author = _DISCRIMINATOR.sub("", written)
-        identity = number if number.isdigit() else written  # a spreadsheet may have rounded it
-        roster.add(identity, author)
-        names[identity] = author
-        text, mentions = _resolve_mentions(row.pop("content"), names, roster)
-        time = _time(row.pop("date").strip())
-        meta: dict[str, object] = {name: cell for name, cell in row.items() if cell}
-        if row["attachments"]:
-            meta["attachments"] = re.split(r",(?=https?:)", row["attachments"])
-        message = new_message(
-            channel=channel,
-            author=author or None,
-            author_id=identity if identity != author else None,
-            time=time,
-            kind="system" if _CSV_EVENT.fullmatch(text) else "message",
-            text=text,
-            mentions=mentions,
-            meta=meta,
-        )
-        yield content.line, message
-
-
-def _is_csv_header(names: Sequence[str]) -> bool:
-    """With ids or parents added, it is a table like any other."""
-    added = [name for name in names if plain_name(name) not in (*_CSV_COLUMNS, "authorid")]
-    return set(map(plain_name, names)) >= _CSV_COLUMNS and not match_columns(
-        added, None, loosely=False
+def _chat(content: Content, header: Mapping[str, Any], stated: Any) -> "Chat":
+    """A thread's file joins the channel that it lies in. The API gives only a channel's id."""
+    top = to_struct(header, _Header, "a Discord channel")
+    own = top.channel
+    number = id_of(own.id or stated)
+    is_thread = "Thread" in str(own.type) and bool(own.category_id)
+    key, name = (id_of(own.category_id), own.category) if is_thread else (number, own.name)
+    channel = content.context.channel(
+        ("discord", key or content.source.name),
+        name or (stated and number) or content.source.channel,
+        top.guild.name or key,
     )
+    people = content.context.shared(("discord", channel), People)
+    return Chat(channel, people, number, *((number, own.name) if is_thread else ()))
 
 
-class _Chat:
-    """Reads the messages under one header. A thread's file joins the channel that it lies in."""
+def _period(header: Mapping[str, Any], chat: "Chat") -> Period:
+    """With no `after` it reaches back to the start, and with no `before` up to the export."""
+    after, before = map(header["dateRange"].get, ("after", "before"))
+    ends = [_bound(end, -1) for end in (before, header.get("exportedAt")) if end]
+    start = _bound(after, 1) if after else -math.inf
+    return Period(chat.channel, start, min(ends, default=None), chat.thread, chat.title)
 
-    def __init__(self, content: Content, header: Mapping[str, Any]) -> None:
-        self.header = header
-        stated = to_struct(header, _Header, "a Discord channel")
-        own = stated.channel
-        self._id = id_of(own.id)
-        is_thread = "Thread" in str(own.type) and bool(own.category_id)
-        self._thread, self._title = (self._id, own.name) if is_thread else (None, None)
-        key, name = (id_of(own.category_id), own.category) if is_thread else (self._id, own.name)
-        name = name or content.source.channel
-        self._channel = content.context.channel(
-            ("discord", key or content.source.name), name, stated.guild.name or key
-        )
-        self._roster = content.context.shared(("discord", self._channel), Roster)
-        self._names: dict[str, str] = {}
 
-    def period(self) -> Period:
-        """With no `after` it reaches back to the start, and with no `before` up to the export."""
-        after, before = map(self.header["dateRange"].get, ("after", "before"))
-        ends = [_bound(end, -1) for end in (before, self.header.get("exportedAt")) if end]
-        start = _bound(after, 1) if after else -math.inf
-        return Period(self._channel, start, min(ends, default=None), self._thread, self._title)
+class People:
+    """A channel's people so far, by the ids and the names with which they are mentioned."""
 
-    def message(self, given: Any) -> Message | None:
+    def __init__(self) -> None:
+        self._roster = Roster()
+        self._by_id: dict[str, tuple[str, str]] = {}  # the identity and the name
+
+    def add(self, number: str, identity: str, name: str, handle: str | None = None) -> None:
+        if self._by_id.get(number) != (identity, name) or self._roster.find(name) != identity:
+            self._by_id[number] = identity, name
+            self._roster.add(identity, handle, name)
+
+    def resolve(self, text: str) -> tuple[str, tuple[str, ...] | None]:
+        """The text with names in place of <@id>, and whom it mentions in either way."""
+        if "<" not in text and "@" not in text:
+            return text, None
+        mentioned = []
+
+        def replace(found: re.Match[str]) -> str:
+            if found[2]:
+                return found[2]
+            identity, name = self._by_id.get(found[1], (found[1], found[1]))
+            mentioned.append(identity)
+            return "@" + name
+
+        text = _MARKUP.sub(replace, text)
+        return text, as_mentions([*mentioned, *self._roster.mentioned(text)])
+
+
+@dataclass
+class Chat:
+    """Turns the records of one channel, or of one thread in it, into messages."""
+
+    channel: str
+    people: People
+    number: str | None = None  # Discord's id of the channel or the thread
+    thread: str | None = None
+    title: str | None = None
+
+    def message(self, given: object) -> Message | None:
+        """None for a stub. Raises ValueError."""
         record = to_struct(given, _Record, "a Discord message")
-        if str(record.type) in _STUB_TYPES:
+        kind = str(record.type or "Default")
+        if kind in _STUB_TYPES:
             return None
+        for user in record.mentions or ():
+            self._note(user, user.member, is_webhook=False)
         author = record.author or _User()
-        for user in (*(record.mentions or ()), author):
-            if (identity := id_of(user.id)) is not None:
-                self._names[identity] = user.nickname or user.name or identity
-                self._roster.add(identity, user.name, user.nickname)
-        forwarded = record.forwarded_message
-        text = record.content or (forwarded and forwarded.content) or ""
+        is_bot = bool(author.is_bot or author.bot or record.webhook_id)
+        # Unlike a bot with an account, a webhook has no discriminator.
+        is_webhook = is_bot and author.discriminator in (None, "0000", "0", 0)
+        name, identity = self._note(author, record.member, is_webhook=is_webhook)
+        snapshots = record.message_snapshots
+        forwarded = record.forwarded or (snapshots[0].message if snapshots else None)
+        text = _text(record, is_bot) or (_text(forwarded, False) if forwarded else "")
         # Only those in the text count: the list also has the author of the parent.
-        text, mentions = _resolve_mentions(text, self._names, self._roster)
-        is_written = str(record.type or "Default") in _WRITTEN_TYPES
-        meta = _meta(record) | filled_fields(given, _META_FIELDS)
-        if is_written and self._title:
-            meta["thread_title"] = self._title
+        text, mentions = self.people.resolve(text)
+        is_written = kind in _WRITTEN_TYPES
+        meta = _meta(record, forwarded)
+        if is_written and self.title:
+            meta["thread_title"] = self.title
         return new_message(
-            channel=self._channel,
+            channel=self.channel,
             id=id_of(record.id),
-            author=author.nickname or author.name,
-            author_id=id_of(author.id),
-            time=_time(record.timestamp),
+            author=name,
+            author_id=identity,
+            time=parse_timestamp(record.timestamp),
             kind="message" if is_written else "system",
             text=text,
             mentions=mentions,
-            reply_to=self._parent(record),
-            thread=self._thread if is_written else None,
+            reply_to=None if forwarded else self._parent(record, kind),
+            thread=self.thread if is_written else None,
             meta=meta,
         )
 
-    def _parent(self, record: _Record) -> tuple[str] | None:
+    def _note(
+        self, user: _User, member: _Member | None, *, is_webhook: bool
+    ) -> tuple[str | None, str | None]:
+        """The user's name and identity. A webhook posts for many people under one id."""
+        handle = user.name or user.username
+        name = user.nickname or (member and member.nick) or user.global_name or handle
+        if (number := id_of(user.id)) is None:
+            return name, None
+        identity = f"{number}:{handle or name}" if is_webhook else number
+        self.people.add(number, identity, name or number, handle)
+        return name, identity
+
+    def _parent(self, record: _Record, kind: str) -> tuple[str] | None:
         """Pins, thread notices, forwards and posts from followed channels have a reference too."""
-        reference = record.reference
-        if not reference or str(reference.type) in ("Forward", "1") or record.forwarded_message:
+        reference = record.reference or record.message_reference
+        if not reference or str(reference.type) in ("Forward", "1"):
             return None
         is_early_reply = (  # those of late 2020 have no type of their own
-            str(record.type) in ("Default", "0")
-            and id_of(reference.channel_id) in (None, self._id)
+            kind in ("Default", "0")
+            and id_of(reference.channel_id or reference.api_channel_id) in (None, self.number)
             and bool(record.content or record.attachments)
         )
-        parent = id_of(reference.message_id)
-        return (
-            (parent,) if parent and (str(record.type) in _REPLY_TYPES or is_early_reply) else None
-        )
+        parent = id_of(reference.message_id or reference.api_message_id)
+        return (parent,) if parent and (kind in _REPLY_TYPES or is_early_reply) else None
+
+
+def _text(record: _Record, is_bot: bool) -> str:
+    """With the embeds in which bots speak, but not the previews of links."""
+    text = record.content or ""
+    if not record.embeds or (text and not is_bot):
+        return text
+    lines: list[str | None] = [text]
+    for embed in record.embeds:
+        if not (embed.url and embed.url in text):
+            lines += [embed.title, embed.description]
+            lines += [": ".join(filter(None, (f.name, f.value))) for f in embed.fields or ()]
+    return "\n".join(filter(None, lines))
 
 
 def _bound(text: object, inward: int) -> float:
@@ -238,42 +290,32 @@ def _bound(text: object, inward: int) -> float:
     One with no zone is moved in by as much as a zone could move it.
     """
     try:
-        time = _time(str(text)) or ""
+        time = parse_timestamp(str(text)) or ""
         return to_seconds(time)[1] + (0 if has_zone(time) else inward * 14 * HOUR)
     except ValueError:
         return inward * math.inf  # so that nothing lies inside
 
 
-def _meta(record: _Record) -> dict[str, Any]:
-    items = (*(record.attachments or ()), *(record.stickers or ()), *(record.embeds or ()))
-    found = {
-        "attachments": [name for item in items if (name := item.url or item.name or item.title)],
-        "reactions": [{"name": r.emoji.name, "count": r.count} for r in record.reactions or ()],
-        "forwarded": record.forwarded_message is not None,
-    }
-    return {name: value for name, value in found.items() if value}
+def _meta(record: _Record, forwarded: _Record | None) -> dict[str, Any]:
+    meta: dict[str, Any] = {}
+    for each in (record, forwarded) if forwarded else (record,):
+        for items in (each.attachments, each.stickers, each.sticker_items, each.embeds):
+            if items and (names := [n for i in items if (n := i.url or i.name or i.title)]):
+                meta.setdefault("attachments", []).extend(names)
+    if record.reactions:
+        meta["reactions"] = [{"name": r.emoji.name, "count": r.count} for r in record.reactions]
+    if forwarded:
+        meta["forwarded"] = True
+    if pinned := record.is_pinned or record.pinned:
+        meta["isPinned"] = pinned
+    if edited := record.edited or record.edited_timestamp:
+        meta["timestampEdited"] = edited
+    return meta
 
 
-def _time(text: str | None) -> Time | None:
+def parse_timestamp(text: str | None) -> Time | None:
     """Without the exporter's seventh decimal and its runs of zeros."""
     if not text:
         return None
     # With a space for its T, a time is written anew, where ISO 8601 would be kept as it is.
     return parse_time(text.replace("T", " ", 1) if text[10:11] == "T" else text)
-
-
-def _resolve_mentions(
-    text: str, names: Mapping[str, str], roster: Roster
-) -> tuple[str, tuple[str, ...] | None]:
-    """The text with names in place of <@id>, and whom it mentions in either way."""
-    mentioned = []
-
-    def replace(found: re.Match[str]) -> str:
-        if found[2]:
-            return found[2]
-        mentioned.append(found[1])
-        return "@" + names.get(found[1], found[1])
-
-    if "<" in text:  # exported with Markdown processing off
-        text = _MARKUP.sub(replace, text)
-    return text, as_mentions([*mentioned, *roster.mentioned(text)])

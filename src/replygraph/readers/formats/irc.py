@@ -18,6 +18,7 @@ from replygraph.errors import logger
 from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.dates import Located, month_number, parse_time, with_month_name
+from replygraph.readers.formats.irc_events import is_certain_event, is_hexchat_event
 from replygraph.times import DAY, HOUR, Time, normalise_time, to_seconds
 
 _Fields = dict[str, Any]  # of a message; a line of no known shape has `strange` for its text
@@ -31,7 +32,10 @@ _SPEECH = [
     re.compile(pattern, re.DOTALL)
     for pattern in (
         rf"<{_RANK}(?P<nick>[^>]+)>(?P<text>.*)",
-        r"-(?![!-]-)(?P<nick>[^\s:>]+?)(?::\S+)?-(?P<text>\s.*|$)",  # a notice
+        # A notice, perhaps with the host, or with the channel that it went to.
+        rf"-(?![!-]-){_RANK}(?P<nick>[^\s:>(]+?)(?:\([^\s)]*\))?(?::\S+|/{_RANK}[#&]\S*|/Wallops)?-"
+        r"(?P<text>\s.*|$)",
+        r"\*(?P<nick>[^\s*]+)\*\t(?P<text>.*)",  # a private message in HexChat
         r"\((?P<nick>[^\s/]+)/#\S+\)(?P<text>.*)",
     )
 ]
@@ -50,22 +54,11 @@ _UNSTAMPED = re.compile(r"=== \S(?!.*===$)|<[^\s>]+> (?!.*</)")  # but no headin
 
 _IRSSI_STAMP = re.compile(rf"\[?(?:(?P<day>\d{{4}}-\d\d-\d\d)[ T])?{_CLOCK}\]? *")
 _IRSSI_DATE_LINE = re.compile(r"--- (?P<what>Log opened|Log closed|Day changed) (?P<when>.*)")
-# A channel or a host after the nick.
-_IRSSI_AFTER_NICK = re.compile(r"^(<[^>:]+):[#&][^\s>]*(>)|^(-[^\s(]+)\([^\s)]*\)(-)")
+_IRSSI_CHANNEL_AFTER_NICK = re.compile(r"^(<[^>:]+):[~@%+]?[#&][^\s>]*>")
 
 _HEXCHAT_BANNER = re.compile(r"\*\*\*\* (?:BEGIN|ENDING) LOGGING AT (?P<when>.*)")
 _HEXCHAT_STAMP = re.compile(rf" ?(?:(?P<month>\S{{1,12}}) +(?P<day>\d\d?) )?\[?{_CLOCK}\]? ")
-_XCHAT_EVENT = re.compile(r"(?:-->|<--|---|[-<>]{0,3})\t")
-# Only their wording tells these from /me lines. They end as the client's do, and a person's don't.
-_HEXCHAT_EVENT = re.compile(
-    r"\*\s+(?:\S+ (?:\(\S+\) )?(?:has (?:joined|left|quit)(?: [#&]\S*)?(?: \(.*\))?$"
-    r"|has kicked \S+ from [#&]|is now known as \S+$|has changed the topic to:"
-    r"|sets (?:mode|ban|quiet|exempt|channel \w+|invite exempt) "
-    r"|removes (?:ban|quiet|exempt|user limit|channel keyword)"
-    r"|(?:gives|removes) (?:voice|channel (?:half-)?operator status) (?:to|from) )"
-    r"|Now talking on [#&]|Topic for [#&]|You (?:are now|have been|have left)|Channel [#&]"
-    r"|Disconnected \(|Looking up \S+$|Connect(?:ing to|ed\.)|Loaded log from)"
-)
+_XCHAT_EVENT = re.compile(r"(?:-->|<--|---|[-<>]{0,3})\t|(?=(?:->|>)[^\s<]+[<-]\t)")
 
 _WEECHAT_LINE = re.compile(
     rf"(?:(?P<day>\d{{4}}-\d\d-\d\d)[ T])?{_CLOCK}"
@@ -92,7 +85,14 @@ def read_bracketed(content: Content) -> Iterator[Located]:
         if not (stamp := _BRACKETED_STAMP.match(line)):
             return _parse_body(line)
         time = calendar.time(stamp["clock"], stamp["day"] or stamp["inner_day"])
-        return {"time": time, **_parse_body(line[stamp.end() :])}
+        body = line[stamp.end() :]
+        # Ubuntu's logs indent an action, which no client does to an event.
+        is_starred = body.startswith(("* ", "*\t")) and not stamp[0].endswith("  ")
+        if is_starred and (
+            is_hexchat_event(body[2:], ()) if body[1] == "\t" else is_certain_event(body[2:])
+        ):
+            return {"time": time, **_system_line(body[1:])}
+        return {"time": time, **_parse_body(body)}
 
     return _read_log(content, parse)
 
@@ -122,7 +122,7 @@ def read_irssi(content: Content) -> Iterator[Located]:
             return {"kind": "system", "text": line[4:].strip()}
         if not (stamp := _IRSSI_STAMP.match(line)):
             return _parse_body(line)
-        fields = _parse_body(_IRSSI_AFTER_NICK.sub(r"\1\2\3\4", line[stamp.end() :]))
+        fields = _parse_body(_IRSSI_CHANNEL_AFTER_NICK.sub(r"\1>", line[stamp.end() :]))
         return {"time": calendar.time(stamp["clock"], stamp["day"]), **fields}
 
     return _read_log(content, parse)
@@ -141,7 +141,7 @@ def _is_hexchat_line(line: str) -> bool:
 
 def read_hexchat(content: Content) -> Iterator[Located]:
     calendar = _Calendar(content.source.day)
-    dates = _HexChatDates()
+    dates, speakers = _HexChatDates(), set[str]()
 
     def parse(line: str) -> _Fields:
         if banner := _HEXCHAT_BANNER.match(line):
@@ -150,17 +150,22 @@ def read_hexchat(content: Content) -> Iterator[Located]:
                 dates.begin(date.fromisoformat(str(when)[:10]))
             return {"kind": "system", "text": line[5:].strip()}
         if not (stamp := _HEXCHAT_STAMP.match(line)):
-            return _hexchat_fields(line)
+            return _hexchat_fields(line, speakers)
         day = stamp["month"] and dates.day(stamp["month"], int(stamp["day"]))
-        return {"time": calendar.time(stamp["clock"], day), **_hexchat_fields(line[stamp.end() :])}
+        fields = _hexchat_fields(line[stamp.end() :], speakers)
+        return {"time": calendar.time(stamp["clock"], day), **fields}
 
     return _read_log(content, parse)
 
 
-def _hexchat_fields(body: str) -> _Fields:
+def _hexchat_fields(body: str, speakers: set[str]) -> _Fields:
     if old := _XCHAT_EVENT.match(body):
         return _system_line(body[old.end() :])
-    return _system_line(body[1:]) if _HEXCHAT_EVENT.match(body) else _parse_body(body)
+    if body.startswith(("*\t", "* ")) and is_hexchat_event(body[1:].strip(), speakers):
+        return _system_line(body[1:])
+    fields = _parse_body(body)
+    speakers.add(fields.get("author") or "")
+    return fields
 
 
 def recognises_weechat(content: Content) -> bool:
@@ -203,7 +208,7 @@ def _read_log(content: Content, parse: Callable[[str], _Fields]) -> Iterator[Loc
     strange, prefix = [], content.source.id_prefix
     for number, line in content.numbered_lines():
         if line.strip():
-            fields = parse(_FORMATTING.sub("", line))
+            fields = parse(line if line.isprintable() else _FORMATTING.sub("", line))
             if "strange" in fields:
                 strange.append(number)
                 fields.update(kind="system", text=fields.pop("strange"))

@@ -1,10 +1,13 @@
-"""A Slack workspace export: a folder for each channel, with a file for each day."""
+"""A Slack workspace export: a folder for each channel, with a file for each day.
+
+Also slackdump's dumps and the API's answers, which have one file for a channel.
+"""
 
 import re
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
@@ -18,7 +21,9 @@ from replygraph.readers.exports import (
     to_struct,
     unescape,
 )
-from replygraph.readers.json_documents import records
+from replygraph.readers.formats.slack_blocks import text_of_attachment, text_of_blocks
+from replygraph.readers.json_documents import Header, records, with_header
+from replygraph.readers.values import parse
 from replygraph.times import from_unix
 
 Item = TypeVar("Item")
@@ -32,12 +37,15 @@ _WRITTEN_SUBTYPES = (
     None, "", "thread_broadcast", "reply_broadcast", "me_message", "bot_message",
     "file_share", "file_comment", "file_mention", "document_mention", "slackbot_response",
 )  # fmt: skip
-_CHANGES = ("message_changed", "message_deleted", "message_replied")  # the message has the result
+# The message itself has the result of a change. A tombstone stands where a thread's root was.
+_DROPPED = ("message_changed", "message_deleted", "message_replied", "tombstone")
+_DUMP_HEADER = ("channel_id", "name")
 
 _MARKUP = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
 _TABLE_KEYS = ("id", "author", "reply_to")  # with one of these, a list is no export of Slack's
 _DAY_OPENING = re.compile(rb'\s*\[\s*\{\s*"')
 _TS_FIELD = re.compile(rb'"ts": ?"\d{10}\.\d{6}"')
+_NO_PREVIEW = "This content can't be displayed."
 _META_FIELDS = ("subtype", "edited", "reactions")
 
 
@@ -65,8 +73,6 @@ class _File(Struct):
     name: Scalar = None
     title: Scalar = None
     id: Scalar = None
-    text: Scalar = None
-    fallback: Scalar = None
 
 
 class _Record(Struct, gc=False):
@@ -82,12 +88,18 @@ class _Record(Struct, gc=False):
     comment: Any = None
     file: _File | None = None
     files: list[_File] | None = None
-    attachments: list[_File] | None = None
+    attachments: list[dict[str, Any]] | None = None
+    blocks: Any = None
+    slackdump_thread_replies: "list[_Record] | None" = None
     edited: Any = None
     reactions: Any = None
 
 
-_SCHEMA = Schema(_Record, "a Slack message")
+class _LazyRecord(_Record, gc=False):
+    blocks: Raw = Raw()  # a person's only repeat the text
+
+
+SCHEMA = Schema(_Record, "a Slack message", _LazyRecord)
 
 
 def is_day_file(content: Content) -> bool:
@@ -109,38 +121,63 @@ def recognises(content: Content) -> bool:
 
 def read(content: Content) -> Iterator[Located]:
     source = content.source
-    export = str(source.place).rsplit("/", 2)[0] if source.day else source
-    workspace = content.context.shared(("slack", export), lambda: _Workspace(content))
-    channel = workspace.channel(content)
+    export = str(source.place).rsplit("/", 2)[0] if source.day else source.place.parent
+    workspace = content.context.shared(("slack", export), lambda: _workspace(content))
     # Guests are named only in their own posts, and may be mentioned before those.
-    day = [(content.line, content.record, record) for record in records(content, _SCHEMA)]
-    for _, _, record in day:
+    found = [
+        (content.line, content.record, header, record)
+        for header, root in with_header(content, () if source.day else _DUMP_HEADER, schema=SCHEMA)
+        for record in (_with_replies(root) if root.slackdump_thread_replies else (root,))
+    ]
+    for _, _, _, record in found:
         if record.user_profile and record.user and record.user not in workspace.names:
             workspace.add_user(record.user, record.user_profile)
-    for content.line, content.record, record in day:
-        if record.subtype not in _CHANGES:
-            yield content.record, _message(record, channel, workspace)
+    channel, last_header = "", None
+    for content.line, content.record, header, record in found:
+        if header is not last_header:
+            channel, last_header = workspace.channel(content, header), header
+        if message := to_message(record, channel, workspace):
+            yield content.record, message
 
 
-class _Workspace:
-    """The users and channels of an export, from the lists that lie above a day's file."""
+def _with_replies(root: _Record) -> Iterator[_Record]:
+    """slackdump puts a thread inside its root, at times with a copy of the root."""
+    root.thread_ts = root.thread_ts or root.ts
+    yield root
+    for reply in root.slackdump_thread_replies or ():
+        if reply.ts != root.ts:
+            reply.thread_ts = reply.thread_ts or root.thread_ts
+            yield reply
 
-    def __init__(self, content: Content) -> None:
+
+def _workspace(content: Content) -> "Workspace":
+    """From the lists that lie above a day's file, or beside a dump."""
+    workspace = Workspace()
+    is_dump = not content.source.day and "channel_id" in content.json.top
+    user_lists = _USER_LISTS if content.source.day else ("users.json",) * is_dump
+    for user in _listed(content, user_lists, _User, "a Slack user"):
+        own = user.profile or _Profile()
+        workspace.add_user(
+            user.id, _Profile(own.display_name, own.real_name or user.real_name, user.name)
+        )
+        workspace.team = workspace.team or user.team_id
+    channel_lists = _CHANNEL_LISTS if content.source.day else ("channels.json",) * is_dump
+    for channel in _listed(content, channel_lists, _Channel, "a Slack channel"):
+        people = ", ".join(workspace.names.get(user, user) for user in channel.members or ())
+        workspace.channel_names[channel.id] = channel.name or people or channel.id
+        workspace.channel_ids[channel.name or channel.id] = channel.id
+    return workspace
+
+
+class Workspace:
+    """What is known of a workspace's users and channels."""
+
+    def __init__(self) -> None:
         self.names: dict[str, str] = {}
         self.channel_names: dict[str, str] = {}
+        self.channel_ids: dict[str, str] = {}
         self.roster = Roster()
-        self._team: str | None = None
-        self._ids: dict[str, str] = {}
-        for user in _listed(content, _USER_LISTS, _User, "a Slack user"):
-            own = user.profile or _Profile()
-            self.add_user(
-                user.id, _Profile(own.display_name, own.real_name or user.real_name, user.name)
-            )
-            self._team = self._team or user.team_id
-        for channel in _listed(content, _CHANNEL_LISTS, _Channel, "a Slack channel"):
-            people = ", ".join(self.names.get(user, user) for user in channel.members or ())
-            self.channel_names[channel.id] = channel.name or people or channel.id
-            self._ids[channel.name or channel.id] = channel.id
+        self.team: str | None = None
 
     def add_user(self, user: str, profile: _Profile) -> None:
         """Note a user's names, unless they are known already."""
@@ -149,34 +186,42 @@ class _Workspace:
             self.names[user] = next(filter(None, names))
             self.roster.add(user, *names)
 
-    def channel(self, content: Content) -> str:
+    def channel(self, content: Content, header: Header) -> str:
         """A folder is named after its channel, or for direct messages after their id."""
         source, context = content.source, content.context
+        if stated := header.get("channel_id"):
+            name = str(header.get("name") or self.channel_names.get(str(stated), stated))
+            return context.channel(("slack", self.team, str(stated)), name, stated)
         export, folder = ("", "", *source.place.parts[1:-1])[-2:]
         export = export.removesuffix(".zip")
-        if known := source.day and self._ids.get(folder):
-            return context.channel(("slack", self._team, known), self.channel_names[known], export)
-        if source.day and self._team:
-            return context.channel(("slack", self._team, folder), folder, export)
+        if known := source.day and self.channel_ids.get(folder):
+            return context.channel(("slack", self.team, known), self.channel_names[known], export)
+        if source.day and self.team:
+            return context.channel(("slack", self.team, folder), folder, export)
         name = source.channel if source.id_prefix or not source.day else folder or "default"
         return context.channel(name, name, "Slack")
 
 
 def _listed(day: Content, paths: tuple[str, ...], struct: type[Item], what: str) -> Iterator[Item]:
     """The records of those of the lists at `paths` that the export has."""
-    for source in filter(None, map(day.source.beside, paths if day.source.day else ())):
+    for source in filter(None, map(day.source.beside, paths)):
         content = Content(source, day.context)
         with content.placing_errors():
             yield from (to_struct(record, struct, what) for record in records(content))
 
 
-def _message(record: _Record, channel: str, workspace: _Workspace) -> Message:
-    user, text = record.user, record.text or _text_of_attachments(record)
+def to_message(record: _Record, channel: str, workspace: Workspace) -> Message | None:
+    """For one record, as `SCHEMA.check` gives it. None if it only tells of a change."""
+    if record.subtype in _DROPPED:
+        return None
+    user, text = record.user, record.text or ""
     meta = (
         filled_attributes(record, _META_FIELDS)
         if record.subtype or record.edited or record.reactions
         else {}
     )
+    if not text or record.bot_id or record.attachments:
+        text = _whole_text(record, meta)
     if record.subtype == "file_comment" and isinstance(record.comment, dict):
         user = user or str(record.comment.get("user") or "")
         text = str(record.comment.get("comment") or text)
@@ -204,10 +249,27 @@ def _message(record: _Record, channel: str, workspace: _Workspace) -> Message:
     )
 
 
-def _text_of_attachments(record: _Record) -> str:
-    """Where bots put their words."""
-    texts = (each.text or each.fallback or each.title for each in record.attachments or ())
-    return "\n".join(map(str, filter(None, texts)))
+def _whole_text(record: _Record, meta: dict[str, Any]) -> str:
+    """With the blocks and attachments in which bots speak. What is forwarded goes to `meta`."""
+    text, blocks = record.text or "", record.blocks
+    is_bot = bool(record.bot_id) or record.subtype == "bot_message"
+    if is_bot or not text:
+        if type(blocks) is Raw:
+            blocks = parse(bytes(blocks).decode()) if len(blocks) else None
+        if text and isinstance(blocks, list):  # there, rich text repeats the text
+            blocks = [b for b in blocks if isinstance(b, dict) and b.get("type") != "rich_text"]
+        if words := text_of_blocks(blocks):  # the text is then only what a notification shows
+            text = words if text in words or text == _NO_PREVIEW else f"{text}\n{words}"
+    parts, quotes = [text], []
+    for card in record.attachments or ():
+        if card.get("is_share") or card.get("is_msg_unfurl"):
+            quotes.append(unescape(text_of_attachment(card)))
+            meta |= {"forwarded": True} if card.get("is_share") else {}
+        elif not text or (is_bot and not card.get("from_url")):  # not the preview of a link
+            parts.append(words if (words := text_of_attachment(card)) != text else "")
+    if any(quotes):
+        meta["quote"] = "\n".join(quotes)
+    return "\n".join(filter(None, parts))
 
 
 def _stamp(value: str | float) -> str:
@@ -215,7 +277,7 @@ def _stamp(value: str | float) -> str:
 
 
 def _author(
-    record: _Record, user: str | None, workspace: _Workspace
+    record: _Record, user: str | None, workspace: Workspace
 ) -> tuple[str | None, str | None]:
     """The author's name and id."""
     if user and (name := workspace.names.get(user)):
@@ -227,9 +289,7 @@ def _author(
     return bot, f"{record.bot_id}:{bot}" if record.bot_id and record.username else record.bot_id
 
 
-def _resolve_markup(
-    text: str, workspace: _Workspace, meta: dict[str, Any]
-) -> tuple[str, list[str]]:
+def _resolve_markup(text: str, workspace: Workspace, meta: dict[str, Any]) -> tuple[str, list[str]]:
     """The text without its <...> markup, and whom that mentions. Links go to `meta`."""
     mentioned = []
 

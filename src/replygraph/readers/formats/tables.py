@@ -14,7 +14,8 @@ from replygraph.readers.content import Content
 from replygraph.readers.csv_rows import Header, TimeCells, find_header, rows
 from replygraph.readers.dates import Located
 from replygraph.readers.json_documents import records
-from replygraph.readers.values import PARSERS, Parsers, cell_parsers
+from replygraph.readers.parquet_sets import partition_of
+from replygraph.readers.values import PARSERS, Parsers, cell_parsers, parse
 
 _START_OF_A_LOG_LINE = re.compile(r"[\[<{*=]|\d\d?:\d\d|\d+[./-]\d+[./-]\d|.*: ")
 _OWN_COLUMNS = {"text", "replyto", "thread", "inferred"}  # these mark a CSV file that we wrote
@@ -40,7 +41,8 @@ def read_csv(content: Content) -> Iterator[Located]:
     if absent := [name for field, name in columns.items() if name and field not in found]:
         content.line = content.first_line + header.above
         raise ValueError(f"no column {absent[0]!r}, only {header.names!r:.300}")
-    parsers: Parsers = {**cell_parsers(is_own=False), "time": TimeCells(content, found.get("time"))}
+    times = TimeCells(found.get("time"), lambda: f"{content.source.name}, line {content.line}")
+    parsers: Parsers = {**cell_parsers(is_own=False), "time": times}
     reader = _reader(content, is_table=True, parsers=parsers)
     least = max(header.names.index(found["text"]), 2) if "text" in found else 2
     says_who_and_when = {"text", "author"} <= found.keys() and ("time" in found or "date" in found)
@@ -52,6 +54,7 @@ def read_csv(content: Content) -> Iterator[Located]:
             cells = {name: cell for name, cell in row.items() if cell}
             message = new_message(channel=message.channel, kind="system", text="", meta=cells)
         yield content.line, message
+    reader.finish(content.source.name)
     if strange:
         logger.warning(
             "%s, line %d: no author, time or text; kept as a system line (%d in this file)",
@@ -82,15 +85,16 @@ def _csv_header(content: Content, *, below_title: bool) -> Header | None:
 
 
 def recognises_own_csv(content: Content) -> bool:
-    return find_header(content, _is_own_header) is not None
+    return find_header(content, is_own_header) is not None
 
 
-def _is_own_header(names: Sequence[str]) -> bool:
+def is_own_header(names: Sequence[str]) -> bool:
+    """Whether we wrote the table."""
     return set(map(plain_name, names)) >= _OWN_COLUMNS
 
 
 def read_own_csv(content: Content) -> Iterator[Located]:
-    if not (header := find_header(content, _is_own_header)):
+    if not (header := find_header(content, is_own_header)):
         yield from read_csv(content)
         return
     reader = _reader(content, is_table=True, parsers=cell_parsers(is_own=True))
@@ -116,7 +120,11 @@ def _is_record(content: Content, record: Mapping[str, Any]) -> bool:
 def _reader(content: Content, *, is_table: bool, parsers: Parsers = PARSERS) -> RecordReader:
     options = content.context.options
     return RecordReader(
-        options.columns, is_table=is_table, parsers=parsers, needs_text=options.needs_text
+        options.columns,
+        is_table=is_table,
+        parsers=parsers,
+        needs_text=options.needs_text,
+        allows_gaps=True,
     )
 
 
@@ -135,9 +143,20 @@ def recognises_jsonl(content: Content) -> bool:
     is_one_object = len(head) == 1 and head[0].rstrip().endswith("}") and content.json.records
     if head[0].strip() == "{" or is_one_object:
         return _is_record(content, top)
+    if content.source.found_in_folder and top and not _has_messages(content):
+        return False  # so that it is skipped, and does not stop the folder
     # A broken first line is still ours, so that the error can name it.
     objects = [line.lstrip().startswith("{") for line in head]
     return head[0].strip() != "[" and (objects[0] or 2 * sum(objects) >= len(head))
+
+
+def _has_messages(content: Content) -> bool:
+    """Whether one of the first lines is a message, or is broken and may have been one."""
+    try:
+        found = [parse(line) for line in content.head]
+    except ValueError:
+        return True
+    return any(isinstance(record, dict) and _is_record(content, record) for record in found)
 
 
 def read_jsonl(content: Content) -> Iterator[Located]:
@@ -147,10 +166,11 @@ def read_jsonl(content: Content) -> Iterator[Located]:
 
 
 def _read_records(content: Content, found: Iterator[Any], *, is_table: bool) -> Iterator[Located]:
-    reader = _reader(content, is_table=is_table)
+    reader, first_line = _reader(content, is_table=is_table), content.first_line
     for record in found:
         yield content.line, reader(record)
-    reader.warn_of_unseen(content.source.name)
+    content.line = first_line
+    reader.finish(content.source.name)
 
 
 def recognises_parquet(content: Content) -> bool:
@@ -160,12 +180,14 @@ def recognises_parquet(content: Content) -> bool:
 def read_parquet(content: Content) -> Iterator[Located]:
     name = content.source.name
     reader = _reader(content, is_table=True)
+    partition = partition_of(content.source)
     for number, row in enumerate(_parquet_rows(content), start=1):
         try:
-            yield number, reader(row)
+            yield number, reader(partition | row if partition else row)
         except ValueError as error:
             raise ReplyGraphError(f"{name}, row {number}: {error}") from None
-    reader.warn_of_unseen(name)
+    content.line = 0
+    reader.finish(name)
 
 
 def _parquet_rows(content: Content) -> Iterator[dict[str, Any]]:

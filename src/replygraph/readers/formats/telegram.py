@@ -1,6 +1,8 @@
 """Telegram Desktop's result.json, of one chat or of a whole account."""
 
+import re
 from collections.abc import Iterator, Mapping
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct, field
@@ -24,11 +26,13 @@ _CHAT_LISTS = ("chats", "left_chats")
 _OTHER_SECTIONS = {"profile_pictures", "stories", "contacts", "frequent_contacts", "sessions"}
 _CHAT_TYPES = ("_chat", "_group", "_supergroup", "_channel", "saved_messages")
 _OWN_KEYS = ("date_unixtime", "from_id", "actor_id", "text_entities")
+_CONTROL_ESCAPE = re.compile(r"(\\\\)|\\x([0-9A-Fa-f]{2})")
 _HEADER = ("name", "id")
 _META_FIELDS = ("forwarded_from", "edited", "media_type", "sticker_emoji", "poll", "reactions")
+_META_VALUES = attrgetter(*_META_FIELDS)
 
 
-class _Piece(Struct):
+class Piece(Struct):
     """A marked part of a text, such as a mention or a link."""
 
     type: str = ""
@@ -37,18 +41,21 @@ class _Piece(Struct):
     href: str | None = None
 
 
-class _Record(Struct, gc=False):
+class Record(Struct, gc=False):
+    """A message or an event, as the export has it."""
+
     id: Scalar = None
     type: str = "message"
     date: str | None = None
     date_unixtime: Scalar = None
     sender: str | None = field(default=None, name="from")
     from_id: Scalar = None
+    author: str | None = None  # the signature under a channel's or an anonymous admin's post
     actor: str | None = None
     actor_id: Scalar = None
     action: str | None = None
     title: str | None = None
-    text: str | list[str | _Piece] | None = None
+    text: str | list[str | Piece] | None = None
     reply_to_message_id: Scalar = None
     reply_to_peer_id: Scalar = None
     photo: str | None = None
@@ -62,7 +69,7 @@ class _Record(Struct, gc=False):
     reactions: Any = None
 
 
-_SCHEMA = Schema(_Record, "a Telegram message")
+_SCHEMA = Schema(Record, "a Telegram message")
 
 
 class _Header(Struct):
@@ -74,23 +81,44 @@ def recognises(content: Content) -> bool:
     outline = content.json
     if _is_account(outline.top):
         return True
-    if outline.key != "messages" or outline.has("author") or outline.has("reply_to"):
+    # A table has an author where Telegram has `from`. A signed post has both.
+    is_table = any("author" in each and "from" not in each for each in outline.records)
+    if outline.key != "messages" or outline.has("reply_to"):
+        return False
+    if is_table and not outline.has("date_unixtime"):
         return False
     is_chat = str(outline.top.get("type")).endswith(_CHAT_TYPES)
     return is_chat or any(outline.has("type", key) for key in _OWN_KEYS)
 
 
 def read(content: Content) -> Iterator[Located]:
-    chat: _Chat | None = None
+    chat = last_header = None
     is_account = _is_account(content.json.top)
-    found = (
-        _account_records(content) if is_account else with_header(content, _HEADER, schema=_SCHEMA)
-    )
+    cursor = Cursor(content, _as_valid_json(content.pieces()))
+    if is_account:
+        found = _account_records(content, cursor)
+    else:
+        found = with_header(content, _HEADER, schema=_SCHEMA, cursor=cursor)
     for header, record in found:
-        if chat is None or chat.header is not header:
-            chat = _Chat(content, header, is_account)
+        if chat is None or header is not last_header:
+            chat, last_header = _chat(content, header, is_account), header
         if message := chat.message(record):
             yield content.record, message
+
+
+def _as_valid_json(pieces: Iterator[str]) -> Iterator[str]:
+    """The exporter writes a control character as in C, with \\x and two digits."""
+    held = ""  # the start of an escape that may go on in the next piece
+    for piece in pieces:
+        text, held = held + piece, ""
+        if (last := text.rfind("\\", -3)) >= 0:
+            run = last + 1 - len(text[: last + 1].rstrip("\\"))
+            if run % 2:
+                text, held = text[:last], text[last:]
+        if "\\x" in text:
+            text = _CONTROL_ESCAPE.sub(lambda found: found[1] or rf"\u00{found[2]}", text)
+        yield text
+    yield held
 
 
 def _is_account(top: Mapping[str, Any]) -> bool:
@@ -101,9 +129,8 @@ def _is_account(top: Mapping[str, Any]) -> bool:
     return has_chats or has_sections or "personal_information" in top
 
 
-def _account_records(content: Content) -> Iterator[tuple[Header, Any]]:
+def _account_records(content: Content, cursor: Cursor) -> Iterator[tuple[Header, Any]]:
     """The records of all of an account's chats, each with its chat's header."""
-    cursor = Cursor(content)
     while cursor.peek():
         for section in cursor.names():
             for key in cursor.names() if section in _CHAT_LISTS else [None]:
@@ -114,30 +141,34 @@ def _account_records(content: Content) -> Iterator[tuple[Header, Any]]:
                     yield from records_in_object(content, cursor, "messages", _HEADER, _SCHEMA)
 
 
-class _Chat:
-    """Reads the records of one chat, and keeps track of a forum's topics."""
+def _chat(content: Content, header: Header, is_account: bool) -> "Chat":
+    stated, context = to_struct(header, _Header, "a Telegram chat"), content.context
+    number = id_of(stated.id)
+    name = stated.name or (f"chat {number}" if is_account and number else content.source.channel)
+    channel = context.channel(("telegram", number or object()), name, number or "Telegram")
+    # A later export of a forum may begin after its topics were made.
+    return Chat(channel, context.shared(("topics", channel), dict))
 
-    def __init__(self, content: Content, header: Header, is_account: bool) -> None:
-        self.header = header
-        stated = to_struct(header, _Header, "a Telegram chat")
-        chat = id_of(stated.id)
-        name = stated.name or (f"chat {chat}" if is_account and chat else content.source.channel)
-        self._channel = content.context.channel(
-            ("telegram", chat or self), name, chat or "Telegram"
-        )
-        # A later export of a forum may begin after its topics were made.
-        self._topics: dict[str, str] = content.context.shared(("topics", self._channel), dict)
+
+class Chat:
+    """Turns the records of one chat into messages, and keeps track of a forum's topics."""
+
+    def __init__(self, channel: str, topics: dict[str, str] | None = None) -> None:
+        self._channel = channel
+        self._topics = {} if topics is None else topics
         self._titles = set(self._topics.values())
         self._topic_of: dict[str | None, str] = {}
         self._prefix = ""  # of users' ids, which old exports write as bare numbers
 
-    def message(self, record: _Record) -> Message | None:
+    def message(self, record: Record) -> Message | None:
         if record.type == "unsupported":
             return None
         name, identity = id_of(record.id), id_of(record.from_id or record.actor_id)
         if identity:
             self._prefix = "" if identity.isdigit() else "user"
-        meta = filled_attributes(record, _META_FIELDS)
+        meta = filled_attributes(record, _META_FIELDS) if any(_META_VALUES(record)) else {}
+        if record.author:
+            meta["signature"] = record.author
         text, mentions = record.text or "", None
         if not isinstance(text, str):
             text, mentions = self._joined(text, meta)
@@ -169,10 +200,10 @@ class _Chat:
         )
 
     def _joined(
-        self, pieces: list[str | _Piece], meta: dict[str, Any]
+        self, pieces: list[str | Piece], meta: dict[str, Any]
     ) -> tuple[str, tuple[str, ...] | None]:
         """The text and its mentions. Links go to `meta`."""
-        marked = [piece for piece in pieces if isinstance(piece, _Piece)]
+        marked = [piece for piece in pieces if isinstance(piece, Piece)]
         if links := [piece.href for piece in marked if piece.href]:
             meta["links"] = links
         # The export never says whose a handle is, so the handle stands for the id.
@@ -186,7 +217,7 @@ class _Chat:
         text = "".join(piece if isinstance(piece, str) else piece.text for piece in pieces)
         return text, as_mentions(mentioned)
 
-    def _event(self, record: _Record, name: str | None, text: str) -> str:
+    def _event(self, record: Record, name: str | None, text: str) -> str:
         """The text for a service record. Notes the topic, if it creates one."""
         if record.action == "topic_created" and name and name not in self._topics:
             title = topic_thread(record.title or name)
@@ -196,7 +227,7 @@ class _Chat:
         return text or ": ".join(filter(None, (action, record.title)))
 
     def _parent_and_topic(
-        self, record: _Record, name: str | None
+        self, record: Record, name: str | None
     ) -> tuple[tuple[str] | None, str | None]:
         """The parent and the topic. A post in a topic points to the record that made the topic."""
         target = None if record.reply_to_peer_id else id_of(record.reply_to_message_id)

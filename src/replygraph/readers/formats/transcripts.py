@@ -1,20 +1,17 @@
-"""Transcripts of speech: `Speaker: text`, WebVTT, SRT, and the JSON of Whisper and WhisperX."""
+"""Transcripts of speech: `Speaker: text`, WebVTT, SRT, SBV, and the JSON of Whisper(X)."""
 
 import html
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
-
-from msgspec import Struct
+from typing import Any, NamedTuple
 
 from replygraph.messages import new_message
 from replygraph.readers.content import Content
-from replygraph.readers.dates import Located, parse_time, seconds_of
-from replygraph.readers.exports import Scalar, filled_fields, id_of, to_struct
-from replygraph.readers.json_documents import records
+from replygraph.readers.dates import Located, seconds_of
+from replygraph.readers.field_tables import FieldTable, Rule
+from replygraph.readers.json_documents import with_header
 from replygraph.readers.near_misses import is_binary
-from replygraph.readers.values import is_unknown
 
 # A label is what may be a speaker's name: `Ann:`, `[SPEAKER_00]:` or `**Ann:**`.
 _LABEL = re.compile(
@@ -35,12 +32,30 @@ _HEADING = re.compile(
     r"(?i)agenda|attendees|author|cc|copyright|date|description|duration|error|examples?|from"
     r"|licen[cs]e|location|meeting|notes?|participants|present|source|step \d+|subject|summary|time"
     r"|tip|title|to|todo|topic|transcript|usage|venue|version|warning"
+    r"|attachments?|conversation|id|message|quote|reactions?|received|sender|sent|status|text|type"
+    # And those of programs and their logs.
+    r"|args|case .*|debug|default|else|except.*|fatal|finally|hint|info|name|raises|returns|try|warn"
 )
 _LINES_OF_TITLE = 10
+_MOST_STRANGERS = 20  # among more speakers than this, some must come back
+_SAMPLE = 1 << 15  # characters that are looked at for evidence
+_NOT_TEXT = re.compile(
+    r"(?i)\.(?:ya?ml|toml|ini|cfg|conf|pyi?|[cm]?[jt]sx?|s?css|go|rs|java|kt|swift"
+    r"|rb|php|[ch](?:pp)?|sh)"
+)
+_CODE = re.compile(
+    r"[;{]\s*$|^\s*[}\])]|^\s*(?://|/\*|#include|(?:import|export|const|let|def|class) \w)"
+    r"| => |\w\(\)|^\s+\w+\??: \S+,$"
+)
+# A time at either end of a line, which is how other kinds of file begin a message.
+_STAMPED = re.compile(r"^\W{0,2}(?:\d\d?:\d\d|\d{1,4}[./-]\d\d?[./-]\d)|\d:\d\d\W{0,2}$")
+_VALUE = re.compile(
+    r"(?:[A-Za-z]{3},? )?\S*\d.{0,20}\d:\d\d.{0,15}|\S*[/@=_]\S*"
+)  # a date, an address
 
-# WebVTT and SRT.
+# Subtitles.
 _TIME = r"(?:(\d{1,4}):)?(\d{1,3}):(\d\d?)(?:[.,](\d{1,9}))?"
-_TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s|$)")
+_TIMING = re.compile(rf"\s*{_TIME}(?:\s*-->\s*|(?<=\.\d{{3}}),){_TIME}(?:\s|$)")  # SBV has a comma
 _CUT_TIMING = re.compile(r"\s*\d+:\d[\d:.,]*\s*(?:--?>?[\s\d:.,]*)?")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")
 _TAG = re.compile(
@@ -68,38 +83,54 @@ class _Cue(NamedTuple):
     lines: list[str]
 
 
-class _Word(Struct):
-    speaker: Scalar = None
-
-
-class _Segment(Struct):
-    """A piece of Whisper's output."""
-
-    text: str | None = None
-    start: Scalar = None
-    speaker: Scalar = None
-    words: list[_Word] | None = None
-
-
 def recognises_speakers(content: Content) -> bool:
-    """Settings files and prose have colons too, so it takes two turns, and people who come back."""
-    lines = [_parse_line(line) for line in content.head]
+    """Settings, programs and other chats' logs have colons too, so it takes people who talk."""
+    if is_binary(content) or _NOT_TEXT.fullmatch(content.source.place.suffix):
+        return False
+    if not any(_parse_line(line).label for line in content.head):  # spares a pipe the wait
+        return False
+    sample = content.peek(_SAMPLE).split("\n")
+    lines = _parse_lines(line.rstrip("\r") for line in sample if line.strip())
     speakers = _line_speakers(lines)
-    counts = Counter(line.label for line in lines if line.label in speakers)
-    if is_binary(content) or not any(line.label in speakers for line in lines[:_LINES_OF_TITLE]):
+    first = next((at for at, line in enumerate(lines) if line.label in speakers), len(lines))
+    if first >= min(len(lines), _LINES_OF_TITLE) or _is_something_else(lines[first:], speakers):
         return False
-    if content.source.place.suffix.lower() in (".yaml", ".yml", ".py", ".toml", ".ini", ".cfg"):
-        return False
-    if len(counts) > 1 and counts.total() > len(counts):
+    turns = [line for line in lines if line.label in speakers]
+    counts = Counter(line.label for line in turns)
+    returning = sum(count for count in counts.values() if count > 1)
+    if len(counts) > 1 and 4 * returning >= len(turns):
         return True
-    is_all_turns = counts.total() == len(lines)
-    are_names = all(map(_is_written_as_name, speakers)) and 2 * counts.total() >= len(lines)
+    # With nobody coming back, or nobody else, the labels must be names or the lines sentences.
+    is_spoken = 2 * sum(" " in line.rest for line in turns) >= len(turns) == len(lines)
+    are_names = all(map(_is_written_as_name, speakers)) and 2 * len(turns) >= len(lines)
     is_named = not content.source.found_in_folder or content.source.place.suffix == ".txt"
-    return is_named and counts.total() > 1 and (is_all_turns or are_names)
+    is_few = len(counts) <= _MOST_STRANGERS
+    return is_named and len(turns) > 1 and is_few and (is_spoken or are_names)
+
+
+def _is_something_else(lines: list[_Line], speakers: set[str]) -> bool:
+    """Whether the lines, from the first turn on, are code, records or a log of another layout."""
+    turns = [line for line in lines if line.label in speakers]
+    others = [line for line in lines if line.label not in speakers]
+    if 6 * sum(bool(_CODE.search(line.whole[-300:])) for line in lines) > len(lines) + 3:
+        return True
+    if 2 * sum(bool(_STAMPED.search(line.whole[:300].strip())) for line in others) > len(turns):
+        return True
+    fields = Counter(line.label for line in others)
+    del fields[None]
+    values = Counter(line.label for line in turns if _VALUE.fullmatch(line.rest[:300]))
+    counts = Counter(line.label for line in turns)
+    fields.update({label: count for label, count in values.items() if count == counts[label]})
+    if 4 * sum(count for count in fields.values() if count > 1) > len(turns) + 1:
+        return True
+    # Such as "From Ann to Everyone" in a language that no reader knows.
+    words = [label.split() for label in speakers]
+    is_framed = len(words) > 1 and all(len(each) > 2 for each in words) and turns[0].clock
+    return bool(is_framed) and any(len({each[at] for each in words}) == 1 for at in (0, -1))
 
 
 def read_speakers(content: Content) -> Iterator[Located]:
-    lines = [_parse_line(line) for line in content.lines()]
+    lines = _parse_lines(content.lines())
     speakers = _line_speakers(lines)
     starts = [index for index, line in enumerate(lines) if line.label in speakers]
     if not starts:
@@ -111,6 +142,19 @@ def read_speakers(content: Content) -> Iterator[Located]:
         text = "\n".join([first.rest, *(line.whole for line in lines[start + 1 : end])]).strip()
         time = seconds_of(first.clock) if first.clock else None
         yield start + 1, new_message(author=first.label, time=time, text=text)
+
+
+def _parse_lines(texts: Iterable[str]) -> list[_Line]:
+    """Where turns begin at the margin, an indented line continues one, whatever it begins with."""
+    lines = [_parse_line(text) for text in texts]
+    first = next((line.whole for line in lines if line.label), "")
+    if first[:1].isspace():
+        return lines
+    is_inside = (line.label and line.whole.startswith(("\t", "  ")) for line in lines)
+    return [
+        line._replace(label=None) if inside else line
+        for line, inside in zip(lines, is_inside, strict=True)
+    ]
 
 
 def _parse_line(whole: str) -> _Line:
@@ -126,8 +170,9 @@ def _parse_line(whole: str) -> _Line:
 
 
 def _line_speakers(lines: list[_Line]) -> set[str]:
-    labels = (line.label for line in lines)
-    return _speakers_among(label for label in labels if label and not _HEADING.fullmatch(label))
+    labels = [line.label for line in lines if line.label]
+    headings = set(filter(_HEADING.fullmatch, set(labels)))
+    return _speakers_among(label for label in labels if label not in headings)
 
 
 def recognises_cues(content: Content) -> bool:
@@ -224,19 +269,25 @@ def recognises_whisper(content: Content) -> bool:
     return outline.key == "segments" and (outline.has("text") or not outline.records)
 
 
-def read_whisper(content: Content) -> Iterator[Located]:
-    for given in records(content):
-        segment = to_struct(given, _Segment, "a Whisper segment")
-        if text := (segment.text or "").strip():
-            time = None if is_unknown(segment.start) else parse_time(segment.start)
-            author, meta = _segment_speaker(segment), filled_fields(given, ("end",))
-            yield content.line, new_message(author=author, time=time, text=text, meta=meta)
-
-
-def _segment_speaker(segment: _Segment) -> str | None:
+def _speaker(own: Any, of_words: list[Any] | None) -> Any:
     """The segment's own, or else whoever said most of its words."""
-    speakers = Counter(filter(None, (id_of(word.speaker) for word in segment.words or ())))
-    return id_of(segment.speaker) or max(speakers, key=speakers.__getitem__, default=None)
+    return own if own is not None or not of_words else Counter(of_words).most_common(1)[0][0]
+
+
+_SEGMENTS = FieldTable(
+    "a Whisper segment",
+    {
+        "author": Rule(_speaker, "speaker", "words.*.speaker"),
+        "time": "start",
+        "text": Rule(str.strip, "text"),
+        "meta.end": "end",
+    },
+)
+
+
+def read_whisper(content: Content) -> Iterator[Located]:
+    segments = _SEGMENTS.read(content, with_header(content, (), schema=_SEGMENTS.schema))
+    return (item for item in segments if item[1].text)
 
 
 def _split_label(line: str) -> tuple[str | None, str]:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 
-from replygraph.messages import Message, Period, new_message
+from replygraph.messages import Message, Period
 from replygraph.readers.content import Content
-from replygraph.readers.dates import Located, parse_time
-from replygraph.readers.exports import Roster, Scalar, as_mentions, filled_fields, id_of, to_struct
-from replygraph.readers.json_documents import with_header
+from replygraph.readers.dates import Located
+from replygraph.readers.exports import Scalar, id_of, to_struct
+from replygraph.readers.field_tables import FieldTable, Rule
+from replygraph.readers.json_documents import Header, with_header
 from replygraph.times import moment_of
 
 # Notices of subscriptions and raids are ordinary comments, known only by their words.
@@ -25,12 +26,10 @@ _NAMELESS_NOTICE = re.compile(
 
 
 class _Named(Struct):
-    """The streamer, the video or a commenter."""
+    """The streamer or the video."""
 
     id: Scalar = None
-    own_id: Scalar = field(default=None, name="_id")
     name: str | None = None
-    display_name: str | None = None
     title: str | None = None
 
 
@@ -39,22 +38,34 @@ class _Header(Struct):
     video: _Named | None = None
 
 
-class _Fragment(Struct):
-    text: str | None = None
+def _text(message: Mapping[str, Any]) -> str:
+    pieces = message.get("fragments") or ()
+    return message.get("body") or "".join(piece.get("text") or "" for piece in pieces)
 
 
-class _Body(Struct):
-    body: str | None = None
-    fragments: list[_Fragment] | None = None
+def _kind(message: Mapping[str, Any] | None, user: Mapping[str, Any] | None) -> str | None:
+    text = _text(message or {})
+    for name in (user.get("display_name"), user.get("name")) if user else ():
+        if name and text.startswith(name) and _NOTICE_AFTER_NAME.match(text, len(name)):
+            return "system"
+    return "system" if _NAMELESS_NOTICE.match(text) else None
 
 
-class _Comment(Struct):
-    id: Scalar = field(default=None, name="_id")
-    content_id: Scalar = None
-    created_at: str | None = None
-    content_offset_seconds: Scalar = None
-    commenter: _Named | None = None
-    message: _Body | None = None
+_TABLE = FieldTable(
+    "a Twitch comment",
+    {
+        "channel": "content_id",
+        "id": "_id",
+        "author": "commenter.display_name | commenter.name",
+        "author_id": "commenter._id",
+        "handle": "commenter.name",
+        "time": "created_at | content_offset_seconds",
+        "kind": Rule(_kind, "message", "commenter"),
+        "text": Rule(_text, "message"),
+        "meta.content_offset_seconds": "content_offset_seconds",
+    },
+    at_mentions=True,
+)
 
 
 def recognises(content: Content) -> bool:
@@ -64,34 +75,14 @@ def recognises(content: Content) -> bool:
 
 
 def read(content: Content) -> Iterator[Located]:
-    roster = Roster()
-    channel = last_header = None
-    ends: list[Message] = []  # the first and the last
     usual_key = "comments" if "streamer" in content.json.top else None
-    for header, given in with_header(content, ("streamer", "video"), usual_key):
-        comment = to_struct(given, _Comment, "a Twitch comment")
-        if header is not last_header:
-            channel, last_header = _channel(content, header, comment), header
-        user, body = comment.commenter or _Named(), comment.message or _Body()
-        text = body.body or "".join(fragment.text or "" for fragment in body.fragments or ())
-        author, identity = user.display_name or user.name, id_of(user.own_id)
-        if author:
-            roster.add(identity or author, user.name, author)
-        time = comment.created_at or comment.content_offset_seconds
-        message = new_message(
-            channel=channel,
-            id=id_of(comment.id),
-            author=author,
-            author_id=identity,
-            time=None if time is None else parse_time(time),
-            kind="system" if _is_notice(text, user) else "message",
-            text=text,
-            mentions=as_mentions(roster.mentioned(text)),
-            meta=filled_fields(given, ("content_offset_seconds",)),
-        )
-        ends = [ends[0] if ends else message, message]
-        yield content.line, message
-    if ends and last_header and (period := _period(last_header.get("video") or {}, *ends)):
+    video = content.json.top.get("video")
+    found = with_header(content, ("streamer", "video"), usual_key, schema=_TABLE.schema)
+    first = last = None
+    for last in _TABLE.read(content, found, _channel):
+        first = first or last
+        yield last
+    if first and last and isinstance(video, dict) and (period := _period(video, first[1], last[1])):
         content.context.periods.append(period)
 
 
@@ -110,16 +101,9 @@ def _period(video: Mapping[str, Any], first: Message, last: Message) -> Period |
     return Period(str(first.channel), bounds[0] + 1, bounds[1] - 1)  # offsets are rounded
 
 
-def _channel(content: Content, given: Mapping[str, Any], comment: _Comment) -> str:
+def _channel(content: Content, given: Header, stated: str | None) -> str:
     header = to_struct(given, _Header, "a Twitch chat")
     streamer, video = header.streamer or _Named(), header.video or _Named()
-    key = id_of(video.id or comment.content_id)
+    key = id_of(video.id or stated)
     name = "/".join(filter(None, (streamer.name, video.title or key))) or content.source.channel
     return content.context.channel(("twitch", key or content.source.name), name, key or "Twitch")
-
-
-def _is_notice(text: str, user: _Named) -> bool:
-    names = [name for name in (user.display_name, user.name) if name and text.startswith(name)]
-    return bool(_NAMELESS_NOTICE.match(text)) or any(
-        _NOTICE_AFTER_NAME.match(text, len(n)) for n in names
-    )

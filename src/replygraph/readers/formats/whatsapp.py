@@ -34,6 +34,7 @@ _EDITED = re.compile(
 # What iOS puts in place of something that a person posted, with the mark of a system line.
 _POSTED = re.compile(
     r"<[^<>]+>$|[^\s:]{1,20}\s?[:\uff1a] ?https?://"  # an attachment, a location
+    r"|.{1,300}[:\uff1a]\s?https?://\S+$"  # a place, by its name and address
     r"|[^\W\d_a-z]{2,20}\s?[:\uff1a] ?\n"  # POLL:
     r"|(?:image|video|audio|sticker|GIF|document|Contact card) omitted$"
     r"|This message was deleted|You deleted this message|Diese Nachricht wurde gelöscht"
@@ -41,10 +42,30 @@ _POSTED = re.compile(
     r"|Ce message a été supprimé|Vous avez supprimé ce message|Mensagem apagada"
     r"|Questo messaggio è stato eliminato|Dit bericht is verwijderd"
 )
+# Notices that do not name the person under whose name they stand.
+_NAMELESS_NOTICE = re.compile(
+    r"You(?:'re| are) (?:now|no longer) an admin|You (?:created|changed|added|removed|left|joined"
+    r"|pinned|turned o|(?:un)?blocked|were added|started a|reset|updated the|deleted this group)"
+    r"|(?:Missed |Silenced )?(?:group )?(?:[Vv]oice|[Vv]ideo) call\b|Disappearing messages"
+    r"|This (?:chat is with|business|group has)|Your security code|The message timer"
+    r"|Du hast .* (?:erstellt|geändert|hinzugefügt|entfernt|verlassen|fixiert|blockiert|aktiviert)"
+    r"|(?:Verpasster )?(?:Sprach|Video)anruf|Vous avez (?:créé|ajouté|changé|modifié|retiré|quitté)"
+    r"|Appel (?:vocal|vidéo)|Creaste|Cambiaste|Añadiste|Saliste|(?:Videol|L)lamada\b"
+    r"|Você (?:criou|mudou|adicionou|removeu|saiu)|(?:Chamada|Ligação) de v"
+    r"|Hai (?:creato|cambiato|aggiunto|rimosso|abbandonato)|(?:Videoc|C)hiamata\b"
+    r"|(?:Je|U) he(?:bt|eft) .* (?:gemaakt|gewijzigd|toegevoegd|verwijderd|verlaten)"
+)
+_END_TO_END = re.compile(
+    r"(?i)end-to-end|Ende-zu-Ende|de bout en bout|de extremo a extremo|de ponta a ponta"
+    r"|ponto a ponto|uçtan uca|сквозным|наскрізним"
+    r"|端到端|端對端|エンドツーエンド|종단간|종단 간|التام بين|מקצה לקצה"
+)
+_LEAST_NOTICE_BYTES = 80  # the one about encryption is longer, and no placeholder for media is
 _NOTICE_AUTHOR = re.compile(r"(?P<name>[^\u200e]{1,100}?):\s(?=\u200e[^<])")
 _IRC_LINE = re.compile(r"<[^\s>]+>(?:\s|$)|\*+\s")
 _LOG_LEVELS = {"TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL"}
 _TITLE_LINES = 3
+_MOST_WORDS = 5  # in a name
 
 
 class _Post(NamedTuple):
@@ -58,7 +79,7 @@ class _Post(NamedTuple):
 
 def recognises(content: Content) -> bool:
     """By its first line, whatever people pasted below. IRC logs can have such times too."""
-    first = _header(content.head[0], None)
+    first = _header(content.head[0].replace("\ufeff", ""), None)
     if not first or first[1].words not in FILLERS:
         return False
     headers = filter(None, (_header(line, None) for line in content.head))
@@ -68,7 +89,7 @@ def recognises(content: Content) -> bool:
 
 def recognises_loosely(content: Content) -> bool:
     """A program's log has such times too, but with seconds, and with levels for authors."""
-    headers = [_header(line, None) for line in content.head]
+    headers = [_header(line.replace("\ufeff", ""), None) for line in content.head]
     found = [(_AUTHOR.match(h.string, h.end()), stamp) for h, stamp in filter(None, headers)]
     names = {author["name"] for author, _ in found if author}
     is_chat = names - _LOG_LEVELS if names else any(s.time.endswith(":00") for _, s in found)
@@ -82,10 +103,61 @@ def read(content: Content) -> Iterator[Located]:
         yield content.first_line, new_message(kind="system", text=title)
     bodies = [_split(post) for post in posts]
     people = _People({name for name, _ in bodies if name})
+    groups = _group_names(posts, bodies)
     for post, (written, rest) in zip(posts, bodies, strict=True):
         name, body = people.glued(rest) if written is None else (written, rest)
         text = "\n".join([body, *post.lines]).rstrip() if post.lines else body.rstrip()
-        yield post.line, _message(post, name, text, people)
+        if post is posts[0] and _is_encryption_notice(post, name, text):
+            is_event = True
+            if post.header["dash"] and name and len(name.split()) > _MOST_WORDS:
+                name, text = None, post.header.string[post.header.end() :]
+        elif name and text[:1] == "\u200e":
+            is_event = _is_ios_notice(post, people.author(name)[0], text, name in groups)
+        else:
+            is_event = name is None
+        yield post.line, _message(post, name, text, people, is_event)
+
+
+def _group_names(posts: list[_Post], bodies: list[tuple[str | None, str]]) -> set[str | None]:
+    """iOS writes most notices under the group's name, from which nothing else ever comes."""
+    marked = {name for name, text in bodies if text[:1] == "\u200e"}
+    if not marked:
+        return marked
+    if bodies[0][1][:1] == "\u200e" and _is_encryption_notice(posts[0], *bodies[0]):
+        marked = {bodies[0][0]}
+    pairs = zip(posts, bodies, strict=True)
+    return marked - {
+        name
+        for post, (name, text) in pairs
+        if name in marked and post is not posts[0] and (text[:1] != "\u200e" or post.header["mark"])
+    }
+
+
+def _is_encryption_notice(post: _Post, name: str | None, text: str) -> bool:
+    """For the first post. iOS marks the notice in any language, but editors drop the mark."""
+    whole = post.header.string[post.header.end() :]
+    if len(whole.encode(errors="replace")) < _LEAST_NOTICE_BYTES or any(map(str.strip, post.lines)):
+        return False
+    if post.header["dash"]:  # there it has no author, but may have a colon
+        is_sentence = name is not None and len(name.split()) > _MOST_WORDS
+        return is_sentence and ("WhatsApp" in whole or bool(_END_TO_END.search(whole)))
+    if text[:1] in _DIRECTIONS and not _POSTED.match(text[1:]) and "<" not in text:
+        return "WhatsApp" in text or bool(_END_TO_END.search(text)) or not post.header["mark"]
+    return bool(_END_TO_END.search(text)) and "?" not in text and text.endswith((".", "\u3002"))
+
+
+def _is_ios_notice(post: _Post, author: str | None, text: str, is_of_group: bool) -> bool:
+    """For a text that begins with U+200E, as notices do, but also media and some typed text."""
+    text = text.lstrip(_DIRECTIONS)
+    if post.header["dash"] or post.header["mark"] or _POSTED.match(text):
+        return False  # media have a mark before the date too
+    if is_of_group or _NAMELESS_NOTICE.match(text[:500]):
+        return True
+    if _END_TO_END.search(text) and len(text.encode(errors="replace")) >= _LEAST_NOTICE_BYTES:
+        return True
+    words = _DIRECTION_MARKS.sub("", text).replace("\xa0", " ")
+    # Scripts with no spaces between words have none around a name either.
+    return bool(re.search(rf"(?<![A-Za-z]){re.escape(author or '')}(?![a-z])", words))
 
 
 def _header(
@@ -122,7 +194,7 @@ def _posts(content: Content) -> tuple[str, list[_Post]]:
     posts: list[_Post] = []
     lines = title  # where a line without a header goes
     first = strange = None
-    for number, line in enumerate(content.lines(), start=1):
+    for number, line in _lines(content):
         if not (header := _header(line, first)):
             lines.append(line)
             continue
@@ -142,9 +214,25 @@ def _posts(content: Content) -> tuple[str, list[_Post]]:
     return "\n".join(title).strip(), _without_pasted(posts)
 
 
+def _lines(content: Content) -> Iterator[tuple[int, str]]:
+    """Without byte order marks. Where files were joined, one may stand for the line's end."""
+    for number, line in enumerate(content.lines(), start=1):
+        if "\ufeff" not in line:
+            yield number, line
+            continue
+        begun: list[str] = []
+        for part in line.split("\ufeff"):
+            if any(each.strip(_DIRECTIONS) for each in begun[-2:]) and _header(part, None):
+                yield number, "".join(begun)
+                begun = []
+            begun.append(part)
+        yield number, "".join(begun)
+
+
 def _without_pasted(posts: list[_Post]) -> list[_Post]:
     """A few headers in the other phone's style, amid the file's own, are part of a message."""
-    is_own = [bool(post.header["ios"]) == bool(posts[0].header["ios"]) for post in posts]
+    is_android = not posts[0].header["ios"]
+    is_own = [(not post.header["ios"]) is is_android for post in posts]
     if all(is_own) or 2 * sum(is_own) <= len(posts):
         return posts
     last_own, kept = len(posts) - 1 - is_own[::-1].index(True), []
@@ -177,12 +265,10 @@ def _is_notice(name: str) -> bool:
     return quote is not None and name.count(" ", 0, quote.start()) > 1
 
 
-def _message(post: _Post, name: str | None, text: str, people: "_People") -> Message:
+def _message(
+    post: _Post, name: str | None, text: str, people: "_People", is_event: bool
+) -> Message:
     meta: dict[str, Any] = {}
-    is_event = name is None
-    if text[:1] == "\u200e" and not post.header["dash"] and not post.header["mark"]:
-        # iOS writes a notice under someone's name. Media lines have a mark before the date too.
-        is_event = is_event or not _POSTED.match(text.lstrip(_DIRECTIONS))
     if text.endswith(">") and (edited := _EDITED.search(text, max(len(text) - 70, 1))):
         text, meta = text[: edited.start()], {"edited": True}
     author, identity = people.author(name)

@@ -1,34 +1,69 @@
-"""Zoom's chat, from a recording or saved from the client."""
+"""Zoom's chat, from a recording or saved from the client, and its saved captions."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.dates import Located
 from replygraph.readers.exports import Roster, as_mentions
+from replygraph.readers.formats.zoom_languages import EVERYONE, FROM_AND_TO, REACTED, REPLYING_TO
 from replygraph.times import normalise_time
 
 _TIME = r"(?P<time>(?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)"
-_SAVED_HEADER = re.compile(
-    rf"{_TIME}\s++From\s++(?P<name>.{{1,200}}?)(?:\s{{1,3}}+[Tt]o\s++(?P<to>.{{1,200}}?))?\s?:(?:\s|$)"
+_SAVED = re.compile(
+    rf"{_TIME}(?P<gap>\s++)(?P<word>[^\s:]{{1,12}})\s++(?P<names>.{{1,400}}?)(?P<end>\s?[:\uff1a])(?:\s|$)"
 )
-_RECORDED_HEADER = re.compile(rf"{_TIME}\t(?P<name>[^\t]{{1,200}}?):(?:\t|\s*$)")
-_TO_EVERYONE = re.compile(r"(?P<name>.*)\s[Tt]o\s+(?P<to>Everyone)")
+_RECORDED = re.compile(
+    rf"{_TIME}(?:\t(?P<name>[^\t]{{1,200}}?):(?:\t|\s*$)| (?P<spaced>[^\t]{{1,200}}?):\t)"
+)
+_CAPTION = re.compile(rf"\[(?P<name>.{{1,200}})\] {_TIME}\s*$")
+# In many versions two spaces stand around each name, which shows the parts in any language.
+_WIDELY_SPACED = re.compile(r"(?P<name>.+?)  \S{1,12}  (?P<to>.+)")
+_EVERYONE = re.compile(EVERYONE)
+# A name may itself hold the word for "to", so the usual recipient is looked for first.
+_RECIPIENTS = {
+    word: [
+        re.compile(rf"(?P<name>.+?)\s+(?:{to})\s+(?P<to>{recipient})")
+        for recipient in (EVERYONE, ".+")
+    ]
+    for word, to in FROM_AND_TO.items()
+}
 _REACTION = re.compile(
     r'Reacted to (?:["“].{1,2000}["”] with \S{1,20}|.{1,2000} with ["“]\S{1,20}["”])'
     r'|Removed an? \S{1,20} (?:reaction )?from ["“].{1,2000}["”]',
     re.DOTALL,
 )
 _REACTIONS_LINE = re.compile(r"[^:]{1,500}:[^\w\x00-\x7f]{1,40}")
-_REPLY = re.compile(r'Replying to ["“]')
-_QUOTE_END = re.compile(r'["”]:?[ \t]*(?:\n|$)|(?<=\.\.\.)["”]:?')
+_OPENING_QUOTE = re.compile('["“„«「]')
+_OTHER_REACTION = re.compile(
+    rf"(?=.*(?:{REACTED}))(?=.*[\u2600-\u27bf\U0001f000-\U0001faff])"
+    r'[^"“„«「]{0,50}["“„«「].{1,200}["”“»」][^"”“»」]{0,40}',
+    re.IGNORECASE,
+)
+_REPLY = re.compile(rf'(?:{REPLYING_TO})\s?["“„«「]\s?')
+_QUOTE_END = re.compile(r'["”“»」][ \xa0]?:?[ \t]*(?:\n|$)|(?<=\.\.\.)["”]:?')
+# In any other language: a line with a few words around a quotation that is cut short.
+_OTHER_REPLY = re.compile(
+    r'[^"“„«「\n]{0,30}["“„«「](.{5,60}(?:\.\.\.|…))\s?["”“»」][^"\n]{0,20}\n'
+)
 _CUT = ("...", "…")
 _KEY_LENGTHS = (64, 32, 16, 8, 4, 2, 1)
 _MOST_TRIES = 200
+
+
+class _Header(NamedTuple):
+    """The line that begins a post. The recipient is None for a message to everyone."""
+
+    time: str
+    author: str
+    recipient: str | None
+    rest: str
+    indents: bool = False  # a tab stands before each further line
+    is_caption: bool = False
 
 
 def recognises(content: Content) -> bool:
@@ -40,13 +75,13 @@ def read(content: Content) -> Iterator[Located]:
     ids = map(str, count())
     for number, header, lines in _posts(content):
         content.line = number
-        author, recipient = _author_and_recipient(header)
+        author, recipient = header.author, header.recipient
         meta: dict[str, Any] = {} if recipient is None else {"to": recipient}
-        if header.re is _SAVED_HEADER:
+        if header.indents:
             lines[1:] = [line.removeprefix("\t") for line in lines[1:]]
             _take_reactions(lines, meta)
         text = "\n".join(lines).strip()
-        if _REACTION.fullmatch(text):
+        if _REACTION.fullmatch(text) or (not text.isascii() and _is_other_reaction(text)):
             continue
         parent, text = earlier.split_reply(text, meta)
         name = next(ids)
@@ -55,7 +90,7 @@ def read(content: Content) -> Iterator[Located]:
         message = new_message(
             id=name,
             author=author,
-            time=normalise_time(header["time"]),
+            time=normalise_time(header.time),
             text=text,
             mentions=as_mentions(roster.mentioned(text)),
             reply_to=None if parent is None else (parent,),
@@ -64,37 +99,50 @@ def read(content: Content) -> Iterator[Located]:
         yield number, message
 
 
-def _header(line: str) -> re.Match[str] | None:
-    return (
-        (_SAVED_HEADER.match(line) or _RECORDED_HEADER.match(line)) if line[:1].isdigit() else None
-    )
+def _is_other_reaction(text: str) -> bool:
+    return len(text) < 300 and bool(_OPENING_QUOTE.search(text) and _OTHER_REACTION.fullmatch(text))
 
 
-def _posts(content: Content) -> Iterator[tuple[int, re.Match[str], list[str]]]:
+def _header(line: str) -> _Header | None:
+    if not line[:1].isdigit():
+        found = _CAPTION.match(line) if line[:1] == "[" else None
+        return found and _Header(found["time"], found["name"].strip(), None, "", is_caption=True)
+    if (found := _RECORDED.match(line)) and not (found["name"] or found["spaced"]).startswith(
+        (" ", "From ")
+    ):
+        name, is_spaced = found["name"] or found["spaced"], not found["name"]
+        return _Header(found["time"], name.strip(), None, line[found.end() :], is_spaced)
+    if (found := _SAVED.match(line)) and (names := _author_and_recipient(found)):
+        return _Header(found["time"], *names, line[found.end() :], indents=True)
+    return None
+
+
+def _author_and_recipient(header: re.Match[str]) -> tuple[str, str | None] | None:
+    """None where the line is no header."""
+    word, names = header["word"], header["names"]
+    for pattern in (_WIDELY_SPACED, *_RECIPIENTS.get(word, ())):
+        if found := pattern.fullmatch(names):
+            to = found["to"].strip()
+            return found["name"].strip(), None if _EVERYONE.fullmatch(to) else to
+    # Old files name no recipient. Their spacing tells "Van  Ann :" from "Van Morrison:".
+    is_old = header["gap"] == "\t " or (word in FROM_AND_TO and len(header["end"]) > 1)
+    return (names.strip(), None) if is_old or word == "From" else None
+
+
+def _posts(content: Content) -> Iterator[tuple[int, _Header, list[str]]]:
     """Each post's line number, its header and the lines of its text."""
-    post = None
+    post: tuple[int, _Header, list[str]] | None = None
     for number, line in enumerate(content.lines(), start=1):
-        if header := _header(line):
+        if (header := _header(line)) and (not post or header.is_caption == post[1].is_caption):
             if post:
                 yield post
-            post = number, header, [line[header.end() :]]
+            post = number, header, [header.rest]
         elif post:
             post[2].append(line)
         elif line.strip():
             raise content.source.error(number, "expected a line such as 00:03:12, a tab and Name:")
     if post:
         yield post
-
-
-def _author_and_recipient(header: re.Match[str]) -> tuple[str, str | None]:
-    """The recipient is None for a message to everyone."""
-    name, to = header["name"], header.groupdict().get("to")
-    if not to:
-        return name.strip(), None
-    # The name itself may hold a "to".
-    if public := _TO_EVERYONE.fullmatch(header.string[header.start("name") : header.end("to")]):
-        return public["name"].strip(), None
-    return name.strip(), to.strip()
 
 
 def _take_reactions(lines: list[str], meta: dict[str, Any]) -> None:
@@ -117,17 +165,17 @@ class _QuoteIndex:
 
     def __init__(self) -> None:
         self._by_start: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._unindexed: list[tuple[str, str]] = []
 
     def add(self, name: str, text: str) -> None:
-        start = " ".join(text[:4000].split())
-        for length in _KEY_LENGTHS:
-            if length <= len(start):
-                self._by_start[start[:length]].append((name, start))
+        self._unindexed.append((name, text))  # many chats have no reply at all
 
     def split_reply(self, text: str, meta: dict[str, Any]) -> tuple[str | None, str]:
         """The parent and the reply's own text. The quote can itself hold quotes and line breaks."""
         if not (opening := _REPLY.match(text)):
-            return None, text
+            other = _OTHER_REPLY.match(text) if "\n" in text else None
+            parent = other and self._find(other[1])
+            return (parent, text[other.end() :].strip()) if other and parent else (None, text)
         ends = list(islice(_QUOTE_END.finditer(text, opening.end(), 4000), 10))
         for end in reversed(ends):
             if (parent := self._find(text[opening.end() : end.start()])) is not None:
@@ -138,6 +186,13 @@ class _QuoteIndex:
         return None, text[ends[0].end() :].strip()
 
     def _find(self, quote: str) -> str | None:
+        for name, text in self._unindexed:
+            start = " ".join(text[:4000].split())
+            for length in _KEY_LENGTHS:
+                if length <= len(start):
+                    self._by_start[start[:length]].append((name, start))
+        self._unindexed.clear()
+        quote = quote.rstrip()
         for mark in _CUT:
             quote = quote.removesuffix(mark)
         quote = " ".join(quote.rstrip("\ufffd").split())  # a cut can halve an emoji

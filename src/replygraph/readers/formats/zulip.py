@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -21,6 +21,7 @@ from replygraph.readers.exports import (
     topic_thread,
 )
 from replygraph.readers.json_documents import Cursor, records
+from replygraph.readers.markup import as_plain_text, hidden_links, outer_elements
 from replygraph.readers.paths import stem
 
 _STREAM_FOLDER = re.compile(r"(\d+)-(.*)")  # in zulip-archive
@@ -30,22 +31,40 @@ _EVERYONE = ("all", "everyone", "stream", "channel", "topic")
 
 # A message's content as HTML.
 _HTML = re.compile(r"<(?:p|div|[uo]l|blockquote|h\d|table|pre|hr)\b[^<>]*>")
-_HTML_TAG = re.compile(r"<(/?)([a-zA-Z]\w*+)([^<>]*+)>")
-_BLOCK_TAGS = ("p", "div", "li", "tr", "pre", "br", "hr", "blockquote", "h1", "h2", "h3", "h4")
 _HTML_MENTION = re.compile(r'<span (?=[^<>]*class="user-mention)([^<>]*)>([^<>]*)</span>')
 _USER_ID = re.compile(r'data-user-id="(\d+)"')
-_HREF = re.compile(r'<a (?>[^<>]*?href="([^"<>]*+)")[^<>]*+>([^<>]*)')
-_HTML_QUOTE = re.compile(
-    r'<p><span[^<>]*+>[^<>]*+</span>[^<>]*+<a (?>[^<>]*?/near/(\d+)")[^<>]*+>[^\n]{0,1000}?</p>'
-    r"\s*(?=<blockquote>)"
+# The paragraph above a quotation: a person, and a link to what they said.
+_HTML_SAID = re.compile(
+    r"(?:<p>|<br/?>\n?)(?P<line><span[^<>]*+>[^<>]*+</span>[^<>]{0,40}+"
+    r'<a (?>[^<>]*?/near/(?P<id>\d+)")[^<>]*+>[^\n]*?)</p>\s*\Z'
 )
-_QUOTE_TAG = re.compile(r"<(/?)blockquote>")
+_LONGEST_SAID = 2000
 
 # The same as Markdown.
 _MARKDOWN_MENTION = re.compile(r"@_?\*\*([^*|\n]*+)(?:\|(\d+))?\*\*")
-_MARKDOWN_QUOTE = re.compile(
-    r"@_?\*\*[^*\n]++\*\*[^\n\[]{0,40}\[[^\]\n]*+\]\([^\s)]*/near/(\d+)\)[^\n]*+\n(`{3,}+|~{3,}+)quote\n"
+_FENCED = re.compile(
+    r"^(?:(?P<line>@_?\*\*[^*\n]++\*\*[^\n\[]{0,40}+\[[^\]\n]*+\]"
+    r"\([^\s)]{0,2000}/near/(?P<id>\d+)\)[^\n]*+)\n)?"
+    r"(?P<fence>`{3,}+|~{3,}+) ?(?P<kind>[^\n`]*+)\n",
+    re.MULTILINE,
 )
+# In a forward, that line also names the channel or the people that the message was sent to.
+_PLACE_OR_PERSON = re.compile(r"\]\(|[@#]_?\*\*|<a |class=\"user-mention")
+_DIRECT_FORWARD = re.compile(r"(?:\)|</a>) to \S")
+
+
+class _Quote(NamedTuple):
+    """A message that another quotes, with the line that says whose it is."""
+
+    id: str
+    line: str
+    text: str
+
+    @property
+    def is_forward(self) -> bool:
+        return len(_PLACE_OR_PERSON.findall(self.line)) > 2 or bool(
+            _DIRECT_FORWARD.search(self.line)
+        )
 
 
 class _Body(NamedTuple):
@@ -53,8 +72,7 @@ class _Body(NamedTuple):
 
     text: str
     mentions: list[tuple[str | None, str]]  # a user's id, where the markup has one, and their name
-    parent: str | None  # the message that it quotes
-    quote: str | None
+    quotes: list[_Quote]
     links: list[str]
 
 
@@ -106,7 +124,8 @@ def read(content: Content) -> Iterator[Located]:
         ]
         is_event = author == "Notification Bot"
         topic = file_topic if record.subject is None else record.subject
-        meta = filled_fields({"quote": body.quote, "links": body.links}, ("quote", "links"))
+        parents = [quote.id for quote in body.quotes if not quote.is_forward]
+        meta = _meta(body, is_forward=len(parents) < len(body.quotes))
         message = new_message(
             channel=channel,
             id=id_of(record.id),
@@ -116,11 +135,17 @@ def read(content: Content) -> Iterator[Located]:
             kind="system" if is_event else "message",
             text=body.text,
             mentions=as_mentions(mentioned),
-            reply_to=(body.parent,) if body.parent and not is_event else None,
+            reply_to=tuple(dict.fromkeys(parents)) if parents and not is_event else None,
             thread=None if is_event else _thread(content, channel, topic),
             meta=meta | filled_fields(given, ("reactions", "last_edit_timestamp")),
         )
         yield content.line, message
+
+
+def _meta(body: _Body, *, is_forward: bool) -> dict[str, Any]:
+    quote = "\n".join([each.text for each in body.quotes])
+    found = {"quote": quote, "forwarded": is_forward, "links": body.links}
+    return {name: value for name, value in found.items() if value}
 
 
 def _thread(content: Content, channel: str | None, topic: str) -> str | None:
@@ -163,52 +188,34 @@ def _parse_body(content: str, content_type: str | None) -> _Body:
 
 
 def _from_markdown(content: str) -> _Body:
-    parent = quote = None
-    if found := _MARKDOWN_QUOTE.match(content):
-        quoted, fence, rest = f"{content[found.end() :]}\n".partition(f"\n{found[2]}\n")
-        if fence:
-            parent, quote, content = found[1], quoted, rest
+    quotes, own, kept, at = [], [], 0, 0
+    if "/near/" in content:
+        content += "\n"
+        while opening := _FENCED.search(content, at):
+            end = content.find(f"\n{opening['fence']}\n", opening.end() - 1)
+            if end < 0:
+                break
+            at = end + len(opening["fence"]) + 2  # what stands in any fence is passed over
+            if opening["id"] and opening["kind"] == "quote":
+                quotes.append(_Quote(opening["id"], opening["line"], content[opening.end() : end]))
+                own.append(content[kept : opening.start()])
+                kept = at
+        content = "\n".join(filter(None, (part.strip("\n") for part in (*own, content[kept:]))))
     mentions = [(user or None, name) for name, user in _MARKDOWN_MENTION.findall(content)]
-    return _Body(_MARKDOWN_MENTION.sub(r"@\1", content).strip(), mentions, parent, quote, [])
+    return _Body(_MARKDOWN_MENTION.sub(r"@\1", content).strip(), mentions, quotes, [])
 
 
 def _from_html(content: str) -> _Body:
-    parent = quote = None
-    if (found := _HTML_QUOTE.match(content)) and (end := _end_of_quote(content, found.end())):
-        inside = content[found.end() : end].removeprefix("<blockquote>")
-        parent, quote, content = found[1], _html_as_text(inside), content[end:]
+    quotes, own, kept = [], [], 0
+    for start, end in outer_elements(content, "blockquote") if "/near/" in content else ():
+        if said := _HTML_SAID.search(content, max(kept, start - _LONGEST_SAID), start):
+            inside = content[start:end].removeprefix("<blockquote>").removesuffix("</blockquote>")
+            quotes.append(_Quote(said["id"], said["line"], as_plain_text(inside)))
+            own.append(content[kept : said.start()])
+            kept = end
+    content = "<br>".join([*own, content[kept:]]) if quotes else content
     mentions = [
         (user[1] if (user := _USER_ID.search(tag)) else None, html.unescape(name).removeprefix("@"))
         for tag, name in _HTML_MENTION.findall(content)
     ]
-    links = [html.unescape(target) for target, label in _HREF.findall(content) if label != target]
-    return _Body(
-        _html_as_text(content), mentions, parent, quote, [*dict.fromkeys(filter(None, links))]
-    )
-
-
-def _end_of_quote(content: str, start: int) -> int | None:
-    depth = 0
-    for tag in _QUOTE_TAG.finditer(content, start):
-        depth += -1 if tag[1] else 1
-        if not depth:
-            return tag.end()
-    return None
-
-
-def _html_as_text(content: str) -> str:
-    """HTML as plain text. Lines inside a block quote begin with >, as they were typed."""
-    lines: list[str] = []
-    line: list[str] = []
-    depth = at = 0
-    for tag in _HTML_TAG.finditer(content + "<p>"):
-        line.append(content[at : tag.start()])
-        at = tag.end()
-        if tag[2] in _BLOCK_TAGS:
-            if text := html.unescape("".join(line)).strip("\n"):
-                mark = "> " if depth > 0 else ""
-                lines += [mark + each for each in text.split("\n")]
-            line.clear()
-            if tag[2] == "blockquote":
-                depth += -1 if tag[1] else 1
-    return "\n".join(lines).strip()
+    return _Body(as_plain_text(content), mentions, quotes, hidden_links(content))

@@ -1,0 +1,123 @@
+"""Microsoft Teams: messages from Microsoft Graph, by its API or its PowerShell module."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from replygraph.messages import fill_in
+from replygraph.readers.content import Content
+from replygraph.readers.dates import Located
+from replygraph.readers.field_tables import FieldTable, Rule
+from replygraph.readers.json_documents import with_header
+from replygraph.readers.markup import as_plain_text, hidden_links
+from replygraph.readers.values import parse
+
+_START_OF_KEY = re.compile(r"\b[a-z]")
+_POWERSHELL_DATE = re.compile(r"/Date\((\d+)[+\d-]*\)/")
+# Each word of a name is a mention of its own.
+_MENTION = re.compile(r"(</at>(?:&nbsp;|\s))?<at\b[^<>]*+>")
+
+
+def _either_case(paths: str) -> str:
+    """PowerShell begins each key with a capital."""
+    return f"{paths} | {_START_OF_KEY.sub(lambda letter: letter[0].upper(), paths)}"
+
+
+def _rule(make: Any, *paths: str) -> Rule:
+    return Rule(make, *map(_either_case, paths))
+
+
+def _text(content: str | None, kind: Any, subject: str | None, mentioned: list[str] | None) -> str:
+    text = content or ""
+    if kind not in ("text", "Text", 0):
+        text = as_plain_text(_with_at_signs(text, mentioned or []) if "<at" in text else text)
+        text = text.replace("\xa0", " ")
+    return f"{subject}\n\n{text}".strip() if subject else text
+
+
+def _with_at_signs(content: str, mentioned: list[str]) -> str:
+    repeats = (at > 0 and user == mentioned[at - 1] for at, user in enumerate(mentioned))
+
+    def mark(tag: re.Match[str]) -> str:
+        goes_on = next(repeats, False) and tag[1]
+        return (tag[1] or "") + ("" if goes_on else "@")
+
+    return _MENTION.sub(mark, content)
+
+
+def _time(text: str) -> str:
+    """Windows PowerShell has its own spelling."""
+    found = text[0] == "/" and _POWERSHELL_DATE.fullmatch(text)
+    return found[1] if found else text
+
+
+def _kind(kind: Any) -> str | None:
+    """Events have several types, and by default the API calls most an unknownFutureValue."""
+    return "system" if isinstance(kind, str) and kind.lower() != "message" else None
+
+
+def _quoted(attachments: list[dict[str, Any]]) -> list[Any]:
+    """A reply that quotes a message has it as an attachment. A forward has another type."""
+    found = []
+    for given in attachments:
+        each = {key.lower(): value for key, value in given.items()}
+        if each.get("contenttype") == "messageReference":
+            inner: Any = each.get("content") or {}
+            inner = parse(inner) if isinstance(inner, str) else inner
+            found.append(inner.get("messageId") or each.get("id"))
+    return found
+
+
+_MENTIONED = "mentions.*.mentioned.user.id"
+_TABLE = FieldTable(
+    "a Teams message",
+    {
+        "channel": _either_case("channelIdentity.channelId | chatId"),
+        "id": _either_case("id"),
+        "author": _either_case(
+            "from.user.displayName | from.application.displayName | from.user.id"
+        ),
+        "author_id": _either_case("from.user.id | from.application.id"),
+        "time": _rule(_time, "createdDateTime"),
+        "kind": _rule(_kind, "messageType"),
+        "text": _rule(_text, "body.content", "body.contentType", "subject", _MENTIONED),
+        "mentions": _either_case(_MENTIONED),
+        "reply_to": _rule(_quoted, "attachments"),
+        "thread": _either_case("replyToId"),  # always the first post of the thread
+        "replies": _either_case("replies"),
+        "meta.attachments": _either_case("attachments.*.name"),
+        "meta.links": _rule(hidden_links, "body.content"),
+        "meta.reactions": _either_case("reactions.*.reactionType"),
+        "meta.edited": _rule(bool, "lastEditedDateTime"),
+        "meta.deleted": _rule(bool, "deletedDateTime"),
+    },
+)
+
+
+def recognises(content: Content) -> bool:
+    for record in content.json.records:
+        keys = {key.lower(): value for key, value in record.items()}
+        is_chat = not keys.keys().isdisjoint(
+            ("messagetype", "replytoid", "chatid", "channelidentity")
+        )
+        if is_chat and "createddatetime" in keys and isinstance(keys.get("body"), dict):
+            return True
+    return _is_page(content) and content.json.top["value"] == []
+
+
+def read(content: Content) -> Iterator[Located]:
+    """It is read whole: the API gives the newest first, so a post may follow its replies."""
+    usual_key = "value" if _is_page(content) else None
+    items = list(_TABLE.read(content, with_header(content, (), usual_key, schema=_TABLE.schema)))
+    answered = {(message.channel, message.thread) for _, message in items if message.thread}
+    for _, message in items:
+        if message.kind == "system":
+            fill_in(message, "thread", None)
+        elif answered and (message.channel, message.id) in answered:
+            fill_in(message, "thread", message.id)
+    return iter(items)
+
+
+def _is_page(content: Content) -> bool:
+    top = content.json.top
+    return "value" in top and "graph.microsoft" in str(top.get("@odata.context"))
