@@ -109,7 +109,7 @@ def test_the_apis_own_objects_have_replies_and_forwards(load):
         posted(5, channel_id="6", content="elsewhere", member={"nick": "Annie"}),
         posted(4, type=6, message_reference=first),
         posted(3, message_reference=first | {"type": 1}, message_snapshots=snapshots),
-        posted(2, type=19, content="<@12> yes", mentions=[raj], message_reference=first),
+        posted(2, type=19.0, content="<@12> yes", mentions=[raj], message_reference=first),
         posted(1, author=raj, content="free?"),
     ]
     for content in (objects, as_lines(objects)):

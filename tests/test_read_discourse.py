@@ -44,6 +44,7 @@ def test_a_quotation_is_a_reply_within_its_topic_and_never_the_writers_text(load
 
 def test_a_topics_pages_are_one_channel_and_missing_ones_are_told(load, caplog):
     first, second = topic(post(1), count=2), topic(post(2, reply_to_post_number=1), count=2)
+    second["post_stream"]["stream"] = ["101", 102.0]
     both = load(Folder({"1.json": first, "2.json": second}), "all")
     assert fields(both, "channel reply_to") == [("Keys", None), ("Keys", ("1",))]
     assert not caplog.text

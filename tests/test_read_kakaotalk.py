@@ -56,3 +56,8 @@ def test_the_files_of_a_long_chat_are_one_channel_and_other_chats_are_not(load):
         "모임",
         "모임 (b)",
     }
+
+
+def test_no_break_spaces_do_not_hide_a_message(load):
+    text = IOS.replace("5. 00:06, 도윤 : ", "5. 00:06, 도윤 : ".replace(" ", "\xa0"))
+    assert load(text) == load(IOS)

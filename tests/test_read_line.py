@@ -51,3 +51,9 @@ def test_a_text_of_several_lines_is_in_quotes_and_a_notice_has_no_name(load):
 def test_a_day_that_cannot_be_read_is_refused(load):
     with pytest.raises(ReplyGraphError, match="line 7: expected a day"):
         load(START + "10:00\tAnn\thi\n\n5 xyz 2024\n10:00\tBo\tho\n")
+
+
+@pytest.mark.parametrize("title", ["", "Verlauf von Club\nGespeichert\n\n"])
+def test_a_day_and_a_post_are_enough_where_the_title_is_unknown(load, title):
+    messages = load(f"{title}2024/03/04(Mon)\n10:00\tAnn\thi\n")
+    assert [(m.author, m.time) for m in messages] == [("Ann", "2024-03-04T10:00:00")]

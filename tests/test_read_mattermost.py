@@ -29,4 +29,5 @@ def test_a_bulk_export_has_channels_direct_chats_and_threads(load, caplog):
         ("general", "bo", "@ann, @here: a@b.org", "1700000001000-2", ("ann",)),
         ("general (band)", "ann", "elsewhere", None, None),
     ]
+    assert load(lines) == load(export.zipped())
     assert not caplog.text

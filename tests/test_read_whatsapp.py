@@ -229,3 +229,9 @@ def test_the_notice_about_encryption_is_a_system_line_in_any_language(load, noti
 def test_a_stray_byte_order_mark_does_no_harm(load, at):
     chat = "[13/01/24, 10:00:00] Ann: hi\n\u200e[13/01/24, 10:01:00] Bo: ho\n"
     assert load(chat.replace(at, at + "\ufeff")) == load(chat) == load(chat.replace("\n", "\ufeff"))
+
+
+def test_with_no_first_notice_a_group_is_still_told_from_someone_who_wrote_once(load):
+    lines = ["Ann: hi", "Ann: so", "Choir: \u200eAnn poistui", "Bo: \u200epasted from elsewhere"]
+    messages = load("".join(f"[13/01/24, 10:00:00] {line}\r\n" for line in lines))
+    assert fields(messages, "author") == ["Ann", "Ann", "Bo"]

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 _WHICH_PANEL, _HOW_PANEL = "Which messages", "How to read them"
 _INPUT_FORMATS = (
-    "slack, discord, telegram, whatsapp, irc, matrix, reddit, zulip, twitch, zoom, vtt, srt, "
+    "slack, discord, telegram, whatsapp, messenger, instagram, line, kakaotalk, google-chat, "
+    "teams, mattermost, discourse, irc, matrix, reddit, zulip, twitch, zoom, vtt, srt, sbv, "
     "whisper, transcript, convokit, csv, tsv, json, jsonl, parquet or persuasion"
 )
 

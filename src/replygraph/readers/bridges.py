@@ -18,7 +18,6 @@ _RELAYED = re.compile(
 _BOT_NAME = re.compile(r"(?i)bot[\W\d_]*$|bridge|relay|gateway|^(?:discord|slack|telegram|matrix)")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))  # keeps a client from ringing its user
 _LOOK_AHEAD = 1000  # messages
-_LEAST_MESSAGES = 3
 
 
 class Bridges:
@@ -67,5 +66,4 @@ class Bridges:
         if _BOT_NAME.search(author):
             return count >= own
         quoted = sum(times for name, times in names.items() if name in self._own)
-        is_varied = count >= _LEAST_MESSAGES and len(names) > 1
-        return is_varied and count >= 4 * own and 3 * quoted < count
+        return len(names) > 1 and count >= 3 * own and 3 * quoted < count

@@ -44,6 +44,7 @@ _PERSON_NAMES = ("display_name", "displayName", "nickname", "name", "username", 
 _CLOCK_ALONE = re.compile(r"\D{0,4}\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?![\d./])")
 _MIDNIGHT = re.compile(r"[ T]00:00:00$")
 _KIN = {"author": "author_id", "time": "date"}  # either of a pair will do
+_MOST_FIRST_GAPS = 200  # records without text, before the first that has one
 _SAMPLES = 20  # the first records, whose unused columns a warning may name
 _AN_INSTANCE = (
     "a ranking instance, not a message; `rank`, `evaluate`, `topics` and "
@@ -233,7 +234,8 @@ class RecordReader:
 
     def _note_gap(self, record: Mapping[Any, Any], steps: list[_Step]) -> None:
         is_posted = any(step.field in ("author", "author_id", "time") for step in steps)
-        if not (self._allows_gaps and is_posted):
+        is_hopeless = self._gaps >= _MOST_FIRST_GAPS and "text" not in self._found
+        if not (self._allows_gaps and is_posted) or is_hopeless:
             raise ValueError(no_text(record, self._columns))
         self._gaps += 1
         self._first_gap = self._first_gap or no_text(record, self._columns)

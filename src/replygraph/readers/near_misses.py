@@ -65,7 +65,7 @@ _TEXT_SIGNS = [(re.compile(sign, re.DOTALL), why) for sign, why in _BY_TEXT.item
 # Spares a pipe of messages the wait for a sample.
 _MAY_MATCH = re.compile(
     r"\s*(?:<[!a-zA-Z]+[ >]|={20}|[A-Z][a-z]{2}, |# Start|Conversation: "
-    r"|\d{4}[.-]\d\d[.-]\d\d [^\t]*$"
+    r"|\d{4}-\d\d-\d\d [\d:]{8} \||\d{4}\.\d\d\.\d\d \D"
     r'|"?ID\b|\[\s*(?:$|\{\s*(?:$|"ID))|\{\s*(?:$|"(?:zerver|replayChat|clickTracking|userId)))'
 )
 _LABELLED = re.compile(r"[^\W\d][^:]{0,40}: \S")

@@ -103,7 +103,7 @@ def assemble(entries: Iterable[Entry]) -> list[Entry]:
 
 def put_in_order(channel: list[Entry]) -> tuple[list[Entry], bool]:
     """Repair one channel that has no repeated id. Also says whether it is a log."""
-    layouts = {origin.layout for origin in {entry.origin for entry in channel}}
+    layouts = {entry.origin.layout for entry in channel}
     # Our own table is a log too, unless a link that points forwards shows that it was sorted.
     is_log = layouts <= {Layout.LOG} or (
         layouts <= {Layout.LOG, Layout.OWN_TABLE} and not _points_forwards(channel)
@@ -248,6 +248,8 @@ def _parents_first(channel: list[Entry], keys: Sequence[float]) -> list[Entry]:
 
 def _without_forward_links(channel: list[Entry]) -> list[Entry]:
     """Move pointers to the message itself or a later one to `meta`. Each cycle has one of them."""
+    if not any(entry.message.reply_to for entry in channel):
+        return channel
     later, faults = set(), []
     for index in reversed(range(len(channel))):
         entry = channel[index]

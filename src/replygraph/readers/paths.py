@@ -32,9 +32,10 @@ _MEDIA = re.compile(
     r"|vcf|css|js|ttf|woff2?)$"
 )
 _SLACK_DAY = r"\d{4}-\d\d-\d\d\.json"
+_DAY_FILE = re.compile(_SLACK_DAY)
 _SLACK_DUMP = r"[CDG][A-Z0-9]{8,12}(?:-\d+\.\d+)?"  # slackdump names a file by its channel's id
 _META_CHAT = r"message_\d+\.json"
-_TELEGRAM_PAGE = re.compile(r"(?<=/messages)\d*(?=\.html$)")
+_TELEGRAM_PAGE = re.compile(r"messages(\d*)\.html")
 _SLACK_LISTS = (
     "channels|groups|dms|mpims|users|org_users|integration_logs|canvases|lists|content_flags"
     "|file_conversations|huddle_transcripts"
@@ -85,7 +86,7 @@ _EXPORTS = {
 }
 # What must stand in a marking file whose name anyone might use.
 _MARKER_SIGNS = {
-    re.compile(_SLACK_DAY): re.compile(r'"ts"\s*:|^\s*\[\s*\]'),
+    _DAY_FILE: re.compile(r'"ts"\s*:|^\s*\[\s*\]'),
     re.compile(r"result\.json"): re.compile(r'"(?:messages|chats|about|personal_information)"\s*:'),
     re.compile(r"(?:messages|export_results)\.html"): re.compile(r'class="page_wrap'),
     re.compile(_META_CHAT): re.compile(r'"(?:participants|sender_name)"\s*:'),
@@ -194,8 +195,12 @@ def _without_companions(sources: Sequence[Source]) -> list[Source]:
     places = [str(source.place) for source in sources]
     _refuse_discord_package(sources, places)
     rules: dict[str, set[re.Pattern[str]]] = {}
+    everything = list(zip(sources, places, strict=True))
+    # Slack's days come by the thousand, and mark no other export.
+    undated = [each for each in everything if not _DAY_FILE.fullmatch(each[0].place.name)]
     for marker, rule in _EXPORTS.items():
-        for source, found in zip(sources, map(marker.fullmatch, places), strict=True):
+        for source, place in everything if _SLACK_DAY in marker.pattern else undated:
+            found = marker.fullmatch(place)
             if found and rule not in rules.get(found[1], ()) and _is_what_it_is_called(source):
                 rules.setdefault(found[1], set()).add(rule)
     kept = [
@@ -234,8 +239,8 @@ def _put_pages_in_order(sources: list[Source]) -> None:
     """By their names, Telegram's messages10.html would come before messages2.html."""
     chats: dict[PurePosixPath, list[tuple[int, int]]] = {}
     for at, source in enumerate(sources):
-        if page := _TELEGRAM_PAGE.search("/" + source.name):
-            chats.setdefault(source.place.parent, []).append((int(page[0] or 1), at))
+        if page := _TELEGRAM_PAGE.fullmatch(source.place.name):
+            chats.setdefault(source.place.parent, []).append((int(page[1][:9] or 1), at))
     for pages in chats.values():
         ordered = [sources[at] for _, at in sorted(pages)]
         for (_, at), source in zip(pages, ordered, strict=True):

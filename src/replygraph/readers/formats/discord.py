@@ -212,7 +212,7 @@ class Chat:
     def message(self, given: object) -> Message | None:
         """None for a stub. Raises ValueError."""
         record = to_struct(given, _Record, "a Discord message")
-        kind = str(record.type or "Default")
+        kind = id_of(record.type) or "Default"
         if kind in _STUB_TYPES:
             return None
         for user in record.mentions or ():
@@ -260,7 +260,7 @@ class Chat:
     def _parent(self, record: _Record, kind: str) -> tuple[str] | None:
         """Pins, thread notices, forwards and posts from followed channels have a reference too."""
         reference = record.reference or record.message_reference
-        if not reference or str(reference.type) in ("Forward", "1"):
+        if not reference or id_of(reference.type) in ("Forward", "1"):
             return None
         is_early_reply = (  # those of late 2020 have no type of their own
             kind in ("Default", "0")

@@ -7,13 +7,13 @@ from typing import Any
 from replygraph.errors import logger
 from replygraph.readers.content import Content
 from replygraph.readers.dates import Located
-from replygraph.readers.exports import to_struct
+from replygraph.readers.exports import Scalar, id_of, to_struct
 from replygraph.readers.field_tables import FieldTable, Rule
 from replygraph.readers.json_documents import Cursor, Header, records_in_object, with_header
 from replygraph.readers.markup import as_plain_text, hidden_links, outer_elements
 from replygraph.readers.values import as_text
 
-_SMALL_ACTION = 3  # the type of a post such as "closed this topic"
+_SMALL_ACTION = "3"  # the type of a post such as "closed this topic"
 _MENTION = re.compile(r'<a class="mention"[^<>]*+>@([^<>]+)</a>')
 _QUOTED_POST = re.compile(r'<aside(?=[^<>]*\bdata-post="(\d+)")(?=[^<>]*\bdata-topic="(\d+)")')
 _PREVIEWED = re.compile(r'<aside [^<>]*?data-onebox-src="([^"<>]*)"')
@@ -60,7 +60,7 @@ def _parent(number: Any, cooked: str | None, topic: Any) -> Any:
     if number or not cooked or "<aside" not in cooked:
         return number
     quoted = filter(None, map(_QUOTED_POST.match, _split(cooked)[1]))
-    return [each[1] for each in quoted if each[2] == str(topic)]
+    return [each[1] for each in quoted if each[2] == id_of(topic)]
 
 
 _TABLE = FieldTable(
@@ -71,7 +71,7 @@ _TABLE = FieldTable(
         "id": "post_number",
         "author": "username",
         "time": "created_at",
-        "kind": Rule(lambda kind: "system" if kind == _SMALL_ACTION else None, "post_type"),
+        "kind": Rule(lambda kind: "system" if id_of(kind) == _SMALL_ACTION else None, "post_type"),
         "text": Rule(_text, "cooked | action_code"),
         "mentions": Rule(_mentions, "cooked"),
         "reply_to": Rule(_parent, "reply_to_post_number", "cooked", "topic_id"),
@@ -87,8 +87,8 @@ class _Coverage:
     """A topic lists all its posts, but one file has only twenty unless more were asked for."""
 
     def __init__(self, content: Content) -> None:
-        self.listed: dict[str, set[str]] = {}  # by file
-        self.read: set[str] = set()
+        self.listed: dict[str, set[str | None]] = {}  # by file
+        self.read: set[str | None] = set()
         content.context.last_checks.append(self._warn)
 
     def _warn(self) -> None:
@@ -135,10 +135,10 @@ def _posts_of_topics(content: Content) -> Iterator[tuple[Header, Any]]:
                 else:
                     cursor.skip()
             if found and (listed := found[0][2].get("stream")):
-                ids = to_struct(listed, list[int], "a list of posts")
-                coverage.listed.setdefault(content.source.name, set()).update(map(str, ids))
+                ids = to_struct(listed, list[Scalar], "a list of posts")
+                coverage.listed.setdefault(content.source.name, set()).update(map(id_of, ids))
             for content.line, content.record, _stream, post in found:
-                coverage.read.add(str(post.get("id")))
+                coverage.read.add(id_of(post.get("id")))
                 yield topic, post
             content.record = 0
 

@@ -33,7 +33,7 @@ _SPEECH = [
     for pattern in (
         rf"<{_RANK}(?P<nick>[^>]+)>(?P<text>.*)",
         # A notice, perhaps with the host, or with the channel that it went to.
-        rf"-(?![!-]-){_RANK}(?P<nick>[^\s:>(]+?)(?:\([^\s)]*\))?(?::\S+|/{_RANK}[#&]\S*|/Wallops)?-"
+        rf"-(?![!-]-){_RANK}(?P<nick>[^\s:>(]{{1,100}}?)(?:\([^\s)]*\))?(?::\S+|/{_RANK}[#&]\S*|/Wallops)?-"
         r"(?P<text>\s.*|$)",
         r"\*(?P<nick>[^\s*]+)\*\t(?P<text>.*)",  # a private message in HexChat
         r"\((?P<nick>[^\s/]+)/#\S+\)(?P<text>.*)",

@@ -9,10 +9,10 @@ from collections.abc import Container
 # As HexChat, XChat and mIRC word them, and with a channel, a host or a mode that nobody acts out.
 _CERTAIN = re.compile(
     r"\S+ (?:(?:\(\S+\) )?has (?:joined|left) [#&]\S+(?: \(.*\))?$"
-    r"|\(\S+@\S+\) (?:has (?:joined|left|quit)|Quit\b)"
+    r"|\([^\s@]++@\S+\) (?:has (?:joined|left|quit)|Quit\b)"
     r"|has kicked \S+ from [#&]|was kicked by \S+ \(.*\)$|is now known as \S+$"
     r"|has changed the topic to:|changes topic to '|sets mode(?::? [+-]|s \[)"
-    r"|(?:sets|removes) (?:ban|quiet|exempt|invite(?: exempt)?) on \S+@\S+$"
+    r"|(?:sets|removes) (?:ban|quiet|exempt|invite(?: exempt)?) on [^\s@]++@\S+$"
     r"|(?:gives|removes) (?:voice|channel (?:half-)?operator status) (?:to|from) \S+$)"
     r"|Now talking (?:on|in) [#&]|Topic (?:for [#&]|is ')|Set by \S+ on "
 )

@@ -99,14 +99,15 @@ def _posts(content: Content) -> list[_Post]:
     posts: list[_Post] = []
     day, is_windows, is_set_off = None, None, True
     for number, line in content.numbered_lines():
-        if is_windows is not False and (ruled := _RULED_DAY.fullmatch(line)):
+        spaced = line.replace("\xa0", " ")  # for matching; the text keeps its own
+        if is_windows is not False and (ruled := _RULED_DAY.fullmatch(spaced)):
             if found := long_day(ruled["day"]):
                 day, is_windows = found, True
                 posts.append(_Post(number, None, None, []))
                 continue
             if re.search(r"\d{4}", line):
                 raise ValueError(f"the date {ruled['day']!r} cannot be read")
-        if is_windows is not False and (found_post := _WINDOWS_POST.match(line)):
+        if is_windows is not False and (found_post := _WINDOWS_POST.match(spaced)):
             if not (time := long_time(found_post["stamp"], day)):
                 raise ValueError(f"no time can be made of {found_post['stamp']!r} and a day above")
             posts.append(_Post(number, time, found_post["name"], [line[found_post.end() :]]))
@@ -129,13 +130,14 @@ def _posts(content: Content) -> list[_Post]:
 def _phone_post(number: int, line: str, posts: list[_Post], is_set_off: bool) -> _Post | None:
     """A post, a notice, or the line that begins a day, which has no text."""
     latest = posts[-1].time if posts else None
-    if not (found := _PHONE_STAMP.match(line)):
-        day = long_day(line) if is_set_off and _PHONE_DAY.fullmatch(line) else None
+    spaced = line.replace("\xa0", " ")
+    if not (found := _PHONE_STAMP.match(spaced)):
+        day = long_day(line) if is_set_off and _PHONE_DAY.fullmatch(spaced.rstrip()) else None
         return _Post(number, long_time("0:00", day), None, []) if day else None
     today = latest[:10] if latest and type(latest) is str else None
     if not (time := long_time(found["stamp"], today)):
         return None
-    if found["mark"] == "," and (author := _PHONE_AUTHOR.match(line, found.end())):
+    if found["mark"] == "," and (author := _PHONE_AUTHOR.match(spaced, found.end())):
         return _Post(number, time, author["name"], [line[author.end() :]])
     # People type dates too. A notice is of the current day, and an empty line precedes a new one.
     is_in_turn = is_set_off or not latest or (time[:10] == latest[:10] and time >= latest)

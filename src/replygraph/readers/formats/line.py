@@ -34,8 +34,8 @@ def recognises(content: Content) -> bool:
     head = content.head
     if _TITLE.fullmatch(head[0][:300]) and (len(head) < 3 or any(map(_POST.match, head))):
         return head[0].startswith("[LINE]") or len(head) > 2
-    post = len(head) > 1 and _POST.match(head[1])
-    return bool(post and post["name"] is not None and _day_at(head, 0))
+    at = next((at for at, line in enumerate(head[:_LINES_OF_TITLE]) if _POST.match(line)), 0)
+    return at > 0 and head[at].count("\t") > 1 and _day_at(head[at - 1 :], 0) is not None
 
 
 def read(content: Content) -> Iterator[Located]:

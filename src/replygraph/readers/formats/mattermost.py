@@ -56,7 +56,7 @@ _TABLE = FieldTable(
 
 
 def recognises(content: Content) -> bool:
-    top = content.json.top
+    top = next(iter(content.json.records), {})
     kind = top.get("type")
     if kind in _POSTS:
         return isinstance(top.get(kind), dict) and "create_at" in top[kind]
@@ -69,8 +69,8 @@ def read(content: Content) -> Iterator[Located]:
 
 def _posts(content: Content) -> Iterator[tuple[Header, Any]]:
     no_header: Header = {}
-    is_indented = content.head[0].strip() == "{"
-    for given in (json_documents.records if is_indented else json_documents.lines)(content):
+    is_reshaped = content.head[0].strip() == "{" or content.json.is_list  # as by jq
+    for given in (json_documents.records if is_reshaped else json_documents.lines)(content):
         line = to_struct(given, dict, "a line of a Mattermost export")
         if (kind := line.get("type")) in _POSTS:
             yield no_header, line.get(kind)

@@ -124,7 +124,7 @@ def _reader(content: Content, *, is_table: bool, parsers: Parsers = PARSERS) -> 
         is_table=is_table,
         parsers=parsers,
         needs_text=options.needs_text,
-        allows_gaps=True,
+        allows_gaps=not recognises_parquet(content),  # there all rows have the same columns
     )
 
 

@@ -12,6 +12,8 @@ from replygraph.readers.json_documents import with_header
 from replygraph.readers.markup import as_plain_text, hidden_links
 from replygraph.readers.values import parse
 
+# Unless it is asked otherwise, the API calls most events an unknownFutureValue.
+_EVENT_TYPES = ("systemeventmessage", "unknownfuturevalue", "chatevent", "typing")
 _START_OF_KEY = re.compile(r"\b[a-z]")
 _POWERSHELL_DATE = re.compile(r"/Date\((\d+)[+\d-]*\)/")
 # Each word of a name is a mention of its own.
@@ -52,8 +54,7 @@ def _time(text: str) -> str:
 
 
 def _kind(kind: Any) -> str | None:
-    """Events have several types, and by default the API calls most an unknownFutureValue."""
-    return "system" if isinstance(kind, str) and kind.lower() != "message" else None
+    return "system" if str(kind).lower() in _EVENT_TYPES else None
 
 
 def _quoted(attachments: list[dict[str, Any]]) -> list[Any]:

@@ -34,7 +34,8 @@ _HEADING = re.compile(
     r"|tip|title|to|todo|topic|transcript|usage|venue|version|warning"
     r"|attachments?|conversation|id|message|quote|reactions?|received|sender|sent|status|text|type"
     # And those of programs and their logs.
-    r"|args|case .*|debug|default|else|except.*|fatal|finally|hint|info|name|raises|returns|try|warn"
+    r"|args|case .*|debug|default|else|except.*|fatal|finally|hint|info|name|raises"
+    r"|returns|try|warn"
 )
 _LINES_OF_TITLE = 10
 _MOST_STRANGERS = 20  # among more speakers than this, some must come back

@@ -119,18 +119,18 @@ def read(content: Content) -> Iterator[Located]:
 
 
 def _group_names(posts: list[_Post], bodies: list[tuple[str | None, str]]) -> set[str | None]:
-    """iOS writes most notices under the group's name, from which nothing else ever comes."""
-    marked = {name for name, text in bodies if text[:1] == "\u200e"}
+    """iOS writes most notices under the group's name, from which nothing else ever comes.
+
+    That is the first post's, or else one whose notices name a member.
+    """
+    marked = [(name, text) for name, text in bodies if text[:1] == "\u200e"]
     if not marked:
-        return marked
-    if bodies[0][1][:1] == "\u200e" and _is_encryption_notice(posts[0], *bodies[0]):
-        marked = {bodies[0][0]}
-    pairs = zip(posts, bodies, strict=True)
-    return marked - {
-        name
-        for post, (name, text) in pairs
-        if name in marked and post is not posts[0] and (text[:1] != "\u200e" or post.header["mark"])
-    }
+        return set()
+    pairs = zip(posts[1:], bodies[1:], strict=True)
+    members = {name for post, (name, text) in pairs if text[:1] != "\u200e" or post.header["mark"]}
+    subjects = tuple(f"\u200e{name} " for name in members if name)
+    found = {name for name, text in marked if text.startswith(subjects)}
+    return (found | {bodies[0][0]} if bodies[0] == marked[0] else found) - members
 
 
 def _is_encryption_notice(post: _Post, name: str | None, text: str) -> bool:
@@ -149,11 +149,14 @@ def _is_encryption_notice(post: _Post, name: str | None, text: str) -> bool:
 def _is_ios_notice(post: _Post, author: str | None, text: str, is_of_group: bool) -> bool:
     """For a text that begins with U+200E, as notices do, but also media and some typed text."""
     text = text.lstrip(_DIRECTIONS)
-    if post.header["dash"] or post.header["mark"] or _POSTED.match(text):
-        return False  # media have a mark before the date too
-    if is_of_group or _NAMELESS_NOTICE.match(text[:500]):
+    if post.header["dash"] or _POSTED.match(text):
+        return False
+    is_long = len(text.encode(errors="replace")) >= _LEAST_NOTICE_BYTES
+    if is_long and (_END_TO_END.search(text) or "WhatsApp" in text):
         return True
-    if _END_TO_END.search(text) and len(text.encode(errors="replace")) >= _LEAST_NOTICE_BYTES:
+    if post.header["mark"]:  # media have a mark before the date too
+        return False
+    if is_of_group or _NAMELESS_NOTICE.match(text[:500]):
         return True
     words = _DIRECTION_MARKS.sub("", text).replace("\xa0", " ")
     # Scripts with no spaces between words have none around a name either.

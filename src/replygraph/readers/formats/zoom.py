@@ -15,7 +15,7 @@ from replygraph.times import normalise_time
 
 _TIME = r"(?P<time>(?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)"
 _SAVED = re.compile(
-    rf"{_TIME}(?P<gap>\s++)(?P<word>[^\s:]{{1,12}})\s++(?P<names>.{{1,400}}?)(?P<end>\s?[:\uff1a])(?:\s|$)"
+    rf"{_TIME}(?P<gap>\s++)(?P<word>[^\W\d_]{{1,12}})\s++(?P<names>.{{1,400}}?)(?P<end>\s?[:\uff1a])(?:\s|$)"
 )
 _RECORDED = re.compile(
     rf"{_TIME}(?:\t(?P<name>[^\t]{{1,200}}?):(?:\t|\s*$)| (?P<spaced>[^\t]{{1,200}}?):\t)"
