@@ -109,6 +109,7 @@ Dr. van Loo (02:00): Bye
         "From: a@b.org\nTo: c@d.org\nSubject: hi\n\nHi\n",
         "Von: Ann\nArt: eingehend\nGesendet: 31 Jan 2024 10:00:00\n\nHallo\n\n" * 3,
         "interface A {\nsize: number;\nlabel: string;\n}\n" * 2,
+        "Format: 2\nName: a\nVersion: 1\nSummary: b\nNeeds: c d\nNeeds: e f\nTag: g\n",
         "size: 3\ncolour: red\n",
         "fatal: no such file\nhint: try again\n" * 2,
         "[Script Info]\nScriptType: v4.00+\n" + "Dialogue: 0,0:00:01.00,0:00:02.00,Ann,,hi\n" * 3,

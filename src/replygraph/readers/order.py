@@ -180,9 +180,8 @@ def _table_in_order(channel: list[Entry]) -> list[Entry]:
     known = [to_seconds(e.message.time) for e in channel if e.message.time is not None]
     scales, times = {scale for scale, _ in known}, [seconds for _, seconds in known]
     scale = scales.pop() if len(scales) == 1 else None
-    if any(entry.message.id is None for entry in channel) and any(
-        entry.message.reply_to for entry in channel
-    ):
+    has_links = any(entry.message.reply_to for entry in channel)
+    if has_links and any(entry.message.id is None for entry in channel):
         return channel  # its links count rows
     if scale == "clock":  # with no dates, only the order tells the days apart
         channel = _log_in_order(channel)
@@ -190,7 +189,7 @@ def _table_in_order(channel: list[Entry]) -> list[Entry]:
         return _parents_first(channel, [0.0] * len(channel))
     back = sum(map(gt, times, times[1:]))
     if not back:
-        return _parents_first(channel, _sort_keys(channel, times))
+        return _parents_first(channel, _sort_keys(channel, times)) if has_links else channel
     if back > sum(map(lt, times, times[1:])):
         channel, times = channel[::-1], times[::-1]  # so that equal times are turned round too
     keys = _sort_keys(channel, times)

@@ -148,8 +148,9 @@ def _poll_as_text(content: Mapping[str, Any]) -> dict[str, Any]:
     for key in ("m.poll", *_POLLS):
         match content.get(key):
             case {"question": question, **poll} if not any(lines):
-                answers = poll["answers"] if isinstance(poll.get("answers"), list) else []
-                lines = list(map(_text_of, [question, *answers]))
+                answers = poll.get("answers")
+                parts = [question, *answers] if isinstance(answers, list) else [question]
+                lines = list(map(_text_of, parts))
     result = {**content, "body": "\n".join(filter(None, lines))}
     if isinstance(edited := content.get("m.new_content"), dict):
         result["m.new_content"] = _poll_as_text(edited)

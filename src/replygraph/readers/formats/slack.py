@@ -229,7 +229,9 @@ def to_message(record: _Record, channel: str, workspace: Workspace) -> Message |
         meta["attachments"] = [each.name or each.title or each.id for each in files]
     text, mentioned = _resolve_markup(text, workspace, meta) if "<" in text else (text, [])
     text = unescape(text) if "&" in text else text
-    author, identity = _author(record, user, workspace)
+    author, identity = workspace.names.get(user or ""), user
+    if not author:
+        author, identity = _unlisted_author(record, user)
     is_written = record.subtype in _WRITTEN_SUBTYPES
     mentions = None
     if is_written and "@" in text:
@@ -276,12 +278,8 @@ def _stamp(value: str | float) -> str:
     return value if isinstance(value, str) else f"{value:.6f}"
 
 
-def _author(
-    record: _Record, user: str | None, workspace: Workspace
-) -> tuple[str | None, str | None]:
-    """The author's name and id."""
-    if user and (name := workspace.names.get(user)):
-        return name, user
+def _unlisted_author(record: _Record, user: str | None) -> tuple[str | None, str | None]:
+    """The name and the id of a bot, or of a user whom the export does not name."""
     bot = record.username or (record.bot_profile and record.bot_profile.name) or record.bot_id
     if user:
         return bot or ("Slackbot" if user == "USLACKBOT" else user), user

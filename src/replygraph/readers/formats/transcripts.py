@@ -4,6 +4,7 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from replygraph.messages import new_message
@@ -38,6 +39,7 @@ _HEADING = re.compile(
     r"|returns|try|warn"
 )
 _LINES_OF_TITLE = 10
+_MOST_CHANGES = 8  # of speaker, for each one who comes back
 _MOST_STRANGERS = 20  # among more speakers than this, some must come back
 _SAMPLE = 1 << 15  # characters that are looked at for evidence
 _NOT_TEXT = re.compile(
@@ -98,8 +100,9 @@ def recognises_speakers(content: Content) -> bool:
         return False
     turns = [line for line in lines if line.label in speakers]
     counts = Counter(line.label for line in turns)
-    returning = sum(count for count in counts.values() if count > 1)
-    if len(counts) > 1 and 4 * returning >= len(turns):
+    # A list of settings repeats a key too, but seldom after another has come between.
+    changes = sum(1 for _ in groupby(line.label for line in turns))
+    if _MOST_CHANGES * (changes - len(counts)) >= changes:
         return True
     # With nobody coming back, or nobody else, the labels must be names or the lines sentences.
     is_spoken = 2 * sum(" " in line.rest for line in turns) >= len(turns) == len(lines)
@@ -116,6 +119,9 @@ def _is_something_else(lines: list[_Line], speakers: set[str]) -> bool:
     if 6 * sum(bool(_CODE.search(line.whole[-300:])) for line in lines) > len(lines) + 3:
         return True
     if 2 * sum(bool(_STAMPED.search(line.whole[:300].strip())) for line in others) > len(turns):
+        return True
+    opening = {line.label for line in lines[:_LINES_OF_TITLE]} - speakers - {None}
+    if sum(bool(_HEADING.fullmatch(str(label))) for label in opening) > 2:
         return True
     fields = Counter(line.label for line in others)
     del fields[None]
