@@ -226,6 +226,23 @@ def teams(said):
     return {"value": messages}
 
 
+def skype(said):
+    messages = [
+        {
+            "id": str(s.number),
+            "displayName": s.author,
+            "originalarrivaltime": f"{s.time:%Y-%m-%dT%X}Z",
+            "messagetype": "RichText",
+            "content": f'<quote messageid="{s.parent}">a</quote>' * bool(s.parent)
+            + _escaped(s.text),
+            "from": f"8:{s.author}",
+        }
+        for s in said
+    ]
+    chat = {"id": "19:club", "displayName": "Club", "MessageList": messages}
+    return {"userId": "8:a", "exportDate": "2024-03-20T10:00", "conversations": [chat]}
+
+
 def mattermost(said):
     posts = (
         {
@@ -395,6 +412,7 @@ EXPORTS = {
     "messenger": Export(messenger),
     "google-chat": Export(google_chat),
     "teams": Export(teams, keeps_links=True),
+    "skype": Export(skype, keeps_links=True),
     "mattermost": Export(mattermost),
     "discourse": Export(discourse, keeps_links=True),
     "telegram-html": Export(telegram_html, keeps_links=True),

@@ -191,3 +191,11 @@ def test_hexchats_own_lines_are_no_actions(load, caplog):
         ("[cy]", "/me nods"),
     ]
     assert not caplog.text
+
+
+def test_hexchat_in_another_language_keeps_its_date_and_its_joins_apart(load, caplog):
+    lines = ["*\tbo (~bo@example.org) hat #c betreten", "*\tbo has invited cy to #c", "*\tbo winkt"]
+    log = "**** LOGBUCH GESTARTET AM Wed Jan 31 09:00:00 2024\n"
+    log += "".join(f"Jan 31 10:00:00 {line}\n" for line in lines)
+    assert fields(load(log), "author time text") == [("bo", "2024-01-31T10:00:00", "/me winkt")]
+    assert not caplog.text

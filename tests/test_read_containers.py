@@ -128,8 +128,9 @@ PACKAGE = {"messages/c1/messages.json": [], "messages/c1/channel.json": {}, "REA
         ({"id": {"0": 1}, "text": {"0": "a"}}, "orient='records'"),
         ("# Start logging at 2025-01-31 10:00:00 CET\n[10:00:01] ann: hi\n", "Chatterino"),
         ("Conversation: Club\n\nFrom: Ann\nType: incoming\n\nhi\n", "Signal.*CSV"),
-        ("2025.01.31 Friday\r\n10:00 Ann Bell hi all\r\n", "LINE's export from a computer"),
-        ({"userId": "8:live:ann", "conversations": []}, "personal Teams account"),
+        ("0:05 | Ann: hi\n0:09 | Bo: ho\n", "chat-downloader"),
+        ("1/31/25, 9:05 AM Ann: hi\n1/31/25, 9:06 AM Bo: ho\n", "have a date; turn it into a CSV"),
+        ("[31.01.2025 09:05] ann\nhi\n\n[31.01.2025 09:06] bo\nho\n", "not a format"),
         ({"page": {"items": [{"text": "hi"}]}}, "inside 'page.items'; save that list alone"),
         (b"%PDF-1.7\n", "a PDF"),
         ({"name": "a package", "version": 1}, "JSON with no 'text' field"),
@@ -153,7 +154,7 @@ def test_an_archive_that_expands_too_far_is_refused(load, pack, monkeypatch):
     "name",
     [
         *("telegram", "csv", "ios", "vtt", "zoom", "znc", "reddit", "messenger", "google-chat"),
-        *("teams", "mattermost", "discourse", "telegram-html", "line", "kakaotalk-phone"),
+        *("teams", "skype", "mattermost", "discourse", "telegram-html", "line", "kakaotalk-phone"),
     ],
 )
 def test_a_message_that_is_too_long_is_refused(load, name, monkeypatch):

@@ -144,3 +144,22 @@ def test_a_bots_embed_is_text_and_the_preview_of_a_link_is_not(load):
         "Found:\nGlue\nClamp it.\nSee: p9",
         *["https://a.org"] * 2,
     ]
+
+
+def test_polls_layouts_and_all_the_words_of_an_embed_are_text(load):
+    poll = {"question": {"text": "When?"}, "answers": [{"poll_media": {"text": "Noon"}}]}
+    layout = [{"components": [{"content": "Build failed"}, {"label": "Retry"}]}]
+    embed = {"author": {"name": "Bo asks"}, "description": "Why?", "footer": {"text": "page 2"}}
+    posts = [{"poll": poll}, {"components": layout}, {"embeds": [embed]}]
+    assert fields(load(discord(*(each | {"content": ""} for each in posts))), "text") == [
+        "When?\nNoon",
+        "Build failed",
+        "Bo asks\nWhy?\npage 2",
+    ]
+
+
+def test_a_search_of_the_api_is_read_and_a_copy_of_the_parent_gives_the_link(load):
+    first = {"id": "1", "channel_id": "5", "type": 0, "author": {"id": "11", "username": "ann"}}
+    reply = first | {"id": "2", "type": 19, "referenced_message": first}
+    answer = {"total_results": 2, "messages": [[first], [reply]]}
+    assert fields(load(answer), "id reply_to") == [("1", None), ("2", ("1",))]

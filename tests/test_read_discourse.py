@@ -55,3 +55,8 @@ def test_a_topics_pages_are_one_channel_and_missing_ones_are_told(load, caplog):
 def test_the_latest_posts_of_a_forum_go_to_their_topics(load):
     posts = [post(2, topic_slug="keys"), post(1, topic_id=8, topic_slug="oars")]
     assert fields(load({"latest_posts": posts}), "channel id") == [("keys", "2"), ("oars", "1")]
+
+
+def test_a_post_without_its_html_is_read_as_it_was_typed(load):
+    posts = [{"id": 9, "post_number": 1, "username": "ann", "raw": "1 <b> 2"}]
+    assert fields(load({"post_stream": {"posts": posts}}), "text") == ["1 <b> 2"]

@@ -57,3 +57,22 @@ def test_a_day_that_cannot_be_read_is_refused(load):
 def test_a_day_and_a_post_are_enough_where_the_title_is_unknown(load, title):
     messages = load(f"{title}2024/03/04(Mon)\n10:00\tAnn\thi\n")
     assert [(m.author, m.time) for m in messages] == [("Ann", "2024-03-04T10:00:00")]
+
+
+def test_in_a_computers_export_the_names_are_guessed_and_that_is_told(load, caplog):
+    lines = [
+        "2024.03.04 Monday",
+        "10:00 Ann Bell I have it\nsince Friday",
+        "10:01 Bo I see",
+        "10:02 Cyがグループに参加しました。",
+        "2024.03.05 Tuesday",
+        "09:00 Ann Bell take it",
+        "09:01 Bo will do",
+    ]
+    assert fields(load("\r\n".join(lines)), "author time text") == [
+        ("Ann Bell", "2024-03-04T10:00:00", "I have it\nsince Friday"),
+        ("Bo", "2024-03-04T10:01:00", "I see"),
+        ("Ann Bell", "2024-03-05T09:00:00", "take it"),
+        ("Bo", "2024-03-05T09:01:00", "will do"),
+    ]
+    assert "the authors are a guess: Ann Bell, Bo." in caplog.text

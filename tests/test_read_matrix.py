@@ -136,3 +136,14 @@ def test_a_redacted_edit_gives_way_to_the_one_before(load):
     events = [event(0, {"body": "a"}), edit_of_first(1, "b"), edit_of_first(2, "secret")]
     events.append(event(3, {"redacts": "$2"}, "m.room.redaction"))
     assert fields(load({"chunk": events}), "text") == ["b"]
+
+
+def test_an_edit_with_no_new_content_does_not_undo_an_earlier_one(load):
+    replaces = {"m.relates_to": {"rel_type": "m.replace", "event_id": "$0"}}
+    contents = [{"body": "old"}, replaces | {"m.new_content": {"body": "new"}}, replaces]
+    events = [
+        {"type": "m.room.message", "event_id": f"${at}", "sender": "@ann:a.org"}
+        | {"origin_server_ts": 1700000000000 + at, "content": content}
+        for at, content in enumerate(contents)
+    ]
+    assert fields(load(events), "text") == ["new"]

@@ -76,7 +76,7 @@ def test_a_thread_is_kept_and_is_no_parent(load):
 def test_events_are_system_lines_and_edit_records_are_dropped(load):
     subtypes = ["channel_join", "group_topic", "pinned_item", "tombstone", "message_changed"]
     messages = load(export(*(post(n, subtype=s) for n, s in enumerate(subtypes))), "export")
-    assert [(m.kind, m.meta["subtype"]) for m in messages] == [("system", s) for s in subtypes[:3]]
+    assert [(m.kind, m.meta["subtype"]) for m in messages] == [("system", s) for s in subtypes[:4]]
 
 
 def test_a_deleted_root_is_no_parent(tmp_path):
@@ -85,9 +85,11 @@ def test_a_deleted_root_is_no_parent(tmp_path):
         tmp_path, export(root, post(1, "a", thread_ts=ts(0)), post(2, "b", thread_ts=ts(0)))
     )
     linked = replygraph.link(files, model="previous")
+    assert [message.kind for message in linked] == ["system", "message", "message"]
     assert fields(linked, "reply_to thread") == [((), ts(0)), ((ts(1),), ts(0))]
-    (thread,) = records(invoke("convert", files, "--to", "threads").stdout)
-    assert (thread["opener"], thread["opener_missing"]) == (None, True)
+    for command in (["convert"], ["link", "--model", "previous"]):
+        (thread,) = records(invoke(*command, files, "--to", "threads").stdout)
+        assert (thread["opener"], thread["opener_missing"]) == (None, True)
 
 
 def test_a_zip_with_a_wrapper_folder_unflagged_names_and_other_files(load, caplog):
@@ -190,3 +192,10 @@ def test_a_forward_is_not_the_forwarders_own_words(load, comment):
     shared = {"is_share": True, "author_id": "U2", "text": "who has the key?"}
     (message,) = load(export(post(0, comment, attachments=[shared])), "export")
     assert (message.text, message.meta) == (comment, {"forwarded": True, "quote": shared["text"]})
+
+
+def test_a_field_of_zero_and_a_date_in_rich_text_are_kept(load):
+    section = {"type": "rich_text_section", "elements": [{"type": "date", "fallback": "today"}]}
+    dated = post(1, blocks=[{"type": "rich_text", "elements": [section]}])
+    counted = post(2, attachments=[{"fields": [{"title": "Failures", "value": 0}]}])
+    assert fields(load(export(dated, counted), "export"), "text") == ["today", "Failures: 0"]

@@ -5,6 +5,7 @@ import sys
 
 import pandas as pd
 import pytest
+from archives import link_to_file, shrink_all_limits
 from helpers import Folder, as_lines, fields, invoke, records, save
 
 import replygraph
@@ -339,3 +340,16 @@ def test_the_parts_of_a_parquet_set_are_one_table(load, caplog, name):
         ("chat", ("1",)),
     ]
     assert not caplog.text
+
+
+@pytest.mark.parametrize("last", [{}, {"author": "bo"}])
+def test_lines_that_are_read_in_slices_get_the_same_warning(tmp_path, monkeypatch, caplog, last):
+    rows = [{"text": "hi", "time": "2024-01-31T10:00:00", "poster": "ann"}] * 60
+    path = save(tmp_path / "chat.jsonl", as_lines([*rows, rows[0] | last]))
+    list(replygraph.read(path))
+    whole = caplog.messages
+    caplog.clear()
+    shrink_all_limits(monkeypatch)
+    link_to_file(path, tmp_path / "linked.jsonl", model="previous")
+    assert caplog.messages == whole
+    assert ("--column author=poster" in caplog.text) == (not last)

@@ -63,3 +63,10 @@ def test_a_forward_is_no_reply_and_windows_powershell_has_its_own_dates(load):
 def test_a_value_of_another_type_is_named_by_its_path(load):
     with pytest.raises(ReplyGraphError, match="record 2: not a Teams message: .* at from.user"):
         load([posted(1, "a"), posted(2, "b") | {"from": "Ann"}])
+
+
+def test_a_bots_card_is_its_text_without_the_buttons(load):
+    card = '{"body": [{"items": [{"text": "Build failed"}]}], "actions": [{"text": "Retry"}]}'
+    attached = [{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}]
+    record = posted(1, '<attachment id="1"></attachment>', attachments=attached)
+    assert fields(load([record]), "text") == ["Build failed"]

@@ -165,3 +165,9 @@ def test_a_chats_pages_are_one_channel_with_its_topics(load, caplog):
         ("Club (chat_2)", "2", None, None),
     ]
     assert not caplog.text
+
+
+def test_a_control_character_in_the_chats_name_does_not_hide_the_format(load):
+    head = '{\n "name": "Cl\\x1Bub",\n "type": "private_group",\n "id": 1,\n "messages": '
+    chat = head + '[{"id": 1, "type": "message", "from": "Ann", "text": "hi"}]\n}'
+    assert fields(load(chat), "channel text") == [("Cl\x1bub", "hi")]

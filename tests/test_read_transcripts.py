@@ -220,3 +220,33 @@ def test_zoom_replies_and_reactions_in_other_languages(load):
 def test_a_name_that_begins_like_zooms_word_for_from_is_a_name(load):
     text = "10:00:00 Van Dam: hi\n10:00:05 Bo: ho\n10:00:09 Van Dam: so\n"
     assert fields(load(text), "author") == ["Van Dam", "Bo", "Van Dam"]
+
+
+@pytest.mark.parametrize(
+    ("header", "everyone"),
+    [
+        (" {} 对 {}:\n\t", "所有人"),
+        ("从 {} 发给 {} : ", "所有人"),
+        ("시작 {} 대상 {}:\n\t", "모든 사람"),
+        ("Gönderen {} Alıcı {} : ", "Herkes"),
+        ("Feladó {} címzett {}:\n\t", "Minden résztvevő"),
+    ],
+)
+def test_the_words_that_zooms_headers_share_show_where_the_name_is(load, header, everyone):
+    posts = [("Ann Bell", everyone), ("Bo", everyone), ("Ann Bell", "Bo")]
+    messages = load("".join(f"10:00:00 {header.format(*names)}hi\n" for names in posts))
+    assert fields(messages, "author text meta") == [
+        ("Ann Bell", "hi", {}),
+        ("Bo", "hi", {}),
+        ("Ann Bell", "hi", {"to": "Bo"}),
+    ]
+
+
+def test_a_heading_on_a_cues_second_line_is_no_speaker(load):
+    cues = srt("Ann: hi\nNote: bring rope", "Bo: ok", "Ann: good")
+    assert fields(load(cues), "author") == ["Ann", "Bo", "Ann"]
+
+
+def test_a_daily_log_is_not_taken_for_a_recording(load):
+    with pytest.raises(ReplyGraphError, match="not a format"):
+        load("[10:00:00] ann: a\n[10:00:01] bo: b\n[10:00:02] ann: c\n", "club-2024-01-31.log")

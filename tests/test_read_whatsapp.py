@@ -235,3 +235,39 @@ def test_with_no_first_notice_a_group_is_still_told_from_someone_who_wrote_once(
     lines = ["Ann: hi", "Ann: so", "Choir: \u200eAnn poistui", "Bo: \u200epasted from elsewhere"]
     messages = load("".join(f"[13/01/24, 10:00:00] {line}\r\n" for line in lines))
     assert fields(messages, "author") == ["Ann", "Ann", "Bo"]
+
+
+UNNAMED = (
+    "Üzenetei és hívásai védve vannak. Csak a csevegés résztvevői olvashatják és hallgathatják."
+)
+GREEK = "Τα μηνύματα και οι κλήσεις κρυπτογραφούνται από άκρο σε άκρο."
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [f"\u200e[T] Bo: \u200e{UNNAMED}"],
+        ["[T] Bo: \u200eBo egy névjegy.", f"[T] Bo: \u200e{UNNAMED}"],
+        ["[T] Bo: \u200e訊息經端對端加密。"],
+        ["[T] Bo: hi", f"[T] Bo: \u200e{GREEK}"],
+        [f"T - {UNNAMED} Részletek: itt"],
+        ["T - メッセージと通話は暗号化されています。参加者だけが読めます。詳細: タップ"],
+    ],
+)
+def test_the_notice_about_encryption_needs_no_known_wording_or_place(load, lines):
+    last = "T - Bo: ho" if lines[0][0] == "T" else "[T] Bo: ho"
+    chat = "".join(line.replace("T", "13/01/24, 10:00", 1) + "\n" for line in [*lines, last])
+    assert [message.kind for message in load(chat)][-2:] == ["system", "message"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Bo’s Bar (1 Mill Lane\nExampleton): https://foursquare.com/v/1",
+        "Bo here, is this your new phone?",
+        "I read that WhatsApp will stop working on all of the older phones from next month onwards",
+    ],
+)
+def test_a_marked_text_that_names_its_author_or_the_app_can_be_a_message(load, text):
+    chat = f"[13/01/24, 10:00:00] Ann: hi\r\n[13/01/24, 10:01:00] Bo: \u200e{text}\r\n"
+    assert fields(load(chat), "author text") == [("Ann", "hi"), ("Bo", text)]

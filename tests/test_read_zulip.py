@@ -90,3 +90,21 @@ def test_a_quotation_inside_another_or_in_code_is_no_reply(load):
     contents = [f"````text\n{in_markdown(1)}````", f"<blockquote>{in_html(1)}</blockquote>"]
     messages = [zulip(n, content) for n, content in enumerate(["old", *contents], start=1)]
     assert fields(load({"messages": messages}), "reply_to") == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("address", "place", "parents"),
+    [
+        ("channel/1-lab/topic/v2.2E1", {"stream_id": 1, "subject": "✔ V2.1"}, ("1",)),
+        ("channel/1-lab/topic/v2.2E1", {"stream_id": 1, "subject": "faq"}, None),
+        ("channel/1-lab/topic/v2.2E1", {"stream_id": 2, "subject": "v2.1"}, None),
+        ("dm/7,8-dm", {"display_recipient": [{"id": 7}, {"id": 8}]}, ("1",)),
+        ("dm/7,8-dm", {"display_recipient": [{"id": 7}, {"id": 9}]}, None),
+    ],
+)
+def test_a_quotation_that_names_its_place_is_a_forward_only_from_elsewhere(
+    load, address, place, parents
+):
+    said = f"@_**Raj|8** [said](https://z.org/#narrow/{address}/near/1) in #**lab>v2.1**:"
+    (message,) = load({"messages": [zulip(2, f"Oh, {said}\n```quote\nold\n```\nyes", **place)]})
+    assert (message.text, message.reply_to) == ("Oh,\nyes", parents)

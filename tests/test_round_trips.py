@@ -153,6 +153,7 @@ CLOSED = (
     "messenger",
     "google-chat",
     "teams",
+    "skype",
     "discourse",
     "telegram-html",
 )

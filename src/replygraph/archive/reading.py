@@ -78,16 +78,20 @@ def spool_slices(spool: Spool, inputs: Inputs, workers: WorkerPool) -> bool:
                 yield origin, _Slice(str(file.absolute()), start, stop, source.channel)
 
     lines_before = 0
+    fields: dict[Source | None, set[str]] = {}
     for (origin, piece), found in workers.run_for(slices(), lambda at: partial(_read_slice, at[1])):
         if found is None:
             spool.clear()
             return False
         if piece.start == 0:
             lines_before = 0
-        segments, line_count = found
+        segments, line_count, filled = found
+        fields.setdefault(origin.source, set()).update(filled)
         for segment in segments:
             spool.add(segment, origin, lines_before)
         lines_before += line_count
+    for source in inputs.sources:
+        tables.warn_of_lacking_in_jsonl(Content(source, Context(options)), fields[source])
     return True
 
 
@@ -116,8 +120,8 @@ def _is_plain_jsonl(source: Source, context: Context) -> bool:
     return found is not None and found.read is tables.read_jsonl
 
 
-def _read_slice(piece: _Slice) -> tuple[list[Segment], int] | None:
-    """A worker's task: the slice's segments, and how many lines it has."""
+def _read_slice(piece: _Slice) -> tuple[list[Segment], int, set[str]] | None:
+    """A worker's task: the slice's segments, its number of lines, and the fields that it fills."""
     reader, lines, number = SegmentReader(), [], 0
     try:
         with open(piece.file, "rb") as stream:
@@ -142,7 +146,12 @@ def _read_slice(piece: _Slice) -> tuple[list[Segment], int] | None:
             span = FileSpan(piece.file, start, stop, piece.channel, checksum(content))
             messages, numbers = [line.message for line in some], [line.number for line in some]
             segments.append(Segment.of(messages, numbers, span))
-    return segments, number
+    filled = {
+        field
+        for field in ("author", "author_id", "time", "inferred")
+        if any(getattr(line.message, field) is not None for line in lines)
+    }
+    return segments, number, filled
 
 
 def _is_log_if_in_order(spool: Spool, channel: StoredChannel) -> bool | None:

@@ -45,7 +45,7 @@ _CLOCK_ALONE = re.compile(r"\D{0,4}\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?![\
 _MIDNIGHT = re.compile(r"[ T]00:00:00$")
 _KIN = {"author": "author_id", "time": "date"}  # either of a pair will do
 _MOST_FIRST_GAPS = 200  # records without text, before the first that has one
-_SAMPLES = 20  # the first records, whose unused columns a warning may name
+SAMPLES = 20  # the first records, whose unused columns a warning may name
 _AN_INSTANCE = (
     "a ranking instance, not a message; `rank`, `evaluate`, `topics` and "
     "`train --architecture topic-discourse` read those"
@@ -167,7 +167,7 @@ class RecordReader:
         if not has_text and self._needs_text:
             self._note_gap(record, steps)
         others = {key: record[key] for key in other_keys} if other_keys else {}
-        if others and len(self._samples) < _SAMPLES:
+        if others and len(self._samples) < SAMPLES:
             self._samples.append(others)
         values: dict[str, Any] = {"text": ""}
         for key, field, parse, is_hint in steps:
@@ -214,8 +214,11 @@ class RecordReader:
     def forget_ids(self) -> None:
         self._hinted_ids.clear()
 
-    def finish(self, name: str) -> None:
-        """At the end of the file `name`, tell of what no record had. Raises ValueError."""
+    def finish(self, name: str, found_elsewhere: Collection[str] = ()) -> None:
+        """At the end of the file `name`, tell of what no record had. Raises ValueError.
+
+        `found_elsewhere` has the fields of the file's records that other readers were given.
+        """
         if self._gaps and "text" not in self._found:
             raise ValueError(self._first_gap)
         if self._gaps:
@@ -227,7 +230,7 @@ class RecordReader:
             )
         for field, column in self._unseen.items():
             logger.warning("%s: no message has the field %r, named for %r", name, column, field)
-        known = self._found | set(self._columns)
+        known = self._found.union(self._columns, found_elsewhere)
         lacking = [field for field, kin in _KIN.items() if known.isdisjoint((field, kin))]
         if lacking and self._needs_text and "inferred" not in known:
             warn_of_lacking(name, lacking, self._samples, is_table=self._is_foreign)

@@ -173,13 +173,19 @@ class Content:
 
 
 def _with_line_in_errors(pieces: Iterator[str], source: Source) -> Iterator[str]:
-    number, last = 1, ""  # counted one piece behind, so that a small file is never counted
+    number, length = 1, 0
+    uncounted: list[str] = []  # counting takes time, and an export has thousands of small files
     try:
         for piece in pieces:
-            number, last = number + last.count("\n"), piece
+            if length > HEAD_CHARACTERS:
+                number += sum(each.count("\n") for each in uncounted)
+                uncounted, length = [], 0
+            uncounted.append(piece)
+            length += len(piece)
             yield piece
     except ValueError as error:
-        raise source.error(number + last.count("\n"), error) from None
+        number += sum(each.count("\n") for each in uncounted)
+        raise source.error(number, error) from None
 
 
 def _filled_lines(text: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from itertools import count
 
 from replygraph.errors import ReplyGraphError, logger
+from replygraph.linking.carried import Carried
 from replygraph.linking.previous import LOST_LINKS, may_be_edit
 from replygraph.messages import (
     Message,
@@ -51,10 +52,14 @@ def later_wins(entries: Iterable[Entry], replaced: Replacements) -> dict[int, En
     _recall_ids(entries)
     merged: dict[int, Entry] = {}
     places: defaultdict[str | None, dict[str, int]] = defaultdict(dict)
+    carried = Carried()
+    linked: dict[int, Message] = {}  # the corrections, and all that hang from them
     for at, entry in enumerate(entries):
         message = entry.message
         place = at if message.id is None else places[message.channel].setdefault(message.id, at)
         old, merged[place] = merged.get(place), entry
+        if message.inferred is not None and carried.add(message):
+            linked[place] = message
         if old is None:
             continue
         is_export = entry.origin.layout.is_export
@@ -70,6 +75,10 @@ def later_wins(entries: Iterable[Entry], replaced: Replacements) -> dict[int, En
             merged[place] = entry._replace(message=with_review(message, old.message))
         if loses_given_link(merged[place].message, old.message):
             replaced.lost_links[old.source.name if old.source else "the input"] += 1
+    for place, earlier in linked.items():
+        latest = merged[place].message
+        if may_be_edit(latest, earlier) and (kept := carried.merge(latest, earlier)):
+            merged[place] = merged[place]._replace(message=kept)
     return _with_gaps_filled(merged, entries, places) if len(merged) < len(entries) else merged
 
 

@@ -47,15 +47,8 @@ _BY_TEXT = {
     r"\s*\[\s*\{\s*\"ID\":[^{}]{0,99}\"Timestamp\":[^{}]{0,99}\"Contents\":": DISCORD_PACKAGE,
     r"# Start logging at ": f"a log of Chatterino; {_TWITCH}",
     r"Conversation: [^\n]*\s+(?:From|Type): ": f"sigtop's text export of Signal; {_AS_TABLE}",
-    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d \| [^\n|]*: ": f"chat-downloader's text; {_AS_TABLE}",
-    r"\d{4}\.\d\d\.\d\d [^\d\n]{3,12}\n\D{0,3}\d\d?:\d\d ": (
-        "LINE's export from a computer, which does not show where a name ends; "
-        "export the chat on the phone"
-    ),
+    r"(?:\d{4}-\d\d-\d\d |-)?\d\d?:[\d:]{2,5} \| [^\n|]*: ": f"chat-downloader's text; {_AS_TABLE}",
     r"\s*\{[^\n]{0,200}\"replayChatItemAction\"": f"YouTube's raw live chat; {_AS_TABLE}",
-    r"\s*\{\s*\"userId\":[^{}]{0,200}\"conversations\":": (
-        "the export of Skype or a personal Teams account; only Microsoft Graph's messages are read"
-    ),
     r"\s*\{\s*\"zerver_\w+\":": (
         "a Zulip server's export; fetch the messages with its API (GET /messages) or zulip-archive"
     ),
@@ -65,10 +58,11 @@ _TEXT_SIGNS = [(re.compile(sign, re.DOTALL), why) for sign, why in _BY_TEXT.item
 # Spares a pipe of messages the wait for a sample.
 _MAY_MATCH = re.compile(
     r"\s*(?:<[!a-zA-Z]+[ >]|={20}|[A-Z][a-z]{2}, |# Start|Conversation: "
-    r"|\d{4}-\d\d-\d\d [\d:]{8} \||\d{4}\.\d\d\.\d\d \D"
-    r'|"?ID\b|\[\s*(?:$|\{\s*(?:$|"ID))|\{\s*(?:$|"(?:zerver|replayChat|clickTracking|userId)))'
+    r"|[\d: -]{4,19} \| "
+    r'|"?ID\b|\[\s*(?:$|\{\s*(?:$|"ID))|\{\s*(?:$|"(?:zerver|replayChat|clickTracking)))'
 )
 _LABELLED = re.compile(r"[^\W\d][^:]{0,40}: \S")
+_DATED_TURN = re.compile(r"\W?\d[\d./-]{5,9}\D{1,4}\d\d?:\d\d.{1,70}: \S")
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 _ENCRYPTED_BACKUP = re.compile(r"\.crypt\d+$")
 _SLACK_LIST = re.compile(r"(?:channels|users|org_users|groups|dms|mpims)\.json")
@@ -117,8 +111,10 @@ def why_not(content: Content) -> str:
         is_named = content.source.place.suffix.lower() in (".csv", ".tsv")
         if delimiter in first and (is_named or (len(content.head) > 1 and len(counts) == 1)):
             names = [name.strip(' "') for name in first.split(delimiter)]
-            if is_named or max(map(len, names)) < 25:
+            if is_named or (max(map(len, names)) < 25 and ": " not in first):
                 return f"a table with {no_text(names, columns)}"
+    if all(map(_DATED_TURN.match, content.head[-2:])):
+        return f"not a format that replygraph reads, though its lines have a date; {_AS_TABLE}"
     has_labels = sum(bool(_LABELLED.match(line)) for line in content.head) > 1
     return (
         f"not a format that replygraph reads (it begins {first[:40]!r}). Export the chat as JSON "

@@ -72,6 +72,7 @@ _EXPORTS = {
     re.compile(r"(.*)/group_info\.json"): re.compile(r"group_info\.json|File-[^/]*"),
     re.compile(r"(.*)/Groups/[^/]+/group_info\.json"): re.compile(r"Users/.*"),
     re.compile(r"(.*)/[^/]+/Groups/[^/]+/group_info\.json"): re.compile(r"archive_browser\.html"),
+    re.compile(r"(.*)/messages\.json"): re.compile(r"(?:endpoints|invites)\.json|media/.*"),
     re.compile(r"(.*)/import\.jsonl"): re.compile(r"data/.*"),  # Mattermost's
     re.compile(r"(.*)/(?:_SUCCESS|_metadata|_common_metadata)"): re.compile(
         r"_SUCCESS|_(?:common_)?metadata"  # of a Parquet set
@@ -90,6 +91,7 @@ _MARKER_SIGNS = {
     re.compile(r"result\.json"): re.compile(r'"(?:messages|chats|about|personal_information)"\s*:'),
     re.compile(r"(?:messages|export_results)\.html"): re.compile(r'class="page_wrap'),
     re.compile(_META_CHAT): re.compile(r'"(?:participants|sender_name)"\s*:'),
+    re.compile(r"messages\.json"): re.compile(r'"MessageList"\s*:'),  # Skype's
     re.compile(r"import\.jsonl"): re.compile(r'"type"\s*:\s*"version"'),
     re.compile(r"export\.json"): re.compile(r'"(?:room_name|origin_server_ts)"\s*:'),
 }
@@ -221,7 +223,7 @@ def _is_companion(place: str, rules: Mapping[str, set[re.Pattern[str]]]) -> bool
     """Whether the rule of an export in a folder above it covers this file."""
     folder = place
     while rules and (folder := folder.rpartition("/")[0]):
-        if any(rule.fullmatch(place, len(folder) + 1) for rule in rules.get(folder, ())):
+        if folder in rules and any(r.fullmatch(place, len(folder) + 1) for r in rules[folder]):
             return True
     return False
 

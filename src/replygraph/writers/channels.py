@@ -5,13 +5,15 @@ The messages need not have been linked.
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import groupby
 
 from replygraph.arrays import NEVER
 from replygraph.linking.known import find_known, new_thread_name
-from replygraph.messages import Message, has_inferred_link, is_left_unknown, positions_by_channel
+from replygraph.messages import Marked, Message, has_inferred_link, is_left_unknown, positions_by_channel
+from replygraph.questions.finding import Exchange, find_exchanges
 
 MAX_THREAD_NAME = 300  # characters that are looked at or shown
 _MIN_PLATFORM_ID = 8  # characters
@@ -30,8 +32,14 @@ _ID_LIKE = re.compile(
 class ChannelView:
     """One channel. An index counts its own messages; `positions` are their places among all."""
 
-    def __init__(self, name: str, positions: Sequence[int], everything: Sequence[Message]) -> None:
-        self.name, self.positions = name, positions
+    def __init__(
+        self,
+        name: str,
+        positions: Sequence[int],
+        everything: Sequence[Message],
+        get_exchanges: Callable[[], Mapping[str, Sequence[Exchange]]],
+    ) -> None:
+        self.name, self.positions, self._get_exchanges = name, positions, get_exchanges
         self.messages = [
             message if message.id is not None else replace(message, id=str(index))
             for index, message in enumerate(everything[position] for position in positions)
@@ -46,6 +54,18 @@ class ChannelView:
         for index, name in enumerate(self._thread_names()):
             threads.setdefault(name, []).append(index)
         return threads
+
+    @cached_property
+    def exchanges(self) -> dict[int, Exchange]:
+        """By the index of each question."""
+        own = self._get_exchanges().get(self.name, ())
+        return {self.index_of[exchange.message.id]: exchange for exchange in own}
+
+    def with_threads(self) -> Iterator[Message]:
+        """Its messages, each with its channel and thread, as if they had been linked."""
+        for message, thread in zip(self.messages, self._thread_names(), strict=True):
+            is_whole = message.thread == thread and message.channel == self.name
+            yield message if is_whole else replace(message, channel=self.name, thread=thread)
 
     def written_threads(self) -> Iterator[tuple[str, list[int]]]:
         """The threads without their system lines, where anything is left."""
@@ -72,7 +92,12 @@ class ChannelView:
         first = self.messages[index]
         if first.reply_to:
             return not self.parents(index)
-        if thread in self.index_of or (first.reply_to == () and not has_inferred_link(first)):
+        # A system line can stand in the place of an opener that was deleted.
+        opener = self.index_of.get(thread)
+        is_there = opener == index or (
+            opener is not None and self.messages[opener].kind != "system"
+        )
+        if is_there or (first.reply_to == () and not has_inferred_link(first)):
             return False
         # Slack and Matrix state no parent, but name a thread by its opener's id. That id looks like
         # the id of any other message.
@@ -98,10 +123,26 @@ class ChannelView:
         return names
 
 
-def channel_views(messages: Sequence[Message]) -> list[ChannelView]:
-    """A view of each channel, in order of appearance."""
-    channels = positions_by_channel(messages)
-    return [ChannelView(name, positions, messages) for name, positions in channels.items()]
+def channel_views(
+    messages: Sequence[Message], around: Iterable[Marked] | None = None
+) -> list[ChannelView]:
+    """A view of each channel, in order of appearance. `around` is from `marked_by_channel`."""
+
+    @cache  # for all channels at once, since many short ones would each cost a call of the model
+    def get_exchanges() -> dict[str, list[Exchange]]:
+        marked = around or ((message, True) for view in views for message in view.with_threads())
+        by_channel = groupby(find_exchanges(marked), lambda each: str(each.message.channel))
+        return {name: list(own) for name, own in by_channel}
+
+    channels = positions_by_channel(messages).items()
+    views = [ChannelView(name, positions, messages, get_exchanges) for name, positions in channels]
+    return views
+
+
+def marked_by_channel(messages: Sequence[Message], chosen: Sequence[bool]) -> Iterator[Marked]:
+    """Channel by channel, each message with its thread, and whether it is in the chosen period."""
+    for view in channel_views(messages):
+        yield from zip(view.with_threads(), map(chosen.__getitem__, view.positions), strict=True)
 
 
 def channel_prefix(channel: ChannelView, channels: Sequence[ChannelView]) -> str:

@@ -71,6 +71,11 @@ class _Reference(Struct, rename="camel"):
     api_channel_id: Scalar = field(default=None, name="channel_id")
 
 
+class _Label(Struct):
+    name: str | None = None
+    text: str | None = None
+
+
 class _Item(Struct):
     """An attachment, a sticker, an embed or one of its fields, or an emoji."""
 
@@ -80,6 +85,28 @@ class _Item(Struct):
     description: str | None = None
     value: str | None = None
     fields: "list[_Item] | None" = None
+    author: _Label | None = None
+    footer: _Label | None = None
+
+
+class _Component(Struct):
+    """A part of a bot's layout. Only a text has `content`."""
+
+    content: str | None = None
+    components: "list[_Component] | None" = None
+
+
+class _Answer(Struct):
+    poll_media: _Label = field(default_factory=_Label)
+
+
+class _Poll(Struct):
+    question: _Label | str = ""
+    answers: list[_Answer] = []
+
+
+class _Parent(Struct):
+    id: Scalar = None
 
 
 class _Reaction(Struct):
@@ -112,6 +139,9 @@ class _Record(Struct, gc=False):
     webhook_id: Scalar = None
     member: _Member | None = None
     message_reference: _Reference | None = None
+    referenced_message: _Parent | None = None
+    components: list[_Component] | None = None
+    poll: _Poll | None = None
     message_snapshots: list[_Snapshot] | None = None
     sticker_items: list[_Item] | None = None
     pinned: Any = None
@@ -123,6 +153,8 @@ def recognises(content: Content) -> bool:
     has_header = all(isinstance(outline.top.get(key), dict) for key in ("guild", "channel"))
     if outline.key == "messages" and (has_header or outline.has("timestampEdited", "isPinned")):
         return True
+    if outline.key == "messages" and "total_results" in outline.top and not outline.records:
+        return True  # a search's answer, with each message in a list of its own
     is_table = outline.has("reply_to") or outline.has("text")
     return not is_table and any(map(_is_of_the_api, outline.records))
 
@@ -138,7 +170,8 @@ def read(content: Content) -> Iterator[Located]:
     if all(isinstance(top.get(key), dict) for key in ("guild", "channel", "dateRange")):
         content.context.periods.append(_period(top, _chat(content, top, None)))
     chat = last_header = last_stated = None
-    for header, given in with_header(content, ("guild", "channel")):
+    for header, item in with_header(content, ("guild", "channel")):
+        given = item[0] if type(item) is list and len(item) == 1 else item
         stated = given.get("channel_id") if type(given) is dict else None
         if chat is None or header is not last_header or stated != last_stated:
             chat, last_header, last_stated = _chat(content, header, stated), header, stated
@@ -260,7 +293,10 @@ class Chat:
     def _parent(self, record: _Record, kind: str) -> tuple[str] | None:
         """Pins, thread notices, forwards and posts from followed channels have a reference too."""
         reference = record.reference or record.message_reference
-        if not reference or id_of(reference.type) in ("Forward", "1"):
+        if not reference:
+            parent = record.referenced_message and id_of(record.referenced_message.id)
+            return (parent,) if parent and kind in _REPLY_TYPES else None
+        if id_of(reference.type) in ("Forward", "1"):
             return None
         is_early_reply = (  # those of late 2020 have no type of their own
             kind in ("Default", "0")
@@ -272,16 +308,26 @@ class Chat:
 
 
 def _text(record: _Record, is_bot: bool) -> str:
-    """With the embeds in which bots speak, but not the previews of links."""
+    """With a poll, and the embeds and layouts in which bots speak, but no previews of links."""
     text = record.content or ""
-    if not record.embeds or (text and not is_bot):
+    if not (record.embeds or record.components or record.poll):
         return text
-    lines: list[str | None] = [text]
-    for embed in record.embeds:
+    lines: list[str | None] = [text, *_component_texts(record.components)]
+    if poll := record.poll:
+        lines.append(poll.question if isinstance(poll.question, str) else poll.question.text)
+        lines += [answer.poll_media.text for answer in poll.answers]
+    for embed in (record.embeds or ()) if is_bot or not text else ():
         if not (embed.url and embed.url in text):
-            lines += [embed.title, embed.description]
+            lines += [(embed.author or _Label()).name, embed.title, embed.description]
             lines += [": ".join(filter(None, (f.name, f.value))) for f in embed.fields or ()]
+            lines.append((embed.footer or _Label()).text)
     return "\n".join(filter(None, lines))
+
+
+def _component_texts(components: list[_Component] | None) -> Iterator[str | None]:
+    for component in components or ():
+        yield component.content
+        yield from _component_texts(component.components)
 
 
 def _bound(text: object, inward: int) -> float:

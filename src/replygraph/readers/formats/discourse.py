@@ -35,7 +35,9 @@ def _split(cooked: str) -> tuple[str, list[str]]:
     return "".join([*own, cooked[at:]]), quotes
 
 
-def _text(cooked: str) -> str:
+def _text(cooked: str | None, typed: str | None) -> str | None:
+    if not cooked:
+        return typed
     own = _split(cooked)[0]
     return as_plain_text(_IMAGE_CAPTION.sub("", own) if "lightbox" in own else own)
 
@@ -72,7 +74,7 @@ _TABLE = FieldTable(
         "author": "username",
         "time": "created_at",
         "kind": Rule(lambda kind: "system" if id_of(kind) == _SMALL_ACTION else None, "post_type"),
-        "text": Rule(_text, "cooked | action_code"),
+        "text": Rule(_text, "cooked", "raw | action_code"),
         "mentions": Rule(_mentions, "cooked"),
         "reply_to": Rule(_parent, "reply_to_post_number", "cooked", "topic_id"),
         "meta.name": "name",

@@ -56,7 +56,9 @@ _IRSSI_STAMP = re.compile(rf"\[?(?:(?P<day>\d{{4}}-\d\d-\d\d)[ T])?{_CLOCK}\]? *
 _IRSSI_DATE_LINE = re.compile(r"--- (?P<what>Log opened|Log closed|Day changed) (?P<when>.*)")
 _IRSSI_CHANNEL_AFTER_NICK = re.compile(r"^(<[^>:]+):[~@%+]?[#&][^\s>]*>")
 
-_HEXCHAT_BANNER = re.compile(r"\*\*\*\* (?:BEGIN|ENDING) LOGGING AT (?P<when>.*)")
+_HEXCHAT_BANNER = re.compile(  # its words are translated, but not its date
+    r"\*\*\*\* (?:(?:BEGIN|ENDING) LOGGING AT |\D{1,60}(?=\b\w{3} \w{3} [ \d]\d \d\d:))(?P<when>.*)"
+)
 _HEXCHAT_STAMP = re.compile(rf" ?(?:(?P<month>\S{{1,12}}) +(?P<day>\d\d?) )?\[?{_CLOCK}\]? ")
 _XCHAT_EVENT = re.compile(r"(?:-->|<--|---|[-<>]{0,3})\t|(?=(?:->|>)[^\s<]+[<-]\t)")
 

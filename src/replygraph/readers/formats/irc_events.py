@@ -22,7 +22,8 @@ _OF_HEXCHAT = re.compile(
     r"|(?:gives|removes) (?:voice|channel (?:half-)?operator status) (?:to|from) "
     r"|(?:added to|deleted from|removed from) (?:notify|ignore) list\.$"
     r"|(?:is )?already in use\. Retrying|is erroneous\. Retrying|has offered .* bytes\)$"
-    r"|has requested to resume |:)"
+    r"|has requested to resume |(?:has )?(?:been )?invited (?:\S+ )?to [#&]|:"
+    r"|\([^\s@]++@\S+\) )"  # a host follows the nick in any language
 )
 # The first words of its other events, and of what servers say on connecting.
 _OPENINGS = re.compile(

@@ -279,7 +279,8 @@ class Room:
     def _last_edit(self, event: _Event) -> Entry | None:
         edits = reversed(self._edits.get((event.event_id, event.sender), ()))
         standing = (edit for edit in edits if edit.event.event_id not in self._redacted)
-        return max(standing, key=Entry.order, default=None)
+        valid = (edit for edit in standing if edit.body and edit.body.new_content)
+        return max(valid, key=Entry.order, default=None)
 
     def _mentions(self, body: _Body, text: str, *, is_reply: bool) -> tuple[str, ...] | None:
         """Clients add the parent's author to a reply's list, so there the text must bear it out."""

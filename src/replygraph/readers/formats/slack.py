@@ -37,8 +37,8 @@ _WRITTEN_SUBTYPES = (
     None, "", "thread_broadcast", "reply_broadcast", "me_message", "bot_message",
     "file_share", "file_comment", "file_mention", "document_mention", "slackbot_response",
 )  # fmt: skip
-# The message itself has the result of a change. A tombstone stands where a thread's root was.
-_DROPPED = ("message_changed", "message_deleted", "message_replied", "tombstone")
+# The message itself has the result of a change.
+_DROPPED = ("message_changed", "message_deleted", "message_replied")
 _DUMP_HEADER = ("channel_id", "name")
 
 _MARKUP = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
@@ -123,15 +123,13 @@ def read(content: Content) -> Iterator[Located]:
     source = content.source
     export = str(source.place).rsplit("/", 2)[0] if source.day else source.place.parent
     workspace = content.context.shared(("slack", export), lambda: _workspace(content))
-    # Guests are named only in their own posts, and may be mentioned before those.
-    found = [
-        (content.line, content.record, header, record)
-        for header, root in with_header(content, () if source.day else _DUMP_HEADER, schema=SCHEMA)
-        for record in (_with_replies(root) if root.slackdump_thread_replies else (root,))
-    ]
-    for _, _, _, record in found:
-        if record.user_profile and record.user and record.user not in workspace.names:
-            workspace.add_user(record.user, record.user_profile)
+    found = []
+    for header, root in with_header(content, () if source.day else _DUMP_HEADER, schema=SCHEMA):
+        for record in _with_replies(root) if root.slackdump_thread_replies else (root,):
+            found.append((content.line, content.record, header, record))
+            # Guests are named only in their own posts, and may be mentioned before those.
+            if record.user_profile and record.user and record.user not in workspace.names:
+                workspace.add_user(record.user, record.user_profile)
     channel, last_header = "", None
     for content.line, content.record, header, record in found:
         if header is not last_header:
@@ -290,20 +288,19 @@ def _unlisted_author(record: _Record, user: str | None) -> tuple[str | None, str
 def _resolve_markup(text: str, workspace: Workspace, meta: dict[str, Any]) -> tuple[str, list[str]]:
     """The text without its <...> markup, and whom that mentions. Links go to `meta`."""
     mentioned = []
-
-    def replace(found: re.Match[str]) -> str:
-        target, label = found.groups()
+    parts = _MARKUP.split(text)  # the text between, a target, its label, and so on
+    for at in range(1, len(parts), 3):
+        target, label = parts[at], parts[at + 1]
         sign, rest = target[0], target[1:]
         if sign == "@":
             mentioned.append(rest)
-            return "@" + (workspace.names.get(rest) or label or rest).removeprefix("@")
-        if sign == "#":
-            return "#" + (label or workspace.channel_names.get(rest, rest))
-        if sign == "!":
+            label = "@" + (workspace.names.get(rest) or label or rest).removeprefix("@")
+        elif sign == "#":
+            label = "#" + (label or workspace.channel_names.get(rest, rest))
+        elif sign == "!":
             is_call = rest in ("here", "channel", "everyone")
-            return f"@{rest}" if is_call else label or "@" + rest.rpartition("^")[2]
-        if label and not target.endswith(label):
+            label = f"@{rest}" if is_call else label or "@" + rest.rpartition("^")[2]
+        elif label and not target.endswith(label):
             meta.setdefault("links", []).append(unescape(target))
-        return str(label or target)
-
-    return _MARKUP.sub(replace, text), mentioned
+        parts[at], parts[at + 1] = label or target, ""
+    return "".join(parts), mentioned

@@ -23,7 +23,8 @@ def text_of_attachment(card: dict[str, Any]) -> str:
     parts = [card.get(key) for key in ("pretext", "title", "text")]
     for field in card["fields"] if isinstance(card.get("fields"), list) else ():
         if isinstance(field, dict):
-            parts.append(": ".join(str(field[key]) for key in ("title", "value") if field.get(key)))
+            pair = field.get("title"), field.get("value")
+            parts.append(": ".join(str(each) for each in pair if each not in (None, "")))
     parts.append(text_of_blocks(card.get("blocks")))
     return "\n".join(map(str, filter(None, parts))) or str(card.get("fallback") or "")
 
@@ -46,7 +47,7 @@ def _inline(element: dict[str, Any]) -> str:
     """Unlike `text`, rich text has no escapes."""
     if template := _INLINE.get(element["type"]):
         return template.format_map(element)
-    text = html.escape(element.get("text") or "", quote=False)
+    text = html.escape(element.get("text") or element.get("fallback") or "", quote=False)
     if element["type"] == "link":
         return f"<{element['url']}|{text}>" if text else f"<{element['url']}>"
     return text

@@ -2,14 +2,22 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from replygraph.errors import ReplyGraphError, logger, require_extra
 from replygraph.instances import is_instance
 from replygraph.messages import FIELDS, new_message
 from replygraph.readers import json_documents, limits
-from replygraph.readers.columns import RecordReader, is_message, match_columns, no_text, plain_name
+from replygraph.readers.columns import (
+    SAMPLES,
+    RecordReader,
+    is_message,
+    match_columns,
+    no_text,
+    plain_name,
+)
 from replygraph.readers.content import Content
 from replygraph.readers.csv_rows import Header, TimeCells, find_header, rows
 from replygraph.readers.dates import Located
@@ -163,6 +171,14 @@ def read_jsonl(content: Content) -> Iterator[Located]:
     is_indented = content.head[0].strip() == "{"  # as jq prints JSON Lines
     found = records(content) if is_indented else json_documents.lines(content)
     return _read_records(content, found, is_table=False)
+
+
+def warn_of_lacking_in_jsonl(content: Content, found: Collection[str]) -> None:
+    """For a file that was read in slices, in which these fields were `found`."""
+    reader = _reader(content, is_table=False)
+    for record in islice(json_documents.lines(content), SAMPLES):
+        reader(record)
+    reader.finish(content.source.name, found)
 
 
 def _read_records(content: Content, found: Iterator[Any], *, is_table: bool) -> Iterator[Located]:

@@ -14,6 +14,7 @@ from replygraph.readers.values import parse
 
 # Unless it is asked otherwise, the API calls most events an unknownFutureValue.
 _EVENT_TYPES = ("systemeventmessage", "unknownfuturevalue", "chatevent", "typing")
+_CONTROLS = ("actions", "buttons", "msteams")  # the parts of a card that say nothing
 _START_OF_KEY = re.compile(r"\b[a-z]")
 _POWERSHELL_DATE = re.compile(r"/Date\((\d+)[+\d-]*\)/")
 # Each word of a name is a mention of its own.
@@ -29,11 +30,16 @@ def _rule(make: Any, *paths: str) -> Rule:
     return Rule(make, *map(_either_case, paths))
 
 
-def _text(content: str | None, kind: Any, subject: str | None, mentioned: list[str] | None) -> str:
+def _text(
+    content: str | None, kind: Any, subject: str | None, mentioned: list[str] | None, attached: Any
+) -> str:
     text = content or ""
     if kind not in ("text", "Text", 0):
         text = as_plain_text(_with_at_signs(text, mentioned or []) if "<at" in text else text)
         text = text.replace("\xa0", " ")
+    if attached:
+        cards = _contents(attached, "application/vnd.microsoft.card.")
+        text = "\n".join(filter(None, (text, *_card_texts([card for _, card in cards]))))
     return f"{subject}\n\n{text}".strip() if subject else text
 
 
@@ -57,16 +63,30 @@ def _kind(kind: Any) -> str | None:
     return "system" if str(kind).lower() in _EVENT_TYPES else None
 
 
-def _quoted(attachments: list[dict[str, Any]]) -> list[Any]:
-    """A reply that quotes a message has it as an attachment. A forward has another type."""
-    found = []
+def _contents(attachments: list[dict[str, Any]], kind: str) -> Iterator[tuple[Any, Any]]:
+    """The id and the parsed content of each attachment whose type begins with `kind`."""
     for given in attachments:
         each = {key.lower(): value for key, value in given.items()}
-        if each.get("contenttype") == "messageReference":
-            inner: Any = each.get("content") or {}
-            inner = parse(inner) if isinstance(inner, str) else inner
-            found.append(inner.get("messageId") or each.get("id"))
-    return found
+        if str(each.get("contenttype")).startswith(kind):
+            inner = each.get("content") or {}
+            yield each.get("id"), parse(inner) if isinstance(inner, str) else inner
+
+
+def _card_texts(node: Any) -> Iterator[str]:
+    """Bots speak in cards, whose parts nest freely."""
+    if isinstance(node, list):
+        for each in node:
+            yield from _card_texts(each)
+    elif isinstance(node, dict):
+        if isinstance(text := node.get("text"), str):
+            yield text
+        yield from _card_texts([value for key, value in node.items() if key not in _CONTROLS])
+
+
+def _quoted(attachments: list[dict[str, Any]]) -> list[Any]:
+    """A reply that quotes a message has it as an attachment. A forward has another type."""
+    quotes = _contents(attachments, "messageReference")
+    return [quote.get("messageId") or name for name, quote in quotes]
 
 
 _MENTIONED = "mentions.*.mentioned.user.id"
@@ -81,7 +101,9 @@ _TABLE = FieldTable(
         "author_id": _either_case("from.user.id | from.application.id"),
         "time": _rule(_time, "createdDateTime"),
         "kind": _rule(_kind, "messageType"),
-        "text": _rule(_text, "body.content", "body.contentType", "subject", _MENTIONED),
+        "text": _rule(
+            _text, "body.content", "body.contentType", "subject", _MENTIONED, "attachments"
+        ),
         "mentions": _either_case(_MENTIONED),
         "reply_to": _rule(_quoted, "attachments"),
         "thread": _either_case("replyToId"),  # always the first post of the thread

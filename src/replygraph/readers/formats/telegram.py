@@ -27,6 +27,8 @@ _OTHER_SECTIONS = {"profile_pictures", "stories", "contacts", "frequent_contacts
 _CHAT_TYPES = ("_chat", "_group", "_supergroup", "_channel", "saved_messages")
 _OWN_KEYS = ("date_unixtime", "from_id", "actor_id", "text_entities")
 _CONTROL_ESCAPE = re.compile(r"(\\\\)|\\x([0-9A-Fa-f]{2})")
+# The outline of such a file ends at the chat's name.
+_ESCAPE_IN_NAME = re.compile(rb'\{\s+"name": "[^\n]{0,999}\\x[^\n]{0,999}\s+"type": "\w+",\s+"id"')
 _HEADER = ("name", "id")
 _META_FIELDS = ("forwarded_from", "edited", "media_type", "sticker_emoji", "poll", "reactions")
 _META_VALUES = attrgetter(*_META_FIELDS)
@@ -79,7 +81,7 @@ class _Header(Struct):
 
 def recognises(content: Content) -> bool:
     outline = content.json
-    if _is_account(outline.top):
+    if _is_account(outline.top) or _ESCAPE_IN_NAME.match(content.start):
         return True
     # A table has an author where Telegram has `from`. A signed post has both.
     is_table = any("author" in each and "from" not in each for each in outline.records)
@@ -98,7 +100,7 @@ def read(content: Content) -> Iterator[Located]:
     if is_account:
         found = _account_records(content, cursor)
     else:
-        found = with_header(content, _HEADER, schema=_SCHEMA, cursor=cursor)
+        found = with_header(content, _HEADER, "messages", schema=_SCHEMA, cursor=cursor)
     for header, record in found:
         if chat is None or header is not last_header:
             chat, last_header = _chat(content, header, is_account), header

@@ -42,9 +42,9 @@ _LINES_OF_TITLE = 10
 _MOST_CHANGES = 8  # of speaker, for each one who comes back
 _MOST_STRANGERS = 20  # among more speakers than this, some must come back
 _SAMPLE = 1 << 15  # characters that are looked at for evidence
-_NOT_TEXT = re.compile(
-    r"(?i)\.(?:ya?ml|toml|ini|cfg|conf|pyi?|[cm]?[jt]sx?|s?css|go|rs|java|kt|swift"
-    r"|rb|php|[ch](?:pp)?|sh)"
+_NOT_A_TRANSCRIPT = re.compile(  # the names of settings, programs and daily logs
+    r"(?i)\d{4}-\d\d-\d\d\.log$|\.(?:ya?ml|toml|ini|cfg|conf|pyi?|[cm]?[jt]sx?|s?css|go|rs|java|kt|swift"
+    r"|rb|php|[ch](?:pp)?|sh)$"
 )
 _CODE = re.compile(
     r"[;{]\s*$|^\s*[}\])]|^\s*(?://|/\*|#include|(?:import|export|const|let|def|class) \w)"
@@ -88,7 +88,7 @@ class _Cue(NamedTuple):
 
 def recognises_speakers(content: Content) -> bool:
     """Settings, programs and other chats' logs have colons too, so it takes people who talk."""
-    if is_binary(content) or _NOT_TEXT.fullmatch(content.source.place.suffix):
+    if is_binary(content) or _NOT_A_TRANSCRIPT.search(content.source.place.name):
         return False
     if not any(_parse_line(line).label for line in content.head):  # spares a pipe the wait
         return False
@@ -261,7 +261,8 @@ def _turns(text: str, speakers: set[str]) -> list[tuple[str | None, str]]:
     turns: list[tuple[str | None, list[str]]] = []
     for line in text.split("\n"):
         label, rest = _split_label(line)
-        follows_a_turn = bool(turns and turns[-1][0] and label and _is_written_as_name(label))
+        is_name = label and _is_written_as_name(label) and not _HEADING.fullmatch(label)
+        follows_a_turn = bool(turns and turns[-1][0] and is_name)
         if label in speakers or follows_a_turn:
             turns.append((label, [rest]))
         elif turns:

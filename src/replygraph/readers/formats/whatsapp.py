@@ -10,17 +10,21 @@ from replygraph.messages import Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.dates import FILLERS, Located, Stamp, parse_stamp
 from replygraph.readers.exports import Roster, as_mentions
+from replygraph.readers.formats.whatsapp_notices import (
+    DIRECTION_MARKS,
+    DIRECTIONS,
+    is_android_notice,
+    is_ios_notice,
+)
 
-_DIRECTIONS = "\u200e\u200f"
 _HEADER = re.compile(
-    rf"(?P<mark>[{_DIRECTIONS}]*)(?:\[(?P<ios>[^\]]{{10,60}})\]\s?"
+    rf"(?P<mark>[{DIRECTIONS}]*)(?:\[(?P<ios>[^\]]{{10,60}})\]\s?"
     r"|(?P<other>\d.{9,59}?)(?:(?P<dash>\s[-\u2013](?:\s|$))|:\s))"
 )
 _AUTHOR = re.compile(r"(?P<name>[^:]{1,100}+(?=: )|.{1,100}?)\s?:(?:\s|$)")
 _GLUED_AUTHOR = re.compile(r"(?P<name>[^:]{1,100}):")
 _DOUBLE_QUOTES = re.compile('["“”„«»「」]')
 _SINGLE_QUOTED = re.compile(r"(?<!\w)['\u2018][^'\u2019]*$")
-_DIRECTION_MARKS = re.compile(r"[\u200e\u200f\u202a-\u202c\u2066-\u2069]")
 _NO_CONTACT = re.compile(r"^~\s")
 _MENTION_BY_NAME = re.compile(r"@\u2068([^\u2068\u2069]{1,100})\u2069")
 _MENTION_BY_NUMBER = re.compile(r"@(\d{7,20})\b")
@@ -31,41 +35,10 @@ _EDITED = re.compile(
     r"|Diese Nachricht wurde bearbeitet|Se editó este mensaje|Ce message a été modifié"
     r"|Mensagem editada|Questo messaggio è stato modificato|Dit bericht is bewerkt)\.?>)$"
 )
-# What iOS puts in place of something that a person posted, with the mark of a system line.
-_POSTED = re.compile(
-    r"<[^<>]+>$|[^\s:]{1,20}\s?[:\uff1a] ?https?://"  # an attachment, a location
-    r"|.{1,300}[:\uff1a]\s?https?://\S+$"  # a place, by its name and address
-    r"|[^\W\d_a-z]{2,20}\s?[:\uff1a] ?\n"  # POLL:
-    r"|(?:image|video|audio|sticker|GIF|document|Contact card) omitted$"
-    r"|This message was deleted|You deleted this message|Diese Nachricht wurde gelöscht"
-    r"|Du hast diese Nachricht gelöscht|Se eliminó este mensaje|Eliminaste este mensaje"
-    r"|Ce message a été supprimé|Vous avez supprimé ce message|Mensagem apagada"
-    r"|Questo messaggio è stato eliminato|Dit bericht is verwijderd"
-)
-# Notices that do not name the person under whose name they stand.
-_NAMELESS_NOTICE = re.compile(
-    r"You(?:'re| are) (?:now|no longer) an admin|You (?:created|changed|added|removed|left|joined"
-    r"|pinned|turned o|(?:un)?blocked|were added|started a|reset|updated the|deleted this group)"
-    r"|(?:Missed |Silenced )?(?:group )?(?:[Vv]oice|[Vv]ideo) call\b|Disappearing messages"
-    r"|This (?:chat is with|business|group has)|Your security code|The message timer"
-    r"|Du hast .* (?:erstellt|geändert|hinzugefügt|entfernt|verlassen|fixiert|blockiert|aktiviert)"
-    r"|(?:Verpasster )?(?:Sprach|Video)anruf|Vous avez (?:créé|ajouté|changé|modifié|retiré|quitté)"
-    r"|Appel (?:vocal|vidéo)|Creaste|Cambiaste|Añadiste|Saliste|(?:Videol|L)lamada\b"
-    r"|Você (?:criou|mudou|adicionou|removeu|saiu)|(?:Chamada|Ligação) de v"
-    r"|Hai (?:creato|cambiato|aggiunto|rimosso|abbandonato)|(?:Videoc|C)hiamata\b"
-    r"|(?:Je|U) he(?:bt|eft) .* (?:gemaakt|gewijzigd|toegevoegd|verwijderd|verlaten)"
-)
-_END_TO_END = re.compile(
-    r"(?i)end-to-end|Ende-zu-Ende|de bout en bout|de extremo a extremo|de ponta a ponta"
-    r"|ponto a ponto|uçtan uca|сквозным|наскрізним"
-    r"|端到端|端對端|エンドツーエンド|종단간|종단 간|التام بين|מקצה לקצה"
-)
-_LEAST_NOTICE_BYTES = 80  # the one about encryption is longer, and no placeholder for media is
 _NOTICE_AUTHOR = re.compile(r"(?P<name>[^\u200e]{1,100}?):\s(?=\u200e[^<])")
 _IRC_LINE = re.compile(r"<[^\s>]+>(?:\s|$)|\*+\s")
 _LOG_LEVELS = {"TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL"}
 _TITLE_LINES = 3
-_MOST_WORDS = 5  # in a name
 
 
 class _Post(NamedTuple):
@@ -90,10 +63,13 @@ def recognises(content: Content) -> bool:
 def recognises_loosely(content: Content) -> bool:
     """A program's log has such times too, but with seconds, and with levels for authors."""
     headers = [_header(line.replace("\ufeff", ""), None) for line in content.head]
-    found = [(_AUTHOR.match(h.string, h.end()), stamp) for h, stamp in filter(None, headers)]
-    names = {author["name"] for author, _ in found if author}
-    is_chat = names - _LOG_LEVELS if names else any(s.time.endswith(":00") for _, s in found)
-    return bool(is_chat) and any(headers[:_TITLE_LINES])
+    found = list(filter(None, headers))
+    authors = (_AUTHOR.match(header.string, header.end()) for header, _ in found)
+    if names := {author["name"] for author in authors if author}:
+        is_chat = bool(names - _LOG_LEVELS)
+    else:  # only Android's notices have no name
+        is_chat = any(header["dash"] and stamp.time.endswith(":00") for header, stamp in found)
+    return is_chat and any(headers[:_TITLE_LINES])
 
 
 def read(content: Content) -> Iterator[Located]:
@@ -101,21 +77,35 @@ def read(content: Content) -> Iterator[Located]:
     title, posts = _posts(content)
     if title:
         yield content.first_line, new_message(kind="system", text=title)
-    bodies = [_split(post) for post in posts]
+    bodies = _bodies(posts)
     people = _People({name for name, _ in bodies if name})
     groups = _group_names(posts, bodies)
+    is_opening = True
     for post, (written, rest) in zip(posts, bodies, strict=True):
         name, body = people.glued(rest) if written is None else (written, rest)
         text = "\n".join([body, *post.lines]).rstrip() if post.lines else body.rstrip()
-        if post is posts[0] and _is_encryption_notice(post, name, text):
-            is_event = True
-            if post.header["dash"] and name and len(name.split()) > _MOST_WORDS:
-                name, text = None, post.header.string[post.header.end() :]
-        elif name and text[:1] == "\u200e":
-            is_event = _is_ios_notice(post, people.author(name)[0], text, name in groups)
-        else:
-            is_event = name is None
+        is_event = name is None
+        if name and (is_opening or text[:1] in DIRECTIONS) and not post.header["dash"]:
+            is_event = is_ios_notice(
+                text,
+                people.author(name)[0] or "",
+                is_opening=is_opening,
+                is_of_group=name in groups,
+                is_line_marked=bool(post.header["mark"]),
+            )
+        is_opening = is_opening and is_event
         yield post.line, _message(post, name, text, people, is_event)
+
+
+def _bodies(posts: list[_Post]) -> list[tuple[str | None, str]]:
+    """Each post's author as written, and the first line of its text."""
+    bodies = [_split(post) for post in posts]
+    header, name = posts[0].header, bodies[0][0]
+    line = header.string[header.end() :]
+    may_be_notice = header["dash"] and name and is_android_notice(line, name)
+    if may_be_notice and sum(each == name for each, _ in bodies) == 1:
+        bodies[0] = None, line
+    return bodies
 
 
 def _group_names(posts: list[_Post], bodies: list[tuple[str | None, str]]) -> set[str | None]:
@@ -131,36 +121,6 @@ def _group_names(posts: list[_Post], bodies: list[tuple[str | None, str]]) -> se
     subjects = tuple(f"\u200e{name} " for name in members if name)
     found = {name for name, text in marked if text.startswith(subjects)}
     return (found | {bodies[0][0]} if bodies[0] == marked[0] else found) - members
-
-
-def _is_encryption_notice(post: _Post, name: str | None, text: str) -> bool:
-    """For the first post. iOS marks the notice in any language, but editors drop the mark."""
-    whole = post.header.string[post.header.end() :]
-    if len(whole.encode(errors="replace")) < _LEAST_NOTICE_BYTES or any(map(str.strip, post.lines)):
-        return False
-    if post.header["dash"]:  # there it has no author, but may have a colon
-        is_sentence = name is not None and len(name.split()) > _MOST_WORDS
-        return is_sentence and ("WhatsApp" in whole or bool(_END_TO_END.search(whole)))
-    if text[:1] in _DIRECTIONS and not _POSTED.match(text[1:]) and "<" not in text:
-        return "WhatsApp" in text or bool(_END_TO_END.search(text)) or not post.header["mark"]
-    return bool(_END_TO_END.search(text)) and "?" not in text and text.endswith((".", "\u3002"))
-
-
-def _is_ios_notice(post: _Post, author: str | None, text: str, is_of_group: bool) -> bool:
-    """For a text that begins with U+200E, as notices do, but also media and some typed text."""
-    text = text.lstrip(_DIRECTIONS)
-    if post.header["dash"] or _POSTED.match(text):
-        return False
-    is_long = len(text.encode(errors="replace")) >= _LEAST_NOTICE_BYTES
-    if is_long and (_END_TO_END.search(text) or "WhatsApp" in text):
-        return True
-    if post.header["mark"]:  # media have a mark before the date too
-        return False
-    if is_of_group or _NAMELESS_NOTICE.match(text[:500]):
-        return True
-    words = _DIRECTION_MARKS.sub("", text).replace("\xa0", " ")
-    # Scripts with no spaces between words have none around a name either.
-    return bool(re.search(rf"(?<![A-Za-z]){re.escape(author or '')}(?![a-z])", words))
 
 
 def _header(
@@ -225,7 +185,7 @@ def _lines(content: Content) -> Iterator[tuple[int, str]]:
             continue
         begun: list[str] = []
         for part in line.split("\ufeff"):
-            if any(each.strip(_DIRECTIONS) for each in begun[-2:]) and _header(part, None):
+            if any(each.strip(DIRECTIONS) for each in begun[-2:]) and _header(part, None):
                 yield number, "".join(begun)
                 begun = []
             begun.append(part)
@@ -248,20 +208,19 @@ def _without_pasted(posts: list[_Post]) -> list[_Post]:
 
 
 def _split(post: _Post) -> tuple[str | None, str]:
-    """The author as written, and the first line of the text."""
     rest = post.header.string[post.header.end() :]
     # iOS writes notices under the group's name, which may hold a colon.
     may_be_notice = "\u200e" in rest and post.header["ios"] and not post.header["mark"]
     found = (may_be_notice and _NOTICE_AUTHOR.match(rest)) or _AUTHOR.match(rest)
     # Android's notices have no author, but may quote a group's title with a colon in it.
-    if not found or (post.header["dash"] and _is_notice(found["name"])):
+    if not found or (post.header["dash"] and _ends_inside_quotes(found["name"])):
         return None, rest
     return found["name"], rest[found.end() :]
 
 
 @lru_cache(maxsize=1024)
-def _is_notice(name: str) -> bool:
-    """Does it end inside quotation marks? After a lone apostrophe, it takes a few words too."""
+def _ends_inside_quotes(name: str) -> bool:
+    """After a lone apostrophe, it takes a few words too."""
     if len(_DOUBLE_QUOTES.findall(name)) % 2 and not name.endswith('"'):
         return True
     quote = _SINGLE_QUOTED.search(name)
@@ -280,7 +239,7 @@ def _message(
         author_id=identity,
         time=post.time,
         kind="system" if is_event else "message",
-        text=text if text.isprintable() else _DIRECTION_MARKS.sub("", text),
+        text=text if text.isprintable() else DIRECTION_MARKS.sub("", text),
         mentions=people.mentioned(text) if "@" in text else None,
         meta=meta,
     )
@@ -291,7 +250,7 @@ class _People:
 
     def __init__(self, written: set[str]) -> None:
         plain = {
-            name: _DIRECTION_MARKS.sub("", name).replace("\xa0", " ").strip() for name in written
+            name: DIRECTION_MARKS.sub("", name).replace("\xa0", " ").strip() for name in written
         }
         contacts = set(plain.values())
         self._known: dict[str, tuple[str, str | None]] = {}
@@ -317,7 +276,7 @@ class _People:
 
     def mentioned(self, text: str) -> tuple[str, ...] | None:
         names = [
-            _NO_CONTACT.sub("~", _DIRECTION_MARKS.sub("", name))
+            _NO_CONTACT.sub("~", DIRECTION_MARKS.sub("", name))
             for name in _MENTION_BY_NAME.findall(text)
         ]
         found = [self._roster.find(name) or name.removeprefix("~") for name in names]

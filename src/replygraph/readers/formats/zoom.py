@@ -3,35 +3,22 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import count, islice, pairwise
 from typing import Any, NamedTuple
 
 from replygraph.messages import new_message
 from replygraph.readers.content import Content
 from replygraph.readers.dates import Located
 from replygraph.readers.exports import Roster, as_mentions
-from replygraph.readers.formats.zoom_languages import EVERYONE, FROM_AND_TO, REACTED, REPLYING_TO
+from replygraph.readers.formats.zoom_languages import REACTED, REPLYING_TO, Labels
 from replygraph.times import normalise_time
 
 _TIME = r"(?P<time>(?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)"
-_SAVED = re.compile(
-    rf"{_TIME}(?P<gap>\s++)(?P<word>[^\W\d_]{{1,12}})\s++(?P<names>.{{1,400}}?)(?P<end>\s?[:\uff1a])(?:\s|$)"
-)
+_SAVED = re.compile(rf"{_TIME}(?P<gap>\s++)(?P<label>.{{1,400}}?)(?P<end>\s?[:\uff1a])(?:\s|$)")
 _RECORDED = re.compile(
     rf"{_TIME}(?:\t(?P<name>[^\t]{{1,200}}?):(?:\t|\s*$)| (?P<spaced>[^\t]{{1,200}}?):\t)"
 )
 _CAPTION = re.compile(rf"\[(?P<name>.{{1,200}})\] {_TIME}\s*$")
-# In many versions two spaces stand around each name, which shows the parts in any language.
-_WIDELY_SPACED = re.compile(r"(?P<name>.+?)  \S{1,12}  (?P<to>.+)")
-_EVERYONE = re.compile(EVERYONE)
-# A name may itself hold the word for "to", so the usual recipient is looked for first.
-_RECIPIENTS = {
-    word: [
-        re.compile(rf"(?P<name>.+?)\s+(?:{to})\s+(?P<to>{recipient})")
-        for recipient in (EVERYONE, ".+")
-    ]
-    for word, to in FROM_AND_TO.items()
-}
 _REACTION = re.compile(
     r'Reacted to (?:["“].{1,2000}["”] with \S{1,20}|.{1,2000} with ["“]\S{1,20}["”])'
     r'|Removed an? \S{1,20} (?:reaction )?from ["“].{1,2000}["”]',
@@ -67,7 +54,7 @@ class _Header(NamedTuple):
 
 
 def recognises(content: Content) -> bool:
-    return _header(content.head[0]) is not None
+    return _header(content.head[0], _labels(content.head)) is not None
 
 
 def read(content: Content) -> Iterator[Located]:
@@ -103,7 +90,16 @@ def _is_other_reaction(text: str) -> bool:
     return len(text) < 300 and bool(_OPENING_QUOTE.search(text) and _OTHER_REACTION.fullmatch(text))
 
 
-def _header(line: str) -> _Header | None:
+def _labels(lines: list[str]) -> Labels:
+    headers = ((_SAVED.match(line), below) for line, below in pairwise([*lines, ""]))
+    return Labels(
+        (found["label"], below[:1] == "\t" and not found.string[found.end() :].strip())
+        for found, below in headers
+        if found
+    )
+
+
+def _header(line: str, labels: Labels) -> _Header | None:
     if not line[:1].isdigit():
         found = _CAPTION.match(line) if line[:1] == "[" else None
         return found and _Header(found["time"], found["name"].strip(), None, "", is_caption=True)
@@ -112,28 +108,28 @@ def _header(line: str) -> _Header | None:
     ):
         name, is_spaced = found["name"] or found["spaced"], not found["name"]
         return _Header(found["time"], name.strip(), None, line[found.end() :], is_spaced)
-    if (found := _SAVED.match(line)) and (names := _author_and_recipient(found)):
+    if (found := _SAVED.match(line)) and (names := _author_and_recipient(found, labels)):
         return _Header(found["time"], *names, line[found.end() :], indents=True)
     return None
 
 
-def _author_and_recipient(header: re.Match[str]) -> tuple[str, str | None] | None:
+def _author_and_recipient(header: re.Match[str], labels: Labels) -> tuple[str, str | None] | None:
     """None where the line is no header."""
-    word, names = header["word"], header["names"]
-    for pattern in (_WIDELY_SPACED, *_RECIPIENTS.get(word, ())):
-        if found := pattern.fullmatch(names):
-            to = found["to"].strip()
-            return found["name"].strip(), None if _EVERYONE.fullmatch(to) else to
+    if names := labels.part(header["label"]):
+        return names
     # Old files name no recipient. Their spacing tells "Van  Ann :" from "Van Morrison:".
-    is_old = header["gap"] == "\t " or (word in FROM_AND_TO and len(header["end"]) > 1)
-    return (names.strip(), None) if is_old or word == "From" else None
+    word, *name = header["label"].split(maxsplit=1)
+    is_old = header["gap"] == "\t " or (labels.means_from(word) and len(header["end"]) > 1)
+    return (name[0].strip(), None) if name and (is_old or word == "From") else None
 
 
 def _posts(content: Content) -> Iterator[tuple[int, _Header, list[str]]]:
     """Each post's line number, its header and the lines of its text."""
     post: tuple[int, _Header, list[str]] | None = None
+    labels = _labels(content.head)
     for number, line in enumerate(content.lines(), start=1):
-        if (header := _header(line)) and (not post or header.is_caption == post[1].is_caption):
+        header = _header(line, labels)
+        if header and (not post or header.is_caption == post[1].is_caption):
             if post:
                 yield post
             post = number, header, [header.rest]

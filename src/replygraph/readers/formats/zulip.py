@@ -35,22 +35,26 @@ _HTML_MENTION = re.compile(r'<span (?=[^<>]*class="user-mention)([^<>]*)>([^<>]*
 _USER_ID = re.compile(r'data-user-id="(\d+)"')
 # The paragraph above a quotation: a person, and a link to what they said.
 _HTML_SAID = re.compile(
-    r"(?:<p>|<br/?>\n?)(?P<line><span[^<>]*+>[^<>]*+</span>[^<>]{0,40}+"
-    r'<a (?>[^<>]*?/near/(?P<id>\d+)")[^<>]*+>[^\n]*?)</p>\s*\Z'
+    r"<span[^<>]*+>[^<>]*+</span>[^<>]{0,40}+"
+    r'<a (?>[^<>]*?/near/(?P<id>\d+)")[^<>]*+>[^\n]*?</p>\s*\Z'
 )
 _LONGEST_SAID = 2000
 
 # The same as Markdown.
 _MARKDOWN_MENTION = re.compile(r"@_?\*\*([^*|\n]*+)(?:\|(\d+))?\*\*")
 _FENCED = re.compile(
-    r"^(?:(?P<line>@_?\*\*[^*\n]++\*\*[^\n\[]{0,40}+\[[^\]\n]*+\]"
-    r"\([^\s)]{0,2000}/near/(?P<id>\d+)\)[^\n]*+)\n)?"
+    r"(?:(?P<line>@_?\*\*[^*\n]++\*\*[^\n\[]{0,40}+\[[^\]\n]*+\]"
+    r"\([^\s)]{0,2000}/near/(?P<id>\d+)\)[^\n]*+)\n|^)"
     r"(?P<fence>`{3,}+|~{3,}+) ?(?P<kind>[^\n`]*+)\n",
     re.MULTILINE,
 )
-# In a forward, that line also names the channel or the people that the message was sent to.
+# That line may also name the channel or the people that the quoted message was sent to.
 _PLACE_OR_PERSON = re.compile(r"\]\(|[@#]_?\*\*|<a |class=\"user-mention")
-_DIRECT_FORWARD = re.compile(r"(?:\)|</a>) to \S")
+_RECIPIENT = re.compile(r"(?:\)|</a>) to \S")
+_ADDRESS = re.compile(
+    r"narrow/(?:(?:channel|stream)/(?P<stream>\d+)[^/]*+/topic/(?P<topic>[^/]*+)"
+    r"|(?:dm|pm-with)/(?P<people>[\d,]+)[^/]*+)/near/"
+)
 
 
 class _Quote(NamedTuple):
@@ -59,12 +63,6 @@ class _Quote(NamedTuple):
     id: str
     line: str
     text: str
-
-    @property
-    def is_forward(self) -> bool:
-        return len(_PLACE_OR_PERSON.findall(self.line)) > 2 or bool(
-            _DIRECT_FORWARD.search(self.line)
-        )
 
 
 class _Body(NamedTuple):
@@ -110,7 +108,7 @@ def read(content: Content) -> Iterator[Located]:
     context = content.context
     roster = context.shared("zulip", Roster)
     folder = _STREAM_FOLDER.fullmatch(content.source.place.parent.name)
-    file_topic = unquote(stem(content.source.place).replace(".", "%")) if folder else ""
+    file_topic = _decoded(stem(content.source.place)) if folder else ""
     for given in records(content):
         record = to_struct(given, _Record, "a Zulip message")
         channel = _channel(content, record, folder)
@@ -124,7 +122,7 @@ def read(content: Content) -> Iterator[Located]:
         ]
         is_event = author == "Notification Bot"
         topic = file_topic if record.subject is None else record.subject
-        parents = [quote.id for quote in body.quotes if not quote.is_forward]
+        parents = [quote.id for quote in body.quotes if not _is_forward(quote, record, topic)]
         meta = _meta(body, is_forward=len(parents) < len(body.quotes))
         message = new_message(
             channel=channel,
@@ -142,7 +140,29 @@ def read(content: Content) -> Iterator[Located]:
         yield content.line, message
 
 
+def _is_forward(quote: _Quote, record: _Record, topic: str) -> bool:
+    """A forward names the place that it comes from. So does a plain quotation in some versions."""
+    if len(_PLACE_OR_PERSON.findall(quote.line)) <= 2 and not _RECIPIENT.search(quote.line):
+        return False
+    if not (origin := _ADDRESS.search(quote.line)):
+        return True
+    if origin["people"]:  # the address may leave the sender out
+        to = record.display_recipient if isinstance(record.display_recipient, list) else ()
+        sender = {id_of(record.sender_id)}
+        return not to or {id_of(each.id) for each in to} != {*origin["people"].split(","), *sender}
+    quoted, own = (each.removeprefix(_RESOLVED) for each in (_decoded(origin["topic"]), topic))
+    is_same_channel = id_of(record.stream_id) in (None, origin["stream"])
+    return not is_same_channel or quoted.casefold() != own.casefold()
+
+
+def _decoded(topic: str) -> str:
+    """In addresses and the archive's paths, Zulip writes percent-encoding with a dot for %."""
+    return unquote(topic.replace(".", "%"))
+
+
 def _meta(body: _Body, *, is_forward: bool) -> dict[str, Any]:
+    if not (body.quotes or body.links):
+        return {}
     quote = "\n".join([each.text for each in body.quotes])
     found = {"quote": quote, "forwarded": is_forward, "links": body.links}
     return {name: value for name, value in found.items() if value}
@@ -184,7 +204,8 @@ def _stream_names(content: Content) -> dict[str | None, str]:
 def _parse_body(content: str, content_type: str | None) -> _Body:
     is_html = content_type == "text/html" or (content_type is None and _HTML.match(content))
     found = _from_html(content) if is_html else _from_markdown(content)
-    return found._replace(mentions=[each for each in found.mentions if each[1] not in _EVERYONE])
+    found.mentions[:] = [each for each in found.mentions if each[1] not in _EVERYONE]
+    return found
 
 
 def _from_markdown(content: str) -> _Body:
@@ -197,10 +218,14 @@ def _from_markdown(content: str) -> _Body:
                 break
             at = end + len(opening["fence"]) + 2  # what stands in any fence is passed over
             if opening["id"] and opening["kind"] == "quote":
-                quotes.append(_Quote(opening["id"], opening["line"], content[opening.end() : end]))
+                start = max(kept, content.rfind("\n", kept, opening.start()))
+                line = content[start : opening.end("line")]
+                quotes.append(_Quote(opening["id"], line, content[opening.end() : end]))
                 own.append(content[kept : opening.start()])
                 kept = at
-        content = "\n".join(filter(None, (part.strip("\n") for part in (*own, content[kept:]))))
+        content = "\n".join(
+            filter(None, (part.lstrip("\n").rstrip() for part in (*own, content[kept:])))
+        )
     mentions = [(user or None, name) for name, user in _MARKDOWN_MENTION.findall(content)]
     return _Body(_MARKDOWN_MENTION.sub(r"@\1", content).strip(), mentions, quotes, [])
 
@@ -210,7 +235,8 @@ def _from_html(content: str) -> _Body:
     for start, end in outer_elements(content, "blockquote") if "/near/" in content else ():
         if said := _HTML_SAID.search(content, max(kept, start - _LONGEST_SAID), start):
             inside = content[start:end].removeprefix("<blockquote>").removesuffix("</blockquote>")
-            quotes.append(_Quote(said["id"], said["line"], as_plain_text(inside)))
+            line = content[max(kept, content.rfind("\n", kept, said.start())) : said.end()]
+            quotes.append(_Quote(said["id"], line, as_plain_text(inside)))
             own.append(content[kept : said.start()])
             kept = end
     content = "<br>".join([*own, content[kept:]]) if quotes else content
