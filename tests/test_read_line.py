@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 from helpers import fields
 
@@ -76,3 +78,13 @@ def test_in_a_computers_export_the_names_are_guessed_and_that_is_told(load, capl
         ("Bo", "2024-03-05T09:01:00", "will do"),
     ]
     assert "the authors are a guess: Ann Bell, Bo." in caplog.text
+
+
+def test_a_computers_export_that_is_cut_off_gives_its_first_messages_or_an_error(load):
+    whole = "2024.03.04 Monday\n10:00 Ann hi\n10:01 Bo ho\n2024.03.05 Tuesday\n09:00 Ann so\n"
+    expected, read = fields(load(whole), "author time"), []
+    for cut in range(1, len(whole)):
+        with contextlib.suppress(ReplyGraphError):
+            read.append(fields(load(whole[:cut]), "author time"))
+    assert read
+    assert all(found == expected[: len(found)] for found in read)

@@ -250,3 +250,8 @@ def test_a_heading_on_a_cues_second_line_is_no_speaker(load):
 def test_a_daily_log_is_not_taken_for_a_recording(load):
     with pytest.raises(ReplyGraphError, match="not a format"):
         load("[10:00:00] ann: a\n[10:00:01] bo: b\n[10:00:02] ann: c\n", "club-2024-01-31.log")
+
+
+def test_a_name_in_zoom_can_hold_a_colon(load):
+    chat = "10:00:00 De Ana a Todos:\n\thola\n10:00:09 De Sala 2: Bo a Todos:\n\tbuenas\n"
+    assert fields(load(chat), "author text") == [("Ana", "hola"), ("Sala 2: Bo", "buenas")]

@@ -265,9 +265,18 @@ def test_the_notice_about_encryption_needs_no_known_wording_or_place(load, lines
     [
         "Bo’s Bar (1 Mill Lane\nExampleton): https://foursquare.com/v/1",
         "Bo here, is this your new phone?",
+        "You left your hat here",
+        "The description in the script says that we should all bring our lunch and a warm coat.",
         "I read that WhatsApp will stop working on all of the older phones from next month onwards",
     ],
 )
 def test_a_marked_text_that_names_its_author_or_the_app_can_be_a_message(load, text):
     chat = f"[13/01/24, 10:00:00] Ann: hi\r\n[13/01/24, 10:01:00] Bo: \u200e{text}\r\n"
     assert fields(load(chat), "author text") == [("Ann", "hi"), ("Bo", text)]
+
+
+def test_a_long_name_on_androids_first_line_is_no_notice(load):
+    name = "Dr. Александра Константиновна Иванова"
+    assert fields(load(f"13/01/24, 10:00 - {name}: Привет всем. Ключ у меня.\n"), "author") == [
+        name
+    ]

@@ -14,7 +14,7 @@ from replygraph.readers.content import Content
 from replygraph.readers.dates import Located
 from replygraph.readers.long_dates import long_day, long_time
 
-_DAY = re.compile(r"\d{4}\.\d\d\.\d\d [^\d\s]{3,13}")
+_DAY = re.compile(r"\d{4}\.\d\d\.\d\d [^\d\s]{3,13} *")
 _POST = re.compile(r"(?P<clock>(?:[^\d\s]{2} ?)?\d\d?:\d\d(?: ?[AP]M)?) (?P<rest>\S.*)")
 _MOST_WORDS = 4  # in a name
 _SHARE_OF_POSTS = 0.8  # notices in some languages run on from the name

@@ -14,7 +14,7 @@ from replygraph.readers.markup import as_plain_text, outer_elements
 from replygraph.readers.values import as_text
 
 _HEADER = ("id", "displayName")
-_WRITTEN_TYPES = ("RichText", "Text", "Poll")
+_EVENT_TYPES = ("Event/", "ThreadActivity/", "Control/", "Notice", "PopCard", "InviteFree")
 # Skype quotes a message in one way and Teams in another.
 _QUOTED_ID = re.compile(
     r"""<quote\b[^<>]*?\bmessageid=["'](\d+)"""
@@ -65,7 +65,7 @@ _TABLE = FieldTable(
         "author": "displayName",
         "author_id": "from | properties.importedBy.RawValue",
         "time": "originalarrivaltime",
-        "kind": Rule(lambda k: None if k.startswith(_WRITTEN_TYPES) else "system", "messagetype"),
+        "kind": Rule(lambda k: "system" if k.startswith(_EVENT_TYPES) else None, "messagetype"),
         "text": Rule(_text, "content", "messagetype"),
         "mentions": Rule(_mentions, "content"),
         "reply_to": Rule(_parent, "content"),

@@ -22,7 +22,8 @@ _POSTED = re.compile(
 )
 # Notices that do not name the person under whose name they stand.
 _NAMELESS_NOTICE = re.compile(
-    r"You(?:'re| are) (?:now|no longer) an admin|You (?:created|changed|added|removed|left|joined"
+    r"You(?:'re| are) (?:now|no longer) an admin|You (?:created|changed|added|removed|joined"
+    r"|left(?: the group)?\.?$"
     r"|pinned|turned o|(?:un)?blocked|were added|started a|reset|updated the|deleted this group)"
     r"|(?:Missed |Silenced )?(?:group )?(?:[Vv]oice|[Vv]ideo) call\b|Disappearing messages"
     r"|This (?:chat is with|business|group has)|Your security code|The message timer"
@@ -39,8 +40,8 @@ _END_TO_END = re.compile(
     r"|端到端|端對端|エンドツーエンド|종단간|종단 간|التام بين|מקצה לקצה"
 )
 _ENCRYPTED = re.compile(
-    r"(?i)[ck]r[iy]pt|kripsi|crittograf|cifra|chiffr|verschlüssel|versleutel|[šş]ifr|szyfr|шифр"
-    r"|salat|titkosít|κρυπτογρ|mã hóa|加密|暗号|암호|เข้ารหัส|مشفر|رمزگذاری|מוצפ|क्रिप्ट"
+    r"(?i)(?<!s)[ck]r[iy]pt|kripsi|crittograf|cifra|chiffr|verschlüssel|versleutel|[šş]ifr|szyfr"
+    r"|шифр|salatt|titkosít|κρυπτογρ|mã hóa|加密|暗号|암호|เข้ารหัส|مشفر|رمزگذاری|מוצפ|क्रिप्ट"
 )
 _STOPS = (".", "\u3002", "\u0964", "\u06d4")
 _NEXT_SENTENCE = re.compile(r"[.\u0964\u06d4] \S|\u3002.")
@@ -59,7 +60,7 @@ def is_ios_notice(
         return is_opening and is_statement and _is_long(text) and bool(_END_TO_END.search(text))
     if _POSTED.match(words) or (_SPOKEN.search(words[-1:]) and not is_of_group):
         return False
-    if _is_about_encryption(words, is_opening=is_opening, is_line_marked=is_line_marked):
+    if _is_about_encryption(words, is_opening=is_opening):
         return True
     if is_line_marked or text[0] != "\u200e":
         return False
@@ -70,17 +71,18 @@ def is_ios_notice(
     return bool(re.search(rf"(?<![A-Za-z]){re.escape(author)}(?![a-z])", words))
 
 
-def _is_about_encryption(words: str, *, is_opening: bool, is_line_marked: bool) -> bool:
-    """At a chat's opening, one long line is enough. Further down, its words must bear it out."""
+def _is_about_encryption(words: str, *, is_opening: bool) -> bool:
+    """At a chat's opening, one long statement is enough. Further down, its words must agree."""
     if "\n" in words or "<" in words:
         return False
-    is_statement = words.endswith(_STOPS)
+    is_statement = words.endswith(_STOPS)  # but Thai has no full stop
+    if _END_TO_END.search(words):
+        return is_statement or _is_long(words)
     if not _is_long(words):
-        return is_statement and bool(_END_TO_END.search(words))
-    if is_opening and (is_statement or not is_line_marked):
-        return True
-    names_the_app = "WhatsApp" in words and bool(_NEXT_SENTENCE.search(words))
-    return names_the_app or bool(_END_TO_END.search(words) or _ENCRYPTED.search(words))
+        return False
+    names_the_app = "WhatsApp" in words and _NEXT_SENTENCE.search(words)
+    is_worded = bool(names_the_app or _ENCRYPTED.search(words))
+    return (is_statement or is_worded) if is_opening else (is_statement and is_worded)
 
 
 def is_android_notice(line: str, name: str) -> bool:
@@ -90,7 +92,8 @@ def is_android_notice(line: str, name: str) -> bool:
     """
     if not _is_long(line) or len(name.encode(errors="replace")) <= _LONGEST_NAME:
         return False
-    return bool(_NEXT_SENTENCE.search(line) or _ENCRYPTED.search(line))
+    # A stop near the start belongs to a title, such as Dr.
+    return bool(_NEXT_SENTENCE.search(name, 15) or _ENCRYPTED.search(name) or "WhatsApp" in name)
 
 
 def _is_long(text: str) -> bool:

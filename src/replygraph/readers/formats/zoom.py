@@ -108,8 +108,10 @@ def _header(line: str, labels: Labels) -> _Header | None:
     ):
         name, is_spaced = found["name"] or found["spaced"], not found["name"]
         return _Header(found["time"], name.strip(), None, line[found.end() :], is_spaced)
-    if (found := _SAVED.match(line)) and (names := _author_and_recipient(found, labels)):
-        return _Header(found["time"], *names, line[found.end() :], indents=True)
+    # A name can hold a colon, where the text stands on the next line.
+    for find in (_SAVED.match, _SAVED.fullmatch):
+        if (found := find(line)) and (names := _author_and_recipient(found, labels)):
+            return _Header(found["time"], *names, line[found.end() :], indents=True)
     return None
 
 

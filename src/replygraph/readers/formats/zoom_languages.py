@@ -96,15 +96,15 @@ class Labels:
         public = list({tuple(words) for words in labels if tuple(words[-2:]) == usual})
         if not public or (len(public) == 1 and public[0][0] not in self._words):
             return  # with one sender, nothing shows where the name begins
+        before = public[0][0] if len({words[0] for words in public}) == 1 else ""
         if known := _TO_EVERYONE.search(" ".join(public[0])):
             to, everyone = known.groups()
-        elif len(public) > 1:
+        elif before and len(public) > 1:
             from_the_end = map(set, zip(*map(reversed, public), strict=False))
             shared = [each.pop() for each in takewhile(lambda each: len(each) == 1, from_the_end)]
             to, *rest = reversed(shared)
             everyone = " ".join(rest)
         else:
             return
-        before = public[0][0] if len({words[0] for words in public}) == 1 else ""
         self._words[before] = "|".join(filter(None, (re.escape(to), self._words.get(before))))
         self._everyone += f"|{re.escape(everyone)}"
