@@ -86,6 +86,33 @@ def test_a_new_thread_leaves_its_topic_with_its_clicked_replies_old_and_new(join
     assert linked["f"].reply_to == ("a",)
 
 
+def test_a_correction_takes_along_the_guessed_replies_that_went_with_it_on_the_page(join):
+    export = [*EXPORT, said("h", "glue", "f"), said("i", "glue")]
+    linked = join([*export, said("j", "glue")], download(export, c=("c", []), f="c", h="c", i="c"))
+    assert threads(linked.values()) == {"glue": "abj", "c": "cfhi", "paint": "deg"}
+    assert [name for name in linked if linked[name].reviewed] == ["c"]
+    assert "reply_to" in linked["f"].inferred
+
+
+def test_those_replies_stay_with_it_as_later_exports_leave_it_behind(link):
+    export = [said("a", "glue"), said("b", "paint"), *(said(name, "glue") for name in "cde")]
+    last = download(export, c=("paint", ["b"]), d="paint", e="paint")
+    for first in (0, 0, 3, 4):
+        last = list(link(export[first:], previous=last).values())
+        assert threads(last) == {"glue": "a", "paint": "bcde"}
+        assert [message.reply_to for message in last[2:]] == [("b",), ("c",), ("d",)]
+
+
+@pytest.mark.parametrize(
+    ("topics", "expected"), [("XXXX", {"X": "abcd"}), ("xxxy", {"x": "abc", "y": "d"})]
+)
+def test_the_platform_can_still_rename_or_move_what_hangs_from_a_correction(link, topics, expected):
+    corrected = download([said(name, "x") for name in "abcd"], c=("x", ["a"]))
+    linked = link(list(map(said, "abcd", topics)), previous=corrected)
+    assert threads(linked.values()) == expected
+    assert all(linked[m.reply_to[0]].thread == m.thread for m in linked.values() if m.reply_to)
+
+
 def test_a_topics_first_message_takes_the_whole_topic_along(join):
     corrected = download(d=("glue", ["a"]), e="glue", g="glue")
     linked = join([*EXPORT, said("h", "paint")], corrected)

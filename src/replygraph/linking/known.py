@@ -47,6 +47,7 @@ class Header(NamedTuple):
     """A message without its text. `kept` is its link from an earlier run, with no position.
 
     `is_linked`: it comes from a file that we wrote, and not straight from a platform.
+    `guess` is the id of the parent that was inferred there.
     """
 
     id: str
@@ -56,6 +57,7 @@ class Header(NamedTuple):
     kept: Link | None = None
     reviewed: Review | None = None
     is_linked: bool = False
+    guess: str | None = None
 
     @property
     def needs_scores(self) -> bool:
@@ -67,11 +69,12 @@ def header_of(message: Message, *, keep_inferred: bool = False) -> Header:
     reply_to, thread, inferred, kept = message.reply_to, message.thread, message.inferred, None
     if keep_inferred and inferred is not None and thread is not None:
         kept = Link(NEVER, reply_to, thread, message.confidence, inferred, message.alternatives)
+    guess = reply_to[0] if reply_to and inferred and "reply_to" in inferred else None
     if inferred:
         reply_to = None if "reply_to" in inferred else reply_to
         thread = None if "thread" in inferred else thread
     name, is_linked = str(message.id), inferred is not None
-    return Header(name, message.kind, reply_to, thread, kept, message.reviewed, is_linked)
+    return Header(name, message.kind, reply_to, thread, kept, message.reviewed, is_linked, guess)
 
 
 def with_link(message: Message, link: Link) -> Message:
@@ -216,8 +219,9 @@ def follow_reviews(channel: Sequence[Header], storage: Storage = MEMORY) -> Sequ
     """The channel with its given threads as the reviews leave them.
 
     A reviewed message goes to its parent's thread, or starts one. Its given replies go with it,
-    and so does a whole thread of which it is the first message. Where the parent's thread is yet
-    to be inferred, they all lose the thread that they had.
+    and so does a whole thread of which it is the first message. A correction also takes along the
+    guessed replies in its given thread. Where the parent's thread is yet to be inferred, they all
+    lose the thread that they had.
     """
     if not any(header.reviewed for header in channel):
         return channel
@@ -230,9 +234,12 @@ def follow_reviews(channel: Sequence[Header], storage: Storage = MEMORY) -> Sequ
     # A group is what no guess holds together. It goes by the position of its first message.
     groups, names, openers = storage.new_list(), storage.new_dict(), storage.new_dict()
     corrected = storage.new_dict()  # the ids of linked corrections and their given replies
+    moved = storage.new_dict()  # the position of each correction, and of all that it takes along
     for position, (header, parent, thread) in enumerate(
         zip(channel, parents, stated.threads, strict=True)
     ):
+        guessed = moved.get(header.guess) if header.guess and thread is not None else None
+        follows_guess = guessed is not None and thread == stated.threads[guessed]
         has_parent = parent not in (NEVER, position)
         answers_correction = has_parent and channel[parent].id in corrected
         opener = position
@@ -242,7 +249,16 @@ def follow_reviews(channel: Sequence[Header], storage: Storage = MEMORY) -> Sequ
         # A linked file no longer says which thread a corrected message came from. So a new reply
         # to it is taken to be from that same thread, unless it opens another.
         is_carried = answers_correction and not header.is_linked and opener != position
-        if has_parent and (header.reviewed or is_carried or thread == stated.threads[parent]):
+        follows = has_parent and (header.reviewed or is_carried or thread == stated.threads[parent])
+        if (
+            header.reviewed == "corrected"
+            or follows_guess
+            or (follows and channel[parent].id in moved)
+        ):
+            moved[header.id] = position
+        if follows_guess:
+            group, name = groups[guessed], None
+        elif follows:
             # A confirmed link was within its thread, so that thread still holds.
             group, name = groups[parent], thread if header.reviewed == "confirmed" else None
         elif header.reviewed and not header.reply_to and (thread is None or opener != position):
@@ -255,9 +271,18 @@ def follow_reviews(channel: Sequence[Header], storage: Storage = MEMORY) -> Sequ
         if header.is_linked and (header.reviewed == "corrected" or answers_correction):
             corrected[header.id] = position
     return storage.new_list(
-        header if header.thread is None else header._replace(thread=names.get(str(group)))
+        _in_thread(header, names.get(str(group)), is_moved=header.id in moved)
         for header, group in zip(channel, groups, strict=True)
     )
+
+
+def _in_thread(header: Header, thread: str | None, *, is_moved: bool) -> Header:
+    """A guess that went along with a correction still holds in the new thread."""
+    if header.thread is None:
+        return header
+    if is_moved and header.guess and header.kept and thread is not None:
+        return header._replace(thread=thread, kept=header.kept._replace(thread=thread))
+    return header._replace(thread=thread)
 
 
 def _name_for_start(header: Header, position: int, stated: KnownLinks) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from replygraph.errors import ReplyGraphError, logger
+from replygraph.linking.carried import Carried
 from replygraph.linking.known import MEMORY, Storage
 from replygraph.messages import (
     Message,
@@ -143,6 +144,7 @@ class _Merge:
         # For each thread of the input: whether a correction moved it whole, and to which.
         self._moves = storage.new_dict()
         self._periods: dict[object, dict[object, list[Period]]] = {}  # by channel and thread title
+        self._carried = Carried(storage)
         self._has_reviews = False
         self._lost_links = 0
 
@@ -161,6 +163,7 @@ class _Merge:
         if message.reviewed:
             self._has_reviews = True
             self._reviewed[_key(message, message.id)] = packed(message)
+        self._carried.add(message)
         self._old.append((overlap.length, False, packed(message)))
         overlap.length += 1
         self._overlaps[str(message.channel)] = overlap
@@ -178,11 +181,18 @@ class _Merge:
                 overlap.last, overlap.goes_on = position, False
             overlap.found += 1
             overlap.agreement += _agreement(message, earlier)
-            message = _with_earlier_link(message, earlier, self._is_moved(message, earlier))
+            message = self._with_earlier_link(message, earlier)
             self._lost_links += loses_given_link(message, earlier)
             self._old[place] = position, True, packed(message)
         self._new.append((position, packed(message)))
         self._overlaps[str(message.channel)] = overlap
+
+    def _with_earlier_link(self, new: Message, old: Message) -> Message:
+        is_moved = self._is_moved(new, old)
+        if not may_be_edit(new, old):
+            return new
+        new = with_review(new, old)
+        return self._carried.merge(new, old) or _with_kept_link(new, old, is_moved)
 
     def _is_moved(self, message: Message, earlier: Message | None) -> bool:
         """Whether it had left its thread, along with that thread's corrected first message."""
@@ -301,10 +311,8 @@ def _agreement(new: Message, old: Message) -> int:
     return 0 if same_time and same_author and new.time is not None else -1
 
 
-def _with_earlier_link(new: Message, old: Message, is_moved: bool) -> Message:
-    if not may_be_edit(new, old):
-        return new
-    new, given = with_review(new, old), without_guesses(old)
+def _with_kept_link(new: Message, old: Message, is_moved: bool) -> Message:
+    given = without_guesses(old)
     keeps_thread = new.thread in (None, given.thread) or (is_moved and has_inferred_link(old))
     if new.reply_to not in (None, given.reply_to) or not keeps_thread:
         return new  # the input knows better now, or a review has moved the message
