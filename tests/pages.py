@@ -53,26 +53,27 @@ class Browser:
         self.folder, self.faults = folder, []
         self._tab, self._pages, self._listeners = tab, [], []
 
-    def open(self, file):
+    def open(self, file, fragment=""):
         page = self._tab.context.new_page() if self._pages else self._tab
         self._pages.append(page)
         address = file.as_uri()
         for event, listener in {
             "request": lambda sent: sent.url == address or self.faults.append(sent.url),
-            "pageerror": lambda error: self.faults.append(error.stack),
+            "pageerror": lambda error: self.faults.append(error.stack or error.message),
             "console": lambda said: said.type != "error" or self.faults.append(said.text),
             "dialog": self._on_dialog,
         }.items():
             page.on(event, listener)
             self._listeners.append((page, event, listener))
-        page.goto(address)
+        page.goto(address + fragment)
+        assert self.faults == []
         return page
 
-    def show(self, messages, name="page.html"):
+    def show(self, messages, name="page.html", fragment=""):
         """The messages as they are, with nothing inferred."""
         graph = messages if isinstance(messages, replygraph.ReplyGraph) else convert(messages)
         graph.write(self.folder / name)
-        return self.open(self.folder / name)
+        return self.open(self.folder / name, fragment)
 
     def download(self, page):
         with page.expect_download() as event:
@@ -85,7 +86,7 @@ class Browser:
         for page in self._pages[1:]:
             page.close()
         if self._pages:
-            self._tab.evaluate("localStorage.clear()")  # which all files share
+            self._tab.evaluate("localStorage.clear(), sessionStorage.clear()")  # all files share it
             self._tab.set_viewport_size(DESKTOP)
             self._tab.emulate_media(color_scheme="light")
             self._tab.mouse.move(0, 0)

@@ -174,7 +174,6 @@ def test_corrections_follow_the_messages_not_the_file_or_the_model(browser, page
     press(page, "r 1")
     anew = browser.show(replygraph.link(garden(), model="previous"), "anew.html")
     assert arcs(anew)[5] == (2, "corrected")
-    assert kind(browser.show(garden()[:7], "other.html"), 5) == "doubtful"
 
 
 # Format 1, under the key that its release gave these messages. Never change it.

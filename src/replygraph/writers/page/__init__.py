@@ -20,9 +20,9 @@ _MAX_NOTEBOOK_MESSAGES = 5000  # the page is saved with the notebook
 _TOO_LARGE_ADVICE = "choose a part with --channel, or with --since and --until"
 
 _FOLDER = Path(__file__).parent
-_STYLES = ("base", "layout", "messages", "threads", "inspector", "people")
+_STYLES = ("base", "layout", "messages", "threads", "inspector", "people", "small")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";$', re.MULTILINE)
-_EXPORT = re.compile(r"^export (?=(?:const|function|class) (\w+))", re.MULTILINE)
+_EXPORT = re.compile(r"^export (?=(?:const|(?:async )?function|class) (\w+))", re.MULTILINE)
 _SLOT = re.compile(r"\{\{(\w+)\}\}")
 # A notebook's own scripts can run code on the machine, so the page stays apart from them.
 _NOTEBOOK_FRAME = (

@@ -179,7 +179,7 @@ def _columns(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
 
 
 def _fingerprint(messages: Sequence[Message]) -> str:
-    """The key of the stored corrections. No guess counts, so they outlast a change of model."""
+    """Stands for these messages in this order. It finds corrections of format 1, so it is fixed."""
     digest = hashlib.sha256()
     for message in messages:
         given = None if has_inferred_link(message) or message.kind == "system" else message.reply_to

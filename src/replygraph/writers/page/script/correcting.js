@@ -1,39 +1,28 @@
 // What the user can do to the selected message's link.
-import {
-  addStep,
-  canRedo,
-  canUndo,
-  isStored,
-  isUnreadable,
-  onChangeInOtherTab,
-  redoStep,
-  undoStep,
-} from "./corrections.js";
+import { takeStep } from "./corrections.js";
 import {
   ABSENT,
   START,
+  about,
   canAnswer,
   isGiven,
-  isSameLink,
+  isSame,
   isSystem,
   nearestCandidate,
   order,
   record,
 } from "./data.js";
-import { byId } from "./dom.js";
-import { download } from "./download.js";
-import { graph, kindOf, parentOf, rebuild, reviewCount, runnersUp } from "./graph.js";
-import { showing } from "./navigation.js";
-import { nextOpen, reviewing } from "./review.js";
+import { hidesContext } from "./filters.js";
+import { graph, kindOf, parentOf, rebuild, runnersUp } from "./graph.js";
+import { announce } from "./keeping.js";
+import { linkChange } from "./link_corrections.js";
+import { withoutPick } from "./navigation.js";
+import { isUnderReview, nextOpen, reviewing, skip } from "./review.js";
 import { state, update } from "./state.js";
 import { author } from "./text.js";
 import { toast } from "./toast.js";
+import { focusView } from "./views.js";
 import { counted } from "./wording.js";
-
-const NOT_KEPT = "This browser does not keep the corrections here. Download them before you leave.";
-
-let downloadedAt = 0;
-let hasWarned = false;
 
 export const canCorrect = () => state.selected !== null && !isSystem(state.selected);
 export const canConfirm = () =>
@@ -41,43 +30,52 @@ export const canConfirm = () =>
 
 export const canPick = () => canCorrect() && nearestCandidate(state.selected, order) !== undefined;
 
-function report(words) {
-  if (isStored() || hasWarned) toast(words);
-  else toast(NOT_KEPT, { warning: true });
-  hasWarned ||= !isStored();
-}
-
 function outcome(position) {
-  const [parent, thread] = [parentOf(position), `thread #${graph.threadOf[position].number}`];
+  const { number, written } = graph.threadOf[position];
+  const parent = parentOf(position);
   if (!graph.decisions.has(position)) return "The link is as it was.";
   if (kindOf(position) === "confirmed") return "Confirmed.";
-  if (parent === START) return `It now starts ${thread}.`;
-  return ["It now answers ", author(parent), `, in ${thread}.`];
+  if (parent !== START) return ["It now answers ", author(parent), `, in thread #${number}.`];
+  return `It now starts thread #${number}, of ${counted(written.length, "message")}.`;
+}
+
+function nameOfStep(position, replyTo) {
+  if (replyTo === null) return "the reset of";
+  if (isSame(replyTo, record(position).reply_to)) return "the confirmation of";
+  return replyTo.length > 0 ? "the new parent of" : "the new thread of";
 }
 
 function decide(replyTo) {
-  const { selected, review, pick } = state;
-  const isAsGiven = isGiven(selected) && isSameLink(replyTo, record(selected).reply_to);
-  const step = isAsGiven ? null : replyTo;
-  const standing = graph.decisions.get(selected)?.replyTo ?? null;
-  if (!isSameLink(step, standing)) addStep(selected, step);
+  const { selected, review } = state;
+  // A review that came with the messages is stored too, or their other pages would lose it.
+  const isPlatforms = isGiven(selected) && !about.reviewed[selected];
+  const wanted = isPlatforms && isSame(replyTo, record(selected).reply_to) ? null : replyTo;
+  if (!isSame(wanted, graph.decisions.get(selected)?.replyTo ?? null)) {
+    takeStep(nameOfStep(selected, wanted), [linkChange(selected, wanted)]);
+  }
   rebuild();
-  const advances = replyTo !== null && review?.queue[review.index] === selected;
+  const advances = replyTo !== null && isUnderReview();
   const next = advances
-    ? reviewing(review.queue, nextOpen(review))
-    : { pick: null, inContext: pick?.wasInContext ?? state.inContext, focus: state.focus + 1 };
-  update({ ...next, links: state.links + 1 });
-  report([outcome(selected), advances && !state.review && " That was the last link to review."]);
+    ? reviewing(review, nextOpen(review))
+    : { ...withoutPick(), origin: null, focus: state.focus + 1 };
+  const isLast = advances && !next.review;
+  announce(next, [outcome(selected), isLast && " That was the last link to review."], "review");
 }
 
 export function confirm() {
+  if (!canCorrect()) return;
+  const kind = kindOf(state.selected);
   if (canConfirm()) decide(record(state.selected).reply_to);
+  else if (kind === "unknown") toast("It has no link to confirm. Choose a parent or a new thread.");
+  else if (isUnderReview()) skip();
+  else toast(`The link is ${kind} already.`);
 }
 
 /** `parent` is a position, or START. */
 export function setParent(parent) {
   if (!canCorrect() || parent === undefined || parent === ABSENT) return;
   if (parent === START) decide([]);
+  else if (isSystem(parent)) toast("A system line cannot be a parent.");
   else if (canAnswer(state.selected, parent)) decide([record(parent).id]);
   else toast("A parent has to be an earlier message of the same channel.");
 }
@@ -94,46 +92,10 @@ export function reset() {
 
 export function pickParent() {
   if (state.pick || !canPick()) return;
-  const parent = parentOf(state.selected);
-  const cursor =
-    parent >= 0 && !isSystem(parent) ? parent : nearestCandidate(state.selected, order);
-  update({ pick: { cursor, wasInContext: state.inContext }, inContext: true, view: "log" });
-  byId("log").focus({ preventScroll: true }); // or Enter would press the button last clicked
-}
-
-function travel(position, words) {
-  rebuild();
-  const index = state.review?.queue.indexOf(position) ?? -1;
-  const next = index < 0 ? showing(position) : reviewing(state.review.queue, index);
-  update({ ...next, links: state.links + 1 });
-  report(words);
-}
-
-export function undo() {
-  if (canUndo()) travel(undoStep(), "Undone.");
-}
-
-export function redo() {
-  if (canRedo()) travel(redoStep(), "Redone.");
-}
-
-export function save() {
-  const name = download();
-  downloadedAt = state.links;
-  toast(`${name}: all messages, with ${counted(reviewCount(), "link")} of yours.`);
-}
-
-export function guardCorrections() {
-  if (isUnreadable()) {
-    const cause = "The stored corrections are from a newer page, or damaged, and are left alone.";
-    toast(`${cause} Download any that you make here.`, { warning: true });
-  }
-  onChangeInOtherTab(() => {
-    rebuild();
-    update({ links: state.links + 1 });
-  });
-  addEventListener("beforeunload", (event) => {
-    const hasNew = graph.decisions.size > 0 && downloadedAt !== state.links;
-    if (hasNew && !isStored()) event.preventDefault();
-  });
+  const { selected, filter, inContext, view } = state;
+  const parent = parentOf(selected);
+  const cursor = parent >= 0 && !isSystem(parent) ? parent : nearestCandidate(selected, order);
+  const pick = { cursor, before: { filter, inContext, view } };
+  update({ pick, inContext: hidesContext(filter), view: "log" });
+  focusView(); // or Enter would press the button last clicked
 }

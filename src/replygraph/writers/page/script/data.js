@@ -73,18 +73,28 @@ export const distance = (from, to) => writtenBefore[to] - writtenBefore[from];
 export const canAnswer = (position, parent) =>
   parent < position && about.channel[parent] === about.channel[position];
 
-/** The last of some positions at which someone wrote what the message can answer. */
+/** Whether the user may choose it as the parent. */
+export const isCandidate = (position, other) => canAnswer(position, other) && !isSystem(other);
+
 export const nearestCandidate = (position, among) =>
-  among.findLast((other) => canAnswer(position, other) && !isSystem(other));
+  among.findLast((other) => isCandidate(position, other));
 
-export const isSameLink = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+export const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
-let positions;
+let channels;
 
-export function positionOf(channel, id) {
-  if (!positions) {
-    positions = new Map(facts.channels.map((name) => [name, new Map()]));
-    for (const at of order) positions.get(channelOf(at)).set(record(at).id, at);
+/** Its `positions` in order, and the `indexOf` each id among them, if the page has the channel. */
+export function channelNamed(name) {
+  if (!channels) {
+    channels = new Map(facts.channels.map((own) => [own, { positions: [] }]));
+    for (const position of order) channels.get(channelOf(position)).positions.push(position);
   }
-  return positions.get(channel)?.get(id);
+  const channel = channels.get(name);
+  if (channel) channel.indexOf ??= new Map(channel.positions.map((at, i) => [record(at).id, i]));
+  return channel;
+}
+
+export function positionOf(channelName, id) {
+  const channel = channelNamed(channelName);
+  return channel?.positions[channel.indexOf.get(id)];
 }

@@ -4,10 +4,10 @@ import { el } from "./dom.js";
 import { graph, kindOf } from "./graph.js";
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},]/g;
-const BRACKETS = { "\\u003c": "<", "\\u003e": ">" }; // as document.py escapes them
+const BRACKETS = { "\\u003c": "<", "\\u003e": ">" }; // as __init__.py escapes them
 const SUFFIXES = /(\.corrected)?\.[a-z]+(\.(gz|bz2|xz|zst))?$/i;
 const LINK_FIELDS = ["reply_to", "thread", "confidence", "inferred"];
-const LAST_FIELDS = ["meta", "reviewed", "alternatives"];
+const LAST_FIELDS = [...LINK_FIELDS, "meta", "reviewed", "alternatives"];
 
 /** A line's fields as their JSON text. Parsing `meta` would round its large numbers. */
 function rawFields(line) {
@@ -58,27 +58,36 @@ function linkFields(position, thread) {
   return [replyTo, thread, confidence, isGuess(position) ? ["reply_to", ...inferred] : inferred];
 }
 
-function rewritten(line, position, thread) {
+function linkChanges(nameOf) {
+  return (position) => {
+    if (!hasChanged(position)) return [];
+    const values = linkFields(position, nameOf(graph.threadOf[position]));
+    const review = { alternatives: undefined, reviewed: kindOf(position) };
+    return [
+      ...LINK_FIELDS.map((name, index) => [name, values[index]]),
+      ...(graph.decisions.has(position) ? Object.entries(review) : []),
+    ];
+  };
+}
+
+/** A value of undefined takes its field away. */
+function rewritten(line, changes) {
   const fields = rawFields(line);
-  if (graph.decisions.has(position)) {
-    fields.delete("alternatives");
-    fields.set("reviewed", JSON.stringify(kindOf(position)));
+  for (const [name, value] of changes) {
+    if (value === undefined) fields.delete(name);
+    else fields.set(name, JSON.stringify(value));
   }
-  const values = linkFields(position, thread);
-  const ordered = [
-    ...[...fields].filter(([name]) => ![...LINK_FIELDS, ...LAST_FIELDS].includes(name)),
-    ...LINK_FIELDS.map((name, index) => [name, JSON.stringify(values[index])]),
-    ...[...fields].filter(([name]) => LAST_FIELDS.includes(name)),
-  ];
+  const ordered = [...fields].sort(([a], [b]) => LAST_FIELDS.indexOf(a) - LAST_FIELDS.indexOf(b));
   return `{${ordered.map(([name, value]) => `"${name}": ${value}`).join(", ")}}`;
 }
 
 function correctedLines() {
-  const nameOf = threadNamer();
+  // For each kind of correction, a function that gives a message's changes as [field, value].
+  const kinds = [linkChanges(threadNamer())];
   return lines.map((escaped, position) => {
     const line = escaped.replace(/\\(?:u003[ce]|.)/g, (code) => BRACKETS[code] ?? code);
-    if (!hasChanged(position)) return `${line}\n`;
-    return `${rewritten(line, position, nameOf(graph.threadOf[position]))}\n`;
+    const changes = kinds.flatMap((changesOf) => changesOf(position));
+    return `${changes.length > 0 ? rewritten(line, changes) : line}\n`;
   });
 }
 

@@ -1,17 +1,19 @@
 // Which messages the filter lets through.
-import { about, facts, isSystem, messageCount, order, record } from "./data.js";
+import { about, aboutThread, facts, isSystem, messageCount, order, record } from "./data.js";
+import { graph } from "./graph.js";
 import { patternsFor } from "./search.js";
 import { NO_FILTER, state } from "./state.js";
 import { clock, dayOf } from "./wording.js";
+import { titleOf } from "./words.js";
 
-const PLACES = {
-  date: dayOf,
-  time: (time) => (typeof time === "string" ? clock(time) : ""),
-  number: (time) => Math.floor(time / 60),
+const SCALES = {
+  date: { pattern: /^\d{4}-\d\d-\d\d$/, of: dayOf },
+  time: { pattern: /^\d\d:\d\d$/, of: (time) => (typeof time === "string" ? clock(time) : "") },
+  number: { pattern: /^-?\d+(?:\.\d+)?$/, of: (time) => Math.floor(time / 60) },
 };
 
 /** What a period is given in: days, times of one day, or minutes into a recording. */
-export const scale = facts.scale && { ...facts.scale, of: PLACES[facts.scale.type] };
+export const scale = facts.scale && { ...facts.scale, ...SCALES[facts.scale.type] };
 
 function inPeriod({ time }, { since, until }) {
   const own = time == null ? "" : scale.of(time);
@@ -21,40 +23,87 @@ function inPeriod({ time }, { since, until }) {
   return passesMidnight ? late || early : late && early;
 }
 
+/** What is wrong with the filter itself, if that is why it finds nothing. */
+export function faultOf({ since, until }) {
+  if (!since || !until || scale.type === "time") return null;
+  const isReversed = scale.type === "number" ? Number(since) > Number(until) : since > until;
+  return isReversed ? "“From” is after “to”." : null;
+}
+
+const has = (text, pattern) => text != null && text.search(pattern) >= 0;
+
 function hasTerm(position, pattern) {
   const { text, author, author_id: authorId } = record(position);
-  const has = (value) => value != null && value.search(pattern) >= 0;
-  return has(text) || has(author || authorId) || has(about.attached[position]);
+  return (
+    has(text, pattern) || has(author || authorId, pattern) || has(about.attached[position], pattern)
+  );
+}
+
+/** Those with no match among their messages. Making up a title is slow, so few get that far. */
+function threadsByTitle(query, matched) {
+  const [patterns, words] = [patternsFor(query), patternsFor(query.replace(/["“”„]/g, " "))];
+  const mayHaveTitle = ({ name, written }) =>
+    aboutThread.title[name] ||
+    (words.length > 1 && words.every((word) => written.some((at) => hasTerm(at, word))));
+  return graph.threads.filter(
+    (thread) =>
+      !matched.has(thread) &&
+      mayHaveTitle(thread) &&
+      patterns.every((pattern) => has(titleOf(thread), pattern)),
+  );
+}
+
+/** Whether the query is the message's id or its thread's number. */
+function namedBy(query) {
+  const name = query.trim();
+  const thread = name[0] === "#" && graph.threads.find(({ number }) => name === `#${number}`);
+  return (position) => graph.threadOf[position] === thread || record(position).id === name;
+}
+
+/** A thread that is found by its title alone is there with its first message. */
+function searched(positions, query) {
+  const [patterns, isNamed] = [patternsFor(query), namedBy(query)];
+  const hits = new Set(
+    positions.filter((at) => isNamed(at) || patterns.every((pattern) => hasTerm(at, pattern))),
+  );
+  const matched = new Set([...hits].map((position) => graph.threadOf[position]));
+  const titled = new Set(threadsByTitle(query, matched));
+  return positions.filter(
+    (at) => hits.has(at) || (!isSystem(at) && titled.delete(graph.threadOf[at])),
+  );
 }
 
 export function passing(filter) {
-  const { channel, person, since, until } = filter;
-  const patterns = patternsFor(filter.query);
-  return order.filter(
+  const { query, channel, person, since, until } = filter;
+  const positions = order.filter(
     (position) =>
       (channel === null || about.channel[position] === channel) &&
       (person === null || about.person[position] === person) &&
-      (!(since || until) || inPeriod(record(position), filter)) &&
-      patterns.every((pattern) => hasTerm(position, pattern)),
+      (!(since || until) || inPeriod(record(position), filter)),
   );
+  return query.trim() ? searched(positions, query) : positions;
 }
 
 /** Whether the filter hides messages from within a channel. */
 export const hidesContext = ({ query, person, since, until }) =>
   Boolean(query.trim() || person !== null || since || until);
 
-let cache = {};
+const results = new WeakMap();
 
-/** What the filter finds: { positions, has(position), patterns }. */
+/** What the filter finds: { positions, has(position), patterns }, and the first that is `named`. */
 export function found(filter = state.filter) {
-  if (cache.filter !== filter) {
+  if (!results.has(filter)) {
     const positions = passing(filter);
     const flags = new Uint8Array(messageCount);
     for (const position of positions) flags[position] = 1;
-    const patterns = patternsFor(filter.query);
-    cache = { filter, positions, patterns, has: (at) => flags[at] === 1 };
+    results.set(filter, {
+      positions,
+      has: (at) => flags[at] === 1,
+      patterns: patternsFor(filter.query),
+      named: filter.query.trim() ? positions.find(namedBy(filter.query)) : undefined,
+    });
   }
-  return cache;
+  return results.get(filter);
 }
 
 /** The rows of the log. */

@@ -1,6 +1,6 @@
 // The links and threads as they stand, with the corrections.
-import { currentDecisions } from "./corrections.js";
-import { UNKNOWN, about, choicesOf, isGuess, isSameLink, messageCount, record } from "./data.js";
+import { UNKNOWN, about, choicesOf, isGuess, isSame, messageCount, record } from "./data.js";
+import { currentDecisions } from "./link_corrections.js";
 import { markThreads } from "./thread_marks.js";
 import { rethread } from "./threading.js";
 
@@ -38,7 +38,7 @@ export function repliesTo(parent) {
 /** One of given, inferred, doubtful, unknown, confirmed and corrected. */
 export function kindOf(position) {
   const decision = graph.decisions.get(position);
-  if (decision && !isSameLink(record(position).reply_to, decision.replyTo)) return "corrected";
+  if (decision && !isSame(record(position).reply_to, decision.replyTo)) return "corrected";
   if (decision) return about.reviewed[position] ?? "confirmed";
   if (parentOf(position) === UNKNOWN) return "unknown";
   if (!isGuess(position)) return about.reviewed[position] ?? "given";
@@ -79,4 +79,5 @@ export function runnersUp(position) {
 }
 
 apply(new Map()); // first, so that no correction changes the input's numbers and colours
-if (currentDecisions().size > 0) rebuild();
+const stored = currentDecisions();
+if (stored.size > 0) apply(stored);

@@ -1,4 +1,6 @@
 // The selected message: its link, the evidence, the runners-up, and the ways to correct it.
+import { channelLabel } from "./channel_names.js";
+import { copyButton } from "./copy_link.js";
 import {
   canConfirm,
   canCorrect,
@@ -9,17 +11,7 @@ import {
   setParent,
   startThread,
 } from "./correcting.js";
-import {
-  ABSENT,
-  START,
-  UNKNOWN,
-  about,
-  channelOf,
-  colouringOf,
-  facts,
-  isGuess,
-  record,
-} from "./data.js";
+import { ABSENT, START, UNKNOWN, about, colouringOf, facts, isGuess, record } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { evidence } from "./evidence.js";
 import { hidesContext } from "./filters.js";
@@ -33,18 +25,20 @@ import {
   runnersUp,
 } from "./graph.js";
 import { icon } from "./icons.js";
+import { closeInspector } from "./leaving.js";
 import { pillOf } from "./link_label.js";
 import { avatar, hueOf } from "./message_row.js";
-import { deselect, select, showInContext } from "./navigation.js";
+import { showInContext } from "./navigation.js";
 import { overview } from "./overview.js";
 import { state, watch } from "./state.js";
 import { author, excerpt, isolated, messageText } from "./text.js";
 import { threadChip } from "./thread_summary.js";
-import { clock, counted, fullTime, percent } from "./wording.js";
+import { counted, dayOf, fullTime, moment, percent } from "./wording.js";
 
 const LONGEST_TEXT = 5000;
 const MOST_REPLIES = 12;
 const NUMBERED = 9;
+const WITH_ENTER = { "aria-keyshortcuts": "Enter" };
 const NO_CHOICES = "These links came without runners-up. For those, run view with --model default.";
 const GIVEN_THREAD = "The input states the thread, so the model chose within it.";
 
@@ -57,10 +51,10 @@ function action(label, key, click, attributes = {}) {
 
 function quote(position) {
   const thread = graph.threadOf[position];
-  const time = el("time", {}, clock(record(position).time));
+  const time = el("time", {}, moment(record(position).time, dayOf(record(state.selected).time)));
   return el(
     "button",
-    { class: "quote", title: "Go to this message", click: () => select(position) },
+    { class: "quote", title: "Go to this message", click: () => showInContext(position) },
     el("span", { class: "by" }, author(position), time, thread.number && threadChip(thread)),
     el("span", { class: "said", dir: "auto" }, excerpt(position)),
   );
@@ -148,7 +142,8 @@ function topicAndRole(position) {
 
 function subject(position) {
   const { id, time } = record(position);
-  const place = [facts.channels.length > 1 && [isolated(channelOf(position)), " · "], "id "];
+  const place = [facts.channels.length > 1 && [channelLabel(position), " · "], "id "];
+  const [opener] = graph.threadOf[position].written;
   const isAlone = hidesContext(state.filter) && !state.inContext && state.view === "log";
   return el(
     "div",
@@ -158,12 +153,18 @@ function subject(position) {
       {},
       avatar(position),
       el("div", {}, author(position), el("small", {}, fullTime(time))),
-      el("button", { class: "quiet", "aria-label": "Close", click: deselect }, icon("close")),
+      el("button", { class: "quiet", "aria-label": "Close", click: closeInspector }, icon("close")),
     ),
-    el("div", { class: "full" }, messageText(position, LONGEST_TEXT)),
+    el("div", { class: "full", tabindex: 0 }, messageText(position, LONGEST_TEXT)),
     el("small", { class: "place" }, place, isolated(id)),
     topicAndRole(position),
-    isAlone && action("Show in context", null, showInContext),
+    el(
+      "div",
+      { class: "ways" },
+      isAlone && action("Show in context", "↵", () => showInContext(position), WITH_ENTER),
+      copyButton("Copy link", position),
+      opener !== undefined && copyButton("Copy link to thread", opener, "tree"),
+    ),
   );
 }
 
@@ -173,14 +174,7 @@ function details(position) {
 }
 
 export function startInspector() {
-  const inspector = byId("inspector");
-  // The second half of a double click would land on whatever has taken the button's place.
-  const once = (event) => event.detail > 1 && event.stopPropagation();
-  inspector.addEventListener("click", once, { capture: true });
-  watch(["selected", "links", "filter", "inContext", "colours", "view"], () => {
-    const hadFocus = inspector.contains(document.activeElement);
-    fill(inspector, state.selected === null ? overview() : details(state.selected));
-    // The button that had the focus is gone, and the keys should go on working from the log.
-    if (hadFocus) byId(state.view === "tree" ? "tree" : "log").focus({ preventScroll: true });
+  watch(["selected", "revision", "filter", "inContext", "colours", "view"], () => {
+    fill(byId("inspector"), state.selected === null ? overview() : details(state.selected));
   });
 }

@@ -1,73 +1,97 @@
 // The keyboard, and the help that lists it.
-import {
-  confirm,
-  pickParent,
-  redo,
-  reset,
-  save,
-  setParent,
-  startThread,
-  takeRunnerUp,
-  undo,
-} from "./correcting.js";
+import { copyLink } from "./copy_link.js";
+import { confirm, pickParent, reset, setParent, startThread, takeRunnerUp } from "./correcting.js";
 import { byId, el, fill } from "./dom.js";
-import { applySearch } from "./filter_bar.js";
+import { beginSearch, endSearch } from "./filter_bar.js";
+import { hidesContext } from "./filters.js";
 import { parentsOf, repliesTo } from "./graph.js";
+import { chooseFile, redo, save, undo } from "./keeping.js";
+import { back } from "./leaving.js";
 import { legend } from "./legend.js";
 import { log } from "./log.js";
-import { back, select, showView } from "./navigation.js";
+import { inspect, showInContext, showView } from "./navigation.js";
 import { previous, skip, toggleReview } from "./review.js";
 import { state } from "./state.js";
-import { stepThread } from "./thread_list.js";
+import { openThread, stepThread } from "./thread_list.js";
 import { tree } from "./tree.js";
+import { VIEWS, focusView, inspectorIsSheet } from "./views.js";
+
+const LISTS = { log, tree };
 
 const showHelp = () => byId("help").showModal();
 
 const unfold = () => byId(`${state.view}-${state.selected}`)?.querySelector(".more")?.click();
 
 function step(direction) {
-  const inThreads = document.activeElement === byId("thread-list") && !state.pick;
-  if (inThreads) stepThread(direction);
-  else (state.view === "tree" ? tree : log).step(direction);
+  const inThreads = document.activeElement === byId("thread-list") || state.view === "threads";
+  if (inThreads && !state.pick) stepThread(direction);
+  else LISTS[state.view].step(direction);
 }
 
 function follow(next) {
-  if (state.selected !== null && !state.pick) select(next(state.selected)[0]);
+  if (state.selected !== null && !state.pick) showInContext(next(state.selected)[0]);
+}
+
+/** From a thread to its messages, from a match to its context, and from there to its details. */
+function enter() {
+  if (document.activeElement === byId("thread-list")) {
+    openThread();
+    focusView();
+  } else if (state.selected === null) {
+    step(1);
+  } else if (state.view === "log" && hidesContext(state.filter) && !state.inContext) {
+    showInContext(state.selected);
+  } else {
+    inspect(state.selected);
+    LISTS[state.view].reveal();
+    byId("inspector").querySelector(".full").focus();
+  }
+}
+
+function viewBinding([view, { key, about }]) {
+  const open = () => {
+    showView(view);
+    focusView();
+  };
+  return [key, about, { [key.toLowerCase()]: open }];
 }
 
 const DIGITS = Object.fromEntries(
   Array.from({ length: 9 }, (_, index) => [index + 1, () => takeRunnerUp(index)]),
 );
 // What to show, what it means, and each key's action.
-const BINDINGS = [
+const STEPS = [
   ["↓ ↑", "Next or previous message", { ArrowDown: () => step(1), ArrowUp: () => step(-1) }],
   ["J K", "The same", { j: () => step(1), k: () => step(-1) }],
+  ["Enter", "Open a thread, a match’s context or a message’s details", { Enter: enter }],
+];
+const ON_MESSAGES = [
   [
     "← →",
     "Its parent, or its first reply",
     { ArrowLeft: () => follow(parentsOf), ArrowRight: () => follow(repliesTo) },
   ],
-  ["] [", "Next or previous thread", { "]": () => stepThread(1), "[": () => stepThread(-1) }],
   ["A", "Show all of a long message", { a: unfold }],
+  ["Y", "Copy the link to it", { y: () => copyLink(state.selected) }],
   ["C", "Confirm the link", { c: confirm }],
   ["P", "Choose another parent", { p: pickParent }],
   ["1 2 3", "Use a runner-up", DIGITS],
   ["N", "Start a new thread", { n: startThread }],
   ["X", "Reset the link", { x: reset }],
+];
+const ANYWHERE = [
+  ["] [", "Next or previous thread", { "]": () => stepThread(1), "[": () => stepThread(-1) }],
   ["U Shift+U", "Undo or redo", { u: undo, U: redo }],
   ["R", "Review the least sure links", { r: toggleReview }],
   ["S B", "In a review: skip, or go back", { s: skip, b: previous }],
-  [
-    "L T W",
-    "Log, tree, or who answers whom",
-    { l: () => showView("log"), t: () => showView("tree"), w: () => showView("people") },
-  ],
-  ["/", "Search", { "/": () => byId("search").select() }],
-  ["D", "Download", { d: save }],
+  ...Object.entries(VIEWS)
+    .filter(([, { key }]) => key)
+    .map(viewBinding),
+  ["/", "Search for words, an id, or a thread’s title or #number", { "/": beginSearch }],
+  ["D O", "Download your corrections, or load some", { d: save, o: chooseFile }],
   ["Esc", "Go back", { Escape: back }],
   ["?", "This help", { "?": showHelp }],
 ];
-const ACTIONS = new Map(BINDINGS.flatMap(([, , actions]) => Object.entries(actions)));
 const REPEATING = /^(?:Arrow|[jksb[\]]$)/; // a held key must not confirm a whole review
 
 /** On a keyboard of another script, a letter goes by its place. Caps Lock does not count. */
@@ -77,22 +101,27 @@ function keyOf({ key, code, shiftKey }) {
   return shiftKey ? letter.toUpperCase() : letter.toLowerCase();
 }
 
-function leaveSearch(key) {
+/** A key that has nothing to act on is left to the browser, which scrolls with the arrows. */
+function bindingsAt(target) {
+  const { hasMessages } = VIEWS[state.view];
+  const inThreads = target === byId("thread-list") || state.view === "threads";
+  const steps = (hasMessages || inThreads) && !target.matches(".full, .overview");
+  return [...(steps ? STEPS : []), ...(hasMessages ? ON_MESSAGES : []), ...ANYWHERE];
+}
+
+function inSearchBox(key) {
   if (!["Enter", "ArrowDown", "Escape"].includes(key)) return undefined;
-  return () => {
-    if (key === "Escape") byId("search").value = "";
-    applySearch();
-    byId("log").focus();
-    if (key !== "Escape" && !state.pick) select(log.list.items[0]);
-  };
+  return () => endSearch({ keep: key !== "Escape" });
 }
 
 function actionFor(event) {
   const { target, ctrlKey, metaKey, altKey } = event;
   const key = keyOf(event);
   if (byId("help").open || event.isComposing) return undefined;
-  if (target === byId("search")) return leaveSearch(key);
-  if (target.matches("select, input:not([type=checkbox])")) return undefined;
+  if (target === byId("search")) return inSearchBox(key);
+  if (target.matches("select, input:not([type=checkbox])")) {
+    return key === "Escape" ? focusView : undefined;
+  }
   if ((ctrlKey || metaKey) && !altKey)
     return new Map([
       ["z", undo],
@@ -103,7 +132,10 @@ function actionFor(event) {
   if (key === "Enter" && state.pick && !target.closest("#mode, #top")) {
     return () => setParent(state.pick.cursor);
   }
-  return event.repeat && !REPEATING.test(key) ? undefined : ACTIONS.get(key);
+  if (key === "Enter" && !target.matches("body, .scroller")) return undefined;
+  if (key === "Escape" && target.matches(".full") && !inspectorIsSheet.matches) return focusView;
+  if (event.repeat && !REPEATING.test(key)) return undefined;
+  return bindingsAt(target).find(([, , actions]) => Object.hasOwn(actions, key))?.[2][key];
 }
 
 export function startKeys() {
@@ -113,7 +145,7 @@ export function startKeys() {
     event.preventDefault();
     action();
   });
-  const rows = BINDINGS.map(([keys, meaning]) => [
+  const rows = [...STEPS, ...ON_MESSAGES, ...ANYWHERE].map(([keys, meaning]) => [
     el(
       "dt",
       {},

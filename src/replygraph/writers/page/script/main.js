@@ -1,10 +1,12 @@
-import { guardCorrections } from "./correcting.js";
 import { messageCount, readAhead } from "./data.js";
 import { byId } from "./dom.js";
 import { startFilterBar } from "./filter_bar.js";
 import { startHeader } from "./header.js";
+import { followAddress, startHistory } from "./history.js";
 import { startInspector } from "./inspector.js";
+import { startKeeping } from "./keeping.js";
 import { startKeys } from "./keys.js";
+import { keepFocus, startLayout } from "./layout.js";
 import { startLog } from "./log.js";
 import { startModeBar } from "./mode_bar.js";
 import { startPeople } from "./people.js";
@@ -15,7 +17,11 @@ byId("loading").remove();
 byId(messageCount > 0 ? "app" : "empty").hidden = false;
 
 if (messageCount > 0) {
+  // First the state, so that nothing is drawn twice.
+  startKeeping();
+  followAddress();
   // Parts hear of a change in this order: first those that decide how much room the lists have.
+  startLayout();
   startHeader();
   startFilterBar();
   startModeBar();
@@ -25,6 +31,7 @@ if (messageCount > 0) {
   startThreadList();
   startPeople();
   startKeys();
-  guardCorrections();
+  keepFocus();
+  startHistory();
   readAhead();
 }

@@ -1,10 +1,10 @@
 // What the log and the tree share: rows of messages, the lines between them, and the selection.
 import { setParent } from "./correcting.js";
-import { canAnswer, isSystem, messageCount } from "./data.js";
+import { isCandidate, isSystem, messageCount } from "./data.js";
 import { svg } from "./dom.js";
 import { kindOf, lineage } from "./graph.js";
 import { hueOf, messageRow } from "./message_row.js";
-import { select } from "./navigation.js";
+import { inspect, select } from "./navigation.js";
 import { state, update } from "./state.js";
 import { VirtualList } from "./virtual_list.js";
 
@@ -13,10 +13,10 @@ let lit = {};
 
 /** The selected message's lineage, or null while nothing is to stand out. */
 export function litMessages() {
-  const { selected, links, pick } = state;
+  const { selected, revision, pick } = state;
   if (selected === null || pick) return null;
-  if (lit.selected !== selected || lit.links !== links) {
-    lit = { selected, links, positions: lineage(selected) };
+  if (lit.selected !== selected || lit.revision !== revision) {
+    lit = { selected, revision, positions: lineage(selected) };
   }
   return lit.positions;
 }
@@ -25,9 +25,12 @@ export class MessageList {
   #indices = [];
   #paths = new Map();
 
-  /** `wrap(row, index)` finishes a row. `lines()` gives { position, parent, path } for each. */
-  constructor(scroller, { wrap, lines }) {
-    this.lines = lines;
+  /**
+   * `wrap(row, index)` finishes a row. `lines()` gives { position, parent, path } for each.
+   * `showsDays()` says whether the rows need their dates.
+   */
+  constructor(scroller, { wrap, lines, showsDays = () => false }) {
+    Object.assign(this, { lines, showsDays });
     this.canvas = svg("svg", { class: "lines", "aria-hidden": "true" });
     this.list = new VirtualList(scroller, {
       rowHeight: 58,
@@ -42,8 +45,14 @@ export class MessageList {
     return this.#indices[position] >= 0 ? this.#indices[position] : undefined;
   }
 
-  /** The selected message keeps its place on the screen, or else the topmost that is left. */
-  setPositions(positions, { fromTop = false } = {}) {
+  /** The topmost message, and how far below the screen's top it starts. */
+  get top() {
+    const { items, anchor } = this.list;
+    return anchor.index in items ? { position: items[anchor.index], offset: anchor.offset } : null;
+  }
+
+  /** It goes to `top`. Or the selected message keeps its place, or the topmost that is left. */
+  setPositions(positions, { fromTop = false, top } = {}) {
     const { items, anchor } = this.list;
     const held = this.list.offsetOf(this.indexOf(state.selected));
     if (positions !== items) {
@@ -51,11 +60,12 @@ export class MessageList {
       positions.forEach((position, index) => (this.#indices[position] = index));
     }
     const places = [
+      { index: this.indexOf(top?.position), offset: top?.offset },
       { index: held === undefined ? undefined : this.indexOf(state.selected), offset: held },
       { index: this.indexOf(items[anchor.index]), offset: anchor.offset },
     ];
     const place = places.find(({ index }) => index !== undefined);
-    this.list.setItems(positions, fromTop ? undefined : place);
+    this.list.setItems(positions, fromTop && !top ? undefined : place);
   }
 
   /** The centre and radius of a row's node. A row that does not exist is far off. */
@@ -77,14 +87,15 @@ export class MessageList {
     if (index !== undefined) this.list.reveal(index, options);
   }
 
-  /** Moves the cursor up (-1) or down (1), past system lines. */
+  /** Moves the cursor up (-1) or down (1), past system lines, once a tall row has been read. */
   step(direction) {
     const { items, anchor } = this.list;
     const own = this.indexOf(this.cursor);
+    if (this.list.scrollWithin(own, direction)) return;
     let index = own === undefined ? anchor.index : own + direction;
     while (index in items && isSystem(items[index])) index += direction;
-    if (!state.pick) select(items[index]);
-    else if (index in items && canAnswer(state.selected, items[index])) {
+    if (!state.pick) select(items[index], "step");
+    else if (index in items && isCandidate(state.selected, items[index])) {
       update({ pick: { ...state.pick, cursor: items[index] } });
     }
   }
@@ -95,7 +106,8 @@ export class MessageList {
   }
 
   #row(position) {
-    const row = messageRow(position, () => this.list.redraw());
+    const onUnfold = () => this.list.redraw();
+    const row = messageRow(position, { onUnfold, withDay: this.showsDays() });
     row.id = `${this.list.scroller.id}-${position}`;
     this.#mark(row);
     return row;
@@ -105,7 +117,7 @@ export class MessageList {
     const position = Number(row.dataset.position);
     const { selected, pick } = state;
     const isLit = litMessages()?.has(position);
-    const isBarred = pick !== null && position !== selected && !canAnswer(selected, position);
+    const isBarred = pick !== null && position !== selected && !isCandidate(selected, position);
     row.setAttribute("aria-selected", position === selected);
     row.setAttribute("aria-disabled", isBarred);
     row.classList.toggle("lit", isLit === true);
@@ -150,9 +162,10 @@ export class MessageList {
     const row = target.closest(".message");
     if (!row) return;
     const position = Number(row.dataset.position);
-    const height = this.list.scroller.clientHeight;
-    if (!state.pick) update({ selected: position });
+    const area = () => this.list.scroller.clientHeight * this.list.scroller.clientWidth;
+    const before = area();
+    if (!state.pick) inspect(position);
     else if (position !== state.selected) setParent(position);
-    if (this.list.scroller.clientHeight < height) this.reveal(); // the inspector's sheet came up
+    if (area() < before) this.reveal(); // the inspector's sheet came up
   }
 }

@@ -5,7 +5,7 @@ import { graph, isThreadGiven } from "./graph.js";
 import { linkLabel } from "./link_label.js";
 import { author, messageText } from "./text.js";
 import { threadChip } from "./thread_summary.js";
-import { clock, fullTime } from "./wording.js";
+import { clock, fullTime, moment } from "./wording.js";
 
 const FOLDED_CHARACTERS = 700;
 const FOLDED_LINES = 10;
@@ -28,14 +28,14 @@ function body(position, onUnfold) {
     unfolded.add(position);
     onUnfold();
   };
-  const more =
-    length < Infinity && el("button", { class: "more", tabindex: -1, click }, "Show all");
+  // A row can hold no control of its own. The keyboard has a key for this.
+  const more = length < Infinity && el("span", { class: "more", click }, "Show all");
   return [messageText(position, length), more];
 }
 
-function time(position) {
+function time(position, withDay) {
   const own = record(position).time;
-  return own != null && el("time", { title: fullTime(own) }, clock(own));
+  return own != null && el("time", { title: fullTime(own) }, withDay ? moment(own) : clock(own));
 }
 
 /** Of the first word and the last, which tells Speaker A from Speaker B, and 01 from 02. */
@@ -56,16 +56,16 @@ export function avatar(position) {
   return el("span", { class: "node", "aria-hidden": "true" }, isSystem(position) ? "" : initial);
 }
 
-export function messageRow(position, onUnfold) {
+export function messageRow(position, { onUnfold, withDay }) {
   const row = el("div", { "data-position": position, "data-hue": hueOf(position) });
-  const text = body(position, onUnfold);
+  const [text, when] = [body(position, onUnfold), time(position, withDay)];
   if (isSystem(position)) {
     row.className = "message system";
-    const bubble = el("div", { class: "bubble" }, actor(position), text, time(position));
+    const bubble = el("div", { class: "bubble" }, actor(position), text, when);
     return fill(row, avatar(position), bubble);
   }
   const chip = threadChip(graph.threadOf[position], { isGiven: isThreadGiven(position) });
-  const head = el("header", {}, author(position), time(position), chip, linkLabel(position));
+  const head = el("header", {}, author(position), when, chip, linkLabel(position));
   row.className = "message";
   return fill(row, avatar(position), el("div", { class: "bubble" }, head, text));
 }

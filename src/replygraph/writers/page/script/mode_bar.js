@@ -1,38 +1,67 @@
-// The bar that takes the filters' place while a parent is chosen, in a review, or in context.
+// The bar that takes the filters' place while a parent is chosen, in a review, or in context, and
+// the one that asks about the corrections of an earlier release.
+import { channelLabel } from "./channel_names.js";
 import { byId, el, fill } from "./dom.js";
 import { hidesContext } from "./filters.js";
-import { back } from "./navigation.js";
-import { previous, skip } from "./review.js";
-import { state, watch } from "./state.js";
+import { answerOffer } from "./keeping.js";
+import { backToMatches, cancelPick } from "./leaving.js";
+import { setFilter } from "./navigation.js";
+import { isOnDetour, leaveReview, previous, skip } from "./review.js";
+import { NO_FILTER, state, watch } from "./state.js";
 import { author } from "./text.js";
-import { number } from "./wording.js";
+import { counted, number } from "./wording.js";
 
-const button = (label, key, click) =>
-  el("button", { click }, label, el("kbd", { "aria-hidden": "true" }, key));
+const button = (label, key, click, attributes = {}) =>
+  el("button", { click, ...attributes }, label, key && el("kbd", { "aria-hidden": "true" }, key));
 
-function content({ pick, review, inContext, filter, selected }) {
+function reviewBar({ index, queue, filter }) {
+  const place = el("b", {}, `Link ${number(index + 1)} of ${number(queue.length)}`);
+  if (isOnDetour()) return [el("p", {}, place), button("Back to the review", "Esc", leaveReview)];
+  const among = hidesContext(filter) && " among the matches";
+  return [
+    el("p", {}, place, among, el("span", { class: "how" }, ", the least sure first")),
+    button("Back", "B", previous, { "data-repeats": "" }),
+    button("Skip", "S", skip, { "data-repeats": "" }),
+    button("Done", "Esc", leaveReview),
+  ];
+}
+
+function content({ pick, review, inContext, selected, view, filter }) {
   if (pick) {
     const how = el("span", { class: "how" }, " Click it, or use ↑ ↓ and Enter.");
     const question = el("b", {}, "Which message does ", author(selected), " answer?");
-    return [el("p", {}, question, how), button("Cancel", "Esc", back)];
+    return [el("p", {}, question, how), button("Cancel", "Esc", cancelPick)];
   }
-  if (review) {
-    const place = el("b", {}, `Link ${number(review.index + 1)} of ${number(review.queue.length)}`);
-    return [
-      el("p", {}, place, el("span", { class: "how" }, ", the least sure first")),
-      button("Back", "B", previous),
-      button("Skip", "S", skip),
-      button("Done", "Esc", back),
-    ];
-  }
-  if (!inContext || !hidesContext(filter)) return null;
-  return [el("p", {}, "Showing all messages."), button("Back to the matches", "Esc", back)];
+  if (review) return reviewBar(review);
+  if (!inContext || view !== "log") return null;
+  return [
+    el("p", {}, el("span", { class: "how" }, "Showing all messages.")),
+    button("Stay here", null, () => setFilter({ ...NO_FILTER, channel: filter.channel })),
+    button("Back to the matches", "Esc", backToMatches),
+  ];
+}
+
+function offerBar({ changes }) {
+  return [
+    el(
+      "p",
+      {},
+      `This browser has ${counted(changes.length, "correction")} that replygraph 0.1.0 stored `,
+      ["for another export with a channel ", channelLabel(changes[0].position), ". "],
+      "Was that this chat, with the same ids?",
+    ),
+    button("Yes, use them", null, () => answerOffer(true)),
+    button("No", null, () => answerOffer(false)),
+  ];
 }
 
 export function startModeBar() {
-  watch(["pick", "review", "inContext", "filter"], () => {
+  watch(["pick", "review", "inContext", "filter", "view"], () => {
     const own = content(state);
     fill(byId("mode"), own).hidden = own === null;
     byId("filters").hidden = own !== null;
+  });
+  watch(["offer"], () => {
+    fill(byId("offer"), state.offer && offerBar(state.offer)).hidden = state.offer === null;
   });
 }

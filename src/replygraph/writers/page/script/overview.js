@@ -28,7 +28,7 @@ export function overview() {
   const hasOpen = counts.inferred + counts.unknown > 0;
   return el(
     "div",
-    { class: "overview" },
+    { class: "overview", tabindex: 0 },
     el("h2", {}, "Links"),
     el("ul", { class: "tiles" }, tiles),
     facts.model && el("p", { class: "hint" }, "Model: ", isolated(facts.model)),

@@ -1,7 +1,7 @@
 // Who answers whom, among the replies that the filter finds.
 import { NOBODY, about, facts, isSystem } from "./data.js";
 import { byId, el, fill } from "./dom.js";
-import { passing } from "./filters.js";
+import { faultOf, passing } from "./filters.js";
 import { parentsOf } from "./graph.js";
 import { setFilter } from "./navigation.js";
 import { peoplePicture } from "./people_picture.js";
@@ -70,7 +70,7 @@ function content() {
   const pairs = countPairs();
   if (pairs.length === 0) {
     const cause = facts.people.length ? "Nobody answers anybody else here." : "No author is known.";
-    return el("p", { class: "nothing" }, cause);
+    return el("p", { class: "nothing" }, faultOf(state.filter) ?? cause);
   }
   const people = countPeople(pairs);
   const seated = closestPeople(pairs);
@@ -90,7 +90,7 @@ function content() {
 }
 
 export function startPeople() {
-  watch(["view", "filter", "links"], () => {
+  watch(["view", "filter", "revision"], () => {
     if (state.view === "people") fill(byId("people-view"), content());
   });
 }

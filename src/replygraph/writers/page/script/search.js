@@ -1,10 +1,15 @@
 // A query as patterns: one for each word or "quoted phrase", blind to case and accents.
+// A word may be part of a longer one, but a phrase is of whole words.
+import { UNSPACED } from "./words.js";
 
 const MARKS = "\\u0300-\\u036f\\u0591-\\u05c7\\u064b-\\u0652";
 const ACCENTS = new RegExp(`[${MARKS}]`, "gu");
 // What people type for the characters that Unicode does not take apart.
 const TYPED = { ł: "l", ø: "o", đ: "d", ħ: "h", ı: "i", ς: "σ", ß: "ss", "‘": "'", "’": "'" };
 const QUOTES = /[“”„]/g;
+// In scripts that write no spaces, any letter may begin or end a word.
+const IN_WORD = `(?!${UNSPACED.source})[\\p{L}\\p{M}\\p{N}]`;
+const TITLE_MARKS = /^·$|(?<=.)…$/u; // what the page itself puts in a thread's title
 
 function bare(text) {
   const letters = text.normalize("NFD").replace(ACCENTS, "").normalize("NFC").toLowerCase();
@@ -37,10 +42,15 @@ function pattern(character) {
   return `[${own}][${MARKS}]*`;
 }
 
-export function patternsFor(query) {
-  return [...query.replace(QUOTES, '"').matchAll(/"([^"]+)"?|\S+/g)]
-    .map((term) => bare(term[1] ?? term[0]))
-    .map((term) => term.trim().replace(/\s+/g, " "))
-    .filter(Boolean)
-    .map((term) => new RegExp(term.match(/ss|./gu).map(pattern).join(""), "giu"));
+function termPattern([all, phrase, closing]) {
+  const term = bare(phrase ?? all.replace(TITLE_MARKS, ""));
+  const characters = term.trim().replace(/\s+/g, " ").match(/ss|./gu);
+  if (!characters) return [];
+  const isInWord = (character) => new RegExp(IN_WORD, "u").test(character);
+  const start = phrase && isInWord(characters[0]) ? `(?<!${IN_WORD})` : "";
+  const end = closing && isInWord(characters.at(-1)) ? `(?!${IN_WORD})` : "";
+  return new RegExp(start + characters.map(pattern).join("") + end, "giu");
 }
+
+export const patternsFor = (query) =>
+  [...query.replace(QUOTES, '"').matchAll(/"([^"]+)(")?|\S+/g)].flatMap(termPattern);

@@ -1,19 +1,20 @@
-// The browser's local storage, which a notebook's frame and some private windows refuse.
+// The browser's storage, which a notebook's frame and some private windows refuse.
 
-export function recall(key) {
-  try {
-    return localStorage.getItem(key);
-  } catch {
-    return null;
-  }
+function guarded(name) {
+  const attempt = (use, otherwise) => {
+    try {
+      return use(window[name]);
+    } catch {
+      return otherwise;
+    }
+  };
+  return {
+    keys: () => attempt(Object.keys, []),
+    recall: (key) => attempt((storage) => storage.getItem(key), null),
+    /** Whether it was kept. */
+    remember: (key, text) => attempt((storage) => storage.setItem(key, text) ?? true, false),
+  };
 }
 
-/** Whether it was kept. */
-export function remember(key, value) {
-  try {
-    localStorage.setItem(key, value);
-    return true;
-  } catch {
-    return false;
-  }
-}
+export const browserStorage = guarded("localStorage");
+export const tabStorage = guarded("sessionStorage");

@@ -1,14 +1,16 @@
 // The list of the threads that have a message which the filter finds.
-import { channelOf, facts, record } from "./data.js";
+import { channelLabel } from "./channel_names.js";
+import { facts } from "./data.js";
 import { byId, el } from "./dom.js";
-import { found } from "./filters.js";
+import { faultOf, found } from "./filters.js";
 import { graph } from "./graph.js";
 import { selectThread } from "./navigation.js";
-import { state, watch } from "./state.js";
+import { state, update, watch } from "./state.js";
 import { isolated } from "./text.js";
+import { THREAD_KINDS, THREAD_ORDERS } from "./thread_choices.js";
 import {
   answerBadge,
-  isUnanswered,
+  dates,
   participants,
   sizeAndDuration,
   threadChip,
@@ -16,28 +18,13 @@ import {
   threadTitle,
 } from "./thread_summary.js";
 import { VirtualList } from "./virtual_list.js";
-import { dayOf, number } from "./wording.js";
+import { number } from "./wording.js";
 
-const KINDS = {
-  all: ["All threads", () => true],
-  replied: ["With replies", (thread) => thread.written.length > 1],
-  unanswered: ["Unanswered", isUnanswered],
-};
-const ORDERS = {
-  log: () => 0,
-  latest: (a, b) => lastTime(b) - lastTime(a) || b.written.at(-1) - a.written.at(-1),
-  largest: (a, b) => b.written.length - a.written.length,
-};
-
-// 0 where there is no date; the input's order then decides.
-function lastTime(thread) {
-  const { time } = record(thread.written.at(-1));
-  return (thread.lastTime ??= dayOf(time) ? Date.parse(time) : 0);
-}
+const CHOICES = { "thread-kind": "threadKind", "thread-order": "threadOrder" };
 
 function render(thread, index) {
   const [first] = thread.written;
-  const channel = state.filter.channel === null && facts.channels.length > 1 && channelOf(first);
+  const namesChannel = state.filter.channel === null && facts.channels.length > 1;
   const [title, opener] = [threadTitle(thread), threadExcerpt(thread)];
   const attributes = {
     id: `thread-${thread.number}`,
@@ -54,49 +41,62 @@ function render(thread, index) {
     attributes,
     el("h3", {}, threadChip(thread), isolated(title)),
     opener !== title && el("p", { class: "opener", dir: "auto" }, opener),
-    el(
-      "p",
-      { class: "people" },
-      channel && isolated(channel, { class: "channel" }),
-      participants(thread, 4),
-    ),
+    el("p", { class: "people" }, participants(thread, 4)),
+    el("p", { class: "where" }, dates(thread), namesChannel && channelLabel(first)),
     el("footer", {}, el("span", {}, sizeAndDuration(thread)), answerBadge(thread)),
   );
 }
 
-const list = new VirtualList(byId("thread-list"), { rowHeight: 96, render });
+function showActive() {
+  const row = list.rows.querySelector("[aria-selected=true]");
+  if (row) list.scroller.setAttribute("aria-activedescendant", row.id);
+  else list.scroller.removeAttribute("aria-activedescendant");
+}
+
+const list = new VirtualList(byId("thread-list"), { rowHeight: 112, render, drawn: showActive });
 
 function show({ fromTop }) {
   const matching = graph.threads.filter((thread) => thread.written.some(found().has));
   for (const option of byId("thread-kind").options) {
-    const [label, isOfKind] = KINDS[option.value];
+    const [label, isOfKind] = THREAD_KINDS[option.value];
     option.textContent = `${label} (${number(matching.filter(isOfKind).length)})`;
   }
-  const [, isOfKind] = KINDS[byId("thread-kind").value];
-  const threads = matching.filter(isOfKind).sort(ORDERS[byId("thread-order").value]);
+  const [, isOfKind] = THREAD_KINDS[state.threadKind];
+  const threads = matching.filter(isOfKind).sort(THREAD_ORDERS[state.threadOrder]);
+  for (const [id, key] of Object.entries(CHOICES)) byId(id).value = state[key];
   byId("no-threads").hidden = threads.length > 0;
+  byId("no-threads").textContent = faultOf(state.filter) ?? "No thread matches.";
   list.setItems(threads, fromTop ? undefined : list.anchor);
 }
 
-function showSelection() {
+function showSelection(changed) {
   const own = graph.threadOf[state.selected];
   list.forEachRow((row, thread) => row.setAttribute("aria-selected", thread === own));
   const index = list.items.indexOf(own);
-  if (index >= 0) list.reveal(index);
-  if (index >= 0) list.scroller.setAttribute("aria-activedescendant", `thread-${own.number}`);
-  else list.scroller.removeAttribute("aria-activedescendant");
+  // Another order is asked for to see what comes first in it.
+  const isReordered = changed.has("threadOrder") && !changed.has("selected");
+  if (index >= 0 && !isReordered) list.reveal(index);
+  showActive();
 }
 
 export function stepThread(direction) {
   const own = list.items.indexOf(graph.threadOf[state.selected]);
   const thread = list.items[own < 0 ? list.anchor.index : own + direction];
+  if (thread) selectThread(thread, { stays: true });
+}
+
+/** The marked thread, or else the topmost. On a phone, the list gives way to it. */
+export function openThread() {
+  const own = graph.threadOf[state.selected];
+  const thread = list.items.includes(own) ? own : list.items[list.anchor.index];
   if (thread) selectThread(thread);
 }
 
 export function startThreadList() {
-  watch(["filter", "links"], (changed) => show({ fromTop: changed.has("filter") }));
-  watch(["selected", "links"], showSelection);
-  for (const id of ["thread-kind", "thread-order"]) {
-    byId(id).addEventListener("change", () => show({ fromTop: true }));
+  const keys = ["filter", "threadKind", "threadOrder"];
+  watch([...keys, "revision"], (changed) => show({ fromTop: keys.some((k) => changed.has(k)) }));
+  watch([...keys, "revision", "selected", "view"], showSelection);
+  for (const [id, key] of Object.entries(CHOICES)) {
+    byId(id).addEventListener("change", () => update({ [key]: byId(id).value }));
   }
 }

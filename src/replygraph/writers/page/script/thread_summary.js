@@ -1,21 +1,17 @@
 // What the page says of a thread. "Unanswered" means what it does in writers/thread_rows.py.
-import { ABSENT, NOBODY, about, aboutThread, facts } from "./data.js";
+import { ABSENT, NOBODY, about, aboutThread, facts, record } from "./data.js";
 import { el } from "./dom.js";
 import { graph } from "./graph.js";
 import { excerpt, isolated, plain } from "./text.js";
-import { counted, duration, number } from "./wording.js";
-import { saysSomething, tellingPhrases } from "./words.js";
+import { counted, dayOf, dayRange, duration, number } from "./wording.js";
+import { saysSomething, titleOf } from "./words.js";
 
 export function threadChip(thread, { isGiven = false } = {}) {
   const title = `Thread ${thread.number}${isGiven ? ", as the input states" : ""}`;
   return el("span", { class: isGiven ? "chip given" : "chip", title }, `#${thread.number}`);
 }
 
-export function threadTitle(thread) {
-  thread.title ??=
-    aboutThread.title[thread.name] || tellingPhrases(thread.written).join(" · ") || null;
-  return thread.title ? plain(thread.title) : threadExcerpt(thread);
-}
+export const threadTitle = (thread) => plain(titleOf(thread)) || threadExcerpt(thread);
 
 /** Its first message that is more than a greeting. */
 export const threadExcerpt = ({ written }) =>
@@ -58,6 +54,17 @@ export function answerBadge(thread) {
   const wait = secondsBetween(thread.written[0], reply);
   const title = wait ? `Someone else wrote after ${duration(wait)}` : "Someone else wrote";
   return el("span", { class: "badge answered", title }, "Answered");
+}
+
+/** Its first day and its last, where the input has dates. */
+export function daysOf({ written }) {
+  const day = (position) => dayOf(record(position).time);
+  return written.some(day) ? [day(written.find(day)), day(written.findLast(day))] : [];
+}
+
+export function dates(thread) {
+  const [first, last] = daysOf(thread);
+  return first && el("time", {}, dayRange(first, last));
 }
 
 export function sizeAndDuration({ written }) {

@@ -21,12 +21,18 @@ function nameAtStart(position) {
   return isOpener || (opensGiven && !aboutThread.headless[own]) ? own : ~position;
 }
 
-/** The groups that no guess holds together, each by its first message, and their names. */
+/** The groups that no guess can part, each by its first message, and their names. */
 function firmGroups(decided) {
   const groups = new Int32Array(messageCount);
   const names = new Map();
+  const moved = new Set(); // the corrected messages, and all that they take along
   for (let position = 0; position < messageCount; position++) {
-    const parent = decided(position) ?? (isGiven(position) ? parentInThread(position) : undefined);
+    const [own, above] = [decided(position), parentInThread(position)];
+    // Within a given thread, even a guess goes with a corrected parent, or it would be left behind.
+    const isCarried = moved.has(above) && about.known[position] && about.known[above];
+    const parent = own ?? (isGiven(position) || isCarried ? above : undefined);
+    const isCorrected = own !== undefined && own !== about.parent[position];
+    if (isCorrected || moved.has(parent)) moved.add(position);
     groups[position] = parent >= 0 ? groups[parent] : position;
     if (parent === START) names.set(position, nameAtStart(position));
     if (parent !== undefined || !about.known[position]) continue;

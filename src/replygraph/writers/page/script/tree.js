@@ -1,5 +1,7 @@
 // The tree: the thread of the selected message.
-import { channelOf, facts, record } from "./data.js";
+import { channelLabel } from "./channel_names.js";
+import { copyButton } from "./copy_link.js";
+import { facts } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { graph } from "./graph.js";
 import { MessageList } from "./message_list.js";
@@ -7,13 +9,14 @@ import { state, watch } from "./state.js";
 import { isolated } from "./text.js";
 import {
   answerBadge,
+  dates,
+  daysOf,
   participants,
   sizeAndDuration,
   threadChip,
   threadTitle,
 } from "./thread_summary.js";
 import { layOut } from "./tree_layout.js";
-import { dayName, dayOf } from "./wording.js";
 
 // style/messages.css has the same.
 const [INDENT, FIRST_CENTRE] = [26, 30];
@@ -47,15 +50,17 @@ function branches() {
   return rows.filter((row) => row.parent).map(branch);
 }
 
-export const tree = new MessageList(byId("tree"), { wrap, lines: branches });
+// A tree is not in the order of time, so no divider can stand between its days.
+const showsDays = () => new Set(daysOf(shown.thread)).size > 1;
+
+export const tree = new MessageList(byId("tree"), { wrap, lines: branches, showsDays });
 
 function heading(thread) {
   if (!thread?.number) return el("p", { class: "nothing" }, "Choose a thread or a message.");
   const [first] = thread.written;
-  const day = dayOf(record(first).time);
   const details = [
-    facts.channels.length > 1 && isolated(channelOf(first)),
-    day && dayName(day),
+    dates(thread),
+    facts.channels.length > 1 && channelLabel(first),
     sizeAndDuration(thread),
     participants(thread, 8),
   ].filter((detail) => [detail].flat(2).some(Boolean));
@@ -68,6 +73,7 @@ function heading(thread) {
       {},
       details.map((detail, index) => [index > 0 && " · ", detail]),
     ),
+    copyButton("Copy link", first, "tree"),
   );
 }
 
@@ -82,7 +88,7 @@ function show({ anew = false } = {}) {
 }
 
 export function startTree() {
-  watch(["view", "selected", "links", "filter", "colours"], (changed) => {
+  watch(["view", "selected", "revision", "filter", "colours"], (changed) => {
     show({ anew: ["view", "filter", "colours"].some((k) => changed.has(k)) });
     tree.showSelection();
   });

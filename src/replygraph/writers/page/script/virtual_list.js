@@ -78,6 +78,16 @@ export class VirtualList {
     this.#extend();
   }
 
+  /** Scrolls on through a row that is taller than the screen. False if there is no more of it. */
+  scrollWithin(index, direction) {
+    const top = this.offsetOf(index);
+    if (top === undefined || this.rowAt(index).offsetHeight <= this.#height) return false;
+    const hidden = direction < 0 ? -top : top + this.rowAt(index).offsetHeight - this.#height;
+    if (hidden <= 1) return false;
+    this.scroller.scrollTop += direction * Math.min(hidden, this.#height / 3);
+    return true;
+  }
+
   get #height() {
     return this.scroller.clientHeight;
   }

@@ -2,6 +2,7 @@
 
 const DIGITS = new Intl.NumberFormat("en");
 const DAY_NAME = new Intl.DateTimeFormat("en-GB", { dateStyle: "full", timeZone: "UTC" });
+const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const UNITS = [
   ["days", 2 * 86400, 86400],
   ["h", 2 * 3600, 3600],
@@ -23,6 +24,21 @@ export function duration(seconds) {
 export const dayOf = (time) =>
   typeof time === "string" && time[10] === "T" ? time.slice(0, 10) : "";
 export const dayName = (day) => DAY_NAME.format(new Date(day));
+
+const dayParts = (day) => [Number(day.slice(8)), MONTHS[day.slice(5, 7) - 1], day.slice(0, 4)];
+
+/** Such as "4 May 2026", "4–6 May 2026" or "30 Apr – 6 May 2026". */
+export function dayRange(first, last = first) {
+  const [from, to] = [dayParts(first), dayParts(last)];
+  const differing = from.slice(0, from.findLastIndex((part, at) => part !== to[at]) + 1);
+  return [differing.join(" "), to.join(" ")].filter(Boolean).join(differing[1] ? " – " : "–");
+}
+
+/** The clock, after the day if that is known and is not the day `understood`. */
+export function moment(time, understood) {
+  const day = dayOf(time);
+  return day && day !== understood ? `${dayRange(day)}, ${clock(time)}` : clock(time);
+}
 
 export function clock(time) {
   if (typeof time !== "number") return time ? time.slice(dayOf(time) ? 11 : 0).slice(0, 5) : "";

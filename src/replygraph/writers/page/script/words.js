@@ -1,5 +1,5 @@
 // The words that tell: a thread's title, and what two messages share.
-import { NOBODY, about, facts, isSystem, messageCount, record } from "./data.js";
+import { NOBODY, about, aboutThread, facts, isSystem, messageCount, record } from "./data.js";
 import { STOP_WORDS } from "./stop_words.js";
 
 const READ_CHARACTERS = 600;
@@ -10,7 +10,8 @@ const LONGEST_WORD = 24;
 
 const NO_PROSE = /(?:https?:\/\/|www\.)\S+|(?<!\w)@[\w.-]+|(?<!\w):[a-z_+-]+\d?:|<\/?[\w@#!|]+>/g;
 const WORD = /[\p{L}\p{N}](?:[\p{L}\p{M}\p{N}_]|[.'’-](?=[\p{L}\p{N}]))*[+#]{0,2}/gu;
-const UNSPACED = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmr}\p{sc=Mymr}]/u;
+export const UNSPACED =
+  /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmr}\p{sc=Mymr}]/u;
 // No letter, Japanese grammar, or a verb's stem with its ending.
 const EMPTY = /^(?:\P{L}+|\p{sc=Han}?[\p{sc=Hira}ー]+)$/u;
 const ENDING = /['’](?:s|t|m|d|re|ve|ll)$/;
@@ -104,7 +105,7 @@ const adjoins = (one, next) =>
   Boolean(one && next) && one.position === next.position && next.start - one.stop <= 1;
 
 /** The most telling words of these messages, as phrases in the order of their first use. */
-export function tellingPhrases(positions) {
+function tellingPhrases(positions) {
   const stride = Math.ceil(positions.length / TITLE_MESSAGES);
   const words = weighedWords(positions.filter((_, at) => at < 5 || at % stride === 0));
   const best = new Set(words.toSorted((a, b) => b.weight - a.weight).slice(0, TITLE_WORDS));
@@ -117,3 +118,7 @@ export function tellingPhrases(positions) {
   });
   return phrases;
 }
+
+/** What the platform calls the thread, or else its telling phrases. It can be empty. */
+export const titleOf = (thread) =>
+  (thread.title ??= aboutThread.title[thread.name] || tellingPhrases(thread.written).join(" · "));
