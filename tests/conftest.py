@@ -4,7 +4,7 @@ import shutil
 import pytest
 from helpers import ROOT, SHARED, save
 from hypothesis import settings
-from pages import DESKTOP, Browser
+from pages import DESKTOP, Browser, lacking
 from playwright.sync_api import sync_playwright
 
 import replygraph
@@ -74,8 +74,7 @@ def load(tmp_path):
 def tab():
     path = shutil.which("chromium")
     if path is None:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("no browser: the page's tests need `chromium` on the PATH")
+        lacking("`chromium` on the PATH")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=path)
         context = chromium.new_context(viewport=DESKTOP, offline=True)

@@ -1,11 +1,28 @@
 """The page in a browser, as its tests use it."""
 
+import json
+import os
+
+import pytest
+from helpers import ROOT
+
 import replygraph
 from replygraph.api import convert
 
 DESKTOP = {"width": 1440, "height": 900}
-PHONE = {"width": 360, "height": 740}
+PHONE = {"width": 360, "height": 720}
+SIDEWAYS = {"width": 720, "height": 360}
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+
+
+def lacking(what):
+    stop = pytest.fail if os.environ.get("CI") else pytest.skip
+    stop(f"the page's tests need {what}, which .ci/install-programs installs")
+
+
+def stored_by_a_release(version):
+    """The browser's storage after corrections of workshop.log, as linked by the rule `previous`."""
+    return json.loads((ROOT / f"tests/stored/corrections-v{version}.json").read_text())
 
 
 def guess(parent, thread, confidence, *runners_up):
@@ -43,6 +60,26 @@ def garden():
     ]
 
 
+def two_channels(length=200):
+    """In each, threads of five messages, in which each answers the one before. Every tenth
+    message has the word "gate", and each hundred take a day."""
+    return [
+        {"channel": channel, "id": f"m{at}", "author": ("ann", "bob", "cyd")[at % 3]}
+        | {"text": f"{'note' if at % 10 != 3 else 'gate'} {at}"}
+        | {"time": f"2026-05-{1 + at // 100:02}T{at % 100 // 60 + 9:02}:{at % 100 % 60:02}:00Z"}
+        | guess(f"m{at - 1}" if at % 5 else None, f"m{at - at % 5}", 0.9)
+        for channel in ("north", "south")
+        for at in range(length)
+    ]
+
+
+def write_page(messages, file):
+    """The messages as they are, with nothing inferred."""
+    graph = messages if isinstance(messages, replygraph.ReplyGraph) else convert(messages)
+    graph.write(file)
+    return file
+
+
 class Browser:
     """One test's tabs, which share their storage. `close` lists what no page may do.
 
@@ -70,10 +107,13 @@ class Browser:
         return page
 
     def show(self, messages, name="page.html", fragment=""):
-        """The messages as they are, with nothing inferred."""
-        graph = messages if isinstance(messages, replygraph.ReplyGraph) else convert(messages)
-        graph.write(self.folder / name)
-        return self.open(self.folder / name, fragment)
+        return self.open(write_page(messages, self.folder / name), fragment)
+
+    def make_anew(self, page, messages):
+        """Another page in the place of the first."""
+        file = write_page(messages, self.folder / "page.html")
+        page.goto("about:blank")
+        page.goto(file.as_uri())
 
     def download(self, page):
         with page.expect_download() as event:
@@ -119,6 +159,20 @@ def arcs(page, view="#log"):
 
 def kind(page, position):
     return page.get_attribute(f"#log-{position} .pill", "data-kind")
+
+
+def reviews(page):
+    """The kind of each link in the log that is the user's own."""
+    own = "#log .message:has([data-kind=corrected], [data-kind=confirmed])"
+    return {position: kind(page, position) for position in positions(page, own)}
+
+
+def fragment(page):
+    return page.evaluate("location.hash")
+
+
+def focused(page):
+    return page.evaluate("document.activeElement.id")
 
 
 def partition(names):

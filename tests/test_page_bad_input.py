@@ -1,6 +1,9 @@
+from urllib.parse import quote
+
 import pytest
-from helpers import records
-from pages import guess, press, search
+from helpers import as_lines, records
+from pages import guess, press, search, selected
+from playwright.sync_api import expect
 
 import replygraph
 
@@ -43,6 +46,32 @@ def test_markup_in_any_field_is_text_in_every_view_and_comes_back_whole(browser)
     saved = records(browser.download(page).read_text("utf-8"))
     for name in ("channel", "id", "author", "text", "meta", "reply_to"):
         assert [m[name] for m in saved] == [m[name] for m in messages]
+
+
+def test_markup_in_the_address_is_text_whether_the_page_has_it_or_not(browser):
+    page = browser.show([message for text in MARKUP for message in everywhere(text)])
+    for index, text in enumerate(MARKUP):
+        own = quote(text, safe="")
+        page.goto(f"{page.url.partition('#')[0]}#channel={own}&message={own}&search={own}")
+        assert page.input_value("#search") == text
+        assert selected(page) == 2 * index
+        names = ("channel", "view", "person", "from", "context", "threads", "order")
+        page.goto(page.url.partition("#")[0] + "#" + "&".join(f"{name}={own}" for name in names))
+        assert f"view “{text}”" in page.text_content("#toast")
+        assert page.locator(FOREIGN).count() == 0
+
+
+def test_markup_in_a_loaded_file_is_text(browser):
+    messages = everywhere(MARKUP[0])
+    page = browser.show(messages)
+    review = {"reply_to": [MARKUP[3]], "reviewed": "corrected"}
+    lines = as_lines([messages[0], messages[1] | review]).encode()
+    page.set_input_files("#file", {"name": MARKUP[3], "mimeType": "text/html", "buffer": lines})
+    expect(page.locator("#toast")).to_have_text(f"Loaded 1 correction from {MARKUP[3]}.")
+    for keys in ("j j", "u", "Shift+U"):
+        press(page, keys)
+        assert page.locator(FOREIGN).count() == 0
+    assert records(browser.download(page).read_text("utf-8"))[1]["reply_to"] == [MARKUP[3]]
 
 
 def test_a_channels_name_is_text_in_the_title_and_tame_in_the_downloads_name(browser):

@@ -14,6 +14,7 @@ from pages import (
     press,
     search,
     selected,
+    style,
     threads,
 )
 from playwright.sync_api import expect
@@ -159,48 +160,62 @@ def test_a_review_takes_the_least_sure_first_and_passes_given_links_by(page):
     assert "Link 1 of 1" in page.inner_text("#mode")
 
 
-def test_corrections_and_their_undo_outlast_a_reload_and_reach_other_tabs(browser, page):
-    other = browser.open(browser.folder / "page.html")
-    press(page, "r 1")
-    expect(other.locator("#log-5 .pill")).to_have_text("corrected")
+def test_a_review_is_whole_again_after_a_search_for_a_parent(page):
+    press(page, "r p")
+    search(page, "lettuce")
+    press(page, "Enter Escape r")
+    assert page.input_value("#search") == ""
+    assert "Link 1 of 6" in page.inner_text("#mode")
+    search(page, "hose")
+    press(page, "r")
+    assert ("Link 1 of 6" in page.inner_text("#mode"), selected(page)) == (True, 4)
+
+
+def test_a_review_moves_on_from_a_link_that_is_confirmed_again(page):
+    press(page, "r c b c")
+    assert (selected(page), kind(page, 5), kind(page, 4)) == (4, "confirmed", "inferred")
+
+
+def test_a_double_click_on_a_parent_leaves_the_review_at_its_next_link(page):
+    press(page, "r p")
+    page.dblclick("#log-2")
+    assert (arcs(page)[5], selected(page)) == ((2, "corrected"), 4)
+
+
+def test_a_system_line_cannot_be_a_parent(browser):
+    lines = [{"text": "hi"}, {"text": "bob has joined", "kind": "system"}, {"text": "hello"}]
+    page = browser.show(lines, fragment="#message=2")
+    press(page, "p")
+    expect(page.locator("#log-1")).to_be_disabled()
+    page.click("#log-1", force=True)
+    assert page.inner_text("#toast") == "A system line cannot be a parent."
+    assert arcs(page) == {}
+
+
+def test_a_new_thread_takes_its_guessed_replies_out_of_a_given_one(browser):
+    topic = [{"text": text, "thread": "glue"} for text in "abcde"]
+    page = browser.show(replygraph.link(topic, model="previous"), fragment="#message=2")
+    press(page, "n")
+    assert threads(page) == [[0, 1], [2, 3, 4]]
+    assert (arcs(page)[3], arcs(page)[4]) == ((2, "inferred"), (3, "inferred"))
+    saved = list(convert(browser.download(page)))
+    assert [m.reviewed for m in saved] == [None, None, "corrected", None, None]
+    assert (saved[3].thread, saved[3].inferred) == ("2", ("reply_to",))
+
+
+def test_threads_keep_their_numbers_and_colours_through_a_reload(page):
+    def marks():
+        colours = [style(page, f"#log-{n} .node", "backgroundColor") for n in range(8)]
+        return page.locator("#log .chip").all_text_contents(), colours
+
+    for position in (3, 2):
+        page.click(f"#log-{position}")
+        press(page, "n")
+    press(page, "Escape")
+    before = marks()
     page.reload()
-    assert threads(page) == MENDED
-    press(page, "u")
-    page.reload()
-    assert threads(page) == AT_FIRST
-
-
-def test_corrections_follow_the_messages_not_the_file_or_the_model(browser, page):
-    press(page, "r 1")
-    anew = browser.show(replygraph.link(garden(), model="previous"), "anew.html")
-    assert arcs(anew)[5] == (2, "corrected")
-
-
-# Format 1, under the key that its release gave these messages. Never change it.
-STORED_KEY = "replygraph:edeed6580037216cd6a2c80f9af0f35c"
-STORED = """{"version": 1, "steps": [
-    {"channel": "garden", "id": "g", "reply_to": []},
-    {"channel": "garden", "id": "f", "reply_to": ["c"]},
-    {"channel": "garden", "id": "g", "reply_to": null}]}"""
-
-
-def store(page, text):
-    page.evaluate("([key, text]) => localStorage.setItem(key, text)", [STORED_KEY, text])
-    page.reload()
-
-
-def test_stored_corrections_of_format_1_open(page):
-    store(page, STORED)
-    assert threads(page) == MENDED
-
-
-@pytest.mark.parametrize("text", ['{"version": 2, "steps": []}', '{"version": 1, "st'])
-def test_stored_corrections_that_cannot_be_read_are_never_overwritten(page, text):
-    store(page, text)
-    expect(page.locator("#toast")).to_contain_text("left alone")
-    press(page, "r 1")
-    assert threads(page) == MENDED
-    assert page.evaluate("(key) => localStorage.getItem(key)", STORED_KEY) == text
+    assert marks() == before
+    assert before[0] == ["#1", "#2", "#1.2", "#2.2", "#1", "#2.2", "#1.2", "#3"]
 
 
 def test_a_download_changes_the_corrected_links_and_nothing_else(browser, tmp_path):

@@ -2,7 +2,6 @@ import pytest
 from helpers import ROOT, interleaved
 from pages import (
     PAINTED,
-    PHONE,
     arcs,
     garden,
     guess,
@@ -12,6 +11,7 @@ from pages import (
     selected,
     style,
     threads,
+    two_channels,
 )
 from playwright.sync_api import expect
 
@@ -126,6 +126,31 @@ def test_search_takes_what_people_can_type(browser):
         assert positions(page) == [position], query
 
 
+def test_a_quoted_word_is_a_whole_word(browser):
+    texts = ["that", "Ha!", "haha", "há, sí", "これはhaです", "日本語です", "aha-ha"]
+    page = browser.show([{"text": text} for text in texts])
+    for query, found in {'"ha"': [1, 3, 4, 6], "ha": [0, 1, 2, 3, 4, 6], '"本語"': [5]}.items():
+        search(page, query)
+        assert positions(page) == found, query
+
+
+def test_search_finds_a_thread_by_its_title_or_number_and_a_message_by_its_id(browser):
+    later = {"channel": "garden", "time": "2026-05-04T11:00:00Z"}
+    topic = {"id": "4711", "text": "soon", "thread": "Compost rota"} | later
+    page = browser.show([*garden(), topic])
+    for query, found in {
+        page.inner_text("#thread-1 h3 bdi"): [0],
+        "compost ROTA": [8],
+        "#2": [1, 3, 5],
+        "4711": [8],
+        "471": [],
+    }.items():
+        search(page, query)
+        assert positions(page) == found, query
+    search(page, "e")  # a letter of many messages, and the id of one
+    assert selected(page) == 4
+
+
 def test_a_guess_that_came_without_runners_up_says_how_to_get_them(page):
     page.click("#log-1")
     expect(page.locator("#inspector")).to_contain_text("--model")
@@ -177,6 +202,52 @@ def test_a_period_is_in_days_only_where_there_are_several(browser, times, kind, 
     assert (until.get_attribute("type"), until.get_attribute("max")) == (kind, last)
 
 
+def test_a_period_that_ends_before_it_begins_says_so(browser):
+    page = browser.show(two_channels(), fragment="#from=2026-05-02&to=2026-05-01")
+    for part in ("#matches", "#no-matches", "#no-threads"):
+        assert page.inner_text(part) == "“From” is after “to”."
+    press(page, "w")
+    assert page.inner_text("#people-view") == "“From” is after “to”."
+
+
+def test_channels_with_a_long_start_in_common_are_told_apart(browser):
+    names = ["regional-channels--austria", "regional-channels--france-ara", "rules"]
+    names += [
+        "regional-channels--france-aquitaine",
+        "project-backend-team-1",
+        "project-backend-team-2",
+    ]
+    page = browser.show([{"channel": name, "text": "hi"} for name in names])
+    short = {"…austria", "…france-ara", "…france-aquitaine", "rules", "…team-1", "…team-2"}
+    assert set(page.locator("#thread-list .channel").all_inner_texts()) == short
+    assert set(page.locator("#channel option").all_inner_texts()) == {*short, "All channels"}
+
+
+def test_the_menu_of_people_follows_the_channel(browser):
+    people = [("north", "ann"), ("north", "bob"), ("south", "cyd"), ("south", "dee")]
+    page = browser.show([{"channel": c, "author": a, "text": "hi"} for c, a in people])
+    page.select_option("#channel", label="south")
+    assert page.locator("#person option").all_inner_texts() == ["Everyone", "cyd", "dee"]
+
+
+def test_the_tree_and_the_list_of_threads_show_dates(browser):
+    messages = garden()[:5]
+    messages[4]["time"] = "2026-06-20T08:30:00Z"
+    page = browser.show(messages, fragment="#message=a&view=tree")
+    assert page.locator("#thread-list time").all_inner_texts() == [
+        "4 May – 20 Jun 2026",
+        "4 May 2026",
+    ]
+    assert page.locator("#tree time").all_inner_texts() == [
+        "4 May 2026, 10:00",
+        "4 May 2026, 10:04",
+        "20 Jun 2026, 08:30",
+    ]
+    page.click("#thread-2")
+    assert page.inner_text("#tree-heading time") == "4 May 2026"
+    assert page.locator("#tree time").all_inner_texts() == ["10:02", "10:06"]
+
+
 def test_a_meeting_is_filtered_by_its_minutes(browser):
     page = browser.show([{"text": "yes", "time": seconds} for seconds in (5, 130, 190, 700)])
     page.fill("#since", "2")
@@ -197,6 +268,12 @@ def test_who_answers_whom_is_a_picture_and_a_table(page):
     assert page.locator("#people-view .arrow").count() == 4
     page.locator("#people-view td button", has_text="bob").click()
     assert page.locator("#people-view .arrow").count() == 1
+
+
+def test_a_double_click_on_a_name_filters_by_that_person(page):
+    press(page, "w")
+    page.locator("#people-view td button", has_text="dee").first.dblclick()
+    assert page.inner_text("#person :checked") == "dee"
 
 
 def test_a_topic_model_colours_words_by_topic_and_role(browser, monkeypatch):
@@ -222,21 +299,6 @@ def test_the_theme_follows_the_system_until_it_is_chosen(page):
     page.click("#theme")
     page.reload()
     assert style(page, "#log", "backgroundColor") == light
-
-
-def test_every_view_fits_a_phone_and_a_link_can_be_corrected_there(browser):
-    page = browser.show([*garden(), {"channel": "garden", "author": "w" * 90, "text": "x" * 500}])
-    page.set_viewport_size(PHONE)
-    for view in ("threads", "people", "tree", "log"):
-        page.click(f"[data-view={view}]")
-        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
-        assert page.locator("button:visible").evaluate_all(
-            "(all) => all.every((e) => e.getBoundingClientRect().right <= innerWidth)"
-        )
-    page.click("#log-5")
-    page.get_by_role("button", name="Other parent").click()
-    page.click("#log-2")
-    assert arcs(page)[5] == (2, "corrected")
 
 
 def test_each_message_runs_in_its_own_direction(browser):

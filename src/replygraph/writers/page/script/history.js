@@ -44,10 +44,10 @@ function onChange(_, gesture) {
 
 function sayLacking(lacking) {
   const names = lacking.map(([name, text], index) => [
-    index > 0 && " and ",
-    [`no ${name} “`, isolated(cut(text, 80)), "”"],
+    index > 0 && ", ",
+    [`${name} “`, isolated(cut(text, 80)), "”"],
   ]);
-  toast(["The address names what is not here: this page has ", names, "."], { warning: true });
+  toast(["The address names what is not on this page: ", names, "."], { warning: true });
 }
 
 /** Takes the state from the address. It can run before any part of the page is shown. */

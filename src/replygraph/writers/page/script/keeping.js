@@ -14,7 +14,7 @@ import { byId } from "./dom.js";
 import { download } from "./download.js";
 import { rebuild, reviewCount } from "./graph.js";
 import { readDownload } from "./loading.js";
-import { acceptOffer, declineOffer, migrate, nextOffer } from "./migration.js";
+import { declineOffer, migrate, nextOffer } from "./migration.js";
 import { showing } from "./navigation.js";
 import { reviewing } from "./review.js";
 import { state, update } from "./state.js";
@@ -92,7 +92,8 @@ async function load(file) {
 
 export function answerOffer(isThisChat) {
   const { offer } = state;
-  (isThisChat ? acceptOffer : declineOffer)(offer);
+  if (isThisChat) takeStep("taking over the corrections of 0.1.0", offer.changes);
+  else declineOffer(offer);
   rebuild();
   const count = counted(offer.changes.length, "correction");
   announce(

@@ -22,9 +22,11 @@ const showHelp = () => byId("help").showModal();
 
 const unfold = () => byId(`${state.view}-${state.selected}`)?.querySelector(".more")?.click();
 
+const isInThreads = () =>
+  document.activeElement === byId("thread-list") || state.view === "threads";
+
 function step(direction) {
-  const inThreads = document.activeElement === byId("thread-list") || state.view === "threads";
-  if (inThreads && !state.pick) stepThread(direction);
+  if (isInThreads() && !state.pick) stepThread(direction);
   else LISTS[state.view].step(direction);
 }
 
@@ -34,7 +36,7 @@ function follow(next) {
 
 /** From a thread to its messages, from a match to its context, and from there to its details. */
 function enter() {
-  if (document.activeElement === byId("thread-list")) {
+  if (isInThreads()) {
     openThread();
     focusView();
   } else if (state.selected === null) {
@@ -104,8 +106,7 @@ function keyOf({ key, code, shiftKey }) {
 /** A key that has nothing to act on is left to the browser, which scrolls with the arrows. */
 function bindingsAt(target) {
   const { hasMessages } = VIEWS[state.view];
-  const inThreads = target === byId("thread-list") || state.view === "threads";
-  const steps = (hasMessages || inThreads) && !target.matches(".full, .overview");
+  const steps = (hasMessages || isInThreads()) && !target.matches(".full, .overview");
   return [...(steps ? STEPS : []), ...(hasMessages ? ON_MESSAGES : []), ...ANYWHERE];
 }
 

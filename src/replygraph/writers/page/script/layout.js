@@ -54,10 +54,9 @@ export function startLayout() {
 export function keepFocus() {
   let isOpening = true; // a page in a notebook must not take the focus unasked
   watch(Object.keys(state), () => {
-    const { activeElement, body } = document;
-    if (!isOpening && (activeElement === body || activeElement.getClientRects().length === 0)) {
-      focusView();
-    }
+    const own = document.activeElement;
+    const isLost = own === document.body || own.disabled || own.getClientRects().length === 0;
+    if (isLost && !isOpening) focusView();
     isOpening = false;
   });
 }

@@ -105,6 +105,11 @@ export class MessageList {
     this.#draw();
   }
 
+  /** Nothing stands out, and so nothing is dim, while a filter hides the selected message. */
+  get #lit() {
+    return this.indexOf(state.selected) === undefined ? null : litMessages();
+  }
+
   #row(position) {
     const onUnfold = () => this.list.redraw();
     const row = messageRow(position, { onUnfold, withDay: this.showsDays() });
@@ -116,7 +121,7 @@ export class MessageList {
   #mark(row) {
     const position = Number(row.dataset.position);
     const { selected, pick } = state;
-    const isLit = litMessages()?.has(position);
+    const isLit = this.#lit?.has(position);
     const isBarred = pick !== null && position !== selected && !isCandidate(selected, position);
     row.setAttribute("aria-selected", position === selected);
     row.setAttribute("aria-disabled", isBarred);
@@ -139,7 +144,7 @@ export class MessageList {
   }
 
   #draw() {
-    const positions = litMessages();
+    const positions = this.#lit;
     const lines = this.lines().map(({ position, parent, path }) => {
       const isLit = positions?.has(position) && positions.has(parent);
       return {

@@ -69,13 +69,18 @@ function show({ fromTop }) {
   list.setItems(threads, fromTop ? undefined : list.anchor);
 }
 
+/** Not while it is hidden, just put in another order, or come back to after reading a thread. */
+function followsSelection(changed) {
+  const isReordered = changed.has("threadOrder") && !changed.has("selected");
+  const isReturn = state.view === "threads" && changed.has("view") && changed.has("selected");
+  return list.scroller.clientHeight > 0 && (changed.has("filter") || !(isReordered || isReturn));
+}
+
 function showSelection(changed) {
   const own = graph.threadOf[state.selected];
   list.forEachRow((row, thread) => row.setAttribute("aria-selected", thread === own));
   const index = list.items.indexOf(own);
-  // Another order is asked for to see what comes first in it.
-  const isReordered = changed.has("threadOrder") && !changed.has("selected");
-  if (index >= 0 && !isReordered) list.reveal(index);
+  if (index >= 0 && followsSelection(changed)) list.reveal(index);
   showActive();
 }
 
