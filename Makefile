@@ -6,6 +6,7 @@ PYTEST := -m pytest --numprocesses 2 --dist loadfile
 
 example: .venv/base
 	@$(BIN)/replygraph link examples/workshop.log --to tree
+	@$(BIN)/replygraph link examples/workshop.log --to qa
 
 test: .venv/dev
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/python $(PYTEST)

@@ -14,7 +14,7 @@ from common import measure, print_table, write_archive
 def rows(arguments: argparse.Namespace, folder: Path) -> Iterator[list[str]]:
     for size in arguments.messages:
         write_archive(arguments.logs, size, folder / "in.jsonl", arguments.channel_length)
-        options = ["--model", arguments.model, "-o", folder / "out.jsonl"]
+        options = ["--model", arguments.model, "--to", arguments.to, "-o", folder / "out.jsonl"]
         seconds, peak, own = measure("link", folder / "in.jsonl", *options)
         channels = -(-size // (arguments.channel_length or size))
         cells = size, channels, size / seconds, 1e6 * seconds / size, 1e6 * own / size, peak
@@ -27,6 +27,7 @@ def main() -> None:
     parser.add_argument("--messages", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--channel-length", type=int, help="default: one channel")
     parser.add_argument("--model", default="fast")
+    parser.add_argument("--to", default="jsonl", help="the output format")
     arguments = parser.parse_args()
     header = ["Messages", "Channels", "A second", "µs for each", "In the first process", "Peak MB"]
     with tempfile.TemporaryDirectory() as folder:

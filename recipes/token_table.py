@@ -16,8 +16,7 @@ from safetensors.numpy import save
 from transformers import AutoModel
 
 from replygraph.encoders import TokenTable
-from replygraph.models.folder import TOKENIZER
-from replygraph.models.soft_ancestor import TOKEN_TABLE
+from replygraph.models.folder import TOKEN_TABLE, TOKENIZER
 
 REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"

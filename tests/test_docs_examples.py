@@ -20,7 +20,8 @@ from replygraph.readers.formats import FORMATS, Format
 
 CHAT = interleaved(90)
 PRINTED = {
-    "README.md": "0 [",
+    "README.md": "bram",
+    "docs/guides/questions.md": "bram is waiting",
     "docs/reference/python.md": "0 [",
     "docs/guides/stream.md": "0 [",
     "docs/guides/search.md": "marit: my prints keep lifting",

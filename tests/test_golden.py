@@ -248,7 +248,7 @@ def test_every_output_format_is_pinned(tmp_path):
     with pytest.raises(replygraph.ReplyGraphError) as refusal:
         written(tmp_path / "out", to="?")
     offered = str(refusal.value).partition("choose from:")[2]
-    pinned = {"html", "convokit", *(options["to"] for options in WRITTEN.values())}
+    pinned = {"html", "convokit", "qa", "people", *(options["to"] for options in WRITTEN.values())}
     assert set(offered.replace(",", " ").split()) == pinned
 
 
@@ -256,6 +256,12 @@ def test_every_output_format_is_pinned(tmp_path):
 def test_a_writer_writes_what_it_wrote(golden, tmp_path, name):
     file = written(tmp_path / name, **WRITTEN[name])
     golden.same_text(f"written/{name}", file.read_bytes().decode())
+
+
+@pytest.mark.parametrize("name", ["qa.jsonl", "qa.csv", "people.jsonl", "people.csv"])
+def test_questions_and_people_are_what_they_were(golden, tmp_path, name):
+    text = written(tmp_path / name, to=name.split(".")[0]).read_bytes().decode()
+    golden.same_but_for_rounding(f"written/{name}", text, CONFIDENCE)
 
 
 def test_a_convokit_corpus_is_what_it_was(golden, tmp_path):

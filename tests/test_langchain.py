@@ -26,6 +26,8 @@ def test_a_vector_store_finds_a_thread_and_takes_it_only_once():
         "title": "is it down?",
         "speakers": '["ann", "bo"]',
         "message_ids": '["0", "1"]',
+        "question": "is it down?",
+        "question_id": "0",
     }
 
 

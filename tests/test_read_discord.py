@@ -163,3 +163,15 @@ def test_a_search_of_the_api_is_read_and_a_copy_of_the_parent_gives_the_link(loa
     reply = first | {"id": "2", "type": 19, "referenced_message": first}
     answer = {"total_results": 2, "messages": [[first], [reply]]}
     assert fields(load(answer), "id reply_to") == [("1", None), ("2", ("1",))]
+
+
+def test_a_bots_post_is_marked_and_so_is_a_webhooks(load):
+    authors = [
+        {"id": "1", "name": "ada", "discriminator": "0000"},
+        {"id": "2", "name": "Mee6", "discriminator": "4876", "isBot": True},
+        {"id": "3", "name": "ben", "discriminator": "0000", "isBot": True},
+    ]
+    posts = [{"id": each["id"], "author": each, "content": "hi"} for each in authors]
+    export = {"guild": {"name": "g"}, "channel": {"id": "9", "name": "help"}, "messages": posts}
+    metas = [message.meta for message in load(export, "help.json")]
+    assert metas == [{}, {"bot": True}, {"bot": True, "webhook": True}]

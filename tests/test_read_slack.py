@@ -199,3 +199,16 @@ def test_a_field_of_zero_and_a_date_in_rich_text_are_kept(load):
     dated = post(1, blocks=[{"type": "rich_text", "elements": [section]}])
     counted = post(2, attachments=[{"fields": [{"title": "Failures", "value": 0}]}])
     assert fields(load(export(dated, counted), "export"), "text") == ["today", "Failures: 0"]
+
+
+def test_a_bots_post_is_marked_but_not_what_a_person_sent_through_an_app(load):
+    posts = [
+        {"subtype": "bot_message", "bot_id": "B1"},
+        {"user": "U2", "bot_id": "B2", "bot_profile": {"name": "deploy"}},
+        {"user": "U3", "bot_id": "B3"},
+    ]
+    day = [
+        {"type": "message", "ts": f"171043380{n}.000100", "text": "done", **post}
+        for n, post in enumerate(posts)
+    ]
+    assert [m.meta.get("bot") for m in load(day, "2024-03-14.json")] == [True, True, None]

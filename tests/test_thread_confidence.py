@@ -69,11 +69,11 @@ def test_a_streams_thread_has_one(fast):
 
 @pytest.mark.parametrize("to", ["threads", "chunks"])
 @pytest.mark.parametrize("stored", ["linked.jsonl", "linked.csv"])
-def test_a_stored_file_gives_what_python_does_as_the_last_key(tmp_path, fast, to, stored):
+def test_a_stored_file_gives_what_python_does_after_the_released_keys(tmp_path, fast, to, stored):
     graph = replygraph.link(unlabelled(interleaved(30)), model=fast, min_confidence=0.4)
     graph.write(tmp_path / stored)
     rows = records(invoke("convert", tmp_path / stored, "--to", to).stdout)
-    assert {list(row)[-1] for row in rows} == {"confidence"}
+    assert {list(row).index("confidence") for row in rows} == {14 if to == "threads" else 12}
     assert {row["thread"]: row["confidence"] for row in rows} == {
         thread.id: thread.confidence for thread in graph.threads
     }

@@ -58,6 +58,8 @@ def test_a_thread_that_fits_is_one_chunk(tmp_path):
             "end": "10:02:00",
             "reply_to": "gone",
             "confidence": 1.0,
+            "question": "is it down?",
+            "question_id": "q",
         }
     ]
 

@@ -44,7 +44,8 @@ class Terminal(io.StringIO):
 def test_every_format_writes_any_messages_as_utf8(tmp_path, to, messages):
     ReplyGraph(messages).write(tmp_path / "out", to=to)
     file = tmp_path / "out" / "utterances.jsonl" if to == "convokit" else tmp_path / "out"
-    last = "b:0 0 -" if to == "irc-links" else "with nothing else"
+    others = {"irc-links": "b:0 0 -", "qa": "?", "people": "person_id"}
+    last = others.get(to, "with nothing else")
     assert (last in file.read_text("utf-8")) == bool(messages)
 
 
@@ -59,7 +60,8 @@ def test_control_codes_never_reach_a_terminal(monkeypatch, to):
 
 @pytest.mark.parametrize("to", [name for name in MESSAGES.names if name != "tree"])
 def test_threads_deeper_than_the_recursion_limit_are_written(tmp_path, to):
-    chain = [Message(id=str(i), text="x", reply_to=(str(i - 1),)) for i in range(1500)]
+    chain = [Message(id=str(i), author="a", text="x", reply_to=(str(i - 1),)) for i in range(1499)]
+    chain += [Message(id="1499", author="1500", text="How do I stop this?", reply_to=("1498",))]
     ReplyGraph(chain).write(tmp_path / "out", to=to)
     file = tmp_path / "out" / "utterances.jsonl" if to == "convokit" else tmp_path / "out"
     assert re.search("1499|1,?500", file.read_text("utf-8"))
@@ -138,11 +140,13 @@ def test_an_id_that_a_spreadsheet_has_rounded_is_refused(tmp_path, rounded, colu
 def test_direction_overrides_are_spelled_out_in_every_field(tmp_path, to):
     turned = "a\u202eb\u2067"
     first = Message(channel=turned, id=turned, author=turned, text=turned, thread=turned)
+    asked = replace(first, id="4", text=f"How can I install {turned}?", thread=None, reply_to=())
     messages = [
         replace(first, meta={"title": turned, "attachments": [turned]}),
         replace(first, id="1", kind="system", thread=None),
         replace(first, id="2", author=None, author_id=turned),
         replace(first, id="3", reply_to=(turned,)),
+        asked,
         Message(channel="another", text=""),
     ]
     ReplyGraph(messages).write(tmp_path / "out", to=to)

@@ -31,7 +31,7 @@ def test_a_row_says_who_asked_and_when_someone_else_answered(rows):
         {
             "channel": "default",
             "thread": "0",
-            "title": "hello all",
+            "title": "is it down?",
             "opener": "Ann",
             "opener_id": "U1",
             "participants": ["Ann", "bo", "Ann"],

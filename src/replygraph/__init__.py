@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from replygraph.graph import ReplyGraph, Thread
     from replygraph.messages import Message
     from replygraph.models.registry import load_model
+    from replygraph.questions.finding import Question
+    from replygraph.questions.people import Person
     from replygraph.readers.reading import read
     from replygraph.stream import Stream
 
@@ -25,6 +27,8 @@ if "HF_HUB_DISABLE_TELEMETRY" not in os.environ:
 
 __all__ = [
     "Message",
+    "Person",
+    "Question",
     "ReplyGraph",
     "ReplyGraphError",
     "Stream",
@@ -40,6 +44,8 @@ __all__ = [
 # Imported on first use, so that `--help` is quick and Ctrl-C is caught from the start.
 _MODULES = {
     "Message": "messages",
+    "Person": "questions.people",
+    "Question": "questions.finding",
     "ReplyGraph": "graph",
     "ReplyGraphError": "errors",
     "Stream": "stream",

@@ -43,7 +43,8 @@ def link(
     and so are the further options.
 
     Links and threads that the input states are kept, unless `ignore_known`. Messages outside
-    `since` and `until` serve as context. With no `model`, `default` is used.
+    `since` and `until` serve as context, and as evidence on questions. With no `model`, `default`
+    is used.
 
     An inferred link whose confidence is below `min_confidence` is left unknown. `alternatives`
     lists up to that many runners-up for each link that was not given. A rule can do neither.
@@ -113,6 +114,7 @@ def evaluate(
     several thresholds. `predictions` are linked messages, which need no text, or files of links in
     the IRC corpus's format. `against` adds a paired test with a second model, or with predictions.
     `rules` has the scores of simple rules on the same labels, unless the model is itself one.
+    `questions` has the scores of questions and answers, if the messages have such labels.
     Ranking instances are ranked, by `ranker` unless a model is named, and the test is Wilcoxon's.
     """
     from replygraph.evaluation.report import evaluate_instances, evaluate_messages
@@ -222,5 +224,6 @@ def convert(
     """The messages as `link` reads them, with nothing inferred."""
     inputs, selection = open_input(source, **reading)
     entries = assemble(selection.in_channels(inputs.entries()))
-    marked = selection.in_period(entry.message for entry in entries)
-    return ReplyGraph((message for message, wanted in marked if wanted), _inputs=inputs.paths)
+    messages = [entry.message for entry in entries]
+    chosen = [is_chosen for _, is_chosen in selection.in_period(messages)]
+    return ReplyGraph(messages, _inputs=inputs.paths, _chosen=chosen)

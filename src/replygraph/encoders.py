@@ -145,7 +145,7 @@ class TokenTable:
         arrays = load(table)
         self._levels = arrays["levels"]
         self._steps = arrays["steps"].astype(np.float32)
-        self._weights = arrays["weights"].astype(np.float32)
+        self.weights = arrays["weights"].astype(np.float32)
         self.width = 2 * self._levels.shape[1]
 
     @staticmethod
@@ -165,22 +165,30 @@ class TokenTable:
 
         Frequent subwords count little in the first. A greeting or a "yes" shows in the second.
         """
-        ids = self._subwords.ids([_VOWEL_MARKS.sub("", text[:_TABLE_CHARACTERS]) for text in texts])
+        ids = self.ids(texts)
         sums = np.empty((len(ids), 2, self.width), np.float32)
         for start in range(0, len(ids), _TABLE_TEXTS_AT_ONCE):
             some = slice(start, start + _TABLE_TEXTS_AT_ONCE)
             sums[some] = self._sums(ids[some])
         return unit_length(sums)
 
+    def ids(self, texts: Sequence[str]) -> list[list[int]]:
+        return self._subwords.ids([_VOWEL_MARKS.sub("", t[:_TABLE_CHARACTERS]) for t in texts])
+
+    def vectors(self, ids: Indices) -> Floats:
+        """Shape (ids, width)."""
+        levels = self._levels[ids]
+        vectors = np.concatenate([levels >> 4, levels & 15], axis=1, dtype=np.float32)
+        vectors -= _MIDDLE_LEVEL
+        vectors *= self._steps[ids, None]
+        return vectors
+
     def _sums(self, ids: Sequence[Sequence[int]]) -> Floats:
         """One product: each text's counts of the subwords in use, times those subwords' vectors."""
         lengths = np.array([len(each) for each in ids], np.int64)
         flat = list(chain(*ids))
         used = np.array(sorted(set(flat)))
-        levels = self._levels[used]
-        vectors = np.concatenate([levels >> 4, levels & 15], axis=1, dtype=np.float32)
-        vectors -= _MIDDLE_LEVEL
-        vectors *= self._steps[used, None]
+        vectors = self.vectors(used)
 
         rows = np.arange(len(ids)).repeat(lengths)
         places = np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
@@ -188,7 +196,7 @@ class TokenTable:
         cells = (2 * rows + (places < _OPENING_SUBWORDS)) * len(used) + used.searchsorted(flat)
         counts = np.bincount(cells, minlength=2 * len(ids) * len(used)).astype(np.float32)
         shares = counts.reshape(len(ids), 2, len(used))
-        shares[:, 0] = np.sqrt(shares.sum(axis=1)) * self._weights[used]
+        shares[:, 0] = np.sqrt(shares.sum(axis=1)) * self.weights[used]
         return np.asarray(shares.reshape(-1, len(used)) @ vectors).reshape(len(ids), 2, -1)
 
 

@@ -5,13 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, overload
 
 from replygraph.errors import require_extra
+from replygraph.linking.decoding import ConfidenceOptions
 from replygraph.linking.notes import Notes
 from replygraph.messages import Message, columns_for, to_record
-from replygraph.writers.channels import channel_views, thread_confidence
+from replygraph.questions.finding import Question, find_questions
+from replygraph.questions.people import Person, find_people
+from replygraph.writers.channels import channel_views, marked_by_channel, thread_confidence
 from replygraph.writers.output import Output
 
 
@@ -58,8 +62,14 @@ class ReplyGraph:
         *,
         _inputs: Iterable[Path | None] = (),
         _notes: Notes | None = None,
+        _chosen: Sequence[bool] | None = None,
+        _min_confidence: float | None = None,
     ) -> None:
-        self.messages: Sequence[Message] = tuple(messages)
+        # The messages outside the chosen period are kept, as evidence on the questions inside it.
+        self._everything = tuple(messages)
+        self._chosen = _chosen or [True] * len(self._everything)
+        self.messages: Sequence[Message] = tuple(compress(self._everything, self._chosen))
+        self._min_confidence = _min_confidence
         self._input_paths = list(_inputs)
         self._notes = _notes
 
@@ -73,6 +83,24 @@ class ReplyGraph:
                 start = channel.positions[members[0]]
                 by_start[start] = Thread(id=name, channel=channel.name, _messages=messages)
         return tuple(by_start[position] for position in sorted(by_start))
+
+    def questions(self, *, min_confidence: float | None = None) -> list[Question]:
+        """Each question with its best answer, channel by channel. `DataFrame` takes the list.
+
+        `min_confidence` leaves out those whose question or answer is less sure. By default it is
+        the one that `link` was given.
+        """
+        marked = marked_by_channel(self._everything, self._chosen)
+        return list(find_questions(marked, self._least(min_confidence)))
+
+    def people(self, *, min_confidence: float | None = None) -> list[Person]:
+        """What each person asked and answered, those who answered most first; see `questions`."""
+        marked = marked_by_channel(self._everything, self._chosen)
+        return find_people(marked, self._least(min_confidence))
+
+    def _least(self, min_confidence: float | None) -> float | None:
+        checked = ConfidenceOptions(min_confidence=min_confidence).min_confidence
+        return self._min_confidence if checked is None else checked
 
     def __iter__(self) -> Iterator[Message]:
         return iter(self.messages)
@@ -107,7 +135,12 @@ class ReplyGraph:
 
     def _write(self, output: Output) -> None:
         output.refuse_to_replace(self._input_paths)
-        output.write(self.messages, notes=self._notes, title=self._title)
+        marked = marked_by_channel(self._everything, self._chosen)
+        if output.is_of_questions:
+            output.write_questions(marked, self._min_confidence)
+        else:
+            around = None if all(self._chosen) else marked
+            output.write(self.messages, around, notes=self._notes, title=self._title)
 
     def to_pandas(self) -> Any:
         """A DataFrame with a row for each message and a column for each field."""

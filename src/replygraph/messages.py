@@ -1,14 +1,17 @@
 """The message, which every layer shares, and what its link fields say about it."""
 
 import math
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, make_dataclass, replace
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 DOUBTFUL = 0.5  # a link of less confidence is shown as such
+# Keys in `meta`: true for a bot's post, and for one under a name of its choice; a bridge's name.
+BOT, WEBHOOK, RELAYED_BY = "bot", "webhook", "relayed_by"
 
 Review = Literal["confirmed", "corrected"]
+Identity = tuple[str, str]  # "id" or "name", and its value
 
 
 class Alternative(NamedTuple):
@@ -42,6 +45,9 @@ class Message:
         for name in _SEQUENCE_FIELDS:
             if isinstance(value := getattr(self, name), list):
                 object.__setattr__(self, name, tuple(value))
+
+
+Marked = tuple[Message, bool]  # with whether it lies in the chosen period; the rest is evidence
 
 
 class Period(NamedTuple):
@@ -200,6 +206,29 @@ def free_name(name: str, taken: Container[str]) -> str:
 def speaker(message: Message) -> str | None:
     """As it is spelled, which is how `topic-discourse` models were trained and are scored."""
     return message.author_id or message.author
+
+
+def identify(messages: Sequence[Message]) -> list[Identity | None]:
+    """Each message's author: by id, else by name in any letter case. None where it has neither."""
+    ids = {m.author.casefold(): m.author_id for m in reversed(messages) if m.author and m.author_id}
+    people: list[Identity | None] = []
+    for message in messages:
+        name = (message.author or "").casefold()
+        author_id = message.author_id or ids.get(name)
+        if author_id:
+            people.append(("id", author_id))
+        else:
+            people.append(("name", name) if name else None)
+    return people
+
+
+def display_name(message: Message) -> str | None:
+    return message.author or message.author_id
+
+
+def is_by_bot(message: Message) -> bool:
+    """As the platform says. What a bridge relays is by a person."""
+    return message.meta.get(BOT) is True and RELAYED_BY not in message.meta
 
 
 def written_positions(messages: Iterable[Message]) -> list[int]:

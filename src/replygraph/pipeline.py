@@ -37,6 +37,7 @@ class LinkOptions:
     """The options of `replygraph.link`. None where one was not given.
 
     With `start_processes`, a large input gets a process for each core unless `jobs` says otherwise.
+    With `for_questions`, `min_confidence` is of questions and answers, and every link is made.
     """
 
     model: ModelChoice | None = None
@@ -48,9 +49,10 @@ class LinkOptions:
     scheduler: str | None = None
     progress: bool = False
     start_processes: bool = False
+    for_questions: bool = False
 
     def __post_init__(self) -> None:
-        self.confidence  # noqa: B018  # checks those two
+        ConfidenceOptions(min_confidence=self.min_confidence, alternatives=self.alternatives)
         jobs: Any = self.jobs
         if jobs is not None and (not isinstance(jobs, Integral) or jobs is True or jobs < 1):
             raise ReplyGraphError(f"jobs must be a whole number, 1 or more, not {jobs!r:.40}")
@@ -65,7 +67,8 @@ class LinkOptions:
 
     @property
     def confidence(self) -> ConfidenceOptions:
-        return ConfidenceOptions(min_confidence=self.min_confidence, alternatives=self.alternatives)
+        least = None if self.for_questions else self.min_confidence
+        return ConfidenceOptions(min_confidence=least, alternatives=self.alternatives)
 
 
 def link_to_graph(
@@ -95,7 +98,7 @@ def link_to_output(
     output.refuse_to_replace(inputs.paths)
     if options.previous is not None and not (output.format == "jsonl" and selection.is_everything):
         output.refuse_to_replace(Inputs(options.previous).paths)  # some of it would be lost
-    options = _with_named_model_loaded(options)
+    options = _with_named_model_loaded(replace(options, for_questions=output.is_of_questions))
     entries: Iterable[Entry] = selection.in_channels(inputs.entries())
     previous = _open_previous(options, selection)
 
@@ -134,6 +137,7 @@ def link_to_output(
             workers=workers,
             previous=previous,
             ignore_known=options.ignore_known,
+            min_confidence=options.min_confidence,
             progress=Progress(options.progress),
         )
 
@@ -185,8 +189,13 @@ def _link_in_memory(
                         if position in guesses and wanted[position]:
                             changes.note(guesses[position], message.reply_to)
     changes.report(inputs.name)
-    chosen = (message for message, stays in zip(messages, wanted, strict=True) if stays)
-    return ReplyGraph(chosen, _inputs=inputs.paths, _notes=notes)
+    return ReplyGraph(
+        messages,
+        _inputs=inputs.paths,
+        _notes=notes,
+        _chosen=wanted,
+        _min_confidence=options.min_confidence,
+    )
 
 
 def _with_named_model_loaded(options: LinkOptions) -> LinkOptions:

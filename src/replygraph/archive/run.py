@@ -20,7 +20,7 @@ from replygraph.readers.inputs import Entry, Inputs, Origin, Selection
 from replygraph.readers.options import Layout
 from replygraph.readers.values import DECODER
 from replygraph.version import VERSION
-from replygraph.writers.output import Output
+from replygraph.writers.output import THREADS, Output
 
 _PARTS_VERSION = 2  # a change to what a part holds raises it, so that old ones are not taken over
 
@@ -35,9 +35,13 @@ def link_in_parts(
     workers: WorkerPool,
     previous: Previous | None,
     ignore_known: bool,
+    min_confidence: float | None,
     progress: Progress,
 ) -> None:
-    """`entries` are those of the inputs' chosen channels, and may be any number."""
+    """`entries` are those of the inputs' chosen channels, and may be any number.
+
+    `min_confidence` is for a format of questions; that of links is the `linker`'s.
+    """
     with ExitStack() as stack:
         resume = stack.enter_context(resume_directory(output.path))
         spool = stack.enter_context(new_spool())
@@ -66,21 +70,29 @@ def link_in_parts(
         with progress.linking(linker.model.name, len(spool)) as advance:
             wanted = _wanted(spool, selection)
             linker = replace(linker, advance=advance)
-            lines = linked_lines(spool, linker, workers, resume, ignore_known=ignore_known)
+            lines: Iterable[bytes] = linked_lines(
+                spool, linker, workers, resume, ignore_known=ignore_known
+            )
             if spool.has_guesses and previous is None:
                 lines = _counting_changes(lines, spool, wanted, inputs.name)
+            around = None
+            if output.is_of_questions or (output.format == THREADS and wanted is not None):
+                lines = spool.disk.new_list(lines)
+                around = zip(_ParsedLines(lines), wanted or repeat(True), strict=False)
             if wanted is not None:
                 lines = (line if stays else b"" for line, stays in zip(lines, wanted, strict=True))
             lines = filter(None, spool.in_output_order(lines))
-            if not resume:  # nothing is written before all is linked
+            if not resume and not around:  # nothing is written before all is linked
                 lines = iter(spool.disk.new_list(lines))
 
-        if output.format == "jsonl":
+        if around and output.is_of_questions:
+            output.write_questions(around, min_confidence)
+        elif output.format == "jsonl":
             output.write_lines(lines)
         elif output.format == "csv":  # it goes through them twice, and holds none
             output.write(_ParsedLines(spool.disk.new_list(lines)))
         else:
-            output.write(list(_ParsedLines(lines)))
+            output.write(list(_ParsedLines(lines)), around)
 
 
 def _wanted(spool: Spool, selection: Selection) -> list[bool] | None:

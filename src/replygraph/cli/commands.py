@@ -75,7 +75,11 @@ def link(
     ignore_known: IgnoreKnown = False,
     min_confidence: Annotated[
         float | None,
-        Option(metavar="P", help="Leave an inferred link unknown below this confidence, 0 to 1."),
+        Option(
+            metavar="P",
+            help="Below this confidence, 0 to 1, leave an inferred link unknown; "
+            "with --to qa or people, leave a question out.",
+        ),
     ] = None,
     alternatives: Annotated[
         int | None,

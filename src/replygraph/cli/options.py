@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _WHICH_PANEL, _HOW_PANEL = "Which messages", "How to read them"
 _INPUT_FORMATS = (
     "slack, discord, telegram, whatsapp, messenger, instagram, line, kakaotalk, google-chat, "
-    "teams, mattermost, discourse, irc, matrix, reddit, zulip, twitch, zoom, vtt, srt, sbv, "
+    "teams, skype, mattermost, discourse, irc, matrix, reddit, zulip, twitch, zoom, vtt, srt, sbv, "
     "whisper, transcript, convokit, csv, tsv, json, jsonl, parquet or persuasion"
 )
 
@@ -45,8 +45,9 @@ MessagesFormat = Annotated[
     str | None,
     Option(
         metavar="FORMAT",
-        help="jsonl, tree, csv, markdown, html, graphml, convokit (OUT is a folder), "
-        "irc-links, threads (a row for each) or chunks (for retrieval). "
+        help="qa (questions and their answers), people (who asks and helps), jsonl, tree, csv, "
+        "markdown, html, graphml, convokit (OUT is a folder), irc-links, threads (a row for "
+        "each) or chunks (for retrieval). "
         "Default: by OUT's suffix; on a terminal, tree.",
     ),
 ]
@@ -100,8 +101,8 @@ _READING_OPTIONS = (
         _WHICH_PANEL,
         list[str],
     ),
-    _option("since", "TIME", "From this time; earlier ones are context.", _WHICH_PANEL),
-    _option("until", "TIME", "Up to this time or day.", _WHICH_PANEL),
+    _option("since", "TIME", "From this time, or for the last 7d or 24h.", _WHICH_PANEL),
+    _option("until", "TIME", "Up to this time or day. The rest is context.", _WHICH_PANEL),
     _option("input_format", "FORMAT", f"{_INPUT_FORMATS}. Default: by content.", _HOW_PANEL),
     _option(
         "column",

@@ -16,6 +16,7 @@ _SPARSE_LINKS_NOTE = (
     "Few messages state a parent. If these labels are reply clicks, they are the hard cases: "
     "people click mostly when the parent is far up."
 )
+_CLICKS_GIVEN_NOTE = "For questions, the replies that people clicked are given, as in an export."
 _HEADLINES = {
     "one_to_one": "threads (one-to-one)",
     "parent_accuracy": "parents (parent accuracy)",
@@ -29,6 +30,23 @@ _ALIKE = ("parent_accuracy", "link_f", "link_precision", "link_recall", "hits_at
 def print_report(report: Mapping[str, Any]) -> None:
     """Print the scores, precision by confidence, and whether the model beats the others."""
     console = Console(highlight=False, markup=False, emoji=False, width=200)
+    if "scores" in report:
+        _print_links(console, report)
+    if questions := report.get("questions"):
+        if "scores" in report:
+            console.print()
+        counts = (
+            f"{questions['gold_questions']:,} of {questions['labelled']:,} messages are questions"
+        )
+        console.print(f"{printable(report['data'])}: {counts}", soft_wrap=True)
+        console.print(_table(questions, hidden=()))
+        if "by_confidence" in questions:
+            console.print("Pairs of a question and its best answer:")
+            console.print(_confidence_table([questions]))
+        console.print(_CLICKS_GIVEN_NOTE, style="dim", soft_wrap=True)
+
+
+def _print_links(console: Console, report: Mapping[str, Any]) -> None:
     console.print(f"{printable(report['data'])}: {_label_count(report)}", soft_wrap=True)
     repeats = _repeats(report)
     console.print(_table(report, hidden=[name for each in repeats.values() for name in each]))

@@ -38,6 +38,18 @@ TITLES = {
     "hits_at_1": "Hits@1",
     "hits_at_2": "Hits@2",
     "mrr": "MRR",
+    "question_precision": "Question precision",
+    "question_recall": "Question recall",
+    "question_f": "Question F",
+    "pair_precision": "Pair precision",
+    "pair_recall": "Pair recall",
+    "pair_f": "Pair F",
+    "unanswered_precision": "Unanswered precision",
+    "unanswered_recall": "Unanswered recall",
+    "unanswered_f": "Unanswered F",
+    "solved_precision": "Solved precision",
+    "solved_recall": "Solved recall",
+    "solved_f": "Solved F",
     "calibration_error": "Calibration error",
 }
 THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)  # of confidence, as for `--min-confidence`
@@ -63,9 +75,9 @@ def rank_counts(scores: Iterable[ArrayLike], answers: Sequence[int]) -> Counts:
 
 def scores(totals: Mapping[str, Any]) -> dict[str, Values]:
     """Each score from 0 to 100, from summed counts; NaN where the labels do not allow it."""
-    # Ranking instances have no counts of links or threads, which are then 0.
+    # Ranking instances and questions have no counts of links or threads, which are then 0.
     total = defaultdict(
-        lambda: np.zeros(np.shape(totals["ranked"])),
+        lambda: np.zeros(np.shape(next(iter(totals.values())))),
         {name: np.asarray(value, np.float64) for name, value in totals.items()},
     )
     n = total["threaded"]
@@ -87,6 +99,10 @@ def scores(totals: Mapping[str, Any]) -> dict[str, Values]:
             "hits_at_1": total["top_1"] / total["ranked"],
             "hits_at_2": total["top_2"] / total["ranked"],
             "mrr": total["reciprocal_ranks"] / total["ranked"],
+            **_precision_recall_f("question", total, "questions"),
+            **_precision_recall_f("pair", total, "answers"),
+            **_precision_recall_f("unanswered", total, "unanswered"),
+            **_precision_recall_f("solved", total, "solved"),
             "calibration_error": miscalibration / total["with_confidence"],
         }
     return {name: 100 * result[name] for name in TITLES}
@@ -190,12 +206,18 @@ def _start_counts(
 def _confidence_counts(
     gold: LabelledChannel, prediction: Prediction, right: NDArray[np.bool_]
 ) -> dict[str, ArrayLike]:
-    """By how much each bin's confidence exceeds its right links, and what each threshold keeps."""
     stated = np.full(len(right), np.nan)
     if prediction.confidences is not None:
         stated = prediction.confidences[gold.scored]
     judged = [bool(gold.parents[p]) and gold.messages[p].kind != "system" for p in gold.scored]
-    counted = np.array(judged, bool) & ~np.isnan(stated)
+    return confidence_counts(stated, np.array(judged, bool), right)
+
+
+def confidence_counts(
+    stated: Values, judged: NDArray[np.bool_], right: NDArray[np.bool_]
+) -> dict[str, ArrayLike]:
+    """By how much each bin's confidence exceeds what is right, and what each threshold keeps."""
+    counted = judged & ~np.isnan(stated)
     bins = np.minimum(np.floor(stated * _CONFIDENCE_BINS), _CONFIDENCE_BINS - 1)
     counts: dict[str, ArrayLike] = {"judged": judged, "with_confidence": counted}
     for number in range(_CONFIDENCE_BINS):

@@ -17,12 +17,14 @@ from replygraph.evaluation.labels import (
     LabelledChannel,
     ReadChannel,
     is_export,
+    known_replies,
     read_channels,
     require_replies,
 )
 from replygraph.evaluation.link_lists import annotation_files, is_link_list, read_link_lists
 from replygraph.evaluation.metrics import Counts, count, rank_counts, wilcoxon_test
 from replygraph.evaluation.predictions import from_file, from_link_list, predict
+from replygraph.evaluation.questions import as_exported, count_questions, read_question_labels
 from replygraph.evaluation.rules import baseline_scores
 from replygraph.evaluation.significance import (
     SIGNIFICANCE,
@@ -34,6 +36,7 @@ from replygraph.evaluation.significance import (
     paired_test,
 )
 from replygraph.instances import Instance
+from replygraph.linking.channel import Linker
 from replygraph.messages import is_gap, positions_by_channel, written_positions
 from replygraph.models.base import Model
 from replygraph.models.folder import CONFIG
@@ -41,6 +44,7 @@ from replygraph.models.ranking import rank_instances
 from replygraph.models.registry import SHIPPED, ModelChoice, load_model, shipped_ranker
 from replygraph.models.rules import RULES
 from replygraph.progress import Progress
+from replygraph.questions.finding import find_exchanges
 from replygraph.readers.inputs import Input, Inputs, Selection
 from replygraph.readers.instances import read_instances
 from replygraph.readers.options import Options
@@ -71,6 +75,16 @@ def evaluate_messages(
     read = list(read_channels(inputs, selection))
     channels = [each.labelled for each in read]
     gold = [each for each in channels if len(each.scored)]
+    chosen = "default" if model is None else model
+    asked = [each for each in read if predictions is None and _labelled_for_questions(each)]
+    if asked and against is None and known_replies(channels) < _LEAST_REPLIES:
+        loaded = load_model(chosen)
+        return {
+            "version": VERSION,
+            "data": inputs.name,
+            "model": loaded.name,
+            "questions": _question_report(asked, loaded, progress),
+        }
     if not gold or (predictions is None and is_export(read)):
         require_replies(
             channels, inputs.name, least=_LEAST_REPLIES, purpose="an evaluation", corrections=1
@@ -89,7 +103,7 @@ def evaluate_messages(
         opened = _open_rival(against)
         rival = opened if isinstance(opened, Model) else _count_file_links(read, opened)
     if predictions is None:
-        loaded = load_model("default" if model is None else model)
+        loaded = load_model(chosen)
         ours = _count_model_links(gold, loaded, progress)
         report = _report(inputs, sizes, ours, telling)
         if not loaded.is_rule:
@@ -97,6 +111,8 @@ def evaluate_messages(
                 rule: {key: _round(value) for key, value in scores.items()}
                 for rule, scores in baseline_scores(gold).items()
             }
+        if asked:
+            report["questions"] = _question_report(asked, loaded, progress)
     else:
         ours = _count_file_links(read, predictions)
         report = _report(inputs, sizes, ours, telling)
@@ -194,6 +210,32 @@ def _count_model_links(
     with progress.linking(model.name, total) as advance:
         units = Units([count(each, predict(each, model, advance)) for each in gold])
     return _System(model.name, units)
+
+
+def _labelled_for_questions(channel: ReadChannel) -> list[int]:
+    labelled = read_question_labels(channel.labelled.messages).labelled
+    return sorted(set(labelled).intersection(channel.chosen.tolist()))
+
+
+def _question_report(
+    channels: Sequence[ReadChannel], model: Model, progress: Progress
+) -> dict[str, Any]:
+    """The messages are linked anew with their clicks given, as they are in a user's export."""
+    exported = [as_exported(each.labelled) for each in channels]
+    counts = []
+    with progress.linking(model.name, sum(map(len, exported))) as advance:
+        found = Linker(model=model, advance=advance).link(exported)
+        for channel, linked in zip(channels, found, strict=True):
+            labels = read_question_labels(linked)._replace(
+                labelled=_labelled_for_questions(channel)
+            )
+            exchanges = find_exchanges((message, True) for message in linked)
+            counts.append(count_questions(linked, labels, exchanges))
+    return {
+        "labelled": sum(len(each["gold_questions"]) for each in counts),
+        "gold_questions": int(sum(each["gold_questions"].sum() for each in counts)),
+        **_summary(_System(model.name, Units(counts))),
+    }
 
 
 def _count_file_links(channels: Sequence[ReadChannel], given: Input) -> _System:

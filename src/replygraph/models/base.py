@@ -58,6 +58,24 @@ class Scores:
     choices: Indices | None = None
 
 
+class QuestionScores(NamedTuple):
+    """What the question model says of each message, as probabilities.
+
+    All but `question` hold on condition that the message is one. The last three have the shape
+    (messages, candidates). The candidates are later messages, in order, padded with NEVER.
+    """
+
+    question: Floats
+    answered: Floats
+    solved: Floats
+    candidates: Indices
+    answers: Floats  # that the candidate answers it
+    best: Floats  # that it is the best answer, if there is any
+
+
+QuestionModel = Callable[[Sequence[Message]], QuestionScores]  # takes written, linked messages
+
+
 class StreamingScorer:
     """Scores each message of one live channel as it arrives.
 

@@ -26,6 +26,7 @@ CARD = "README.md"
 # Several architectures have these. One that only a single architecture has is named in its package.
 VOCABULARY = "vocabulary.json"
 TOKENIZER = "tokenizer.json"
+TOKEN_TABLE = "tokens.safetensors"
 # It is there only while training is unfinished.
 CHECKPOINT = "checkpoint.safetensors"
 

@@ -3,13 +3,13 @@
 import json
 import os
 import threading
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
 
 from replygraph.errors import ReplyGraphError
 from replygraph.models import ARCHITECTURES
-from replygraph.models.base import Model, ModelSource
+from replygraph.models.base import Model, ModelSource, QuestionModel
 from replygraph.models.folder import CONFIG, FINGERPRINTS, ModelFolder, checksum
 from replygraph.models.ranking import with_topics
 from replygraph.models.rules import RULES
@@ -80,6 +80,15 @@ def _from_folder(name: str, path: Path) -> Model:
     place = name if path.parent == _SHIPPED_FOLDER and name in SHIPPED else os.path.abspath(path)
     loaded.source = ModelSource(place, checksum(folder.config.to_json()))
     loaded.fingerprints = frozenset(json.loads(folder.read(FINGERPRINTS)))
+    return loaded
+
+
+@cache
+def question_model() -> QuestionModel:
+    """The one that ships. It serves every linking model, and shares the token table of `fast`."""
+    inference = import_module("replygraph.models.questions.inference")
+    folders = (ModelFolder(_SHIPPED_FOLDER / name) for name in ("questions", "fast"))
+    loaded: QuestionModel = inference.load(*folders)
     return loaded
 
 

@@ -5,10 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from replygraph.messages import Message, fill_in
+from replygraph.messages import RELAYED_BY, Message, fill_in
 from replygraph.readers.dates import Located
-
-RELAYED_BY = "relayed_by"  # the key in `meta` for the bot's name
 
 # Such as <ann>, [irc] <ann> and **<ann>**.
 _RELAYED = re.compile(

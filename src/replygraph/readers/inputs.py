@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ from replygraph.readers.recognition import (
     recognise,
 )
 from replygraph.readers.sources import Source
-from replygraph.times import DAY, Scale, normalise_time, to_seconds
+from replygraph.times import DAY, HOUR, Scale, normalise_time, to_seconds
 
 PathLike = str | os.PathLike[str]
 Input = PathLike | Iterable[PathLike] | Iterable[Message | Mapping[str, Any]]
@@ -35,6 +35,8 @@ Channels = str | Sequence[str] | None
 _MOST_WARNINGS = 5
 _NOTHING = object()
 _DATE_ALONE = re.compile(r"\d{4}-\d\d-\d\d")
+_AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(m|min|h|d|w|minutes?|hours?|days?|weeks?)", re.IGNORECASE)
+_UNIT_SECONDS = {"m": 60, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _TIMES_BY_SCALE = {
     "date": "dates, such as 2024-01-31 or 2024-01-31T21:04",
     "clock": "times of day with no date, such as 21:04",
@@ -177,7 +179,8 @@ def _items(given: Any) -> Iterator[Any]:
 class Selection:
     """The chosen channels and period.
 
-    Both bounds are included, and `until` a date alone includes that whole day.
+    Both bounds are included, and `until` a date alone includes that whole day. A bound such
+    as 7d counts back from now.
     """
 
     def __init__(self, channel: Channels = None, since: Bound = None, until: Bound = None) -> None:
@@ -222,11 +225,15 @@ class Selection:
             return
         chosen: dict[str | None, bool] = {}
         timed: set[str | None] = set()
+        last, has_any = None, False
         for message in messages:
             if message.time is not None:
                 chosen[message.channel] = self._includes(message, *to_seconds(message.time))
                 timed.add(message.channel)
+                last, has_any = message.time, has_any or chosen[message.channel]
             yield message, chosen.setdefault(message.channel, self._since is None)
+        if timed and not has_any:
+            logger.warning("no message lies in that period; the last one is from %s", last)
         if untimed := [channel for channel in chosen if channel not in timed]:
             logger.warning(
                 "channel %r has no times, so all of it is %s (%d such channels)",
@@ -251,7 +258,10 @@ def _fits(name: str, channel: str) -> bool:
 
 
 def _bound(name: str, value: Bound) -> tuple[Scale, float] | None:
+    if isinstance(value, str) and (ago := _AGO.fullmatch(value.strip())):
+        seconds = float(ago[1]) * _UNIT_SECONDS[ago[2][0].lower()]
+        return "date", datetime.now(UTC).timestamp() - seconds
     try:
         return None if value is None else to_seconds(normalise_time(value))
     except ValueError as error:
-        raise ReplyGraphError(f"{name}: {error}") from None
+        raise ReplyGraphError(f"{name}: {error}, or how long ago, as in 7d or 24h") from None

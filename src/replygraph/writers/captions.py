@@ -2,40 +2,22 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import islice, takewhile
 
-from replygraph.messages import Message
-from replygraph.times import Time
+from replygraph.messages import Identity, Message, display_name, identify
+from replygraph.text.small_talk import says_something
+from replygraph.times import DAY, HOUR, Time
 from replygraph.writers.channels import MAX_THREAD_NAME, ChannelView, is_id_like
 
-Person = tuple[str, str]  # "id" or "name", and its value
-
 _TITLE_LENGTH = 80
-# A greeting on a line of its own says nothing, so the next line goes with it.
-_FIRST_LINE = re.compile(r"(?:(?i:hi|hello|hey|dear)\b.{0,15}\n\s*)?\S[^\r\n]{0,400}")
+_LINE = re.compile(r"\S[^\r\n]{0,400}")
+_MOST_GREETING_LINES = 3
 _ATTACHMENT_KEYS = ("name", "fileName", "file_name", "filename", "title", "url", "path", "type")
-
-
-def identify(messages: Sequence[Message]) -> list[Person | None]:
-    """Each message's author: by id, else by name in any letter case. None where it has neither."""
-    ids = {m.author.casefold(): m.author_id for m in reversed(messages) if m.author and m.author_id}
-    people: list[Person | None] = []
-    for message in messages:
-        name = (message.author or "").casefold()
-        author_id = message.author_id or ids.get(name)
-        if author_id:
-            people.append(("id", author_id))
-        else:
-            people.append(("name", name) if name else None)
-    return people
-
-
-def display_name(message: Message) -> str | None:
-    return message.author or message.author_id
 
 
 def participants(messages: Sequence[Message]) -> list[str]:
     """Each person once, by the name that they first wrote under."""
-    names: dict[Person, str] = {}
+    names: dict[Identity, str] = {}
     for person, message in zip(identify(messages), messages, strict=True):
         if person:
             names.setdefault(person, str(display_name(message)))
@@ -43,9 +25,25 @@ def participants(messages: Sequence[Message]) -> list[str]:
 
 
 def title(channel: ChannelView, thread: str, members: Sequence[int]) -> str:
-    """The platform's title for a thread, or else the start of its first message."""
+    """The platform's title for a thread, or else the start of its question or first statement."""
     stated = stated_title(channel, thread, members)
-    return stated or excerpt(channel.messages[members[0]], _TITLE_LENGTH)
+    return stated or excerpt(channel.messages[title_message(channel, members)], _TITLE_LENGTH)
+
+
+def title_message(channel: ChannelView, members: Sequence[int]) -> int:
+    """The first message that is no small talk, or the question that its writer leads up to."""
+    telling = (index for index in members if says_something(channel.messages[index].text))
+    first = next(telling, members[0])
+    opener = channel.messages[first]
+
+    def is_by_opener(index: int) -> bool:
+        one, other = identify([opener, channel.messages[index]])
+        return one is not None and one == other
+
+    opening = [first, *takewhile(is_by_opener, telling)]
+    if len(opening) == 1:  # which spares the question model
+        return first
+    return next((index for index in opening if index in channel.exchanges), first)
 
 
 def stated_title(channel: ChannelView, thread: str, members: Sequence[int]) -> str | None:
@@ -66,9 +64,13 @@ def stated_title(channel: ChannelView, thread: str, members: Sequence[int]) -> s
 
 
 def excerpt(message: Message, length: int) -> str:
-    """A message's first line, in at most `length` characters."""
-    line = _FIRST_LINE.search(message.text)
-    return shortened(line[0] if line else placeholder(message), length)
+    """A message's first line, in at most `length` characters. After a greeting, the next too."""
+    lines = []
+    for found in islice(_LINE.finditer(message.text), _MOST_GREETING_LINES):
+        lines.append(found[0])
+        if says_something(found[0]):
+            break
+    return shortened(" ".join(lines) or placeholder(message), length)
 
 
 def quoted(channel: ChannelView, index: int, length: int) -> str:
@@ -125,6 +127,15 @@ def short_time(time: Time | None) -> str:
         return time[:16].replace("T", " ") if "T" in time else time[:5]
     minutes, seconds = divmod(max(int(time), 0), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    for unit, length in (("days", DAY), ("h", HOUR), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds:.0f} s"
 
 
 def counted(number: int, noun: str) -> str:

@@ -12,7 +12,13 @@ from itertools import groupby
 
 from replygraph.arrays import NEVER
 from replygraph.linking.known import find_known, new_thread_name
-from replygraph.messages import Marked, Message, has_inferred_link, is_left_unknown, positions_by_channel
+from replygraph.messages import (
+    Marked,
+    Message,
+    has_inferred_link,
+    is_left_unknown,
+    positions_by_channel,
+)
 from replygraph.questions.finding import Exchange, find_exchanges
 
 MAX_THREAD_NAME = 300  # characters that are looked at or shown

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TextIO
 
 from replygraph.errors import ReplyGraphError
-from replygraph.messages import Message
+from replygraph.messages import Message, display_name
+from replygraph.questions.finding import Exchange
 from replygraph.text.escape import encodable
 from replygraph.writers import captions, jsonl
 from replygraph.writers.channels import ChannelView, channel_views, thread_confidence
@@ -50,9 +51,32 @@ def make_chunks(messages: Sequence[Message], size: int) -> Iterator[dict[str, An
             # Each turn takes a line break, but for the last.
             weights = [len(turn.text) + 1 for turn in turns]
             parts = _cut_tree([turn.parent for turn in turns], weights, size + 1)
+            served = _questions_served(channel, members)
             for number, part in enumerate(parts):
-                chunk = _chunk(channel.name, thread, number, title, [turns[at] for at in part])
-                yield chunk | {"confidence": confidence}
+                own = [turns[at] for at in part]
+                question = next(filter(None, (served[turn.message.id] for turn in own)), None)
+                yield _chunk(channel.name, thread, number, title, own) | {
+                    "confidence": confidence,
+                    "question": question and encodable(captions.shortened(question.text, size)),
+                    "question_id": question and question.message.id,
+                }
+
+
+def _questions_served(
+    channel: ChannelView, members: Sequence[int]
+) -> dict[str | None, Exchange | None]:
+    """By id: the question that a message is, or answers, or else the one that its parent serves."""
+    answered: dict[str | None, Exchange] = {}
+    served: dict[str | None, Exchange | None] = {}
+    latest = None
+    for index, parent in channel.tree(members).items():
+        name = channel.messages[index].id
+        if asked := channel.exchanges.get(index):
+            latest = asked
+            answered |= {answer.message.id: asked for answer in asked.answers}
+        inherited = latest if parent is None else served[channel.messages[parent].id]
+        served[name] = asked or answered.get(name) or inherited
+    return served
 
 
 def check_size(size: object) -> None:
@@ -81,7 +105,7 @@ def _turns(channel: ChannelView, members: Sequence[int], size: int) -> list[_Tur
     last_turn: dict[int | None, int | None] = {None: None}
     for index, parent in channel.tree(members).items():
         message, above = channel.messages[index], last_turn[parent]
-        name = captions.shortened(captions.display_name(message) or "", _MAX_NAME)
+        name = captions.shortened(display_name(message) or "", _MAX_NAME)
         label = f"{name}: " if name else ""
         text = message.text if message.text.strip() else captions.placeholder(message)
         for number, piece in enumerate(_split_text(text, size - len(label))):

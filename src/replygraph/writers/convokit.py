@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from replygraph.errors import ReplyGraphError
 from replygraph.files import atomic_folder, is_draft
-from replygraph.messages import Message
+from replygraph.messages import Message, display_name
 from replygraph.times import elapsed_seconds, to_seconds
-from replygraph.writers.captions import display_name, title
+from replygraph.writers.captions import title
 from replygraph.writers.channels import (
     ChannelView,
     channel_prefix,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from replygraph.messages import Message, is_left_unknown
+from replygraph.messages import Message, display_name, is_left_unknown
 from replygraph.text.escape import printable
 from replygraph.writers import captions
 from replygraph.writers.channels import ChannelView, channel_views
@@ -48,7 +48,7 @@ def _blocks(channel: ChannelView) -> Iterator[str]:
         yield _heading("##", captions.title(channel, name, members))
         for above, index in zip([None, *members], members, strict=False):
             message = channel.messages[index]
-            author = _phrase(captions.display_name(message) or "") or "Unknown"
+            author = _phrase(display_name(message) or "") or "Unknown"
             time = _phrase(captions.short_time(message.time))
             byline = [f"**{author}**", time, _parents_note(channel, index, above)]
             yield " · ".join(filter(None, byline)) + _HARD_BREAK + _body(message)

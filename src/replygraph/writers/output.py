@@ -14,8 +14,9 @@ from typing import IO, Any, NamedTuple, TextIO
 
 from replygraph.errors import ReplyGraphError
 from replygraph.files import atomic_file
+from replygraph.messages import Marked
 
-PAGE = "html"
+PAGE, QUESTIONS, PEOPLE, THREADS = "html", "qa", "people", "threads"
 _CORPUS = "convokit"  # the one format that is a folder
 _LINES_AT_ONCE = 1000
 
@@ -24,11 +25,13 @@ class Format(NamedTuple):
     """An output format. `writer` names a function in this package, `write(result, stream)`.
 
     It is imported on use: all of them together would be a tenth of the time for a short log.
+    `csv_writer` takes its place in a file whose name ends in .csv.
     """
 
     name: str
     writer: str
     suffixes: tuple[str, ...] = ()
+    csv_writer: str | None = None
 
 
 class Formats:
@@ -51,7 +54,9 @@ MESSAGES = Formats(
     Format("graphml", "graphml.write", (".graphml",)),
     Format(PAGE, "page.write", (".html", ".htm")),
     Format("irc-links", "irc_links.write"),
-    Format("threads", "threads.write"),
+    Format(QUESTIONS, "questions.write", csv_writer="questions.write_csv"),
+    Format(PEOPLE, "questions.write_people", csv_writer="questions.write_people_csv"),
+    Format(THREADS, "threads.write", csv_writer="threads.write_csv"),
     Format("chunks", "chunks.write"),
     Format("tree", "tree.write", (".txt",)),
     Format(_CORPUS, "convokit.write"),
@@ -105,21 +110,39 @@ class Output:
         elif os.path.isfile(self.path) and _any_is_input([self.path], inputs):
             raise ReplyGraphError(f"{self.path}: this is an input; write to another file")
 
-    def write(self, result: Any, **for_page: Any) -> None:
-        """Write a result. `for_page` is what the HTML page shows beside the messages."""
-        writer = self._formats.by_name[self.format].writer
-        if self.format == "threads" and self.path and _suffix(self.path) == ".csv":
-            writer = "threads.write_csv"
+    @property
+    def is_of_questions(self) -> bool:
+        return self.format in (QUESTIONS, PEOPLE)
+
+    def write_questions(self, messages: Iterable[Marked], min_confidence: float | None) -> None:
+        """For a format that `is_of_questions`. It goes through the messages once, and holds few."""
+        from replygraph.questions.finding import find_questions
+        from replygraph.questions.people import find_people
+
+        find = find_questions if self.format == QUESTIONS else find_people
+        self.write(find(messages, min_confidence))
+
+    def write(self, result: Any, around: Iterable[Marked] | None = None, **for_page: Any) -> None:
+        """Write a result. `for_page` is what the HTML page shows beside the messages.
+
+        Where they are those of a period, `around` has the whole of their channels.
+        """
+        chosen = self._formats.by_name[self.format]
+        writer = chosen.writer
+        if chosen.csv_writer and self.path and _suffix(self.path) == ".csv":
+            writer = chosen.csv_writer
         module, function = writer.split(".")
         write = partial(getattr(import_module(f"replygraph.writers.{module}"), function), result)
         if self.format == PAGE:
             write = partial(write, **for_page)
+        if self.format == THREADS and around:
+            write = partial(write, around=around)
         if self._chunk_size is not None:
             write = partial(write, size=self._chunk_size)
         if self.format == _CORPUS:
             write(self.path)
         else:
-            self._write_text(write, is_csv=writer in ("csv.write", "threads.write_csv"))
+            self._write_text(write, is_csv=writer in ("csv.write", chosen.csv_writer))
 
     def write_lines(self, lines: Iterable[bytes]) -> None:
         """Write JSON Lines that are encoded already."""

@@ -12,11 +12,10 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from replygraph.messages import Alternative, Message, is_doubtful, is_left_unknown
+from replygraph.messages import Alternative, Message, display_name, is_doubtful, is_left_unknown
 from replygraph.text.escape import printable
 from replygraph.writers.captions import (
     counted,
-    display_name,
     participants,
     quoted,
     with_attachments,

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from replygraph.messages import Message, Period, new_message
+from replygraph.messages import BOT, WEBHOOK, Message, Period, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.dates import Located, parse_time
 from replygraph.readers.exports import Roster, Scalar, as_mentions, id_of, to_struct
@@ -262,6 +262,8 @@ class Chat:
         text, mentions = self.people.resolve(text)
         is_written = kind in _WRITTEN_TYPES
         meta = _meta(record, forwarded)
+        if is_bot:
+            meta |= {BOT: True, WEBHOOK: True} if is_webhook else {BOT: True}
         if is_written and self.title:
             meta["thread_title"] = self.title
         return new_message(

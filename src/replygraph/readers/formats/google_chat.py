@@ -48,6 +48,7 @@ _TABLE = FieldTable(
         "thread": "topic_id",
         "meta.attachments": "attached_files.*.export_name | attached_files.*.original_name",
         "meta.reactions": "reactions",
+        "meta.bot": Rule(lambda kind: kind == "Bot", "creator.user_type"),
         "meta.edited": Rule(bool, "updated_date"),
         "meta.quote": "quoted_message_metadata.text",
         "meta.quoted_author": "quoted_message_metadata.creator.name",

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from msgspec import Raw, Struct
 
-from replygraph.messages import Message, new_message
+from replygraph.messages import BOT, WEBHOOK, Message, new_message
 from replygraph.readers.content import Content
 from replygraph.readers.dates import Located
 from replygraph.readers.exports import (
@@ -220,6 +220,8 @@ def to_message(record: _Record, channel: str, workspace: Workspace) -> Message |
     )
     if not text or record.bot_id or record.attachments:
         text = _whole_text(record, meta)
+        if record.bot_id and (record.bot_profile or not user):  # not what a person sent by an app
+            meta |= {BOT: True, WEBHOOK: True} if record.username else {BOT: True}
     if record.subtype == "file_comment" and isinstance(record.comment, dict):
         user = user or str(record.comment.get("user") or "")
         text = str(record.comment.get("comment") or text)

@@ -111,6 +111,7 @@ _TABLE = FieldTable(
         "meta.attachments": _either_case("attachments.*.name"),
         "meta.links": _rule(hidden_links, "body.content"),
         "meta.reactions": _either_case("reactions.*.reactionType"),
+        "meta.bot": _rule(bool, "from.application.id"),
         "meta.edited": _rule(bool, "lastEditedDateTime"),
         "meta.deleted": _rule(bool, "deletedDateTime"),
     },

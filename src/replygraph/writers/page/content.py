@@ -15,7 +15,9 @@ from replygraph.messages import (
     DOUBTFUL,
     Alternative,
     Message,
+    display_name,
     has_inferred_link,
+    identify,
     is_doubtful,
     without_guesses,
 )
@@ -23,7 +25,6 @@ from replygraph.text.mentions import Naming, find_mentions
 from replygraph.text.questions import is_question
 from replygraph.times import elapsed_seconds
 from replygraph.writers import captions, jsonl
-from replygraph.writers.captions import display_name, identify
 from replygraph.writers.channels import ChannelView, channel_views
 
 # In place of a parent's position. script/data.js has the same.

@@ -1,0 +1,3 @@
+"""The question model: which messages ask something, which answer it, and whether it was solved."""
+
+ARCHITECTURE = "questions"

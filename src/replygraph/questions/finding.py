@@ -1,0 +1,215 @@
+"""Finding the questions among linked messages, a block at a time, so that memory stays bounded."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from replygraph.arrays import NEVER
+from replygraph.errors import logger
+from replygraph.messages import WEBHOOK, Marked, Message, display_name, identify, is_by_bot
+from replygraph.models.base import QuestionModel, QuestionScores
+from replygraph.models.registry import question_model
+from replygraph.times import elapsed_seconds, to_seconds
+
+Status = Literal["unanswered", "answered", "solved"]
+
+REACH = 10_000  # messages; an answer is looked for at least this far after its question
+_BLOCK, _MARGIN = 4000, 80
+_LATE_IN_THREAD = 30  # beyond the margin, so many more messages of each thread are read
+
+# The least probabilities. They were chosen on dev, for the F of each kind of row.
+_QUESTION, _ANSWERED, _ANSWERS, _SOLVED = 0.4, 0.6, 0.5, 0.27
+_MOST_CONTINUATIONS, _CONTINUES_WITHIN = 5, 30  # messages
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """A question and its best answer. The fields are the keys of `--to qa`.
+
+    `question_confidence` is the probability that it is a real question, and `answer_confidence`
+    that it is one and that `answer` answers it.
+    """
+
+    channel: str
+    thread: str | None
+    question_id: str
+    question: str
+    asker: str | None
+    asker_id: str | None
+    asked: str | float | None
+    status: Status
+    answer_id: str | None
+    answer: str | None
+    answerer: str | None
+    answerer_id: str | None
+    answer_ids: tuple[str, ...]
+    wait_seconds: float | None
+    question_confidence: float
+    answer_confidence: float | None
+
+
+class Answer(NamedTuple):
+    message: Message
+    wait_seconds: float | None
+
+
+class Exchange(NamedTuple):
+    """A question with the messages that belong to it.
+
+    `status_confidence` is the probability that it is answered or, if it seems not to be, that it
+    is not.
+    """
+
+    message: Message
+    continuations: list[Message]
+    answers: list[Answer]
+    best: Message | None
+    status: Status
+    question_confidence: float
+    answer_confidence: float | None
+    status_confidence: float
+
+    def reaches(self, min_confidence: float | None) -> bool:
+        """A doubtful answer takes its question along, which is not known to be unanswered."""
+        stated = self.answer_confidence if self.best else self.question_confidence
+        return (stated or 0) >= (min_confidence or 0)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(each.text for each in (self.message, *self.continuations))
+
+    def as_question(self) -> Question:
+        message, best = self.message, self.best
+        return Question(
+            channel=message.channel or "default",
+            thread=message.thread,
+            question_id=str(message.id),
+            question=self.text,
+            asker=display_name(message),
+            asker_id=message.author_id,
+            asked=message.time,
+            status=self.status,
+            answer_id=best.id if best else None,
+            answer=best.text if best else None,
+            answerer=display_name(best) if best else None,
+            answerer_id=best.author_id if best else None,
+            answer_ids=tuple(str(answer.message.id) for answer in self.answers),
+            wait_seconds=self.answers[0].wait_seconds if self.answers else None,
+            question_confidence=self.question_confidence,
+            answer_confidence=self.answer_confidence,
+        )
+
+
+def find_exchanges(
+    messages: Iterable[Marked], model: QuestionModel | None = None
+) -> Iterator[Exchange]:
+    """Those of the chosen period, in order. The messages have ids, and come channel by channel."""
+    for block, chosen in _blocks(each for each in messages if each[0].kind != "system"):
+        if chosen:
+            yield from _decode(block, chosen, (model or question_model())(block))
+
+
+def find_questions(messages: Iterable[Marked], min_confidence: float | None) -> Iterator[Question]:
+    exchanges = find_exchanges(warning_of_no_authors(messages))
+    return (each.as_question() for each in exchanges if each.reaches(min_confidence))
+
+
+def warning_of_no_authors(messages: Iterable[Marked]) -> Iterator[Marked]:
+    has_authors: dict[str | None, bool] = {}
+    for message, is_chosen in messages:
+        if is_chosen and message.kind != "system" and not has_authors.get(message.channel):
+            has_authors[message.channel] = bool(message.author or message.author_id)
+        yield message, is_chosen
+    if without := [channel for channel, has_any in has_authors.items() if not has_any]:
+        logger.warning(
+            "channel %r has no authors, so answers cannot be told from the asker's own words%s",
+            without[0] or "default",
+            f" ({len(without):,} such channels)" if without[1:] else "",
+        )
+
+
+def _blocks(messages: Iterator[Marked]) -> Iterator[tuple[list[Message], list[int]]]:
+    """Some messages with what lies around them, and the places of the chosen ones."""
+    held: list[Marked] = []
+    first = 0
+    while held := held + list(islice(messages, first + _BLOCK + REACH - len(held))):
+        stop = first + _BLOCK
+        block = [message for message, _ in held[: stop + _MARGIN]]
+        chosen = [at for at in range(first, min(stop, len(held))) if held[at][1]]
+        if chosen:
+            block += _late_replies(block, (message for message, _ in held[stop + _MARGIN :]))
+        yield block, chosen
+        held, first = held[stop - _MARGIN :] if len(held) > stop else [], _MARGIN
+
+
+def _late_replies(block: Sequence[Message], later: Iterable[Message]) -> list[Message]:
+    """Of the later messages, those that answer one of the block, or go on in one of its threads."""
+    channel = block[-1].channel
+    ids = {message.id for message in block if message.channel == channel}
+    threads = {message.thread for message in block if message.channel == channel} - {None}
+    taken: Counter[str | None] = Counter()
+    late = []
+    for message in later:
+        if message.channel != channel:
+            break
+        has_room = message.thread in threads and taken[message.thread] < _LATE_IN_THREAD
+        if has_room or (message.reply_to and message.reply_to[0] in ids):
+            taken[message.thread] += 1
+            late.append(message)
+    return late
+
+
+def _decode(
+    block: Sequence[Message], chosen: Sequence[int], scores: QuestionScores
+) -> Iterator[Exchange]:
+    asks = scores.question >= _QUESTION
+    # The best answer should first of all be an answer.
+    columns = (scores.answers * np.sqrt(scores.best)).argmax(axis=1)
+    for row in chosen:
+        # Bots prompt, and ask nothing. But behind a webhook there may be people.
+        if not asks[row] or (is_by_bot(block[row]) and WEBHOOK not in block[row].meta):
+            continue
+        candidates, column = scores.candidates[row], columns[row]
+        is_answered = scores.answered[row] >= _ANSWERED and candidates[column] != NEVER
+        status: Status = "unanswered"
+        rows, confidence = [], None
+        if is_answered:
+            rows = sorted({candidates[column], *candidates[scores.answers[row] >= _ANSWERS]})
+            status = "solved" if scores.solved[row] >= _SOLVED else "answered"
+            confidence = round(float(scores.question[row] * scores.answers[row, column]), 4)
+        stop = min(row + _CONTINUES_WITHIN, len(block), *rows)
+        following = [block[at] for at in range(row + 1, stop) if not asks[at]]
+        yield Exchange(
+            message=block[row],
+            continuations=_continuations(block[row], following),
+            answers=[Answer(block[at], _wait(block[row : at + 1])) for at in rows],
+            best=block[candidates[column]] if is_answered else None,
+            status=status,
+            question_confidence=round(float(scores.question[row]), 4),
+            answer_confidence=confidence,
+            status_confidence=round(abs(float(scores.answered[row]) - (not is_answered)), 4),
+        )
+
+
+def _continuations(question: Message, following: Sequence[Message]) -> list[Message]:
+    """The asker's own replies to the question, and to those."""
+    own = [question]
+    for message in following:
+        if message.reply_to and any(message.reply_to[0] == each.id for each in own):
+            asker, writer = identify([question, message])
+            if asker and asker == writer and message.channel == question.channel:
+                own.append(message)
+    return [message for message in own[1:] if message.text.strip()][:_MOST_CONTINUATIONS]
+
+
+def _wait(span: Sequence[Message]) -> float | None:
+    """From the first to the last. Those between show how often midnight passed."""
+    start, end = span[0].time, span[-1].time
+    if start is None or end is None or (scale := to_seconds(start)[0]) != to_seconds(end)[0]:
+        return None
+    times = [message.time for message in span] if scale == "clock" else [start, end]
+    return round(max(elapsed_seconds(times)[-1], 0.0), 3)
