@@ -5,6 +5,13 @@ from pages import fragment, garden, positions, press, search, selected, two_chan
 from playwright.sync_api import expect
 
 FAR_DOWN = "#channel=south&message=m151&channels=all"  # at position 351
+# The topmost message, once the page has noted that it lies far above that one.
+NOTED_TOP = """new Promise(function look(done, fail, tries = 400) {
+  const position = history.state?.bookmarks.scrolledTo?.position;
+  if (position < 300) done(position);
+  else if (tries > 0) setTimeout(look, 50, done, fail, tries - 1);
+  else fail(new Error("the place was not noted"));
+})"""
 
 
 @pytest.fixture
@@ -15,15 +22,6 @@ def page(browser):
 def controls(page):
     names = ("search", "channel", "person", "since", "thread-kind", "thread-order")
     return [page.input_value(f"#{name}") for name in names]
-
-
-def scroll_to_top_row(page, pixels):
-    """The topmost message after scrolling, once the page has noted it."""
-    page.evaluate("(pixels) => (document.getElementById('log').scrollTop += pixels)", pixels)
-    page.evaluate("history.replaceState(null, '')")
-    while not (noted := page.evaluate("history.state?.bookmarks.scrolledTo")):
-        page.wait_for_timeout(50)
-    return page.locator(f"#log-{noted['position']}")
 
 
 def test_an_address_opens_the_page_with_its_message_in_view_and_chosen(browser):
@@ -103,7 +101,8 @@ def test_a_run_of_steps_is_one_step_back_even_with_the_key_held(page):
 
 
 def test_a_reload_and_back_return_to_where_the_log_was_scrolled(page):
-    top = scroll_to_top_row(page, -9000)
+    page.evaluate("document.getElementById('log').scrollTop -= 9000")
+    top = page.locator(f"#log-{page.evaluate(NOTED_TOP)}")
     before = top.bounding_box()
     page.reload()
     assert top.bounding_box() == before

@@ -33,6 +33,7 @@ def test_the_log_keeps_its_order_with_an_arc_for_each_reply(page):
         6: (2, "inferred"),
     }
     assert page.inner_text("#totals") == "8 messages · 3 threads"
+    assert page.inner_text("#log .divider") == "Monday, 4 May 2026"
 
 
 def test_a_thread_has_a_colour_and_a_number_of_its_own(page):
@@ -324,6 +325,7 @@ def test_a_long_log_keeps_few_rows_and_reaches_each_without_a_gap(browser):
     messages = interleaved(3000)
     messages[2900] |= guess("m2890", None, 0.1)
     page = browser.show(messages)
+    assert page.inner_text("#totals").startswith("3,000 messages")
     reached = set()
     for move in ("= 1e9", "-= 700", "-= 700", "= 50000", "+= 700", "= 0"):
         page.evaluate(f"document.getElementById('log').scrollTop {move}")

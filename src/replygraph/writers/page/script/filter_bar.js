@@ -36,7 +36,7 @@ function startSelect(key, names, fullNames = names) {
   return (numbers, value) => {
     if (numbers !== offered) [offered, select.length] = [numbers, 1];
     select.hidden = numbers.length < 2 && value === null;
-    if (numbers.length < MANY_OPTIONS || value !== null) addOptions();
+    if ((!select.hidden && numbers.length < MANY_OPTIONS) || value !== null) addOptions();
     select.value = value ?? "";
   };
 }
@@ -46,8 +46,10 @@ let writers = {};
 /** Those who wrote in the filter's channel, and the one who is chosen. */
 function peopleFor({ channel, person }) {
   if (writers.channel !== channel) {
-    const isThere = (at) => !isSystem(at) && (channel === null || about.channel[at] === channel);
-    const numbers = new Set(order.filter(isThere).map((at) => about.person[at]));
+    const numbers = new Set();
+    about.person.forEach((own, at) => {
+      if (!isSystem(at) && (channel === null || about.channel[at] === channel)) numbers.add(own);
+    });
     writers = { channel, people: [...facts.people.keys()].filter((own) => numbers.has(own)) };
   }
   const { people } = writers;
@@ -99,7 +101,7 @@ function showFilter() {
     if (byId(id).value !== value) byId(id).value = value;
   }
   const [isSet, fault] = [hidesContext(state.filter) || channel !== null, faultOf(state.filter)];
-  const count = found().positions.filter((at) => state.notices || !isSystem(at)).length;
+  const count = isSet && found().positions.filter((at) => state.notices || !isSystem(at)).length;
   byId("matches").textContent = fault ?? (isSet ? counted(count, "match", "matches") : "");
   for (const id of ["since", "until"]) byId(id).setAttribute("aria-invalid", fault !== null);
   byId("clear").hidden = !isSet;

@@ -39,20 +39,6 @@ function hasTerm(position, pattern) {
   );
 }
 
-/** Those with no match among their messages. Making up a title is slow, so few get that far. */
-function threadsByTitle(query, matched) {
-  const [patterns, words] = [patternsFor(query), patternsFor(query.replace(/["“”„]/g, " "))];
-  const mayHaveTitle = ({ name, written }) =>
-    aboutThread.title[name] ||
-    (words.length > 1 && words.every((word) => written.some((at) => hasTerm(at, word))));
-  return graph.threads.filter(
-    (thread) =>
-      !matched.has(thread) &&
-      mayHaveTitle(thread) &&
-      patterns.every((pattern) => has(titleOf(thread), pattern)),
-  );
-}
-
 /** Whether the query is the message's id or its thread's number. */
 function namedBy(query) {
   const name = query.trim();
@@ -60,21 +46,28 @@ function namedBy(query) {
   return (position) => graph.threadOf[position] === thread || record(position).id === name;
 }
 
+const threadsOf = (positions) => new Set(positions.map((position) => graph.threadOf[position]));
+
 /** A thread that is found by its title alone is there with its first message. */
 function searched(positions, query) {
-  const [patterns, isNamed] = [patternsFor(query), namedBy(query)];
-  const hits = new Set(
-    positions.filter((at) => isNamed(at) || patterns.every((pattern) => hasTerm(at, pattern))),
-  );
-  const matched = new Set([...hits].map((position) => graph.threadOf[position]));
-  const titled = new Set(threadsByTitle(query, matched));
-  return positions.filter(
-    (at) => hits.has(at) || (!isSystem(at) && titled.delete(graph.threadOf[at])),
-  );
+  const [patterns, words] = [patternsFor(query), patternsFor(query.replace(/["“”„]/g, " "))];
+  const likely = words.length > 0 ? positions.filter((at) => hasTerm(at, words[0])) : positions;
+  const matches = likely.filter((at) => patterns.every((pattern) => hasTerm(at, pattern)));
+  const [near, matched] = [threadsOf(likely), threadsOf(matches)];
+  // Making up a title is slow, and it can only have words that the thread has.
+  const hasWords = ({ written }) => words.every((word) => written.some((at) => hasTerm(at, word)));
+  const hasTitle = (thread) =>
+    (aboutThread.title[thread.name] || (near.has(thread) && hasWords(thread))) &&
+    patterns.every((pattern) => has(titleOf(thread), pattern));
+  const titled = new Set(graph.threads.filter((own) => !matched.has(own) && hasTitle(own)));
+  const [hits, isNamed] = [new Set(matches), namedBy(query)];
+  const isFirstOfTitled = (at) => !isSystem(at) && titled.delete(graph.threadOf[at]);
+  return positions.filter((at) => hits.has(at) || isFirstOfTitled(at) || isNamed(at));
 }
 
 export function passing(filter) {
   const { query, channel, person, since, until } = filter;
+  if (channel === null && !hidesContext(filter)) return order;
   const positions = order.filter(
     (position) =>
       (channel === null || about.channel[position] === channel) &&

@@ -69,6 +69,6 @@ export function startHistory() {
   if (!hasAddress) return;
   history.scrollRestoration = "manual";
   addEventListener("popstate", followAddress);
-  log.list.scroller.addEventListener("scroll", writeAtRest, { passive: true });
+  log.list.scroller.addEventListener("rest", writeAtRest);
   watch([...Object.keys(AT_FIRST), "pick"], onChange);
 }

@@ -3,10 +3,11 @@ import { facts } from "./data.js";
 import { svg } from "./dom.js";
 import { cut, plain } from "./text.js";
 import { HUES } from "./thread_marks.js";
+import { isPhone } from "./views.js";
 import { counted } from "./wording.js";
 
 const RING = 205;
-const LONGEST_NAME = 14;
+const longestName = () => (isPhone.matches ? 9 : 14); // a phone has them in larger letters
 
 const point = ({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`;
 
@@ -59,7 +60,7 @@ function seat({ person, x, y, radius, hue, total }, choose, highlight) {
     svg(
       "text",
       { x: label.x, y: label.y + 5 + (y / RING) * 5, "text-anchor": side },
-      plain(cut(facts.people[person], LONGEST_NAME)),
+      plain(cut(facts.people[person], longestName())),
     ),
   );
 }
@@ -102,7 +103,7 @@ export function peoplePicture(totals, pairs, choose) {
   };
   return svg(
     "svg",
-    { class: "ring", viewBox: "-350 -255 700 510", role: "img", "aria-label": "Who answers whom" },
+    { class: "ring", viewBox: "-380 -255 760 510", role: "img", "aria-label": "Who answers whom" },
     arrows,
     [...seats.values()].map((each) => seat(each, choose, highlight)),
   );

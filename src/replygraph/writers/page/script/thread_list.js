@@ -56,7 +56,8 @@ function showActive() {
 const list = new VirtualList(byId("thread-list"), { rowHeight: 112, render, drawn: showActive });
 
 function show({ fromTop }) {
-  const matching = graph.threads.filter((thread) => thread.written.some(found().has));
+  const { has } = found();
+  const matching = graph.threads.filter((thread) => thread.written.some(has));
   for (const option of byId("thread-kind").options) {
     const [label, isOfKind] = THREAD_KINDS[option.value];
     option.textContent = `${label} (${number(matching.filter(isOfKind).length)})`;

@@ -1,10 +1,12 @@
 // A list that keeps only the rows near the screen in the document. Rows have any height: those
 // that exist stand together in one block, and each of the others counts as one `unit`.
+// Its element has the event `rest` when scrolling has ended.
 import { el } from "./dom.js";
 
 const MARGIN = 500; // pixels of rows beyond each edge of the screen
 const SLACK = 1200; // more pixels of rows, since removing any moves all the others
 const BATCH = 4;
+const SCROLLING_BATCH = 8; // each batch has all the rows painted again
 const FEW = 150; // so few rows all exist, for the browser's own search and for printing
 const TALLEST = 8e6; // browsers cannot scroll much further
 const SETTLE_MS = 150;
@@ -113,7 +115,7 @@ export class VirtualList {
   #cover(scrollTop, { settle = false, beyond = MARGIN } = {}) {
     const margin = this.items.length <= FEW ? Infinity : beyond;
     const before = [this.rows.firstChild, this.rows.lastChild];
-    const wanted = this.#grow(scrollTop, margin);
+    const wanted = this.#grow(scrollTop, margin, settle ? BATCH : SCROLLING_BATCH);
     const hasGrown = this.rows.firstChild !== before[0] || this.rows.lastChild !== before[1];
     const isLong = this.rows.offsetHeight > this.#height + 2 * margin + SLACK;
     if (hasGrown && isLong) this.#trim(wanted - margin, wanted + this.#height + margin);
@@ -132,17 +134,17 @@ export class VirtualList {
   }
 
   /** Gives the scroll position, moved inside the list if it lay beyond an end. */
-  #grow(scrollTop, margin) {
+  #grow(scrollTop, margin, batch) {
     const bottom = () => this.#top + this.rows.offsetHeight;
     const growDown = (edge) => {
       while (this.stop < this.items.length && bottom() < edge + this.#height + margin) {
-        this.rows.append(...this.#make(this.stop, this.stop + BATCH));
+        this.rows.append(...this.#make(this.stop, this.stop + batch));
       }
     };
     growDown(scrollTop);
     const wanted = Math.min(scrollTop, bottom() - this.#height);
     while (this.first > 0 && this.#top > wanted - margin) {
-      const [from, before] = [Math.max(this.first - BATCH, 0), this.rows.offsetHeight];
+      const [from, before] = [Math.max(this.first - batch, 0), this.rows.offsetHeight];
       this.rows.prepend(...this.#make(from, this.first));
       this.first = from;
       this.#top -= this.rows.offsetHeight - before;
@@ -183,7 +185,10 @@ export class VirtualList {
       this.#place(index, index * this.#unit - scrollTop, { beyond: 0 });
     } else this.#extend();
     clearTimeout(this.#settling);
-    this.#settling = setTimeout(() => this.#extend({ settle: true }), SETTLE_MS);
+    this.#settling = setTimeout(() => {
+      this.#extend({ settle: true });
+      this.scroller.dispatchEvent(new Event("rest"));
+    }, SETTLE_MS);
   }
 
   #onResize() {

@@ -1,15 +1,18 @@
 // Numbers and times in words. A time is shown as the input states it, in its own zone.
 
-const DIGITS = new Intl.NumberFormat("en");
-const DAY_NAME = new Intl.DateTimeFormat("en-GB", { dateStyle: "full", timeZone: "UTC" });
-const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+// Not from Intl, whose formats are slow to start and would delay the first screen.
+const WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+const MONTHS = [
+  ...["January", "February", "March", "April", "May", "June"],
+  ...["July", "August", "September", "October", "November", "December"],
+];
 const UNITS = [
   ["days", 2 * 86400, 86400],
   ["h", 2 * 3600, 3600],
   ["min", 60, 60],
 ];
 
-export const number = (value) => DIGITS.format(value);
+export const number = (value) => String(value).replace(/\B(?=(?:\d{3})+$)/g, ",");
 export const counted = (count, one, many = `${one}s`) =>
   `${number(count)} ${count === 1 ? one : many}`;
 
@@ -23,13 +26,15 @@ export function duration(seconds) {
 
 export const dayOf = (time) =>
   typeof time === "string" && time[10] === "T" ? time.slice(0, 10) : "";
-export const dayName = (day) => DAY_NAME.format(new Date(day));
 
 const dayParts = (day) => [Number(day.slice(8)), MONTHS[day.slice(5, 7) - 1], day.slice(0, 4)];
 
+export const dayName = (day) =>
+  `${WEEKDAYS[new Date(day).getUTCDay()]}, ${dayParts(day).join(" ")}`;
+
 /** Such as "4 May 2026", "4–6 May 2026" or "30 Apr – 6 May 2026". */
 export function dayRange(first, last = first) {
-  const [from, to] = [dayParts(first), dayParts(last)];
+  const [from, to] = [first, last].map(dayParts).map((own) => own.with(1, own[1].slice(0, 3)));
   const differing = from.slice(0, from.findLastIndex((part, at) => part !== to[at]) + 1);
   return [differing.join(" "), to.join(" ")].filter(Boolean).join(differing[1] ? " – " : "–");
 }

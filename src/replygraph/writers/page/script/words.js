@@ -15,12 +15,16 @@ export const UNSPACED =
 // No letter, Japanese grammar, or a verb's stem with its ending.
 const EMPTY = /^(?:\P{L}+|\p{sc=Han}?[\p{sc=Hira}ー]+)$/u;
 const ENDING = /['’](?:s|t|m|d|re|ve|ll)$/;
-const segmenter = Intl.Segmenter && new Intl.Segmenter(undefined, { granularity: "word" });
+
+let segmenter;
 
 function* tokens(text) {
   for (const { 0: run, index } of text.matchAll(WORD)) {
-    if (!segmenter || !UNSPACED.test(run)) yield [run, index];
-    else for (const part of segmenter.segment(run)) yield [part.segment, index + part.index];
+    if (!Intl.Segmenter || !UNSPACED.test(run)) yield [run, index];
+    else {
+      segmenter ??= new Intl.Segmenter(undefined, { granularity: "word" });
+      for (const part of segmenter.segment(run)) yield [part.segment, index + part.index];
+    }
   }
 }
 
