@@ -70,7 +70,7 @@ def one_run(browser: Browser, file: Path) -> Iterator[tuple[str, tuple[float, fl
     for name, pixels in SCROLLS.items():
         yield f"{name}, a frame", timed(page.evaluate, SCROLL, [pixels, FRAMES], per=FRAMES)
     yield "Begin a review", timed(page.keyboard.press, "r")
-    yield "Correct a link", timed(page.keyboard.press, "n")
+    yield "Make the first correction", timed(page.keyboard.press, "n")
     page.keyboard.press("Escape")
     page.focus("#search")
     page.evaluate("document.getElementById('search').value = 'sound card'")
