@@ -238,8 +238,10 @@ def follow_reviews(channel: Sequence[Header], storage: Storage = MEMORY) -> Sequ
     for position, (header, parent, thread) in enumerate(
         zip(channel, parents, stated.threads, strict=True)
     ):
-        guessed = moved.get(header.guess) if header.guess and thread is not None else None
-        follows_guess = guessed is not None and thread == stated.threads[guessed]
+        guessed = moved.get(header.guess or "", NEVER)
+        follows_guess = (
+            guessed != NEVER and thread is not None and thread == stated.threads[guessed]
+        )
         has_parent = parent not in (NEVER, position)
         answers_correction = has_parent and channel[parent].id in corrected
         opener = position
