@@ -28,7 +28,7 @@ from replygraph.linking.channel import link_channel
 from replygraph.runtime import at_most_threads
 from replygraph.writers.jsonl import lines_of
 
-STAGES = ("read", "features", "network", "encoder", "head", "decode", "write")
+STAGES = ("read", "features", "network", "encoder", "decode", "write")
 MODELS = ("fast", "default")
 _SAMPLE = 3520  # messages for the stages
 _MASKED_SAMPLE = 2000
@@ -73,9 +73,7 @@ def stage_microseconds(file: Path, name: str) -> list[float]:
 
     model: Any = replygraph.load_model(name)
     if matcher := model.matcher:
-        model.matcher = SimpleNamespace(
-            read=timed("encoder", matcher.read), scores=timed("head", matcher.scores)
-        )
+        model.matcher = SimpleNamespace(read=timed("encoder", matcher.read))
     model.network = timed("network", model.network)
     model.score_all = timed("features", model.score_all)
     with at_most_threads(1):

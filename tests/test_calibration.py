@@ -1,4 +1,4 @@
-"""Fitting the temperature, the lean toward starts and the matcher's weight."""
+"""Fitting the temperature and the lean toward starts."""
 
 import numpy as np
 import pytest
@@ -9,15 +9,14 @@ from replygraph.models.soft_ancestor.calibration import Calibration, Evidence, c
 from replygraph.models.soft_ancestor.train.calibrating import Cases
 from replygraph.models.transcript import transcribe
 
-TRUE = Calibration(temperature=1.4, start_lean=0.6, matcher_weight=0.5)
+TRUE = Calibration(temperature=1.4, start_lean=0.6)
 
 
 def cases(count, start_visibility=1.0):
     """Labels that are drawn from `TRUE`. A start has one only that often."""
     random = np.random.default_rng(0)
     proposed = random.dirichlet(np.full(5, 0.5), count).astype(np.float32)
-    matched = random.normal(size=proposed.shape).astype(np.float32)
-    evidence = Evidence(np.zeros(proposed.shape, int), proposed, matched, np.zeros_like(matched))
+    evidence = Evidence(np.zeros(proposed.shape, int), proposed, np.zeros_like(proposed))
     visibility = np.tile(np.log([start_visibility, 1, 1, 1, 1]), (count, 1))
     logits = np.log(TRUE.probabilities(evidence)) + visibility
     drawn = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
@@ -39,7 +38,7 @@ def test_clicks_which_are_never_starts_do_not_turn_the_lean_against_starts():
 
 def test_a_number_that_is_not_named_stays():
     fitted = cases(2000).fit(Calibration(temperature=0.9), ["start_lean"])
-    assert (fitted.temperature, fitted.matcher_weight) == (0.9, 1)
+    assert fitted.temperature == 0.9
     assert fitted.start_lean > 0.3
 
 

@@ -1,14 +1,15 @@
-"""The matcher: which pairs it reads, its networks and their export, and training one."""
+"""The matcher: its readings, its encoder and that one's export, and training one."""
 
 import json
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from helpers import chat
+from helpers import interleaved
 from safetensors.numpy import save
 from tiny_bert import save_tiny_bert
 from tokenizers import Tokenizer, models, pre_tokenizers
@@ -16,21 +17,18 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 import replygraph
 from replygraph import ReplyGraphError
 from replygraph.encoders import TokenTable
-from replygraph.models.soft_ancestor.matcher import CUES, MOST_SUBWORDS, Shortlist
-from replygraph.models.soft_ancestor.train.matcher import export, network
+from replygraph.models.soft_ancestor.matcher import MOST_SUBWORDS, READING_WIDTH
+from replygraph.models.soft_ancestor.train.matcher import encoder, export
 from replygraph.runtime import open_session
 
 ASKED, ANSWERED = ["when", "where", "who", "why"], ["noon", "home", "ada", "rain"]
 PIECES = ["<unk>", *(f"▁{word}" for word in (*ASKED, *ANSWERED))]
 
 
-def test_only_likely_candidates_of_doubtful_messages_are_read():
-    probabilities = np.float32([[0.999, 0.001, 0, 0], [0.3, 0.0001, 0.6, 0.0999]])
-    candidates = np.array([[7, 6, 5, 4], [8, 7, 6, 2]])
-    pairs = Shortlist.of(probabilities, candidates, np.zeros((2, 4, len(CUES)), np.float32), CUES)
-    assert pairs.columns.tolist() == [0, 2, 3]
-    assert pairs.replies.tolist() == [8, 8, 8]
-    assert pairs.others.tolist() == [7, 6, 2]  # a start is read beside the message before
+def unread(model):
+    """The model, with a matcher that can read nothing."""
+    zeros = SimpleNamespace(read=lambda texts: np.zeros((len(texts), READING_WIDTH), np.float32))
+    return replace(model, matcher=zeros)
 
 
 # The shipped matcher
@@ -41,8 +39,8 @@ def test_a_reading_does_not_depend_on_the_texts_beside_it(default):
     together = default.matcher.read(texts)
     for text, reading in zip(texts, together, strict=True):
         (alone,), started = default.matcher.read([text]), default.matcher.start_reading(text)()
-        assert (reading.subwords == alone.subwords).all()
-        assert (reading.summary == started.summary).all()
+        assert (reading == alone).all()
+        assert (reading == started).all()
 
 
 def test_a_very_long_text_is_read_by_its_beginning_and_its_end(default):
@@ -58,15 +56,19 @@ def test_a_very_long_text_is_read_by_its_beginning_and_its_end(default):
 
 
 @pytest.mark.parametrize("text", ["", "  ", "𐌰𐍄𐍄𐌰 𐌿𐌽𐍃𐌰𐍂 𐌸𐌿", "🫠🫨"])
-def test_a_message_that_it_cannot_read_keeps_the_networks_link(default, text):
-    lines = chat("ada: is the shop open today?", "ben: I lost my keys", f"cleo: {text}")
-    models = default, replace(default, matcher=None)
-    read, unread = (list(replygraph.link(lines, model=model)) for model in models)
-    assert (read[2].reply_to, read[2].confidence) == (unread[2].reply_to, unread[2].confidence)
-    assert read[1].confidence != unread[1].confidence
+def test_a_text_that_it_cannot_read_has_a_reading_of_zeros(default, text):
+    illegible, legible = default.matcher.read([text, "is the shop open?"])
+    assert not illegible.any()
+    assert not default.matcher.start_reading(text)().any()
+    assert legible.any()
 
 
-# Its networks
+def test_with_no_reading_the_network_still_links_by_names_and_turns(default):
+    report = replygraph.evaluate(interleaved(120), model=unread(default), against="fast")
+    assert report["scores"]["link_f"] >= report["against"]["scores"]["link_f"] - 3
+
+
+# Its encoder
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +81,7 @@ def bert():
 
 @torch.no_grad()
 def test_the_layers_give_what_bert_gives_for_texts_of_any_lengths_together(bert):
-    lower, (layer,) = network.LowerEncoder(bert, 1), network.UpperEncoder(bert, slice(1, 2)).layers
+    lower, (layer,) = encoder.LowerEncoder(bert, 1), encoder.UpperEncoder(bert, slice(1, 2)).layers
     batches = [torch.randint(99, shape) for shape in ((3, 4), (2, 9))]
     states = [lower(bert.embeddings.word_embeddings(ids)).flatten(0, 1) for ids in batches]
     found = layer(torch.cat(states), [ids.shape for ids in batches])
@@ -89,34 +91,12 @@ def test_the_layers_give_what_bert_gives_for_texts_of_any_lengths_together(bert)
 
 @torch.no_grad()
 def test_the_encoder_in_8_bits_is_close_to_the_one_that_was_trained(bert):
-    lower, upper = network.LowerEncoder(bert, 1), network.UpperEncoder(bert, slice(1, 2))
+    lower, upper = encoder.LowerEncoder(bert, 1), encoder.UpperEncoder(bert, slice(1, 2))
     vectors = torch.randn(2, 11, 32)
     session = open_session(export.export_encoder(lower, upper))
-    found = session.run(None, {"vectors": vectors.numpy()})
-    for ours, theirs in zip(found, upper(lower(vectors).flatten(0, 1), [(2, 11)]), strict=True):
-        cosines = torch.cosine_similarity(torch.from_numpy(ours).view_as(theirs), theirs)
-        assert cosines.min() > 0.995
-
-
-@torch.no_grad()
-def test_the_exported_head_equals_the_trained_one_whatever_the_padding_holds():
-    torch.manual_seed(0)
-    head = network.Head().eval()
-    torch.nn.init.normal_(head.score.weight)
-    real = (torch.arange(MOST_SUBWORDS) < torch.randint(3, 41, (5, 1))).float()
-    shapes = (MOST_SUBWORDS, network.SUBWORD_WIDTH), (network.SUMMARY_WIDTH,)
-    sides = {
-        name: network.Side(torch.randn(5, *shapes[0]), own, torch.randn(5, *shapes[1]))
-        for name, own in (("reply", real), ("other", real.flip(0)))
-    }
-    inputs = {"cues": torch.rand(5, len(CUES) + 1)}
-    expected = head(*sides.values(), inputs["cues"])
-    for name, side in sides.items():
-        zeroed = side._replace(subwords=side.subwords * side.real[..., None])
-        inputs |= {f"{name}_{key}": value for key, value in zeroed._asdict().items()}
-    session = open_session(export.export_head(head))
-    (found,) = session.run(None, {key: value.numpy() for key, value in inputs.items()})
-    np.testing.assert_allclose(found, expected, atol=1e-3)
+    (found,) = session.run(None, {"vectors": vectors.numpy()})
+    trained = upper(lower(vectors).flatten(0, 1), [(2, 11)])
+    assert torch.cosine_similarity(torch.from_numpy(found), trained).min() > 0.995
 
 
 # Training
@@ -142,8 +122,13 @@ def settings(folder, pieces=PIECES, layers=2):
     table = TokenTable.quantize(np.zeros((len(PIECES), 4)), np.ones(len(PIECES)))
     (folder / "tokens.safetensors").write_bytes(save(table))
     values = {"matcher": str(folder / "bert"), "tokens": str(folder), "vocabulary": 0}
-    values |= {"matcher_layers": 2, "matcher_tuned_layers": 1, "matcher_rate": 0.002}
-    values |= {"epochs": 1, "live_epochs": 0, "rounds": 0, "width": 16, "window": 64}
+    values |= {
+        "matcher_layers": 2,
+        "matcher_tuned_layers": 1,
+        "matcher_shortlist": 8,
+    }
+    values |= {"matcher_rate": 0.002}
+    values |= {"epochs": 1, "live_epochs": 1, "rounds": 0, "width": 16, "window": 64}
     values |= {"candidates": 9, "recent_candidates": 7, "variation": 0.0, "matcher_epochs": 3}
     lines = (f"{key} = {json.dumps(value)}\n" for key, value in values.items())
     (folder / "settings.toml").write_text("".join(lines))
@@ -156,7 +141,7 @@ def test_a_matcher_learns_what_answers_what_and_serves_link_and_stream(tmp_path)
     assert not list(output.glob("checkpoint*"))
     assert "Its matcher is fine-tuned from" in (output / "README.md").read_text()
     test = quiz(20, seed=1)
-    report = replygraph.evaluate(test, model=model, against=replace(model, matcher=None))
+    report = replygraph.evaluate(test, model=model, against=unread(model))
     assert report["scores"]["parent_accuracy"] > 80
     assert report["against"]["scores"]["parent_accuracy"] < 50
     stream = replygraph.Stream(model=output, ignore_known=True)

@@ -5,7 +5,5 @@ ARCHITECTURE = "soft-ancestor"
 # The files that only its model folders have.
 LIVE_NETWORK = "live.onnx"
 LIVE_WEIGHTS = "live.safetensors"
-TOKEN_TABLE = "tokens.safetensors"
 MATCHER_EMBEDDINGS = "matcher-embeddings.safetensors"
 MATCHER_ENCODER = "matcher-encoder.onnx"
-MATCHER_HEAD = "matcher-head.onnx"

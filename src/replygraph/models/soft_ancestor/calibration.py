@@ -1,4 +1,4 @@
-"""From the network's probabilities and the matcher's scores to the confidence of each link."""
+"""From the network's probabilities to the confidence of each link."""
 
 from dataclasses import asdict, dataclass, fields
 from typing import NamedTuple, Self
@@ -12,7 +12,6 @@ from replygraph.models.transcript import Transcript
 _LIMITS = {
     "temperature": (0.1, 10.0),
     "start_lean": (-10.0, 10.0),
-    "matcher_weight": (0.0, 10.0),
     "click_lean": (0.0, 1.0),
 }
 
@@ -27,7 +26,6 @@ class Evidence(NamedTuple):
 
     candidates: Indices
     proposed: Floats  # the network's probabilities
-    matched: Floats  # the matcher's scores, or zeros
     click_odds: Floats  # see the function of that name
 
 
@@ -61,7 +59,6 @@ class Calibration:
 
     temperature: float = 1.0
     start_lean: float = 0.0
-    matcher_weight: float = 1.0
     click_lean: float = 0.0
 
     @classmethod
@@ -80,7 +77,6 @@ class Calibration:
 
     def probabilities(self, evidence: Evidence) -> Floats:
         weights = evidence.proposed ** np.float32(1 / self.temperature)
-        shifts = self.matcher_weight * evidence.matched + self.click_lean * evidence.click_odds
-        weights *= np.exp(shifts.clip(-30, 30))
+        weights *= np.exp(self.click_lean * evidence.click_odds)
         weights[:, 0] *= np.exp(self.start_lean, dtype=np.float32)
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))

@@ -253,6 +253,7 @@ class Featurized:
         place = np.full(len(self.transcript) + 1, len(nodes))
         place[nodes] = np.arange(len(nodes))
         inputs = {
+            "nodes": nodes,  # no network reads it; a matcher's readings are looked up by it
             "message_features": self._message_features[nodes],
             "neighbours": place[self._neighbours[nodes]],
             "authors": self.transcript.authors[nodes],

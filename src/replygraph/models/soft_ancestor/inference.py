@@ -14,8 +14,15 @@ import numpy as np
 from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.encoders import Encoder, EncoderSpec, TokenTable
 from replygraph.models.base import SHORT_CHANNEL, Block, Model, Scores, StreamingScorer
-from replygraph.models.folder import CONFIG, NETWORK, TOKENIZER, VOCABULARY, ModelFolder
-from replygraph.models.soft_ancestor import LIVE_NETWORK, MATCHER_HEAD, TOKEN_TABLE
+from replygraph.models.folder import (
+    CONFIG,
+    NETWORK,
+    TOKEN_TABLE,
+    TOKENIZER,
+    VOCABULARY,
+    ModelFolder,
+)
+from replygraph.models.soft_ancestor import LIVE_NETWORK, MATCHER_ENCODER
 from replygraph.models.soft_ancestor.calibration import Calibration, Evidence, click_odds
 from replygraph.models.soft_ancestor.featurizer import (
     MARGIN_AFTER,
@@ -28,7 +35,7 @@ from replygraph.models.soft_ancestor.featurizer import (
     allowed_candidates,
     available_features,
 )
-from replygraph.models.soft_ancestor.matcher import Matcher, Shortlist
+from replygraph.models.soft_ancestor.matcher import Matcher
 from replygraph.models.soft_ancestor.streaming import SoftAncestorStreamingScorer
 from replygraph.models.transcript import Transcript
 from replygraph.runtime import in_background, on_all_cores
@@ -61,12 +68,11 @@ class _Window(NamedTuple):
 
 
 class _Proposal(NamedTuple):
-    """The network's result for a window's targets, and the pairs that a matcher should read."""
+    """The network's result for a window's targets."""
 
     rows: slice
     candidates: Indices  # NEVER for those that the input rules out
     probabilities: Floats
-    shortlist: Shortlist | None
 
 
 @dataclass(eq=False)
@@ -97,7 +103,7 @@ class SoftAncestorModel(Model):
         return [Scores(each.candidates, self.calibration.probabilities(each)) for each in found]
 
     def evidence(self, blocks: Sequence[Block]) -> list[Evidence]:
-        """What the networks say of each block's targets, before it is calibrated."""
+        """What the network says of each block's targets, before it is calibrated."""
         # The blocks stand one after another in one transcript, so their positions shift.
         transcript = self.featurizer.transcribe(*(block.messages for block in blocks))
         sizes = [len(block.messages) for block in blocks]
@@ -110,40 +116,25 @@ class SoftAncestorModel(Model):
         targets = [transcript.rows_of(b.targets + at) for b, at in zip(blocks, starts, strict=True)]
 
         featurized = self.featurizer.featurize(transcript)
-        propose = partial(self._propose, featurized, known_parents, known_threads)
+        readings = None
+        if self.matcher:
+            readings = self.matcher.read([text.for_encoder for text in transcript.texts])
+        propose = partial(self._propose, featurized, readings, known_parents, known_threads)
         proposals = list(chain(*on_all_cores(propose, self._window_groups(transcript, targets))))
         candidates = np.full((len(transcript), self.featurizer.spec.candidates), NEVER)
-        proposed, matched = np.zeros((2, *candidates.shape), np.float32)
+        proposed = np.zeros(candidates.shape, np.float32)
         for each in proposals:
             candidates[each.rows], proposed[each.rows] = each.candidates, each.probabilities
-        if self.matcher:
-            self._match(self.matcher, transcript, proposals, matched)
         odds = click_odds(transcript, transcript.rows, candidates, known_parents)
         positions = np.append(transcript.lines - offsets[transcript.lines], NEVER)
-        return [
-            Evidence(positions[candidates[own]], proposed[own], matched[own], odds[own])
-            for own in targets
-        ]
-
-    @staticmethod
-    def _match(
-        matcher: Matcher, transcript: Transcript, proposals: Sequence[_Proposal], scores: Floats
-    ) -> None:
-        """Fill in the `scores`. Only messages that are in a doubtful pair are read."""
-        listed = [(each.rows, each.shortlist) for each in proposals if each.shortlist]
-        wanted = sorted({row for _, shortlist in listed for row in shortlist.messages()})
-        found = matcher.read([transcript.texts[row].for_encoder for row in wanted])
-        match = partial(matcher.scores, readings=dict(zip(wanted, found, strict=True)))
-        results = on_all_cores(match, [shortlist for _, shortlist in listed])
-        for (rows, shortlist), own in zip(listed, results, strict=True):
-            scores[rows][shortlist.rows, shortlist.columns] = own
+        return [Evidence(positions[candidates[own]], proposed[own], odds[own]) for own in targets]
 
     def _window_groups(
         self, transcript: Transcript, targets: Sequence[Indices]
     ) -> list[list[_Window]]:
         stays_put = self.featurizer.spec.stays_put
         layout = _NARROW
-        if self.featurizer.encoder:
+        if self.featurizer.encoder or self.matcher:
             layout = _WIDE if stays_put else _WIDE_UNLESS_STAYING_PUT
         windows = list(_windows(transcript, targets, layout, stays_put=stays_put))
         return [windows[at : at + layout.at_once] for at in range(0, len(windows), layout.at_once)]
@@ -151,6 +142,7 @@ class SoftAncestorModel(Model):
     def _propose(
         self,
         featurized: Featurized,
+        readings: Floats | None,
         known_parents: Indices,
         known_threads: Indices,
         windows: Sequence[_Window],
@@ -162,15 +154,13 @@ class SoftAncestorModel(Model):
         listed = np.where(allowed, candidates, NEVER)
         cuts = [_within(window.rows, first) for window in windows]
         all_inputs = featurized.windows(rows, candidates, allowed, cuts)
-        names, results = self.featurizer.spec.pair_features, []
+        results = []
         for window, inputs in zip(windows, all_inputs, strict=True):
             inside, own = _within(window.targets, window.rows.start), _within(window.targets, first)
-            probabilities, shortlist = self.network(inputs)[inside], None
-            if self.matcher:
-                features = inputs["pair_features"][inside]
-                shortlist = Shortlist.of(probabilities, candidates[own], features, names)
+            if readings is not None:
+                inputs["readings"] = readings[inputs["nodes"]]
             targets = _within(window.targets, 0)
-            results.append(_Proposal(targets, listed[own], probabilities, shortlist))
+            results.append(_Proposal(targets, listed[own], self.network(inputs)[inside]))
         return results
 
 
@@ -212,7 +202,8 @@ def _windows(
 
 def load(name: str, folder: ModelFolder) -> Model:
     opening = in_background(_load_network, folder, NETWORK)
-    matching = in_background(Matcher.open, folder) if MATCHER_HEAD in folder.config.files else None
+    has_matcher = MATCHER_ENCODER in folder.config.files
+    matching = in_background(Matcher.open, folder) if has_matcher else None
     featurizer, matcher = load_featurizer(folder), matching.result() if matching else None
     model = SoftAncestorModel(name, featurizer, opening.result(), Calibration.read(folder), matcher)
 

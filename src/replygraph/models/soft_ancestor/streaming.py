@@ -18,7 +18,7 @@ from replygraph.models.soft_ancestor.featurizer import (
     Network,
     allowed_candidates,
 )
-from replygraph.models.soft_ancestor.matcher import Matcher, Reading, Shortlist
+from replygraph.models.soft_ancestor.matcher import Matcher
 from replygraph.models.transcript import ParsedChannel, ParsedText, Transcript, parse_text
 from replygraph.text.mentions import Mentions, Naming, Roster, names_in, new_roster
 from replygraph.times import Moment, moment_of
@@ -28,7 +28,6 @@ from replygraph.times import Moment, moment_of
 RENEWAL = 128
 
 _WINDOW_ROWS = 12  # the latest messages, whose threads the network works out anew each time
-_KEPT_READINGS = 64  # an older message is seldom a likely parent, and is then read again
 _LANGUAGE_LINES = 64  # this many latest messages tell whether the channel is in English
 _MOST_SUBWORDS = 24  # so that the encoder is done by the time that the features are
 
@@ -66,7 +65,7 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         self._lines: dict[int, _Line] = {}
         self._token_embeddings: dict[int, bytes] = {}
         self._sentence_embeddings: dict[int, bytes] = {}
-        self._readings: dict[int, Reading] = {}
+        self._readings: dict[int, bytes] = {}
         self._opener: int | None = None
 
     def note(self, position: int, message: Message) -> None:
@@ -102,28 +101,21 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         threads = block.known_threads[transcript.lines]
         allowed = allowed_candidates(rows, candidates, parents, threads)
         inputs = featurized.inputs(rows, candidates, allowed)
-        proposed = self._network(inputs)[-1:]
-        matched = np.zeros_like(proposed)
         if self._matcher and wait_for_reading:
-            self._readings[written[-1]] = _halved(wait_for_reading())
-            for position in self._readings.keys() - written[-_KEPT_READINGS:]:
-                del self._readings[position]
-            listed, features = np.array(written)[candidates[-1:]], inputs["pair_features"][-1:]
-            pairs = Shortlist.of(proposed, listed, features, spec.pair_features)
-            matched[0, pairs.columns] = self._match(self._matcher, pairs)
+            self._readings[written[-1]] = wait_for_reading().tobytes()
+            nodes = [written[row] for row in inputs["nodes"].tolist()]
+            inputs["readings"] = self._readings_of(self._matcher, nodes)
         found = np.where(allowed[-1:], transcript.lines[candidates[-1:]], NEVER)
         odds = click_odds(transcript, rows[-1:], candidates[-1:], given)
-        return Scores(
-            found, self._calibration.probabilities(Evidence(found, proposed, matched, odds))
-        )
+        evidence = Evidence(found, self._network(inputs)[-1:], odds)
+        return Scores(found, self._calibration.probabilities(evidence))
 
-    def _match(self, matcher: Matcher, pairs: Shortlist) -> Floats:
+    def _readings_of(self, matcher: Matcher, positions: Sequence[int]) -> Floats:
         """A reading is not saved: it comes out the same whenever it is made."""
-        missing = [position for position in pairs.messages() if position not in self._readings]
-        if missing:
+        if missing := [position for position in positions if position not in self._readings]:
             found = matcher.read([self._text(position).for_encoder for position in missing])
-            self._readings.update(zip(missing, map(_halved, found), strict=True))
-        return matcher.scores(pairs, self._readings)
+            self._readings.update(zip(missing, map(np.ndarray.tobytes, found), strict=True))
+        return _stacked(self._readings, positions)
 
     def memory(self) -> Mapping[int, bytes]:
         embeddings = self._sentence_embeddings.items()
@@ -232,11 +224,6 @@ def as_parsed_channel(lines: Sequence[_Line]) -> ParsedChannel:
     texts = [line.text for line in lines if line.text]
     moments = [line.moment for line in lines if line.text]
     return ParsedChannel([line.message for line in lines], mentions, texts, moments)
-
-
-def _halved(reading: Reading) -> Reading:
-    """In half of the memory, since a stream holds one for each recent message."""
-    return reading._replace(subwords=reading.subwords.astype(np.float16))
 
 
 def _as_float16(vector: Floats) -> bytes:

@@ -17,7 +17,7 @@ from replygraph.models.soft_ancestor.inference import SoftAncestorModel
 from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.data import Mask, visibility_in
 
-_BOUNDS = {"temperature": (0.5, 2.5), "start_lean": (-3.0, 3.0), "matcher_weight": (0.0, 2.0)}
+_BOUNDS = {"temperature": (0.5, 2.5), "start_lean": (-3.0, 3.0)}
 _PULL = 10.0  # toward the first values, in nats for a squared step; it matters with few labels
 
 

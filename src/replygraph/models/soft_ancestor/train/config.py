@@ -27,6 +27,7 @@ SHAPE = (
     "matcher",
     "matcher_layers",
     "matcher_tuned_layers",
+    "matcher_shortlist",
     "click_lean",
 )
 
@@ -53,7 +54,9 @@ class Config(Settings):
     matcher: str = "none"
     matcher_layers: int = number(9, 2)
     matcher_tuned_layers: int = number(3, 1)
+    matcher_shortlist: int = number(12, 1)
     matcher_epochs: int = number(3, 1)
+    matcher_bfloat16: bool = False
     matcher_rate: float = number(2.5e-4, 1e-9, 1)
     matcher_passes: dict[str, float] = field(default_factory=dict, metadata={"range": (0.001, 100)})
 
@@ -86,6 +89,8 @@ class Config(Settings):
             raise ValueError("'candidates' must exceed 'recent_candidates' and reach 'shortlist'")
         if self.matcher_tuned_layers >= self.matcher_layers:
             raise ValueError("'matcher_layers' must exceed 'matcher_tuned_layers'")
+        if self.matcher != "none" and self.matcher_shortlist > self.candidates:
+            raise ValueError("'candidates' must reach 'matcher_shortlist'")
         if self.matcher != "none" and self.tokens == "none":
             raise ValueError("a 'matcher' needs 'tokens', whose subwords it shares")
 

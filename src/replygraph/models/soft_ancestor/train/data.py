@@ -13,9 +13,8 @@ from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.encoders import ENCODERS, TokenTable
 from replygraph.errors import ReplyGraphError
 from replygraph.evaluation.labels import LabelledChannel
-from replygraph.models.folder import TOKENIZER
+from replygraph.models.folder import TOKEN_TABLE, TOKENIZER
 from replygraph.models.registry import model_path
-from replygraph.models.soft_ancestor import TOKEN_TABLE
 from replygraph.models.soft_ancestor.featurizer import (
     FeatureSpec,
     Featurized,
@@ -41,7 +40,7 @@ class Example:
     """The network's inputs, and arrays of shape (rows, candidates) for the loss.
 
     `visibility` is the log of how likely each link would be to have a label, were it the true one.
-    `texts` are those of the candidates, for the matcher.
+    `texts` are those of the nodes, for the matcher.
     """
 
     inputs: dict[str, NDArray[Any]]
@@ -112,14 +111,15 @@ class Stretch:
         thread = (self.threads[candidates] == own) & (own != NEVER)
         thread &= (candidates == rows[:, None]) == self._starts[rows, None]
         authors = self.featurized.transcript.authors
+        inputs = self.featurized.inputs(rows, candidates, allowed)
         return Example(
-            self.featurized.inputs(rows, candidates, allowed),
+            inputs,
             parents & usable,
             thread & usable,
             self.visibility.of(
                 rows[:, None] - candidates, authors[candidates] == authors[rows, None]
             ),
-            self._texts[np.where(candidates == NEVER, rows[:, None], candidates)],
+            self._texts[inputs["nodes"]],
         )
 
 

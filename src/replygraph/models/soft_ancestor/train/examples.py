@@ -15,7 +15,7 @@ from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.data import Example, Stretch, Visibility
 
 # The inputs that have an entry for each node, and not only for each row.
-_OF_NODES = ("message_features", "words", "neighbours", "authors", "meaning", "tokens")
+_OF_NODES = ("nodes", "message_features", "words", "neighbours", "authors", "meaning", "tokens")
 
 _LEAST_STEPS = 24  # an epoch goes round a small set several times
 _FULL_ENOUGH = 0.7  # of a window, for a step
@@ -152,5 +152,5 @@ def packed(examples: Sequence[Example]) -> Example:
         np.concatenate([example.gold_parents for example in examples]),
         np.concatenate([example.gold_thread for example in examples]),
         np.concatenate([example.visibility for example in examples]),
-        np.concatenate([example.texts for example in examples]),
+        np.concatenate([example.texts for example in examples])[order],
     )

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import onnx
+import torch
 from onnx.numpy_helper import from_array
 from torch import Tensor, nn
 from torch.func import functional_call
@@ -11,6 +12,7 @@ from torch.func import functional_call
 from replygraph.arrays import NEVER
 from replygraph.messages import Message
 from replygraph.models.soft_ancestor.featurizer import Featurizer
+from replygraph.models.soft_ancestor.matcher import READING_WIDTH
 from replygraph.models.soft_ancestor.train.task import to_tensors
 from replygraph.training.export import to_onnx
 
@@ -26,6 +28,9 @@ def export_onnx(network: nn.Module, featurizer: Featurizer, like: bytes | None =
     model = onnx.load_from_string(like or b"")
     if not weights.keys() <= {each.name for each in model.graph.initializer}:
         inputs = _sample_inputs(featurizer)
+        nodes = inputs.pop("nodes")
+        if network.matching:
+            inputs["readings"] = torch.ones(len(nodes), READING_WIDTH)
         free_axes = dict.fromkeys(weights, 0) | dict.fromkeys(inputs, 1) | {"word_overlap": 2}
         exported = to_onnx(_Probabilities(network), inputs | weights, free_axes, ["probabilities"])
         model = onnx.load_from_string(exported)

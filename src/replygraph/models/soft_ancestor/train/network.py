@@ -20,6 +20,7 @@ from torch.nn.functional import embedding, linear, pad
 from replygraph.encoders import ENCODERS
 from replygraph.models.soft_ancestor.featurizer import NEIGHBOURS, Featurizer
 from replygraph.models.soft_ancestor.train.config import Config
+from replygraph.models.soft_ancestor.train.matching import Matching
 from replygraph.text.tokenize import HEAD_WORDS, PADDING, UNKNOWN
 
 _RULED_OUT = -1e4  # added to the logit of a candidate that is not allowed
@@ -47,21 +48,33 @@ class SoftAncestorNetwork(nn.Module):
         embedders = (self.encoder.meaning, self.encoder.tokens)
         similarities = 1 + sum(layer is not None for layer in embedders)
         self.rounds = nn.ModuleList(_Round(config, similarities) for _ in range(config.rounds))
+        self.matching = None
+        if config.matcher != "none":
+            self.matching = Matching(config.width, config.rounds)
+            self.shortlist = config.matcher_shortlist
 
     def forward(self, inputs: dict[str, Tensor]) -> list[Tensor]:
         """Log probabilities of shape (R, K): the first ones, then those of each round."""
-        candidates = inputs["candidates"]
+        candidates, matching = inputs["candidates"], self.matching
         rows = candidates.shape[0]
-        nodes = self.encoder(inputs)
+        match = matching and matching(inputs["readings"], candidates, inputs["allowed"])
+        nodes = self.encoder(inputs, matching.to_message(match.roles) if matching and match else 0)
         pairs = self.mixer(nodes, candidates, inputs["pair_features"])
-        penalty = _RULED_OUT * (~inputs["allowed"]).float()
-        logits = self.score(pairs).view_as(penalty) + penalty
+        logits = penalty = _RULED_OUT * (~inputs["allowed"]).float()
+        if matching and match:
+            pairs = pairs + matching.to_pair(match.measures.flatten(0, 1))
+            logits = logits + matching.to_logit(match.measures)[..., 0]
+        logits = self.score(pairs).view_as(penalty) + logits
         outputs = [logits.log_softmax(1)]
 
         best = logits.topk(self.shortlist, dim=1).indices
         shortlist, penalty = candidates.gather(1, best), penalty.gather(1, best)
         flat = best + torch.arange(rows)[:, None] * candidates.shape[1]
         pairs = torch.relu(embedding(flat.flatten(), pairs))
+        if matching and match:
+            to_pairs, to_logits = matching.of_shortlist(match, candidates, best, pairs)
+            pairs, logits = pairs + to_pairs, logits.scatter_add(1, best, to_logits)
+            outputs.append(logits.log_softmax(1))
         relations = Relations(
             inputs["authors"], inputs["addressees"], inputs["neighbours"], live=self.live
         )
@@ -71,7 +84,7 @@ class SoftAncestorNetwork(nn.Module):
         if "gist" in inputs:
             similarities.append(inputs["gist"] @ inputs["gist"].T)
 
-        for step in cast(Iterable[_Round], self.rounds):
+        for number, step in enumerate(cast(Iterable[_Round], self.rounds)):
             latest = outputs[-1].detach().clamp(min=-20)
             structure = Structure(latest.exp(), candidates, relations)
             belief = latest.gather(1, best)[..., None]
@@ -79,6 +92,11 @@ class SoftAncestorNetwork(nn.Module):
             nodes = step.gather_threads(nodes, links, structure)
             evidence = [structure.evidence(shortlist, similarities), belief.exp(), belief / 10]
             pairs = pairs + step.mixer(nodes, shortlist, torch.cat(evidence, dim=2))
+            if matching and match:
+                groups = [structure.same_thread, structure.descendants()]
+                pairs = pairs + matching.of_threads(
+                    match, number, shortlist, relations.earlier, groups
+                )
             pairs = step.compare(pairs, structure.among(shortlist), penalty)
             logits = logits.scatter_add(1, best, step.score(pairs).view_as(best))
             outputs.append(logits.log_softmax(1))
@@ -111,15 +129,15 @@ class _MessageEncoder(nn.Module):
         self.in_context = nn.Linear(in_context, config.width)
         self.norm = nn.LayerNorm(config.width)
 
-    def forward(self, inputs: dict[str, Tensor]) -> Tensor:
-        """Shape (N, W)."""
+    def forward(self, inputs: dict[str, Tensor], matched: Tensor | int) -> Tensor:
+        """Shape (N, W). `matched` is what a matcher adds to each message."""
         text = self._words(inputs["words"])
         if self.meaning is not None:
             text.append(4 * self.meaning(self.dropout(inputs["meaning"])))
         if self.tokens is not None:
             text.append(2 * self.tokens(self.dropout(inputs["tokens"].flatten(1))))
         own = torch.cat([inputs["message_features"], self.dropout(torch.cat(text, dim=1))], dim=1)
-        own = torch.relu(self.own(own))
+        own = torch.relu(self.own(own) + matched)
         around = embedding(inputs["neighbours"], _with_blank(self.for_neighbours(own))).flatten(1)
         context = torch.relu(self.in_context(torch.cat([own, self.dropout(around)], dim=1)))
         return _with_blank(self.dropout(self.norm(own + context)))
@@ -271,6 +289,11 @@ class Structure:
                 thread * (1 - self._relations.earlier.T),
             ]
         return [parents, parents.T, self.ancestors[:, :rows], thread]
+
+    def descendants(self) -> Tensor:
+        """Shape (R, N): how far each node descends from a row. An older message does from none."""
+        rows, nodes = self.ancestors.shape
+        return pad(self.ancestors[:, :rows].T, (0, nodes - rows))
 
     def among(self, shortlist: Tensor) -> Tensor:
         """Shape (R, S, S, _TIES): how each two candidates of a row stand to one another."""

@@ -10,7 +10,7 @@ from replygraph.evaluation.fingerprints import sample_fingerprints
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import TITLES
 from replygraph.models import folder
-from replygraph.models.soft_ancestor import ARCHITECTURE, TOKEN_TABLE
+from replygraph.models.soft_ancestor import ARCHITECTURE
 from replygraph.models.soft_ancestor.calibration import Calibration
 from replygraph.models.soft_ancestor.inference import SoftAncestorModel
 from replygraph.models.soft_ancestor.matcher import Matcher
@@ -39,15 +39,18 @@ def run(
     featurizer, matcher = stages.featurizer, None
     files = {folder.VOCABULARY: json.dumps(featurizer.vocabulary.words).encode()}
     if featurizer.table:
-        files |= {folder.TOKENIZER: featurizer.table.tokenizer, TOKEN_TABLE: featurizer.table.table}
+        table = featurizer.table
+        files |= {folder.TOKENIZER: table.tokenizer, folder.TOKEN_TABLE: table.table}
     train_matcher = stages.matcher() if config.matcher != "none" else None
     with own_torch_state(threads=1):  # sums differ with the number of threads
         network = stages.network()
-        live = stages.live_network(network) if config.live_epochs else None
     if train_matcher:
-        with own_torch_state():  # it takes hours, so it has all cores
-            files |= train_matcher()
-        matcher = replace(Matcher.of(files), memory={})
+        with own_torch_state():  # it can take hours, so it has all cores
+            network, of_matcher = train_matcher(network)
+        files |= of_matcher
+        matcher = Matcher.of(files)
+    with own_torch_state(threads=1):
+        live = stages.live_network(network, matcher) if config.live_epochs else None
 
     progress.say("Calibrating, and exporting to ONNX.")
     with own_torch_state(threads=1):
@@ -110,7 +113,7 @@ def adapt(
     if sum(len(part.scored) for part in split.train) >= _LEAST_LABELS_TO_TUNE:
         with own_torch_state(threads=1):
             stages = Stages(split, config, destination, progress, start.folder)
-            network = stages.network()
+            network = stages.network(matcher)
             progress.say("Linking what was held back, before and after.")
             tuned = as_model(network, stages.featurizer, matcher)
             tuned = replace(tuned, calibration=first.calibration)
@@ -121,7 +124,7 @@ def adapt(
             else:
                 progress.say(f"Fine-tuning showed no gain. {' '.join(outcome.lines)}")
             if outcome.is_better and config.live_epochs:
-                live = stages.live_network(network)
+                live = stages.live_network(network, matcher)
                 tuned = as_model(live, replace(stages.featurizer, live=True), matcher)
                 tuned = replace(tuned, calibration=Calibration.read(start.folder, live=True))
                 if not judge(start.name, first_live, tuned, split.dev).is_worse:

@@ -1,4 +1,4 @@
-"""The stages of training: the network for whole logs, the one for live chat, and the matcher."""
+"""The stages of training: the network for whole logs, its matcher, and the one for live chat."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +13,7 @@ from replygraph.models import folder
 from replygraph.models.soft_ancestor import LIVE_NETWORK, LIVE_WEIGHTS
 from replygraph.models.soft_ancestor.featurizer import Featurizer
 from replygraph.models.soft_ancestor.inference import load_featurizer
+from replygraph.models.soft_ancestor.matcher import Matcher
 from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.data import Stretch, prepare
 from replygraph.models.soft_ancestor.train.examples import Examples
@@ -27,9 +28,7 @@ from replygraph.version import VERSION
 
 _LIVE_WINDOW = 96  # a stream looks at fewer rows than a block's windows have
 _LIVE_RATE_SHARE = 0.4  # of the first stage's rate, since it has just seen this data
-# A network is too sure of data that it has seen often, which would leave the matcher nothing to
-# correct. So the matcher's proposals come from one that is trained only briefly.
-_PROPOSER_EPOCHS = 1
+_MATCHER_DEV = 2000  # messages of each community, which are read anew after every epoch
 
 
 class Stages:
@@ -48,13 +47,15 @@ class Stages:
         given = load_featurizer(start) if start else None
         self.featurizer, self._stretches = prepare(split.train, config, progress, given)
 
-    def network(self) -> nn.Module:
+    def network(self, matcher: Matcher | None = None) -> nn.Module:
+        """A new one does not read yet. One that is adapted keeps its `matcher`."""
+        config = self._config if matcher else replace(self._config, matcher="none")
         weights = self._start_file(folder.WEIGHTS)
         checkpoint = Checkpoint(self._destination.checkpoint, self._run_name)
         first = load(weights) if weights else None
-        return self._fit(self._config, self.featurizer, self._stretches, checkpoint, first)
+        return self._fit(config, self.featurizer, self._stretches, checkpoint, first, matcher)
 
-    def live_network(self, network: nn.Module) -> nn.Module:
+    def live_network(self, network: nn.Module, matcher: Matcher | None) -> nn.Module:
         """No message sees a later one, so each row of a window learns what a stream's latest needs.
 
         It starts from the live weights of the adapted model, or else from those of `network`.
@@ -67,6 +68,8 @@ class Stages:
             epochs=min(self._config.live_epochs, self._config.epochs),
             learning_rate=(1 if self._start else _LIVE_RATE_SHARE) * self._config.learning_rate,
         )
+        if matcher and not self._start:  # each text has to be read, so it takes the fewer passes
+            config = replace(config, passes=config.matcher_passes or config.passes)
         stretches = []
         for each in self._stretches:
             transcript = featurizer.transcribe(each.channel.messages)
@@ -74,10 +77,10 @@ class Stages:
             stretches.append(Stretch(each.channel, featurized, each.visibility))
         stored = self._start_file(LIVE_WEIGHTS)
         first = load(stored) if stored else network.state_dict()
-        return self._fit(config, featurizer, stretches, self._checkpoint("live"), first)
+        return self._fit(config, featurizer, stretches, self._checkpoint("live"), first, matcher)
 
-    def matcher(self) -> Callable[[], dict[str, bytes]]:
-        """Open the pretrained encoder, and give the function that trains it and gives its files.
+    def matcher(self) -> Callable[[nn.Module], tuple[nn.Module, dict[str, bytes]]]:
+        """Open the pretrained encoder, and give the function that trains it; see `MatcherRun`.
 
         So an encoder that cannot be used is refused before any other stage takes its time.
         """
@@ -86,14 +89,11 @@ class Stages:
 
         run, progress = MatcherRun(self._config, self.featurizer), self._progress
 
-        def train() -> dict[str, bytes]:
-            progress.say("Training a brief network, whose proposals the matcher learns to correct.")
-            brief = replace(self._config, epochs=_PROPOSER_EPOCHS)
-            checkpoint = self._checkpoint("proposer")
-            proposer = self._fit(brief, self.featurizer, self._stretches, checkpoint)
-            progress.say("Training the matcher.")
-            dev = prepare(dev_parts(self._split.dev), self._config, progress, self.featurizer)[1]
-            return run.fit(self._stretches, dev, proposer, self._checkpoint("matcher"), progress)
+        def train(network: nn.Module) -> tuple[nn.Module, dict[str, bytes]]:
+            progress.say("Training the matcher, together with the network.")
+            held = dev_parts(self._split.dev, _MATCHER_DEV)
+            dev = prepare(held, self._config, progress, self.featurizer)[1]
+            return run.fit(self._stretches, dev, network, self._checkpoint("matcher"), progress)
 
         return train
 
@@ -112,7 +112,8 @@ class Stages:
         featurizer: Featurizer,
         stretches: Sequence[Stretch],
         checkpoint: Checkpoint,
-        first: Mapping[str, Tensor] | None = None,
+        first: Mapping[str, Tensor] | None,
+        matcher: Matcher | None,
     ) -> nn.Module:
         """In adapting, dev chooses nothing, and the starts of threads are held as they were."""
 
@@ -131,7 +132,7 @@ class Stages:
                 cause = f"its settings are not those of {folder.WEIGHTS}"
                 raise self._start.damaged(folder.CONFIG, cause) from None
         examples = Examples(stretches, featurizer, config)
-        task = SoftAncestorTask(examples, self._split.dev, featurizer, config, teacher)
+        task = SoftAncestorTask(examples, self._split.dev, featurizer, config, teacher, matcher)
         return fit(build, task, schedule, checkpoint, self._progress).network
 
     def _checkpoint(self, stage: str) -> Checkpoint:

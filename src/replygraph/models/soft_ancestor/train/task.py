@@ -18,6 +18,7 @@ from replygraph.models.soft_ancestor.featurizer import Featurizer
 from replygraph.models.soft_ancestor.inference import SoftAncestorModel
 from replygraph.models.soft_ancestor.matcher import Matcher
 from replygraph.models.soft_ancestor.train.config import Config
+from replygraph.models.soft_ancestor.train.data import Example
 from replygraph.models.soft_ancestor.train.examples import Examples
 from replygraph.training.splits import by_community, labelled_parts, latest
 
@@ -40,24 +41,21 @@ class SoftAncestorTask:
         featurizer: Featurizer,
         config: Config,
         teacher: nn.Module | None = None,
+        matcher: Matcher | None = None,
     ) -> None:
         self.steps, self.featurizer = examples.steps, featurizer
         self._examples, self._config, self._teacher = examples, config, teacher
-        self._dev_parts = dev_parts(dev)
+        self._dev_parts, self._matcher = dev_parts(dev), matcher
 
     def losses(
         self, network: nn.Module, random: np.random.Generator, epoch: int
     ) -> Iterator[Tensor]:
         for example in self._examples.epoch(random):
             inputs = to_tensors(example.inputs)
+            if self._matcher:
+                inputs["readings"] = torch.from_numpy(self._matcher.read(example.texts.tolist()))
             rounds = network(inputs)
-            total = partial_label_loss(
-                rounds,
-                torch.from_numpy(example.gold_parents),
-                torch.from_numpy(example.gold_thread),
-                self._config.thread_loss,
-                torch.from_numpy(example.visibility),
-            )
+            total = link_loss(rounds, example, self._config.thread_loss)
             unlabelled = ~(example.gold_parents | example.gold_thread).any(axis=1)
             between = torch.from_numpy(unlabelled & (example.visibility[:, 0] < 0))
             if self._teacher and between.any():
@@ -68,17 +66,20 @@ class SoftAncestorTask:
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         """The scores that choose the epoch. Each community counts the same."""
-        scores = scores_by_community(as_model(network, self.featurizer), self._dev_parts).values()
+        model = as_model(network, self.featurizer, self._matcher)
+        scores = scores_by_community(model, self._dev_parts).values()
         found = {name: [own[name] for own in scores if name in own] for name in _CHOOSING_SCORES}
         return {TITLES[name]: float(np.mean(values)) for name, values in found.items() if values}
 
 
-def dev_parts(dev: Sequence[LabelledChannel]) -> list[LabelledChannel]:
+def dev_parts(
+    dev: Sequence[LabelledChannel], most: int = _CHOOSING_MESSAGES
+) -> list[LabelledChannel]:
     """As much of each community as it is quick to link."""
     return [
         part
         for channels in by_community(dev).values()
-        for part in latest(list(labelled_parts(channels)), _CHOOSING_MESSAGES)
+        for part in latest(list(labelled_parts(channels)), most)
     ]
 
 
@@ -109,6 +110,12 @@ def as_model(
 
 def to_tensors(inputs: dict[str, NDArray[Any]]) -> dict[str, Tensor]:
     return {name: torch.from_numpy(array) for name, array in inputs.items()}
+
+
+def link_loss(rounds: Sequence[Tensor], example: Example, thread_weight: float) -> Tensor:
+    labels = example.gold_parents, example.gold_thread, example.visibility
+    parents, thread, visibility = map(torch.from_numpy, labels)
+    return partial_label_loss(rounds, parents, thread, thread_weight, visibility)
 
 
 def partial_label_loss(

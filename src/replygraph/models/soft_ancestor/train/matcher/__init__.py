@@ -1,1 +1,1 @@
-"""Training the matcher, which reads the pairs that the soft-ancestor network proposes."""
+"""Fine-tuning the matcher's encoder, together with the network that matches its readings."""

@@ -1,4 +1,4 @@
-"""The matcher's files: its subword embeddings and its encoder in 8 bits, and its head."""
+"""The matcher's files: its subword embeddings and its encoder, in 8 bits."""
 
 import json
 from typing import Any
@@ -12,15 +12,7 @@ from safetensors.numpy import save
 from torch import Tensor, nn
 
 from replygraph.errors import ReplyGraphError
-from replygraph.models.soft_ancestor.matcher import CUES, MOST_SUBWORDS
-from replygraph.models.soft_ancestor.train.matcher.network import (
-    SUBWORD_WIDTH,
-    SUMMARY_WIDTH,
-    Head,
-    LowerEncoder,
-    Side,
-    UpperEncoder,
-)
+from replygraph.models.soft_ancestor.train.matcher.encoder import LowerEncoder, UpperEncoder
 from replygraph.training.export import to_onnx
 
 _LEAST_SHARED = 0.9  # of the token table's subwords, which the encoder must know
@@ -43,21 +35,10 @@ def export_embeddings(bert: Any, tokenizer: Any, table_tokenizer: bytes) -> byte
 
 
 def export_encoder(lower: LowerEncoder, upper: UpperEncoder | None = None) -> bytes:
-    """From an `Embedder`'s vectors to a `Reading`, or without `upper` to the lower states."""
+    """From an `Embedder`'s vectors to the readings, or without `upper` to the lower states."""
     sample = {"vectors": torch.zeros(3, 7, lower.input.places.shape[1])}
-    outputs = ["subwords", "summaries"] if upper else ["states"]
+    outputs = ["readings"] if upper else ["states"]
     return _quantized(to_onnx(_Encoder(lower, upper), sample, {"vectors": 2}, outputs))
-
-
-def export_head(head: Head) -> bytes:
-    shapes = Side._fields, [(MOST_SUBWORDS, SUBWORD_WIDTH), (MOST_SUBWORDS,), (SUMMARY_WIDTH,)]
-    sample = {
-        f"{side}_{name}": torch.ones(3, *shape)
-        for side in ("reply", "other")
-        for name, shape in zip(*shapes, strict=True)
-    }
-    sample["cues"] = torch.ones(3, len(CUES) + 1)
-    return to_onnx(_Head(head), sample, dict.fromkeys(sample, 1), ["scores"])
 
 
 class _Encoder(nn.Module):
@@ -69,21 +50,7 @@ class _Encoder(nn.Module):
         states = self.lower(inputs["vectors"])
         if self.upper is None:
             return states
-        subwords, summaries = self.upper(states.flatten(0, 1), [states.shape[:2]])
-        return subwords.unflatten(0, states.shape[:2]), summaries
-
-
-class _Head(nn.Module):
-    def __init__(self, head: Head) -> None:
-        super().__init__()
-        self.head = head
-
-    def forward(self, inputs: dict[str, Tensor]) -> Any:
-        reply, other = (
-            Side(*(inputs[f"{side}_{name}"] for name in Side._fields))
-            for side in ("reply", "other")
-        )
-        return self.head(reply, other, inputs["cues"])
+        return self.upper(states.flatten(0, 1), [states.shape[:2]])
 
 
 def _quantized(content: bytes) -> bytes:

@@ -3,37 +3,36 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from torch import nn
 
 from replygraph.errors import ReplyGraphError
-from replygraph.models.soft_ancestor import MATCHER_EMBEDDINGS, MATCHER_ENCODER, MATCHER_HEAD
+from replygraph.models.soft_ancestor import MATCHER_EMBEDDINGS, MATCHER_ENCODER
 from replygraph.models.soft_ancestor.featurizer import Featurizer
 from replygraph.models.soft_ancestor.matcher import Embedder
 from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.data import Stretch
 from replygraph.models.soft_ancestor.train.examples import Examples
-from replygraph.models.soft_ancestor.train.matcher.export import (
-    export_embeddings,
-    export_encoder,
-    export_head,
+from replygraph.models.soft_ancestor.train.matcher.encoder import LowerEncoder, UpperEncoder
+from replygraph.models.soft_ancestor.train.matcher.export import export_embeddings, export_encoder
+from replygraph.models.soft_ancestor.train.matcher.task import (
+    JointNetwork,
+    LowerStates,
+    MatcherTask,
+    by_length,
 )
-from replygraph.models.soft_ancestor.train.matcher.network import (
-    LowerEncoder,
-    MatcherNetwork,
-    UpperEncoder,
-)
-from replygraph.models.soft_ancestor.train.matcher.task import LowerStates, MatcherTask
+from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
 from replygraph.progress import Progress
 from replygraph.runtime import open_session
 from replygraph.training.loop import Checkpoint, Schedule, fit
 from replygraph.training.pretrained import load_pretrained
 
-_WINDOW, _VARIATION = 64, 0.6
-_SAMPLE_STEPS = 20  # whose texts set the projections' first weights
+_SETTINGS: dict[str, Any] = {"window": 128, "variation": 0.8, "foreign": 0.0, "dropout": 0.1}
+_SAMPLE_STEPS = 12  # whose texts set the projection's first weights
 _WEIGHT_DECAY, _AVERAGING = 0.05, 0.997
-_RATE_FACTORS = {"head.": 4.0}  # new layers
+_RATE_FACTORS = {"network.matching.": 6.0, "network.": 3.2}  # beside that of the encoder
 
 
 class MatcherRun:
@@ -60,23 +59,21 @@ class MatcherRun:
         self,
         stretches: Sequence[Stretch],
         dev: Sequence[Stretch],
-        proposer: nn.Module,
+        first: nn.Module,
         checkpoint: Checkpoint,
         progress: Progress,
-    ) -> dict[str, bytes]:
-        """Train on the proposals of `proposer`, and give the matcher's files."""
-        config, featurizer = self._config, self._featurizer
-        passes = config.matcher_passes or config.passes
-        windows = replace(config, window=_WINDOW, variation=_VARIATION, passes=passes, foreign=0.0)
-        examples = Examples(stretches, featurizer, windows)
+    ) -> tuple[nn.Module, dict[str, bytes]]:
+        """Go on from `first`, a network that does not read. Gives one that does, and the files."""
+        passes = self._config.matcher_passes or self._config.passes
+        config, featurizer = replace(self._config, passes=passes, **_SETTINGS), self._featurizer
+        examples = Examples(stretches, featurizer, config)
         held = [
             stretch.example(rows)
             for stretch in dev
             if len(stretch.labelled)
             for rows in np.array_split(stretch.span, 1 + len(stretch.span) // config.window)
         ]
-        features = featurizer.spec.pair_features
-        task = MatcherTask(examples, held, proposer, features, self._states, _WINDOW)
+        task = MatcherTask(examples, held, self._states, config)
         schedule = Schedule(
             seed=config.seed,
             epochs=config.matcher_epochs,
@@ -91,13 +88,13 @@ class MatcherRun:
         def build() -> nn.Module:
             upper = UpperEncoder(self._bert, self._tuned)
             sample = islice(examples.epoch(np.random.default_rng(config.seed)), _SAMPLE_STEPS)
-            upper.whiten(*self._states.of([t for each in sample for t in each.texts[:, 0]])[1:])
-            return MatcherNetwork(upper)
+            texts = list(dict.fromkeys(text for each in sample for text in each.texts))
+            upper.whiten(*by_length([states for states, _ in self._states.of(texts)])[:2])
+            network = SoftAncestorNetwork(config, featurizer)
+            network.load_state_dict(first.state_dict(), strict=False)
+            return JointNetwork(upper, network)
 
-        network = fit(build, task, schedule, checkpoint, progress).network
-        assert isinstance(network, MatcherNetwork)
-        return {
-            MATCHER_EMBEDDINGS: self._embeddings,
-            MATCHER_ENCODER: export_encoder(self._lower, network.upper),
-            MATCHER_HEAD: export_head(network.head),
-        }
+        joint = fit(build, task, schedule, checkpoint, progress).network
+        assert isinstance(joint, JointNetwork)
+        encoder = export_encoder(self._lower, joint.upper)
+        return joint.network, {MATCHER_EMBEDDINGS: self._embeddings, MATCHER_ENCODER: encoder}

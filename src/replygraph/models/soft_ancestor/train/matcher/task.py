@@ -1,36 +1,45 @@
-"""What the matcher learns: to correct the proposals of a soft-ancestor network.
+"""What the encoder and the network learn together.
 
-Those corrections alone would teach it little, since most links are plain from who spoke when. So it
-also learns to find each parent, and each start, from the text alone.
+The links alone would teach the encoder little, since most are plain from who spoke when. So it also
+learns to find each parent, and each start, from the text alone.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, embedding
+from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from replygraph.models.soft_ancestor.matcher import (
-    MOST_SUBWORDS,
+    READING_WIDTH,
     Embedder,
-    Shortlist,
     equal_lengths,
+    is_legible,
 )
+from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.data import Example
 from replygraph.models.soft_ancestor.train.examples import Examples
-from replygraph.models.soft_ancestor.train.matcher.network import MatcherNetwork, Shapes, Side
+from replygraph.models.soft_ancestor.train.matcher.encoder import Shapes, UpperEncoder
+from replygraph.models.soft_ancestor.train.matching import Match
+from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
 from replygraph.models.soft_ancestor.train.task import (
+    link_loss,
     negative_log_likelihood,
-    partial_label_loss,
     to_tensors,
 )
 from replygraph.runtime import on_all_cores
 
-_THREAD_LOSS, _PARENT_BY_TEXT_LOSS, _START_BY_TEXT_LOSS = 0.5, 0.4, 0.4
+_TEXT_LOSS = 0.7
 _SHARPNESS = 12.0  # turns the cosine of a reply and a parent into a logit
-_MOST_CACHED_TEXTS = 300_000  # about 5 GB
+_UNREAD_STEPS = 0.12  # their share; they keep the network able to link what it cannot read
+_SUBWORD_DROPOUT = 0.12
+_PADDED_TO = 128  # subwords in a step, since each new size of a product costs time in 16 bits
+_MOST_CACHED_TEXTS = 400_000  # about 7 GB
+
+States = NDArray[np.float16]  # of one text, (subwords, width)
 
 
 class LowerStates:
@@ -38,125 +47,107 @@ class LowerStates:
 
     def __init__(self, embedder: Embedder, session: Any) -> None:
         self._embedder, self._session = embedder, session
-        self.cache: dict[str, Any] = {}
+        self.cache: dict[str, tuple[States, bool]] = {}
 
-    def of(self, texts: Sequence[str]) -> tuple[list[str], Tensor, Shapes]:
-        """The distinct texts by length, with the upper layers' input for them."""
-        distinct = list(dict.fromkeys(texts))
+    def of(self, texts: Sequence[str]) -> list[tuple[States, bool]]:
+        """Each text's states, and whether it is legible."""
         if len(self.cache) > _MOST_CACHED_TEXTS:
             self.cache.clear()
-        missing = [text for text in distinct if text not in self.cache]
+        missing = [text for text in dict.fromkeys(texts) if text not in self.cache]
         ids = self._embedder.ids(missing)
 
         def encode(members: list[int]) -> None:
             vectors = self._embedder.vectors([ids[member] for member in members])
             states = self._session.run(None, {"vectors": vectors})[0].astype(np.float16)
-            self.cache.update(zip((missing[member] for member in members), states, strict=True))
+            for member, own in zip(members, states, strict=True):
+                self.cache[missing[member]] = own, is_legible(ids[member])
 
         on_all_cores(encode, list(equal_lengths(list(map(len, ids)))))
-        distinct.sort(key=lambda text: len(self.cache[text]))
-        states = [self.cache[text] for text in distinct]
-        lengths, counts = np.unique(list(map(len, states)), return_counts=True)
-        shapes = list(zip(counts.tolist(), lengths.tolist(), strict=True))
-        return distinct, torch.from_numpy(np.concatenate(states)).float(), shapes
+        return [self.cache[text] for text in texts]
 
 
-class _Read(NamedTuple):
-    """An example as the matcher saw it."""
+def by_length(states: Sequence[States]) -> tuple[Tensor, Shapes, Tensor]:
+    """The upper layers' input, and each text's place in their output."""
+    order = np.argsort(list(map(len, states)), kind="stable")
+    lengths, counts = np.unique(list(map(len, states)), return_counts=True)
+    joined = torch.from_numpy(np.concatenate([states[at] for at in order])).float()
+    shapes = list(zip(counts.tolist(), lengths.tolist(), strict=True))
+    return joined, shapes, torch.from_numpy(np.argsort(order))
 
-    logits: Tensor  # (rows, candidates)
-    summaries: Tensor  # (texts, width)
-    places: Tensor  # (rows, candidates): each one's text among those, or -1 if it was not read
+
+class JointNetwork(nn.Module):
+    """All that learns."""
+
+    def __init__(self, upper: UpperEncoder, network: SoftAncestorNetwork) -> None:
+        super().__init__()
+        self.upper, self.network = upper, network
 
 
 class MatcherTask:
     """The losses and the dev score, for the training loop."""
 
     def __init__(
-        self,
-        examples: Examples,
-        dev: Sequence[Example],
-        proposer: nn.Module,
-        pair_features: Sequence[str],
-        lower: LowerStates,
-        window: int,
+        self, examples: Examples, dev: Sequence[Example], lower: LowerStates, config: Config
     ) -> None:
         self.steps = examples.steps
-        self._examples, self._dev, self._proposer = examples, dev, proposer.eval()
-        self._pair_features, self._lower, self._window = pair_features, lower, window
+        self._examples, self._dev, self._lower, self._config = examples, dev, lower, config
 
     def losses(
         self, network: nn.Module, random: np.random.Generator, epoch: int
     ) -> Iterator[Tensor]:
-        assert isinstance(network, MatcherNetwork)
+        assert isinstance(network, JointNetwork)
+        assert network.network.matching
         for example in self._examples.epoch(random):
-            if (read := self.read(network, example)) is None:
-                continue
-            gold, visibility = map(torch.from_numpy, (example.gold_parents, example.visibility))
-            thread = torch.from_numpy(example.gold_thread)
-            rounds = [read.logits.log_softmax(1)]
-            total = partial_label_loss(rounds, gold, thread, _THREAD_LOSS, visibility)
-            yield (total + _text_loss(network, read, gold, visibility)) / self._window
+            inputs, by_text = to_tensors(example.inputs), torch.zeros(())
+            inputs["readings"] = torch.zeros(len(example.texts), READING_WIDTH)
+            if random.random() >= _UNREAD_STEPS:
+                readings = inputs["readings"] = self._read(network.upper, example, random)
+                match = network.network.matching(readings, inputs["candidates"], inputs["allowed"])
+                by_text = _text_loss(match, inputs["candidates"], example)
+            total = link_loss(network.network(inputs), example, self._config.thread_loss)
+            yield (total + _TEXT_LOSS * by_text) / self._config.window
 
     @torch.no_grad()
     def validate(self, network: nn.Module) -> dict[str, float]:
         """The share of dev's labelled messages whose best candidate is right."""
-        assert isinstance(network, MatcherNetwork)
+        assert isinstance(network, JointNetwork)
         right = []
         for example in self._dev:
-            if read := self.read(network, example):
-                has_parent = example.gold_parents.any(axis=1, keepdims=True)
-                gold = np.where(has_parent, example.gold_parents, example.gold_thread)
-                best = np.take_along_axis(gold, read.logits.argmax(1, True).numpy(), axis=1)
-                right += best[gold.any(axis=1), 0].tolist()
+            inputs = to_tensors(example.inputs) | {"readings": self._read(network.upper, example)}
+            best = network.network(inputs)[-1].argmax(1, keepdim=True).numpy()
+            has_parent = example.gold_parents.any(axis=1, keepdims=True)
+            gold = np.where(has_parent, example.gold_parents, example.gold_thread)
+            right += np.take_along_axis(gold, best, axis=1)[gold.any(axis=1), 0].tolist()
         return {"accuracy": 100 * sum(right) / max(len(right), 1)}
 
-    def read(self, network: MatcherNetwork, example: Example) -> _Read | None:
-        """None where no labelled message is in doubt."""
-        with torch.no_grad():
-            proposed = self._proposer(to_tensors(example.inputs))[-1]
-        is_labelled = (example.gold_parents | example.gold_thread).any(axis=1, keepdims=True)
-        probabilities = proposed.exp().numpy() * is_labelled
-        # Here a message is known by its place in the flattened texts.
-        cells = np.arange(example.texts.size).reshape(example.texts.shape)
-        pairs = Shortlist.of(
-            probabilities, cells, example.inputs["pair_features"], self._pair_features
-        )
-        if not len(pairs.rows):
-            return None
-        texts, states, shapes = self._lower.of(example.texts.take(pairs.messages()).tolist())
-        subwords, summaries = network.upper(states, shapes)
-
-        place = {text: at for at, text in enumerate(texts)}
-        places = torch.tensor([[place.get(text, -1) for text in row] for row in example.texts])
-        lengths = torch.tensor([length for count, length in shapes for _ in range(count)])
-        steps = torch.arange(MOST_SUBWORDS)
-        is_real = steps < lengths[:, None]
-        padded = embedding((lengths.cumsum(0) - lengths)[:, None] + steps * is_real, subwords)
-        rows, columns, replies, others, cues = map(torch.from_numpy, pairs)
-        reply, other = (
-            Side(padded.index_select(0, own), is_real[own].float(), embedding(own, summaries))
-            for own in (places.take(replies), places.take(others))
-        )
-        scores = network.head(reply, other, cues)
-        logits = proposed.index_put((rows, columns), scores, accumulate=True)
-        return _Read(logits, summaries, places)
+    def _read(
+        self, upper: UpperEncoder, example: Example, random: np.random.Generator | None = None
+    ) -> Tensor:
+        """The readings of its nodes. With `random`, some subwords are left out."""
+        states, legible = zip(*self._lower.of(example.texts.tolist()), strict=True)
+        if random:
+            states = tuple(_thinned(each, random) for each in states)
+        joined, shapes, places = by_length(states)
+        padding = 2 + -(len(joined) + 2) % _PADDED_TO  # one more text, of two subwords or more
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._config.matcher_bfloat16):
+            readings: Tensor = upper(pad(joined, (0, 0, 0, padding)), [*shapes, (1, padding)])
+        return readings.float().index_select(0, places) * torch.tensor(legible)[:, None]
 
 
-def _text_loss(network: MatcherNetwork, read: _Read, gold: Tensor, visibility: Tensor) -> Tensor:
+def _thinned(states: States, random: np.random.Generator) -> States:
+    stays = random.random(len(states)) >= _SUBWORD_DROPOUT
+    stays[:2] = stays[-1] = True  # the two marks, and the first word
+    return states[stays]
+
+
+def _text_loss(match: Match, candidates: Tensor, example: Example) -> Tensor:
     """Of finding each parent among all the texts of the window, and of telling the starts."""
-    head, (_, summaries, places) = network.head, read
-    usable = gold.any(dim=1) & (places[:, 0] >= 0)
-    places, gold, shows_starts = places[usable], gold[usable], visibility[usable, 0] == 0
-    replies = embedding(places[:, 0], summaries)
-
-    logits = _SHARPNESS * head.query(replies) @ head.key(summaries).T
-    texts = torch.arange(len(summaries))
-    is_itself = places[:, :1] == texts
-    is_parent = ((places[..., None] == texts) & gold[..., None]).any(dim=1) & ~is_itself
-    parents = logits.masked_fill(is_itself, -1e4).log_softmax(1)
+    gold = torch.from_numpy(example.gold_parents)
+    is_itself = torch.eye(*match.answers.shape, dtype=torch.bool)
+    is_parent = torch.zeros(is_itself.shape).scatter_add(1, candidates, gold.float()) > 0
+    parents = (_SHARPNESS * match.answers).masked_fill(is_itself, -1e4).log_softmax(1)
+    shows_starts = gold.any(dim=1) & torch.from_numpy(example.visibility[:, 0] == 0)
     starts = binary_cross_entropy_with_logits(
-        head.of_start(replies)[shows_starts, 0], gold[shows_starts, 0].float(), reduction="sum"
+        match.starts[shows_starts, 0], gold[shows_starts, 0].float(), reduction="sum"
     )
-    by_text = negative_log_likelihood(parents, is_parent)
-    return _PARENT_BY_TEXT_LOSS * by_text + _START_BY_TEXT_LOSS * starts
+    return negative_log_likelihood(parents, is_parent & ~is_itself) + starts
