@@ -213,6 +213,8 @@ def test_linking_a_linked_file_says_how_many_guesses_changed(
 def test_convert_writes_every_format_with_the_stored_links(last, tmp_path, to):
     last.write(tmp_path / "linked.jsonl")
     contents = []
+    if to in ("qa", "people"):  # there `link`'s threshold drops rows too, and no file stores that
+        last = replygraph.ReplyGraph(last.messages)
     for name, graph in (("direct", last), ("converted", convert(tmp_path / "linked.jsonl"))):
         graph.write(out := tmp_path / name, to=to)
         contents.append((out / "utterances.jsonl" if out.is_dir() else out).read_bytes())

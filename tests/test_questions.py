@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pandas
 import pytest
+from help_channel import HELP, help_channel
 from helpers import EXAMPLE, as_lines, chat, invoke, records, save
 
 import replygraph
@@ -18,32 +19,6 @@ KEYS = [
     *("answer_id", "answer", "answerer", "answerer_id", "answer_ids", "wait_seconds"),
     *("question_confidence", "answer_confidence"),
 ]
-HELP = [  # author, minute, parent, text
-    ("ada", 0, None, "How do I export my project as a PDF?"),
-    ("ada", 1, 0, "I'm on version 3.2, on a Mac"),
-    ("ben", 2, 0, "me too"),
-    ("cleo", 5, 0, "Open the File menu, choose Print, and pick 'Save as PDF' at the bottom."),
-    ("ada", 6, 3, "That worked, thanks a lot! Problem solved"),
-    ("dev", 60, None, "Does anyone know why the sync fails with error 409 on Android?"),
-    ("eli", 200, None, "The new release is out today, enjoy."),
-    ("fay", 1500, None, "Is there a way to change the font size of the sidebar?"),
-    ("cleo", 1510, 7, "Yes, you can set it under Settings, Appearance, Sidebar."),
-]
-
-
-def help_channel(start=datetime(2026, 3, 2, 9, tzinfo=UTC), channel="help"):
-    return [
-        {
-            "channel": channel,
-            "id": f"m{n}",
-            "author": author,
-            "author_id": f"U{author}",
-            "time": f"{start + timedelta(minutes=minute):%Y-%m-%dT%H:%M:%SZ}",
-            "text": text,
-            "reply_to": [] if parent is None else [f"m{parent}"],
-        }
-        for n, (author, minute, parent, text) in enumerate(HELP)
-    ]
 
 
 def link(*options, messages=None, model="fast"):

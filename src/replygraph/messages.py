@@ -11,6 +11,8 @@ DOUBTFUL = 0.5  # a link of less confidence is shown as such
 BOT, WEBHOOK, RELAYED_BY = "bot", "webhook", "relayed_by"
 
 Review = Literal["confirmed", "corrected"]
+Status = Literal["unanswered", "answered", "solved"]
+Verdict = Literal["not_a_question", Status]
 Identity = tuple[str, str]  # "id" or "name", and its value
 
 
@@ -19,6 +21,13 @@ class Alternative(NamedTuple):
 
     reply_to: tuple[str, ...]
     confidence: float
+
+
+class QuestionReview(NamedTuple):
+    """What a person says of a message as a question, and which later one is its answer."""
+
+    verdict: Verdict
+    answer_id: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -40,6 +49,7 @@ class Message:
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
     reviewed: Review | None = None
     alternatives: tuple[Alternative, ...] | None = None
+    question_review: QuestionReview | None = None
 
     def __post_init__(self) -> None:
         for name in _SEQUENCE_FIELDS:
@@ -64,7 +74,8 @@ class Period(NamedTuple):
 
 
 FIELDS = tuple(each.name for each in fields(Message))
-RARE_FIELDS = ("reviewed", "alternatives")  # these get a column only where a message has them
+# These get a column only where a message has them.
+RARE_FIELDS = ("reviewed", "alternatives", "question_review")
 COLUMNS = tuple(name for name in FIELDS if name not in RARE_FIELDS)
 _VALUES = attrgetter(*COLUMNS)
 _SEQUENCE_FIELDS = ("mentions", "reply_to", "inferred", "alternatives")
@@ -126,6 +137,8 @@ def to_record(message: Message) -> dict[str, Any]:
         record["reviewed"] = message.reviewed
     if message.alternatives is not None:
         record["alternatives"] = alternative_records(message.alternatives)
+    if message.question_review:
+        record["question_review"] = message.question_review._asdict()
     return record
 
 
@@ -167,7 +180,9 @@ def without_guesses(message: Message) -> Message:
 
 
 def without_links(message: Message) -> Message:
-    """Forget the link and the thread, whoever made them."""
+    """Forget the link and the thread, whoever made them, and all reviews."""
+    if message.question_review:
+        message = replace(message, question_review=None)
     if message.reply_to is None and message.thread is None:
         return message
     return replace(
@@ -182,10 +197,12 @@ def loses_given_link(new: Message, old: Message) -> bool:
 
 
 def with_review(new: Message, old: Message) -> Message:
-    """Of two versions of one message, the later, with the link of the latest review.
+    """Of two versions of one message, the later, with the latest review of each kind.
 
     The thread stays the platform's where one version has that, since it shows what else moves.
     """
+    if old.question_review and not new.question_review:
+        new = replace(new, question_review=old.question_review)
     if old.reviewed and not new.reviewed:
         given = without_guesses(new)
         return replace(

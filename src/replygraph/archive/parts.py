@@ -145,7 +145,7 @@ def _parts(spool: Spool, linker: Linker, ignore_known: bool) -> Iterator[_Part]:
             for first, segments in _stretches(spool, batch[0]):
                 stretch = first, [segment.body for segment in segments]
                 length = sum(segment.length for segment in segments)
-                yield _Part(partial(_attach_links, stretch, next(decoded)), length, 0)
+                yield _Part(partial(_attach_links, stretch, next(decoded), ignore_known), length, 0)
         else:
             bodies = [[segment.body for segment in spool.segments(channel)] for channel in batch]
             length = sum(channel.length for channel in batch)
@@ -219,10 +219,12 @@ def _link_channels(
     return chain.from_iterable(linker.link(read))
 
 
-def _attach_links(stretch: _Stretch, packed_links: bytes) -> Iterable[Message]:
+def _attach_links(stretch: _Stretch, packed_links: bytes, ignore_known: bool) -> Iterable[Message]:
     first, bodies = stretch
     with SegmentReader() as reader:
         messages = reader.messages(bodies, first)
+    if ignore_known:  # or a new guess would bear the old link's review
+        messages = list(map(without_links, messages))
     return map(with_link, messages, map(Link._make, pickle.loads(packed_links)))
 
 

@@ -94,6 +94,7 @@ def with_link(message: Message, link: Link) -> Message:
         meta=message.meta,
         reviewed=message.reviewed,
         alternatives=link.alternatives,
+        question_review=message.question_review,
     )
 
 

@@ -150,7 +150,7 @@ class _Merge:
 
     def add_earlier(self, message: Message, *, ignore_known: bool) -> None:
         is_linked = message.inferred is not None and message.thread is not None
-        if message.id is None or not (is_linked or message.reviewed):
+        if message.id is None or not (is_linked or message.reviewed or message.question_review):
             raise ReplyGraphError(
                 f"{self._name}: its message {len(self._old)} (counting from 0) is not linked; "
                 "--previous takes what `link` wrote"
@@ -158,6 +158,8 @@ class _Merge:
         given = without_guesses(message)
         if ignore_known and (given.reply_to is not None or given.thread is not None):
             message = without_links(given)
+        elif ignore_known and message.question_review:
+            message = replace(message, question_review=None)
         overlap = self._overlap(message)
         self._places[_key(message, message.id)] = len(self._old)
         if message.reviewed:

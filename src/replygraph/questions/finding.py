@@ -4,18 +4,25 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from replygraph.arrays import NEVER
 from replygraph.errors import logger
-from replygraph.messages import WEBHOOK, Marked, Message, display_name, identify, is_by_bot
+from replygraph.messages import (
+    WEBHOOK,
+    Marked,
+    Message,
+    QuestionReview,
+    Status,
+    display_name,
+    identify,
+    is_by_bot,
+)
 from replygraph.models.base import QuestionModel, QuestionScores
 from replygraph.models.registry import question_model
 from replygraph.times import elapsed_seconds, to_seconds
-
-Status = Literal["unanswered", "answered", "solved"]
 
 REACH = 10_000  # messages; an answer is looked for at least this far after its question
 _BLOCK, _MARGIN = 4000, 80
@@ -53,15 +60,17 @@ class Question:
 
 
 class Answer(NamedTuple):
+    """`confidence` is the probability that there is a real question, and that this answers it."""
+
     message: Message
     wait_seconds: float | None
+    confidence: float
 
 
 class Exchange(NamedTuple):
     """A question with the messages that belong to it.
 
-    `status_confidence` is the probability that it is answered or, if it seems not to be, that it
-    is not.
+    `status_confidence` is the probability of its status, if it is a real question.
     """
 
     message: Message
@@ -108,14 +117,31 @@ def find_exchanges(
     messages: Iterable[Marked], model: QuestionModel | None = None
 ) -> Iterator[Exchange]:
     """Those of the chosen period, in order. The messages have ids, and come channel by channel."""
-    for block, chosen in _blocks(each for each in messages if each[0].kind != "system"):
+    for block, chosen, held in _blocks(each for each in messages if each[0].kind != "system"):
         if chosen:
-            yield from _decode(block, chosen, (model or question_model())(block))
+            yield from _decode(block, chosen, held, (model or question_model())(block))
 
 
 def find_questions(messages: Iterable[Marked], min_confidence: float | None) -> Iterator[Question]:
-    exchanges = find_exchanges(warning_of_no_authors(messages))
+    exchanges = _warning_of_lacking_answers(find_exchanges(warning_of_no_authors(messages)))
     return (each.as_question() for each in exchanges if each.reaches(min_confidence))
+
+
+def _warning_of_lacking_answers(exchanges: Iterable[Exchange]) -> Iterator[Exchange]:
+    lacking = []
+    for exchange in exchanges:
+        review = exchange.message.question_review
+        if review and review.answer_id is not None and not exchange.best:
+            lacking.append((exchange.message.id, review.answer_id))
+        yield exchange
+    if lacking:
+        logger.warning(
+            "the review of question %r names the answer %r, which is not among the next %s "
+            "messages of its channel%s",
+            *lacking[0],
+            f"{REACH:,}",
+            f" ({len(lacking):,} such reviews)" if lacking[1:] else "",
+        )
 
 
 def warning_of_no_authors(messages: Iterable[Marked]) -> Iterator[Marked]:
@@ -132,8 +158,11 @@ def warning_of_no_authors(messages: Iterable[Marked]) -> Iterator[Marked]:
         )
 
 
-def _blocks(messages: Iterator[Marked]) -> Iterator[tuple[list[Message], list[int]]]:
-    """Some messages with what lies around them, and the places of the chosen ones."""
+def _blocks(messages: Iterator[Marked]) -> Iterator[tuple[list[Message], list[int], list[Marked]]]:
+    """Some messages with what lies around them, and the places of the chosen ones.
+
+    Last come all messages from the block's first to the end of its reach.
+    """
     held: list[Marked] = []
     first = 0
     while held := held + list(islice(messages, first + _BLOCK + REACH - len(held))):
@@ -142,7 +171,7 @@ def _blocks(messages: Iterator[Marked]) -> Iterator[tuple[list[Message], list[in
         chosen = [at for at in range(first, min(stop, len(held))) if held[at][1]]
         if chosen:
             block += _late_replies(block, (message for message, _ in held[stop + _MARGIN :]))
-        yield block, chosen
+        yield block, chosen, held
         held, first = held[stop - _MARGIN :] if len(held) > stop else [], _MARGIN
 
 
@@ -164,35 +193,73 @@ def _late_replies(block: Sequence[Message], later: Iterable[Message]) -> list[Me
 
 
 def _decode(
-    block: Sequence[Message], chosen: Sequence[int], scores: QuestionScores
+    block: Sequence[Message], chosen: Sequence[int], held: Sequence[Marked], scores: QuestionScores
 ) -> Iterator[Exchange]:
+    """A review takes the place of the scores. The model never sees it, so it changes no others."""
     asks = scores.question >= _QUESTION
-    # The best answer should first of all be an answer.
-    columns = (scores.answers * np.sqrt(scores.best)).argmax(axis=1)
+    for row, message in enumerate(block):
+        if message.question_review:
+            asks[row] = message.question_review.verdict != "not_a_question"
     for row in chosen:
-        # Bots prompt, and ask nothing. But behind a webhook there may be people.
-        if not asks[row] or (is_by_bot(block[row]) and WEBHOOK not in block[row].meta):
+        message = block[row]
+        if not asks[row]:
             continue
-        candidates, column = scores.candidates[row], columns[row]
-        is_answered = scores.answered[row] >= _ANSWERED and candidates[column] != NEVER
-        status: Status = "unanswered"
-        rows, confidence = [], None
-        if is_answered:
-            rows = sorted({candidates[column], *candidates[scores.answers[row] >= _ANSWERS]})
-            status = "solved" if scores.solved[row] >= _SOLVED else "answered"
-            confidence = round(float(scores.question[row] * scores.answers[row, column]), 4)
-        stop = min(row + _CONTINUES_WITHIN, len(block), *rows)
-        following = [block[at] for at in range(row + 1, stop) if not asks[at]]
-        yield Exchange(
-            message=block[row],
-            continuations=_continuations(block[row], following),
-            answers=[Answer(block[at], _wait(block[row : at + 1])) for at in rows],
-            best=block[candidates[column]] if is_answered else None,
-            status=status,
-            question_confidence=round(float(scores.question[row]), 4),
-            answer_confidence=confidence,
-            status_confidence=round(abs(float(scores.answered[row]) - (not is_answered)), 4),
-        )
+        if message.question_review:
+            exchange = _as_reviewed(message.question_review, held, row)
+        elif is_by_bot(message) and WEBHOOK not in message.meta:
+            continue  # bots prompt, and ask nothing. But behind a webhook there may be people
+        else:
+            exchange = _as_scored(block, row, scores)
+        near = range(row + 1, min(row + _CONTINUES_WITHIN, len(block)))
+        ends = [at for at in near if exchange.answers and block[at] is exchange.answers[0].message]
+        following = [block[at] for at in range(row + 1, min([near.stop, *ends])) if not asks[at]]
+        yield exchange._replace(continuations=_continuations(message, following))
+
+
+def _as_scored(block: Sequence[Message], row: int, scores: QuestionScores) -> Exchange:
+    candidates, chances = scores.candidates[row], scores.answers[row]
+    best = (chances * np.sqrt(scores.best[row])).argmax()  # it should first of all be an answer
+    status: Status = "unanswered"
+    chance, answers = 1 - scores.answered[row], {}
+    if scores.answered[row] >= _ANSWERED and candidates[best] != NEVER:
+        status, chance = "answered", scores.answered[row]
+        if scores.solved[row] >= _SOLVED:
+            status, chance = "solved", min(chance, scores.solved[row])
+        for column in (*np.flatnonzero(chances >= _ANSWERS), best):
+            at, confidence = candidates[column], float(scores.question[row] * chances[column])
+            answers[at] = Answer(block[at], _wait(block[row : at + 1]), round(confidence, 4))
+    return Exchange(
+        message=block[row],
+        continuations=[],
+        answers=[answers[at] for at in sorted(answers)],
+        best=block[candidates[best]] if answers else None,
+        status=status,
+        question_confidence=round(float(scores.question[row]), 4),
+        answer_confidence=answers[candidates[best]].confidence if answers else None,
+        status_confidence=round(float(chance), 4),
+    )
+
+
+def _as_reviewed(review: QuestionReview, held: Sequence[Marked], row: int) -> Exchange:
+    """Its only answer is the one that the review names, since the others would be guesses."""
+    span, answers = [held[row][0]], []
+    for message, _ in held[row + 1 : row + 1 + REACH] if review.answer_id is not None else ():
+        if message.channel != span[0].channel:
+            break
+        span.append(message)
+        if message.id == review.answer_id:
+            answers.append(Answer(message, _wait(span), 1.0))
+            break
+    return Exchange(
+        message=span[0],
+        continuations=[],
+        answers=answers,
+        best=answers[0].message if answers else None,
+        status=cast(Status, review.verdict),
+        question_confidence=1.0,
+        answer_confidence=1.0 if answers else None,
+        status_confidence=1.0,
+    )
 
 
 def _continuations(question: Message, following: Sequence[Message]) -> list[Message]:

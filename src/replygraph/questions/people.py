@@ -104,7 +104,7 @@ class _Tallies:
         self.of(exchange.message).questions += 1
         best = exchange.best and self.identity(exchange.best)
         first_answers = {self.identity(each.message): each for each in reversed(exchange.answers)}
-        for helper, (message, wait) in first_answers.items():
+        for helper, (message, wait, _) in first_answers.items():
             if helper != asker:
                 tally = self.of(message)
                 tally.answers += 1

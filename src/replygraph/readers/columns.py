@@ -195,10 +195,11 @@ class RecordReader:
                     others[key] = value
                 elif not is_hint:
                     raise ValueError(self._fault(key, field, value, error)) from None
-        if key := rare.get("alternatives"):
-            values["alternatives"] = self._take_alternatives(others, key, is_linked=is_linked)
-        if key := rare.get("reviewed"):
-            _take_review(values, others, key, is_linked=is_linked)
+        for field, key in rare.items():
+            if field == "reviewed":
+                _take_review(values, others, key, is_linked=is_linked)
+            else:
+                values[field] = self._take_rare(field, others, key, is_linked=is_linked)
         if meta := values.get("meta"):
             if clashes := [name for name in others if name in meta]:
                 raise ValueError(f"'{clashes[0]}' stands both inside 'meta' and beside it")
@@ -243,11 +244,11 @@ class RecordReader:
         self._gaps += 1
         self._first_gap = self._first_gap or no_text(record, self._columns)
 
-    def _take_alternatives(self, others: dict[Any, Any], key: str, *, is_linked: bool) -> Any:
+    def _take_rare(self, field: str, others: dict[Any, Any], key: str, *, is_linked: bool) -> Any:
         """Other programs use the word too, so whatever is not plainly ours stays for `meta`."""
         value = plain(others[key])
         try:
-            found = None if is_unknown(value) else self._parsers["alternatives"](value)
+            found = None if is_unknown(value) else self._parsers[field](value)
         except ValueError:
             return None
         if not (found or is_linked):
@@ -287,7 +288,8 @@ class RecordReader:
         used = [step.key for step in steps if not step.is_hint]
         others = [key for key in keys if key not in used]
         by_name = {plain_name(key): key for key in others} | {key: key for key in others}
-        rare = {field: by_name[field] for field in RARE_FIELDS if field in by_name}
+        spellings = ((field, name) for field in RARE_FIELDS for name in (plain_name(field), field))
+        rare = {field: by_name[name] for field, name in spellings if name in by_name}
         return _Plan(steps, others, day, rare, "inferred" in found, "text" in found)
 
     def _fault(self, key: object, field: str, value: object, error: ValueError) -> str:

@@ -69,9 +69,8 @@ def later_wins(entries: Iterable[Entry], replaced: Replacements) -> dict[int, En
         if not is_export and _content(old.message) != _content(message):
             replaced.note(old, entry)
         is_sure = is_export or old.origin.layout.is_export
-        if (message.reviewed or old.message.reviewed) and (
-            is_sure or may_be_edit(message, old.message)
-        ):
+        has_review = message.reviewed or old.message.reviewed or old.message.question_review
+        if has_review and (is_sure or may_be_edit(message, old.message)):
             merged[place] = entry._replace(message=with_review(message, old.message))
         if loses_given_link(merged[place].message, old.message):
             replaced.lost_links[old.source.name if old.source else "the input"] += 1

@@ -8,11 +8,11 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
-from replygraph.messages import Alternative, is_gap
+from replygraph.messages import Alternative, QuestionReview, Verdict, is_gap
 from replygraph.readers import limits
 from replygraph.readers.dates import parse_time
 from replygraph.text.escape import ROUNDED_FLOAT, WHOLE_FLOAT, unguard
@@ -149,6 +149,17 @@ def _alternative(item: object) -> Alternative:
     raise ValueError(f"expected a 'reply_to' and its 'confidence', found {item!r:.40}")
 
 
+def _question_review(value: object) -> QuestionReview:
+    record = value._asdict() if isinstance(value, QuestionReview) else value
+    if isinstance(record, Mapping) and record.keys() <= set(QuestionReview._fields):
+        verdict, answer = record.get("verdict", ""), plain(record.get("answer_id"))
+        if verdict in get_args(Verdict) and is_unknown(answer):
+            return QuestionReview(verdict)
+        if verdict in ("answered", "solved"):
+            return QuestionReview(verdict, identifier(answer))
+    raise ValueError(f"expected a 'verdict' and its 'answer_id', found {value!r:.40}")
+
+
 def _meta(value: object) -> Mapping[str, Any]:
     return value if isinstance(value, Mapping) else {"meta": value}
 
@@ -168,6 +179,7 @@ PARSERS: Parsers = {
     "inferred": _inferred,
     "meta": _meta,
     "alternatives": _alternatives,
+    "question_review": _question_review,
 }
 
 
@@ -193,7 +205,8 @@ def cell_parsers(*, is_own: bool) -> Parsers:
         "inferred": lambda cell: _list_cell("inferred", cell),
         "confidence": lambda cell: PARSERS["confidence"](float(cell.replace(",", "."))),
         "meta": _meta_cell,
-        "alternatives": _alternatives_cell,
+        "alternatives": lambda cell: _json_cell("alternatives", cell),
+        "question_review": lambda cell: _json_cell("question_review", cell),
     }
     if is_own:
         return {**parsers, "channel": an_id, "author": unguard, "text": unguard}
@@ -236,8 +249,8 @@ def _list_cell(field: str, cell: str) -> tuple[str, ...] | None:
     return values
 
 
-def _alternatives_cell(cell: str) -> Any:
-    return PARSERS["alternatives"](_json_or_literal(cell) if cell.startswith("[") else cell)
+def _json_cell(field: str, cell: str) -> Any:
+    return PARSERS[field](_json_or_literal(cell) if cell.startswith(("[", "{")) else cell)
 
 
 def _meta_cell(cell: str) -> Any:

@@ -46,6 +46,8 @@ def _row(message: Message) -> dict[str, object]:
     row["meta"] = message.meta or None
     if message.alternatives:
         row["alternatives"] = alternative_records(message.alternatives)
+    if message.question_review:
+        row["question_review"] = message.question_review._asdict()
     match message.reply_to:  # a single parent is written bare, unless it would read as a list
         case [parent] if parent and not parent.startswith("["):
             row["reply_to"] = parent

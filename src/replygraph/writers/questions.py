@@ -10,7 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from replygraph.errors import logger
-from replygraph.questions.finding import Question, Status
+from replygraph.messages import Status
+from replygraph.questions.finding import Question
 from replygraph.questions.people import Person
 from replygraph.text.escape import printable
 from replygraph.writers import captions, csv, jsonl
