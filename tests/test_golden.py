@@ -272,7 +272,10 @@ def test_a_convokit_corpus_is_what_it_was(golden, tmp_path):
 
 
 def test_the_page_holds_the_data_that_it_held(golden, tmp_path):
-    golden.same_text("written/page.jsonl", page_data(written(tmp_path / "page.html")))
+    data = page_data(written(tmp_path / "page.html"))
+    golden.same_text("written/page.jsonl", re.sub('{"questions".*\n', "", data))
+    (questions,) = re.findall('{"questions".*\n', data)  # these come from a network
+    golden.same_but_for_rounding("written/page-questions.jsonl", questions, CONFIDENCE)
 
 
 def test_the_page_holds_the_choices_and_topics_that_it_held(golden, tmp_path):

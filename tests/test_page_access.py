@@ -152,6 +152,8 @@ def test_axe_finds_no_serious_fault_in_any_view(browser, scheme):
     search(page, "nowhere")
     judge("no match")
     press(page, "Escape")
+    page.click("#log-0")
+    press(page, "v")
     for tab in page.locator("#views button:visible").all()[1:]:
         tab.click()
         judge(tab.inner_text())

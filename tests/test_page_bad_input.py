@@ -38,7 +38,7 @@ def test_markup_in_any_field_is_text_in_every_view_and_comes_back_whole(browser)
     for index, text in enumerate(MARKUP):
         page.click(f"#log-{2 * index}")
         assert page.text_content("#inspector .place") == f"{text} · id {text}"
-        for keys in ("j p", "Enter t", "w", "l"):
+        for keys in ("j p", "Enter t", "k e", "Enter q", "w", "l"):
             press(page, keys)
             assert page.locator(FOREIGN).count() == 0
     search(page, MARKUP[0])
@@ -55,7 +55,7 @@ def test_markup_in_the_address_is_text_whether_the_page_has_it_or_not(browser):
         page.goto(f"{page.url.partition('#')[0]}#channel={own}&message={own}&search={own}")
         assert page.input_value("#search") == text
         assert selected(page) == 2 * index
-        names = ("channel", "view", "person", "from", "context", "threads", "order")
+        names = ("channel", "view", "person", "from", "context", "threads", "order", "helper")
         page.goto(page.url.partition("#")[0] + "#" + "&".join(f"{name}={own}" for name in names))
         assert f"view “{text}”" in page.text_content("#toast")
         assert page.locator(FOREIGN).count() == 0
@@ -85,7 +85,7 @@ def test_a_channels_name_is_text_in_the_title_and_tame_in_the_downloads_name(bro
 def test_a_control_code_is_spelled_out_wherever_it_is(browser, code):
     page = browser.show([*everywhere(f"invoice{code}fdp.exe"), *everywhere("plain")])
     assert page.text_content("#log-0 .text") == f"invoiceU+{ord(code):04X}fdp.exe"
-    for keys in ("j", "j", "p", "Enter", "t", "w"):
+    for keys in ("j", "j", "p", "Enter", "t", "k", "e", "Enter", "q", "w"):
         press(page, keys)
         assert code not in page.inner_html("#app")
 
@@ -101,5 +101,5 @@ def test_a_log_of_system_lines_alone_opens_in_every_view(browser):
     page = browser.show([{"text": "ann joined", "kind": "system"}])
     assert page.inner_text("#totals") == "0 messages · 0 threads"
     page.click("#log-0")
-    press(page, "c n p 1 j ] t w r")
+    press(page, "c n p 1 m e v j ] t q j Enter w r")
     assert page.inner_text("#toast") == "No inferred link is left to review."

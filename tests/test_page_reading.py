@@ -84,24 +84,10 @@ def test_an_inferred_link_has_its_evidence_and_runners_up(page):
     assert page.locator("#inspector .odds b").all_inner_texts() == ["35%", "20%"]
 
 
-def test_the_list_tells_what_a_thread_is_about_and_whether_it_was_answered(page):
-    assert "slugs" in page.inner_text("#thread-1 h3")
-    assert "shed key" in page.inner_text("#thread-2 h3")
+def test_the_list_tells_what_a_thread_is_about_and_who_is_in_it(page):
+    assert page.inner_text("#thread-1 h3 bdi") == "how do I keep slugs off the lettuce?"
     assert page.inner_text("#thread-1 .people") == "ann, cyd, eli"
-    assert page.text_content("#thread-1 footer") == "4 messages · 12 minAnswered"
-    page.select_option("#thread-kind", "unanswered")
-    expect(page.locator("#thread-list .thread")).to_contain_text(["hose"])
-    expect(page.locator("#thread-list .badge")).to_have_text(["Unanswered"])
-
-
-def test_an_askers_own_follow_up_is_no_answer(browser):
-    page = browser.show(
-        [
-            {"id": "q", "author": "ann", "text": "is the gate locked?", "reply_to": []},
-            {"author": "Ann", "text": "anyone?", "reply_to": ["q"]},
-        ]
-    )
-    assert page.inner_text("#thread-1 .badge") == "Unanswered"
+    assert page.text_content("#thread-1 footer > :first-child") == "4 messages · 12 min"
 
 
 def test_search_is_blind_to_case_and_accents_and_takes_phrases(page):
@@ -141,6 +127,7 @@ def test_search_finds_a_thread_by_its_title_or_number_and_a_message_by_its_id(br
     page = browser.show([*garden(), topic])
     for query, found in {
         page.inner_text("#thread-1 h3 bdi"): [0],
+        'catch "slu…': [4],
         "compost ROTA": [8],
         "#2": [1, 3, 5],
         "4711": [8],
@@ -257,9 +244,9 @@ def test_a_meeting_is_filtered_by_its_minutes(browser):
     assert positions(page) == [1, 2]
 
 
-def test_who_answers_whom_is_a_picture_and_a_table(page):
+def test_who_replies_to_whom_is_a_picture_and_a_table(page):
     page.click("[data-view=people]")
-    rows = page.locator("#people-view tbody tr").all_inner_texts()
+    rows = page.locator("#pairs tbody tr").all_inner_texts()
     assert sorted(map(str.split, rows)) == [
         ["ann", "dee", "1"],
         ["cyd", "ann", "1"],
@@ -267,13 +254,14 @@ def test_who_answers_whom_is_a_picture_and_a_table(page):
         ["eli", "ann", "1"],
     ]
     assert page.locator("#people-view .arrow").count() == 4
-    page.locator("#people-view td button", has_text="bob").click()
+    page.locator("#pairs td button", has_text="bob").click()
     assert page.locator("#people-view .arrow").count() == 1
 
 
-def test_a_double_click_on_a_name_filters_by_that_person(page):
+@pytest.mark.parametrize("table", ["#helpers", "#pairs"])
+def test_a_double_click_on_a_name_filters_by_that_person(page, table):
     press(page, "w")
-    page.locator("#people-view td button", has_text="dee").first.dblclick()
+    page.locator(f"{table} td button", has_text="dee").first.dblclick()
     assert page.inner_text("#person :checked") == "dee"
 
 

@@ -114,7 +114,7 @@ class ReplyGraph:
     def _repr_html_(self) -> str:
         from replygraph.writers.page import notebook_html
 
-        return notebook_html(self.messages, self._notes, self._title)
+        return notebook_html(self._everything, self._chosen, self._notes, self._title)
 
     @property
     def _title(self) -> str | None:

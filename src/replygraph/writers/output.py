@@ -135,7 +135,7 @@ class Output:
         write = partial(getattr(import_module(f"replygraph.writers.{module}"), function), result)
         if self.format == PAGE:
             write = partial(write, **for_page)
-        if self.format == THREADS and around:
+        if self.format in (THREADS, PAGE) and around:
             write = partial(write, around=around)
         if self._chunk_size is not None:
             write = partial(write, size=self._chunk_size)

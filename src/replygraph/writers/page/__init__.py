@@ -4,14 +4,16 @@ import base64
 import hashlib
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import accumulate, compress
 from pathlib import Path
 from typing import TextIO
 
 from replygraph.errors import ReplyGraphError
 from replygraph.linking.notes import Notes
-from replygraph.messages import Message
+from replygraph.messages import Marked, Message
+from replygraph.writers.channels import marked_by_channel
 from replygraph.writers.page.content import page_content
 
 _MAX_MESSAGES = 250_000
@@ -20,7 +22,7 @@ _MAX_NOTEBOOK_MESSAGES = 5000  # the page is saved with the notebook
 _TOO_LARGE_ADVICE = "choose a part with --channel, or with --since and --until"
 
 _FOLDER = Path(__file__).parent
-_STYLES = ("base", "layout", "messages", "threads", "inspector", "people", "small")
+_STYLES = ("base", "layout", "messages", "threads", "inspector", "questions", "people", "small")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:const|(?:async )?function|class) (\w+))", re.MULTILINE)
 _SLOT = re.compile(r"\{\{(\w+)\}\}")
@@ -35,20 +37,26 @@ def write(
     messages: Sequence[Message],
     stream: TextIO,
     *,
+    around: Iterable[Marked] | None = None,
     notes: Notes | None = None,
     title: str | None = None,
 ) -> None:
-    stream.write(_render(messages, notes, title))
+    stream.write(_render(messages, around, notes, title))
 
 
-def notebook_html(messages: Sequence[Message], notes: Notes | None, title: str | None) -> str:
-    """The page in a frame, for the output of a notebook's cell."""
-    page = _render(messages[:_MAX_NOTEBOOK_MESSAGES], notes, title)
+def notebook_html(
+    messages: Sequence[Message], chosen: Sequence[bool], notes: Notes | None, title: str | None
+) -> str:
+    """The page of the first chosen messages in a frame, for the output of a notebook's cell."""
+    counts = zip(chosen, accumulate(chosen), strict=True)
+    shown = [is_chosen and count <= _MAX_NOTEBOOK_MESSAGES for is_chosen, count in counts]
+    around = None if all(shown) else marked_by_channel(messages, shown)
+    page = _render(list(compress(messages, shown)), around, notes, title)
     frame = _NOTEBOOK_FRAME.format(html.escape(page))
-    if len(messages) <= _MAX_NOTEBOOK_MESSAGES:
+    if sum(chosen) <= _MAX_NOTEBOOK_MESSAGES:
         return frame
     return (
-        f"<p>The first {_MAX_NOTEBOOK_MESSAGES:,} of {len(messages):,} messages. "
+        f"<p>The first {_MAX_NOTEBOOK_MESSAGES:,} of {sum(chosen):,} messages. "
         f'For more, call <code>.write("threads.html")</code>.</p>{frame}'
     )
 
@@ -61,9 +69,14 @@ def check_size(count: int) -> None:
         )
 
 
-def _render(messages: Sequence[Message], notes: Notes | None, title: str | None) -> str:
+def _render(
+    messages: Sequence[Message],
+    around: Iterable[Marked] | None,
+    notes: Notes | None,
+    title: str | None,
+) -> str:
     check_size(len(messages))
-    lines, facts = page_content(messages, notes, title)
+    lines, facts = page_content(messages, around, notes, title)
     if len(lines) + len(facts) > _MAX_CHARACTERS:
         raise ReplyGraphError(
             f"these messages take {len(lines) + len(facts):,} characters, and a page holds "

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -14,6 +14,7 @@ from replygraph.linking.notes import Colouring, Notes
 from replygraph.messages import (
     DOUBTFUL,
     Alternative,
+    Marked,
     Message,
     display_name,
     has_inferred_link,
@@ -21,8 +22,9 @@ from replygraph.messages import (
     is_doubtful,
     without_guesses,
 )
+from replygraph.questions.finding import REACH, Answer
 from replygraph.text.mentions import Naming, find_mentions
-from replygraph.text.questions import is_question
+from replygraph.text.small_talk import says_something
 from replygraph.times import elapsed_seconds
 from replygraph.writers import captions, jsonl
 from replygraph.writers.channels import ChannelView, channel_views
@@ -34,12 +36,27 @@ _MIN_CHOICE_CONFIDENCE = 0.01
 
 
 def page_content(
-    messages: Sequence[Message], notes: Notes | None, title: str | None
+    messages: Sequence[Message],
+    around: Iterable[Marked] | None,
+    notes: Notes | None,
+    title: str | None,
 ) -> tuple[str, str]:
-    """The lines and the facts, as JSON. The lines are those of `link`: a download keeps them."""
+    """The lines and the facts, as JSON. The lines are those of `link`: a download keeps them.
+
+    Of the messages `around` a period, the page has only the id, author and wait of an answer.
+    """
     notes = notes or Notes()
-    channels = channel_views(messages)
-    person_numbers, people = _people(messages)
+    channels = channel_views(messages, around)
+    outside = [
+        answer.message
+        for channel in channels
+        for exchange in channel.exchanges.values()
+        for answer in exchange.answers
+        if answer.message.id not in channel.index_of
+    ]
+    person_numbers, people = _people([*messages, *outside])
+    outside_people = iter(person_numbers[len(messages) :])
+    questions: list[dict[str, Any]] = []
     with_ids = list(messages)
     rows: list[dict[str, Any]] = [{}] * len(messages)
     threads: list[dict[str, Any]] = []
@@ -50,6 +67,7 @@ def page_content(
             for index in members:
                 channel_rows[index] |= {"channel": number, "thread": len(threads)}
             threads.append(_thread_facts(channel, name, members))
+        questions += _question_facts(channel, outside_people)
         for index, position in enumerate(channel.positions):
             with_ids[position], rows[position] = channel.messages[index], channel_rows[index]
     facts = {
@@ -58,12 +76,14 @@ def page_content(
         "model": notes.model and PurePath(notes.model).name,
         "fingerprint": _fingerprint(with_ids),
         "doubtful": DOUBTFUL,
+        "reach": REACH,
         "scale": _time_scale(messages),
         "channels": [channel.name for channel in channels],
         "people": people,
         "topics": notes.topics,
         "roles": notes.roles,
         "threads": _columns(threads),
+        "questions": _columns(questions),
         "messages": _columns(rows),
     }
     lines = io.StringIO()
@@ -123,7 +143,7 @@ def _message_facts(
             "others": other_parents or None,
             "known": int(known[index] != NEVER),
             "elapsed": None if math.isnan(elapsed[index]) else round(elapsed[index]),
-            "asks": int(is_question(message.text)),
+            "telling": int(says_something(message.text)),
             "names": [person_of[who] for who in named if named[who] > Naming.ROUGHLY] or None,
             "attached": captions.attachments_note(message),
             # As text, which the page parses when it shows the message.
@@ -168,9 +188,38 @@ def _thread_facts(channel: ChannelView, name: str, members: Sequence[int]) -> di
     return {
         "name": name,
         "title": title,
-        "asks": title and int(is_question(title)),
         "headless": int(channel.opener_is_missing(name)),
     }
+
+
+def _question_facts(
+    channel: ChannelView, outside_people: Iterator[int]
+) -> Iterator[dict[str, Any]]:
+    """For each question, and each message that a review calls none. script/questions.js reads it.
+
+    `outside_people` gives the author of each answer that is not on the page, in their order.
+    """
+
+    def answer_facts(answer: Answer) -> list[object]:
+        name, measures = answer.message.id, [answer.wait_seconds, answer.confidence]
+        if name in channel.index_of:
+            return [channel.positions[channel.index_of[name]], *measures]
+        return [_ABSENT, *measures, name, next(outside_people)]
+
+    for index, message in enumerate(channel.messages):
+        review, exchange = message.question_review, channel.exchanges.get(index)
+        if exchange is None and (review is None or message.kind == "system"):
+            continue
+        answers = exchange.answers if exchange else []
+        is_best = [answer.message is (exchange and exchange.best) for answer in answers]
+        confidence = exchange.question_confidence * exchange.status_confidence if exchange else 1
+        yield {
+            "position": channel.positions[index],
+            "status": exchange.status if exchange else "not_a_question",
+            "confidence": None if review else round(confidence, 4),
+            "best": is_best.index(True) if answers else None,
+            "answers": list(map(answer_facts, answers)) or None,
+        }
 
 
 def _columns(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:

@@ -2,6 +2,8 @@
 // `#channel=NAME&message=ID` is a contract. The other names may change.
 import { channelOf, facts, positionOf, record } from "./data.js";
 import { hidesContext, scale } from "./filters.js";
+import { QUESTION_ORDERS } from "./question_choices.js";
+import { LABELS } from "./question_label.js";
 import { AT_FIRST, NO_FILTER } from "./state.js";
 import { THREAD_KINDS, THREAD_ORDERS } from "./thread_choices.js";
 import { VIEWS, offered } from "./views.js";
@@ -45,6 +47,9 @@ const FIELDS = {
   colours: { key: "colours", ...flag },
   threads: { key: "threadKind", ...oneOf(THREAD_KINDS) },
   order: { key: "threadOrder", ...oneOf(THREAD_ORDERS) },
+  status: { key: "status", ...oneOf(LABELS) },
+  sort: { key: "questionOrder", ...oneOf(QUESTION_ORDERS) },
+  helper: { key: "helper", ...person },
 };
 
 const partWith = (key, place) => (key in NO_FILTER ? place.filter : place);

@@ -5,37 +5,35 @@ import {
   START,
   about,
   canAnswer,
+  isCandidate,
   isGiven,
   isSame,
   isSystem,
-  nearestCandidate,
   order,
   record,
 } from "./data.js";
-import { hidesContext } from "./filters.js";
 import { graph, kindOf, parentOf, rebuild, runnersUp } from "./graph.js";
 import { announce } from "./keeping.js";
 import { linkChange } from "./link_corrections.js";
-import { withoutPick } from "./navigation.js";
+import { startPick, withoutPick } from "./navigation.js";
 import { isUnderReview, nextOpen, reviewing, skip } from "./review.js";
-import { state, update } from "./state.js";
+import { state } from "./state.js";
 import { author } from "./text.js";
 import { toast } from "./toast.js";
-import { focusView } from "./views.js";
 import { counted } from "./wording.js";
 
 export const canCorrect = () => state.selected !== null && !isSystem(state.selected);
 export const canConfirm = () =>
   canCorrect() && ["inferred", "doubtful"].includes(kindOf(state.selected));
 
-export const canPick = () => canCorrect() && nearestCandidate(state.selected, order) !== undefined;
+export const canPick = () => canCorrect() && order.some((at) => isCandidate(state.selected, at));
 
 function outcome(position) {
   const { number, written } = graph.threadOf[position];
   const parent = parentOf(position);
   if (!graph.decisions.has(position)) return "The link is as it was.";
   if (kindOf(position) === "confirmed") return "Confirmed.";
-  if (parent !== START) return ["It now answers ", author(parent), `, in thread #${number}.`];
+  if (parent !== START) return ["It now replies to ", author(parent), `, in thread #${number}.`];
   return `It now starts thread #${number}, of ${counted(written.length, "message")}.`;
 }
 
@@ -92,10 +90,12 @@ export function reset() {
 
 export function pickParent() {
   if (state.pick || !canPick()) return;
-  const { selected, filter, inContext, view } = state;
+  const { selected } = state;
+  const canTake = (other) => isCandidate(selected, other);
+  const prompt = () => ["Which message does ", author(selected), " reply to?"];
   const parent = parentOf(selected);
-  const cursor = parent >= 0 && !isSystem(parent) ? parent : nearestCandidate(selected, order);
-  const pick = { cursor, before: { filter, inContext, view } };
-  update({ pick, inContext: hidesContext(filter), view: "log" });
-  focusView(); // or Enter would press the button last clicked
+  startPick(
+    { prompt, canTake, take: setParent },
+    parent >= 0 && canTake(parent) ? parent : undefined,
+  );
 }

@@ -30,7 +30,6 @@ export function readAhead(position = 0) {
 const columns = (table, names) => Object.fromEntries(names.map((n) => [n, table[n] ?? []]));
 
 export const about = columns(facts.messages, [
-  "asks",
   "attached",
   "channel",
   "choices",
@@ -45,9 +44,17 @@ export const about = columns(facts.messages, [
   "person",
   "reviewed",
   "system",
+  "telling",
   "thread",
 ]);
-export const aboutThread = columns(facts.threads, ["asks", "headless", "name", "title"]);
+export const aboutThread = columns(facts.threads, ["headless", "name", "title"]);
+export const aboutQuestion = columns(facts.questions, [
+  "answers",
+  "best",
+  "confidence",
+  "position",
+  "status",
+]);
 
 export const choicesOf = (position) => JSON.parse(about.choices[position] ?? "[]");
 export const colouringOf = (position) => JSON.parse(about.colouring[position] ?? "[]");
@@ -70,14 +77,20 @@ for (const position of order) {
 export const writtenCount = written;
 export const distance = (from, to) => writtenBefore[to] - writtenBefore[from];
 
+export function secondsBetween(one, other) {
+  const [from, to] = [about.elapsed[one], about.elapsed[other]];
+  return from == null || to == null ? null : Math.max(to - from, 0);
+}
+
 export const canAnswer = (position, parent) =>
   parent < position && about.channel[parent] === about.channel[position];
 
 /** Whether the user may choose it as the parent. */
 export const isCandidate = (position, other) => canAnswer(position, other) && !isSystem(other);
 
-export const nearestCandidate = (position, among) =>
-  among.findLast((other) => isCandidate(position, other));
+/** Whether the user may choose it as the answer. `--to qa` looks no further than the reach. */
+export const isPossibleAnswer = (question, other) =>
+  canAnswer(other, question) && !isSystem(other) && distance(question, other) <= facts.reach;
 
 export const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 

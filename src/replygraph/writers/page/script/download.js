@@ -2,12 +2,13 @@
 import { about, aboutThread, facts, isGuess, lines, record } from "./data.js";
 import { el } from "./dom.js";
 import { graph, kindOf } from "./graph.js";
+import { asReview, currentVerdicts } from "./question_corrections.js";
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},]/g;
 const BRACKETS = { "\\u003c": "<", "\\u003e": ">" }; // as __init__.py escapes them
 const SUFFIXES = /(\.corrected)?\.[a-z]+(\.(gz|bz2|xz|zst))?$/i;
 const LINK_FIELDS = ["reply_to", "thread", "confidence", "inferred"];
-const LAST_FIELDS = [...LINK_FIELDS, "meta", "reviewed", "alternatives"];
+const LAST_FIELDS = [...LINK_FIELDS, "meta", "reviewed", "alternatives", "question_review"];
 
 /** A line's fields as their JSON text. Parsing `meta` would round its large numbers. */
 function rawFields(line) {
@@ -70,6 +71,9 @@ function linkChanges(nameOf) {
   };
 }
 
+const questionChanges = (verdicts) => (position) =>
+  verdicts.has(position) ? [["question_review", asReview(verdicts.get(position))]] : [];
+
 /** A value of undefined takes its field away. */
 function rewritten(line, changes) {
   const fields = rawFields(line);
@@ -83,7 +87,7 @@ function rewritten(line, changes) {
 
 function correctedLines() {
   // For each kind of correction, a function that gives a message's changes as [field, value].
-  const kinds = [linkChanges(threadNamer())];
+  const kinds = [linkChanges(threadNamer()), questionChanges(currentVerdicts())];
   return lines.map((escaped, position) => {
     const line = escaped.replace(/\\(?:u003[ce]|.)/g, (code) => BRACKETS[code] ?? code);
     const changes = kinds.flatMap((changesOf) => changesOf(position));

@@ -1,8 +1,7 @@
 // What two messages have in common, for a person to judge a link by. The model weighs more.
-import { NOBODY, about, distance } from "./data.js";
+import { NOBODY, about, distance, secondsBetween } from "./data.js";
 import { el } from "./dom.js";
 import { author, isolated } from "./text.js";
-import { secondsBetween } from "./thread_summary.js";
 import { duration, number } from "./wording.js";
 import { sharedWords } from "./words.js";
 

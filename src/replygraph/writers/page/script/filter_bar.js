@@ -4,6 +4,7 @@ import { about, facts, isSystem, order } from "./data.js";
 import { byId, el } from "./dom.js";
 import { faultOf, found, hidesContext, scale } from "./filters.js";
 import { setFilter, showFirstMatch } from "./navigation.js";
+import { questionsFound } from "./question_choices.js";
 import { NO_FILTER, state, update, watch } from "./state.js";
 import { cut, plain } from "./text.js";
 import { VIEWS, focusView, isPhone } from "./views.js";
@@ -95,14 +96,24 @@ export function endSearch({ keep }) {
   focusView();
 }
 
+function countFound() {
+  if (state.view === "questions") return counted(questionsFound(state.filter).length, "question");
+  const { length } = found().positions.filter((at) => state.notices || !isSystem(at));
+  return counted(length, "match", "matches");
+}
+
+function showCount() {
+  const isSet = hidesContext(state.filter) || state.filter.channel !== null;
+  byId("matches").textContent = faultOf(state.filter) ?? (isSet ? countFound() : "");
+}
+
 function showFilter() {
   const { query, since, until, channel } = state.filter;
   for (const [id, value] of Object.entries({ search: query, since, until })) {
     if (byId(id).value !== value) byId(id).value = value;
   }
   const [isSet, fault] = [hidesContext(state.filter) || channel !== null, faultOf(state.filter)];
-  const count = isSet && found().positions.filter((at) => state.notices || !isSystem(at)).length;
-  byId("matches").textContent = fault ?? (isSet ? counted(count, "match", "matches") : "");
+  showCount();
   for (const id of ["since", "until"]) byId(id).setAttribute("aria-invalid", fault !== null);
   byId("clear").hidden = !isSet;
   byId("app").dataset.filter = hidesContext(state.filter) ? "messages" : isSet ? "channel" : "";
@@ -126,4 +137,5 @@ export function startFilterBar() {
     showPerson(peopleFor(state.filter), state.filter.person);
     showFilter();
   });
+  watch(["view", "revision"], showCount);
 }

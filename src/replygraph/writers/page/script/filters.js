@@ -4,7 +4,6 @@ import { graph } from "./graph.js";
 import { patternsFor } from "./search.js";
 import { NO_FILTER, state } from "./state.js";
 import { clock, dayOf } from "./wording.js";
-import { titleOf } from "./words.js";
 
 const SCALES = {
   date: { pattern: /^\d{4}-\d\d-\d\d$/, of: dayOf },
@@ -15,7 +14,9 @@ const SCALES = {
 /** What a period is given in: days, times of one day, or minutes into a recording. */
 export const scale = facts.scale && { ...facts.scale, ...SCALES[facts.scale.type] };
 
-function inPeriod({ time }, { since, until }) {
+export function isInPeriod(position, { since, until } = state.filter) {
+  if (!since && !until) return true;
+  const { time } = record(position);
   const own = time == null ? "" : scale.of(time);
   if (own === "") return false;
   const [late, early] = [!since || own >= since, !until || own <= until];
@@ -50,15 +51,12 @@ const threadsOf = (positions) => new Set(positions.map((position) => graph.threa
 
 /** A thread that is found by its title alone is there with its first message. */
 function searched(positions, query) {
-  const [patterns, words] = [patternsFor(query), patternsFor(query.replace(/["“”„]/g, " "))];
-  const likely = words.length > 0 ? positions.filter((at) => hasTerm(at, words[0])) : positions;
-  const matches = likely.filter((at) => patterns.every((pattern) => hasTerm(at, pattern)));
-  const [near, matched] = [threadsOf(likely), threadsOf(matches)];
-  // Making up a title is slow, and it can only have words that the thread has.
-  const hasWords = ({ written }) => words.every((word) => written.some((at) => hasTerm(at, word)));
-  const hasTitle = (thread) =>
-    (aboutThread.title[thread.name] || (near.has(thread) && hasWords(thread))) &&
-    patterns.every((pattern) => has(titleOf(thread), pattern));
+  const patterns = patternsFor(query);
+  const matches = positions.filter((at) => patterns.every((pattern) => hasTerm(at, pattern)));
+  const matched = threadsOf(matches);
+  // Any other title is the start of one of the thread's messages.
+  const hasTitle = ({ name }) =>
+    aboutThread.title[name] && patterns.every((pattern) => has(aboutThread.title[name], pattern));
   const titled = new Set(graph.threads.filter((own) => !matched.has(own) && hasTitle(own)));
   const [hits, isNamed] = [new Set(matches), namedBy(query)];
   const isFirstOfTitled = (at) => !isSystem(at) && titled.delete(graph.threadOf[at]);
@@ -72,7 +70,7 @@ export function passing(filter) {
     (position) =>
       (channel === null || about.channel[position] === channel) &&
       (person === null || about.person[position] === person) &&
-      (!(since || until) || inPeriod(record(position), filter)),
+      isInPeriod(position, filter),
   );
   return query.trim() ? searched(positions, query) : positions;
 }

@@ -4,7 +4,8 @@ import { facts, writtenCount } from "./data.js";
 import { byId, fill } from "./dom.js";
 import { graph, reviewCount } from "./graph.js";
 import { icon } from "./icons.js";
-import { chooseFile, redo, save, stepName, undo } from "./keeping.js";
+import { chooseFile, ownWork, redo, save, stepName, undo } from "./keeping.js";
+import { verdictCount } from "./questions.js";
 import { toggleReview } from "./review.js";
 import { state, watch } from "./state.js";
 import { browserStorage } from "./storage.js";
@@ -31,8 +32,8 @@ function showCounts() {
     byId(id).disabled = !step;
     byId(id).title = step ? `${verb} ${stepName(step)} (${key})` : `${verb} (${key})`;
   }
-  const size = reviewCount();
-  fill(byId("corrections"), size > 0 && number(size)).title = `${counted(size, "link")} of yours`;
+  const size = reviewCount() + verdictCount();
+  fill(byId("corrections"), size > 0 && number(size)).title = ownWork();
 }
 
 export function startHeader() {

@@ -17,9 +17,12 @@ let writes = [];
 let resting;
 
 function write({ atRest }) {
-  const { origin, match, view } = state;
+  const { origin, match, question, view } = state;
   const scrolledTo = atRest && view === "log" ? log.top : null;
-  const entry = { fingerprint: facts.fingerprint, bookmarks: { origin, match, scrolledTo } };
+  const entry = {
+    fingerprint: facts.fingerprint,
+    bookmarks: { origin, match, question, scrolledTo },
+  };
   const fragment = fragmentOf(state);
   // An address that names what the page lacks stays as it was typed, until the user moves.
   const address = fragment === shown ? location.href : location.href.split("#")[0] + fragment;
@@ -58,10 +61,10 @@ export function followAddress() {
   if (isSame(place.filter, state.filter)) place.filter = state.filter;
   // A page that was made anew has other messages at the same positions.
   const isOwn = history.state?.fingerprint === facts.fingerprint;
-  const bookmarks = isOwn ? history.state.bookmarks : BOOKMARKS;
+  const bookmarks = isOwn ? history.state.bookmarks : {};
   clearTimeout(resting);
   [shown, needsEntry, lastGesture] = [fragmentOf(place), false, undefined];
-  update({ ...PASSING, ...bookmarks, ...place, focus: state.focus + 1 });
+  update({ ...PASSING, ...BOOKMARKS, ...bookmarks, ...place, focus: state.focus + 1 });
   if (lacking.length > 0) sayLacking(lacking);
 }
 

@@ -1,4 +1,4 @@
-// The selected message: its link, the evidence, the runners-up, and the ways to correct it.
+// The selected message: its link with the evidence and runners-up, its question, and the ways to correct them.
 import { channelLabel } from "./channel_names.js";
 import { copyButton } from "./copy_link.js";
 import {
@@ -25,15 +25,17 @@ import {
   runnersUp,
 } from "./graph.js";
 import { icon } from "./icons.js";
+import { action, quote, section } from "./inspector_parts.js";
 import { closeInspector } from "./leaving.js";
 import { pillOf } from "./link_label.js";
 import { avatar, hueOf } from "./message_row.js";
 import { showInContext } from "./navigation.js";
 import { overview } from "./overview.js";
+import { asAnswer, asQuestion } from "./question_details.js";
+import { isQuestion } from "./questions.js";
 import { state, watch } from "./state.js";
-import { author, excerpt, isolated, messageText } from "./text.js";
-import { threadChip } from "./thread_summary.js";
-import { counted, dayOf, fullTime, moment, percent } from "./wording.js";
+import { author, isolated, messageText } from "./text.js";
+import { counted, fullTime, percent } from "./wording.js";
 
 const LONGEST_TEXT = 5000;
 const MOST_REPLIES = 12;
@@ -41,24 +43,6 @@ const NUMBERED = 9;
 const WITH_ENTER = { "aria-keyshortcuts": "Enter" };
 const NO_CHOICES = "These links came without runners-up. For those, run view with --model default.";
 const GIVEN_THREAD = "The input states the thread, so the model chose within it.";
-
-const section = (title, ...content) => el("section", {}, el("h2", {}, title), content);
-
-function action(label, key, click, attributes = {}) {
-  const hint = key && el("kbd", { "aria-hidden": "true" }, key);
-  return el("button", { click, "aria-keyshortcuts": key, ...attributes }, label, hint);
-}
-
-function quote(position) {
-  const thread = graph.threadOf[position];
-  const time = el("time", {}, moment(record(position).time, dayOf(record(state.selected).time)));
-  return el(
-    "button",
-    { class: "quote", title: "Go to this message", click: () => showInContext(position) },
-    el("span", { class: "by" }, author(position), time, thread.number && threadChip(thread)),
-    el("span", { class: "said", dir: "auto" }, excerpt(position)),
-  );
-}
 
 function noParent(position, parent) {
   if (parent === START) return [icon("start"), "Starts a thread"];
@@ -104,7 +88,7 @@ function link(position) {
   const others = runnersUp(position);
   return [
     section(
-      [first === START || first === UNKNOWN ? "Link" : "Answers", pillOf(position)],
+      [first === START || first === UNKNOWN ? "Link" : "Replies to", pillOf(position)],
       parents.map((parent) => card(position, parent)),
       isThreadGiven(position) &&
         isGuess(position) &&
@@ -168,9 +152,17 @@ function subject(position) {
   );
 }
 
+/** Most messages are no question, and there the offer to call one so comes last. */
+function sections(position) {
+  if (!canCorrect()) return replies(position);
+  if (state.view === "questions") return [asQuestion(position), asAnswer(position)];
+  const others = [link(position), asAnswer(position), replies(position)];
+  return isQuestion(position) ? [asQuestion(position), others] : [others, asQuestion(position)];
+}
+
 function details(position) {
-  const content = [subject(position), canCorrect() && link(position), replies(position)];
-  return [el("div", { class: "details" }, content), canCorrect() && actions(position)];
+  const content = el("div", { class: "details" }, subject(position), sections(position));
+  return [content, canCorrect() && state.view !== "questions" && actions(position)];
 }
 
 export function startInspector() {

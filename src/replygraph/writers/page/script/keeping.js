@@ -15,7 +15,8 @@ import { download } from "./download.js";
 import { rebuild, reviewCount } from "./graph.js";
 import { readDownload } from "./loading.js";
 import { declineOffer, migrate, nextOffer } from "./migration.js";
-import { showing } from "./navigation.js";
+import { amongQuestions, showing } from "./navigation.js";
+import { verdictCount } from "./questions.js";
 import { reviewing } from "./review.js";
 import { state, update } from "./state.js";
 import { cut, excerpt, isolated, plain } from "./text.js";
@@ -43,9 +44,10 @@ export function stepName({ name, changes: [{ position }] }) {
 
 function travel({ step, changes }, verb) {
   rebuild();
-  const { position } = step.changes[0];
+  const { kind, position } = step.changes[0];
   const index = state.review?.queue.indexOf(position) ?? -1;
-  const next = index < 0 ? showing(position) : reviewing(state.review, index);
+  const show = state.view === "questions" && kind === "question" ? amongQuestions : showing;
+  const next = index < 0 ? show(position) : reviewing(state.review, index);
   const name = isolated(stepName(step));
   const isWhole = changes.length === step.changes.length;
   const words =
@@ -63,10 +65,16 @@ export function redo() {
   if (nextRedo()) travel(redoStep(), "Redone");
 }
 
+/** Such as "2 links and 1 question of yours". */
+export function ownWork() {
+  const questions = verdictCount() > 0 ? ` and ${counted(verdictCount(), "question")}` : "";
+  return `${counted(reviewCount(), "link")}${questions} of yours`;
+}
+
 export function save() {
   const name = download();
   downloadedAt = state.revision;
-  toast(`${name}: all messages, with ${counted(reviewCount(), "link")} of yours.`);
+  toast(`${name}: all messages, with ${ownWork()}.`);
 }
 
 export const chooseFile = () => byId("file").click();

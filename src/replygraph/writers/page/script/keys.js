@@ -1,15 +1,17 @@
 // The keyboard, and the help that lists it.
 import { copyLink } from "./copy_link.js";
-import { confirm, pickParent, reset, setParent, startThread, takeRunnerUp } from "./correcting.js";
+import { confirm, pickParent, reset, startThread, takeRunnerUp } from "./correcting.js";
 import { byId, el, fill } from "./dom.js";
 import { beginSearch, endSearch } from "./filter_bar.js";
 import { hidesContext } from "./filters.js";
 import { parentsOf, repliesTo } from "./graph.js";
+import { pickAnswer, toggleQuestion, toggleSolved } from "./judging.js";
 import { chooseFile, redo, save, undo } from "./keeping.js";
 import { back } from "./leaving.js";
 import { legend } from "./legend.js";
 import { log } from "./log.js";
 import { inspect, showInContext, showView } from "./navigation.js";
+import { openQuestion, stepQuestion } from "./question_list.js";
 import { previous, skip, toggleReview } from "./review.js";
 import { state } from "./state.js";
 import { openThread, stepThread } from "./thread_list.js";
@@ -27,6 +29,7 @@ const isInThreads = () =>
 
 function step(direction) {
   if (isInThreads() && !state.pick) stepThread(direction);
+  else if (state.view === "questions") stepQuestion(direction);
   else LISTS[state.view].step(direction);
 }
 
@@ -39,6 +42,8 @@ function enter() {
   if (isInThreads()) {
     openThread();
     focusView();
+  } else if (state.view === "questions") {
+    openQuestion();
   } else if (state.selected === null) {
     step(1);
   } else if (state.view === "log" && hidesContext(state.filter) && !state.inContext) {
@@ -65,7 +70,7 @@ const DIGITS = Object.fromEntries(
 const STEPS = [
   ["↓ ↑", "Next or previous message", { ArrowDown: () => step(1), ArrowUp: () => step(-1) }],
   ["J K", "The same", { j: () => step(1), k: () => step(-1) }],
-  ["Enter", "Open a thread, a match’s context or a message’s details", { Enter: enter }],
+  ["Enter", "Open a thread, a question, a match or a message’s details", { Enter: enter }],
 ];
 const ON_MESSAGES = [
   [
@@ -74,12 +79,17 @@ const ON_MESSAGES = [
     { ArrowLeft: () => follow(parentsOf), ArrowRight: () => follow(repliesTo) },
   ],
   ["A", "Show all of a long message", { a: unfold }],
-  ["Y", "Copy the link to it", { y: () => copyLink(state.selected) }],
   ["C", "Confirm the link", { c: confirm }],
   ["P", "Choose another parent", { p: pickParent }],
   ["1 2 3", "Use a runner-up", DIGITS],
   ["N", "Start a new thread", { n: startThread }],
   ["X", "Reset the link", { x: reset }],
+];
+const ALSO_ON_QUESTIONS = [
+  ["Y", "Copy the link to it", { y: () => copyLink(state.selected) }],
+  ["M", "It is a question, or it is not", { m: toggleQuestion }],
+  ["E", "Choose the answer to it", { e: pickAnswer }],
+  ["V", "It is solved, or it is not", { v: toggleSolved }],
 ];
 const ANYWHERE = [
   ["] [", "Next or previous thread", { "]": () => stepThread(1), "[": () => stepThread(-1) }],
@@ -106,8 +116,14 @@ function keyOf({ key, code, shiftKey }) {
 /** A key that has nothing to act on is left to the browser, which scrolls with the arrows. */
 function bindingsAt(target) {
   const { hasMessages } = VIEWS[state.view];
-  const steps = (hasMessages || isInThreads()) && !target.matches(".full, .overview");
-  return [...(steps ? STEPS : []), ...(hasMessages ? ON_MESSAGES : []), ...ANYWHERE];
+  const hasRows = hasMessages || state.view === "questions";
+  const steps = (hasRows || isInThreads()) && !target.matches(".full, .overview");
+  return [
+    ...(steps ? STEPS : []),
+    ...(hasMessages ? ON_MESSAGES : []),
+    ...(hasRows ? ALSO_ON_QUESTIONS : []),
+    ...ANYWHERE,
+  ];
 }
 
 function inSearchBox(key) {
@@ -131,7 +147,7 @@ function actionFor(event) {
     ]).get(key);
   if (altKey && !"[]".includes(key)) return undefined; // many layouts need it for these
   if (key === "Enter" && state.pick && !target.closest("#mode, #top")) {
-    return () => setParent(state.pick.cursor);
+    return () => state.pick.take(state.pick.cursor);
   }
   if (key === "Enter" && !target.matches("body, .scroller")) return undefined;
   if (key === "Escape" && target.matches(".full") && !inspectorIsSheet.matches) return focusView;
@@ -146,14 +162,16 @@ export function startKeys() {
     event.preventDefault();
     action();
   });
-  const rows = [...STEPS, ...ON_MESSAGES, ...ANYWHERE].map(([keys, meaning]) => [
-    el(
-      "dt",
-      {},
-      keys.split(" ").map((key) => el("kbd", {}, key)),
-    ),
-    el("dd", {}, meaning),
-  ]);
+  const rows = [...STEPS, ...ON_MESSAGES, ...ALSO_ON_QUESTIONS, ...ANYWHERE].map(
+    ([keys, meaning]) => [
+      el(
+        "dt",
+        {},
+        keys.split(" ").map((key) => el("kbd", {}, key)),
+      ),
+      el("dd", {}, meaning),
+    ],
+  );
   fill(byId("keys"), rows);
   fill(byId("help-legend"), legend());
   byId("show-help").addEventListener("click", showHelp);

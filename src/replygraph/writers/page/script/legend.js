@@ -2,6 +2,7 @@
 import { facts } from "./data.js";
 import { el, svg } from "./dom.js";
 import { pill } from "./link_label.js";
+import { answerBadge, statusBadge } from "./question_label.js";
 import { threadChip } from "./thread_summary.js";
 import { percent } from "./wording.js";
 
@@ -11,6 +12,12 @@ const LINKS = [
   ["doubtful", 0.4, `Inferred, under ${percent(facts.doubtful)}`],
   ["confirmed", 1, "Confirmed by you"],
   ["corrected", 1, "Changed by you"],
+];
+
+const QUESTIONS = [
+  ["unanswered", 0.9, "A question with no answer"],
+  ["answered", 0.4, `It has one. Dashed under ${percent(facts.doubtful)}`],
+  ["solved", null, "It helped. Ticked where you say so"],
 ];
 
 function line(kind) {
@@ -36,5 +43,12 @@ export function legend() {
   ]);
   const chip = threadChip({ number: 1 }, { isGiven: true });
   rows.push([el("dt", { "data-hue": 0 }, chip), el("dd", {}, "Thread stated by the input")]);
+  for (const [status, confidence, meaning] of QUESTIONS) {
+    rows.push([el("dt", {}, statusBadge({ status, confidence })), el("dd", {}, meaning)]);
+  }
+  rows.push([
+    el("dt", {}, answerBadge({ confidence: 0.8 })),
+    el("dd", {}, "It answers a question"),
+  ]);
   return [el("dl", { class: "legend" }, rows), facts.topics.length > 0 && wordColours()];
 }

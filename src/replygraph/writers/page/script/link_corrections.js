@@ -1,16 +1,7 @@
 // The kind of correction that sets a message's link. Its targets are the parents.
 import { correctionsOf } from "./corrections.js";
-import {
-  ABSENT,
-  START,
-  canAnswer,
-  channelOf,
-  isGiven,
-  isSame,
-  positionOf,
-  record,
-} from "./data.js";
-import { findMessage, referenceTo } from "./references.js";
+import { START, canAnswer, channelOf, isGiven, isSame, record } from "./data.js";
+import { findTarget, referenceTo } from "./references.js";
 
 const REVIEWS = ["confirmed", "corrected"];
 // A download of 0.1.0 marks no review, but only the page wrote a confidence of 1 and not 1.0.
@@ -23,15 +14,9 @@ export function linkChange(position, replyTo) {
 }
 
 function decisionFor(position, { targets }) {
-  const channel = channelOf(position);
-  const parents = targets.map((target) => {
-    const parent = findMessage(channel, target);
-    if (parent !== undefined && canAnswer(position, parent)) return [parent, record(parent).id];
-    let { id } = target;
-    while (positionOf(channel, id) !== undefined) id += "~"; // here that id is another message's
-    return [ABSENT, id];
-  });
-  return { parent: parents[0]?.[0] ?? START, replyTo: parents.map(([, id]) => id) };
+  const isEarlier = (parent) => canAnswer(position, parent);
+  const parents = targets.map((target) => findTarget(channelOf(position), target, isEarlier));
+  return { parent: parents[0]?.position ?? START, replyTo: parents.map(({ id }) => id) };
 }
 
 /** For each message with a corrected or confirmed link, its { parent, replyTo }. */

@@ -24,7 +24,7 @@ export function linkLabel(position) {
   const parent = parentOf(position);
   const target = (name, ...words) => el("span", { class: "target" }, icon(name), words);
   return [
-    parent >= 0 && target("reply", el("span", { class: "unseen" }, "answers "), author(parent)),
+    parent >= 0 && target("reply", el("span", { class: "unseen" }, "replies to "), author(parent)),
     parent === START && target("start", "starts"),
     parent === ABSENT && target("reply", "not shown"),
     pillOf(position),

@@ -1,11 +1,12 @@
 // The corrections in a downloaded file. Nothing changes until all of it has been read.
 import { correctionsOf } from "./corrections.js";
 import { linksInFiles } from "./link_corrections.js";
+import { questionsInFiles } from "./question_corrections.js";
 import { findMessage, referenceAmong } from "./references.js";
 
 // For each kind of correction: `read(entry, file)` gives the value that a line states, if any, or
 // throws the cause. `isOnPage(position, value, standing)` says whether the page has that already.
-const KINDS = [linksInFiles];
+const KINDS = [linksInFiles, questionsInFiles];
 const MOST_BYTES = 500e6; // a browser's strings end there
 
 async function textOf(file) {

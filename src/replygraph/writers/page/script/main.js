@@ -10,6 +10,7 @@ import { keepFocus, startLayout } from "./layout.js";
 import { startLog } from "./log.js";
 import { startModeBar } from "./mode_bar.js";
 import { startPeople } from "./people.js";
+import { startQuestionList } from "./question_list.js";
 import { startThreadList } from "./thread_list.js";
 import { startTree } from "./tree.js";
 
@@ -29,6 +30,7 @@ if (messageCount > 0) {
   startLog();
   startTree();
   startThreadList();
+  startQuestionList();
   startPeople();
   startKeys();
   keepFocus();

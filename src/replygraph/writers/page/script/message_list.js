@@ -1,6 +1,5 @@
 // What the log and the tree share: rows of messages, the lines between them, and the selection.
-import { setParent } from "./correcting.js";
-import { isCandidate, isSystem, messageCount } from "./data.js";
+import { isSystem, messageCount } from "./data.js";
 import { svg } from "./dom.js";
 import { kindOf, lineage } from "./graph.js";
 import { hueOf, messageRow } from "./message_row.js";
@@ -95,7 +94,7 @@ export class MessageList {
     let index = own === undefined ? anchor.index : own + direction;
     while (index in items && isSystem(items[index])) index += direction;
     if (!state.pick) select(items[index], "step");
-    else if (index in items && isCandidate(state.selected, items[index])) {
+    else if (index in items && state.pick.canTake(items[index])) {
       update({ pick: { ...state.pick, cursor: items[index] } });
     }
   }
@@ -122,7 +121,7 @@ export class MessageList {
     const position = Number(row.dataset.position);
     const { selected, pick } = state;
     const isLit = this.#lit?.has(position);
-    const isBarred = pick !== null && position !== selected && !isCandidate(selected, position);
+    const isBarred = pick !== null && position !== selected && !pick.canTake(position);
     row.setAttribute("aria-selected", position === selected);
     row.setAttribute("aria-disabled", isBarred);
     row.classList.toggle("lit", isLit === true);
@@ -170,7 +169,7 @@ export class MessageList {
     const area = () => this.list.scroller.clientHeight * this.list.scroller.clientWidth;
     const before = area();
     if (!state.pick) inspect(position);
-    else if (position !== state.selected) setParent(position);
+    else if (position !== state.selected) state.pick.take(position);
     if (area() < before) this.reveal(); // the inspector's sheet came up
   }
 }

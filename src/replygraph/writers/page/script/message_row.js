@@ -3,6 +3,7 @@ import { authorOf, isSystem, record } from "./data.js";
 import { el, fill } from "./dom.js";
 import { graph, isThreadGiven } from "./graph.js";
 import { linkLabel } from "./link_label.js";
+import { marksOf } from "./question_label.js";
 import { author, messageText } from "./text.js";
 import { threadChip } from "./thread_summary.js";
 import { clock, fullTime, moment } from "./wording.js";
@@ -65,7 +66,15 @@ export function messageRow(position, { onUnfold, withDay }) {
     return fill(row, avatar(position), bubble);
   }
   const chip = threadChip(graph.threadOf[position], { isGiven: isThreadGiven(position) });
-  const head = el("header", {}, author(position), when, chip, linkLabel(position));
+  const head = el(
+    "header",
+    {},
+    author(position),
+    when,
+    chip,
+    linkLabel(position),
+    marksOf(position),
+  );
   row.className = "message";
   return fill(row, avatar(position), el("div", { class: "bubble" }, head, text));
 }

@@ -1,14 +1,14 @@
-// The bar that takes the filters' place while a parent is chosen, in a review, or in context, and
+// The bar that takes the filters' place while a message is chosen, in a review, or in context, and
 // the one that asks about the corrections of an earlier release.
 import { channelLabel } from "./channel_names.js";
 import { byId, el, fill } from "./dom.js";
 import { hidesContext } from "./filters.js";
 import { answerOffer } from "./keeping.js";
-import { backToMatches, cancelPick } from "./leaving.js";
+import { backToMatches, backToQuestions, cancelPick } from "./leaving.js";
 import { setFilter } from "./navigation.js";
 import { isOnDetour, leaveReview, previous, skip } from "./review.js";
 import { NO_FILTER, state, watch } from "./state.js";
-import { author } from "./text.js";
+import { VIEWS } from "./views.js";
 import { counted, number } from "./wording.js";
 
 const button = (label, key, click, attributes = {}) =>
@@ -26,18 +26,21 @@ function reviewBar({ index, queue, filter }) {
   ];
 }
 
-function content({ pick, review, inContext, selected, view, filter }) {
+function content({ pick, review, inContext, question, view, filter }) {
   if (pick) {
     const how = el("span", { class: "how" }, " Click it, or use ↑ ↓ and Enter.");
-    const question = el("b", {}, "Which message does ", author(selected), " answer?");
-    return [el("p", {}, question, how), button("Cancel", "Esc", cancelPick)];
+    const prompt = el("b", {}, pick.prompt());
+    return [el("p", {}, prompt, how), button("Cancel", "Esc", cancelPick)];
   }
   if (review) return reviewBar(review);
-  if (!inContext || view !== "log") return null;
+  const isFromQuestions = question !== null && VIEWS[view].hasMessages;
+  if (!isFromQuestions && (!inContext || view !== "log")) return null;
   return [
-    el("p", {}, el("span", { class: "how" }, "Showing all messages.")),
+    el("p", {}, view === "log" && el("span", { class: "how" }, "Showing all messages.")),
     button("Stay here", null, () => setFilter({ ...NO_FILTER, channel: filter.channel })),
-    button("Back to the matches", "Esc", backToMatches),
+    isFromQuestions
+      ? button("Back to the questions", "Esc", backToQuestions)
+      : button("Back to the matches", "Esc", backToMatches),
   ];
 }
 
@@ -56,7 +59,7 @@ function offerBar({ changes }) {
 }
 
 export function startModeBar() {
-  watch(["pick", "review", "inContext", "filter", "view"], () => {
+  watch(["pick", "review", "inContext", "question", "filter", "view"], () => {
     const own = content(state);
     fill(byId("mode"), own).hidden = own === null;
     byId("filters").hidden = own !== null;

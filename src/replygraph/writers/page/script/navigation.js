@@ -1,13 +1,28 @@
 // Moving about: choosing a message, a view or a filter.
-import { about, isSame, isSystem, nearestCandidate } from "./data.js";
+import { about, isSame, isSystem, order } from "./data.js";
 import { found, hidesContext } from "./filters.js";
 import { graph } from "./graph.js";
 import { state, update } from "./state.js";
-import { VIEWS } from "./views.js";
+import { VIEWS, focusView } from "./views.js";
 
 const isInChannel = (position, { channel }) => [null, about.channel[position]].includes(channel);
 
-/** The changes that end the choice of a parent, and with it any search for one. */
+/**
+ * Lets the user choose another message in the log, for the selected one. The `wish` has a `prompt`,
+ * `canTake(position)` and `take(position)`, and says whether the messages to take are `later`.
+ */
+export function startPick(wish, cursor = nearestToTake(wish, order)) {
+  const { filter, inContext, view } = state;
+  const pick = { ...wish, cursor, before: { filter, inContext, view } };
+  update({ pick, inContext: hidesContext(filter), view: "log" });
+  focusView(); // or Enter would press the button last clicked
+}
+
+function nearestToTake({ later, canTake }, among) {
+  return later ? among.find(canTake) : among.findLast(canTake);
+}
+
+/** The changes that end such a choice, and with it any search for the message. */
 export const withoutPick = () => ({ ...state.pick?.before, pick: null });
 
 /** The changes that select a message and bring it into view, past any filter that hides it. */
@@ -38,6 +53,14 @@ export function showInContext(position) {
   if (position !== undefined) update(showing(position, { inContext: true }));
 }
 
+/** The changes that select a message in the list of questions, which then stays on the screen. */
+export const amongQuestions = (position) => ({
+  ...showing(position),
+  view: "questions",
+  inContext: false,
+  question: null,
+});
+
 /** For a message that is on the screen already. */
 export const inspect = (selected) => update({ selected, origin: null, sheet: true, panel: null });
 
@@ -53,7 +76,21 @@ export function showView(view) {
   const needsThread = view === "tree" && now.selected === null;
   const first = needsThread && graph.threads.find(({ written }) => written.some(found().has));
   const selected = first ? first.written.find(found().has) : now.selected;
-  update({ ...withoutPick(), view, selected, sheet: false, panel: null, focus: state.focus + 1 });
+  update({
+    ...withoutPick(),
+    view,
+    selected,
+    question: null,
+    sheet: false,
+    panel: null,
+    focus: state.focus + 1,
+  });
+}
+
+/** The filter's person would be the asker there, so it is taken off. */
+export function showAnswersBy(helper) {
+  const filter = state.filter.person === null ? state.filter : { ...state.filter, person: null };
+  update({ view: "questions", filter, helper, status: null, question: null, inContext: false });
 }
 
 /** Where a new filter leaves the user: back at the origin, once nothing hides that. */
@@ -73,11 +110,14 @@ export function setFilter(changes, gesture) {
   const wanted = { ...state.filter, ...changes };
   const filter = isSame(wanted, state.review?.filter) ? state.review.filter : wanted;
   if (state.pick) {
-    // A filter then only helps to find the parent.
-    const cursor = nearestCandidate(state.selected, found(filter).positions);
+    // A filter then only helps to find the message.
+    const cursor = nearestToTake(state.pick, found(filter).positions);
     update({ filter, inContext: false, pick: { ...state.pick, cursor } });
   } else {
-    update({ filter, inContext: false, sheet: false, ...placeUnder(filter) }, gesture);
+    update(
+      { filter, inContext: false, question: null, sheet: false, ...placeUnder(filter) },
+      gesture,
+    );
   }
 }
 

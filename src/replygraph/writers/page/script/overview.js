@@ -32,7 +32,7 @@ export function overview() {
     el("h2", {}, "Links"),
     el("ul", { class: "tiles" }, tiles),
     facts.model && el("p", { class: "hint" }, "Model: ", isolated(facts.model)),
-    el("p", {}, "Choose a message to see what it answers and why, or to correct it."),
+    el("p", {}, "Choose a message to see what it replies to and why, or to correct it."),
     hasOpen && el("button", { class: "primary", click: toggleReview }, "Start with the least sure"),
     el("h2", {}, "Marks"),
     legend(),

@@ -1,8 +1,9 @@
-// Who answers whom, among the replies that the filter finds.
+// The view of people: who helps, and who replies to whom, among the messages that the filter finds.
 import { NOBODY, about, facts, isSystem } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { faultOf, passing } from "./filters.js";
 import { parentsOf } from "./graph.js";
+import { helpers } from "./helpers.js";
 import { setFilter } from "./navigation.js";
 import { peoplePicture } from "./people_picture.js";
 import { state, watch } from "./state.js";
@@ -59,17 +60,19 @@ function table(pairs) {
     bar.style.width = `${(75 * count) / pairs[0].count}%`;
     return el("tr", {}, name(from), name(to), el("td", {}, bar, number(count)));
   });
-  const headings = ["Who", "answers whom", "Replies"].map((text) => el("th", {}, text));
+  const headings = ["Who", "replies to whom", "Replies"].map((text) => el("th", {}, text));
   const more =
     pairs.length > MOST_ROWS && `The first ${MOST_ROWS} of ${number(pairs.length)} pairs`;
   const head = el("thead", {}, el("tr", {}, headings));
-  return el("table", {}, more && el("caption", {}, more), head, el("tbody", {}, rows));
+  return el("table", { id: "pairs" }, more && el("caption", {}, more), head, el("tbody", {}, rows));
 }
 
-function content() {
+function replies() {
   const pairs = countPairs();
   if (pairs.length === 0) {
-    const cause = facts.people.length ? "Nobody answers anybody else here." : "No author is known.";
+    const cause = facts.people.length
+      ? "Nobody replies to anybody else here."
+      : "No author is known.";
     return el("p", { class: "nothing" }, faultOf(state.filter) ?? cause);
   }
   const people = countPeople(pairs);
@@ -82,8 +85,8 @@ function content() {
       ? `The ${seated.size} in the largest pairs, of ${everyone}`
       : everyone;
   return [
-    el("h2", {}, "Who answers whom"),
-    el("p", { class: "hint" }, `${who}. An arrow points at the one who is answered.`),
+    el("h2", {}, "Who replies to whom"),
+    el("p", { class: "hint" }, `${who}. An arrow points at the one who gets the reply.`),
     peoplePicture(totals, drawn, choose),
     table(pairs),
   ];
@@ -91,6 +94,6 @@ function content() {
 
 export function startPeople() {
   watch(["view", "filter", "revision"], () => {
-    if (state.view === "people") fill(byId("people-view"), content());
+    if (state.view === "people") fill(byId("people-view"), helpers(choose), replies());
   });
 }

@@ -1,4 +1,4 @@
-// Who answers whom as a picture: people on a ring, and an arrow from each to those they answer.
+// Who replies to whom as a picture: people on a ring, and an arrow from each to those they reply to.
 import { facts } from "./data.js";
 import { svg } from "./dom.js";
 import { cut, plain } from "./text.js";
@@ -92,7 +92,7 @@ export function peoplePicture(totals, pairs, choose) {
   const arrows = pairs.toReversed().map(({ from, to, count }) => {
     const [giver, taker] = [from, to].map((person) => plain(facts.people[person]));
     const width = 1.2 + (5 * count) / Math.max(pairs[0].count, 4);
-    const title = `${giver} answers ${taker}: ${counted(count, "time")}`;
+    const title = `${giver} replies to ${taker}: ${counted(count, "time")}`;
     return arrow(seats.get(from), seats.get(to), width, title);
   });
   const highlight = (person) => {
@@ -103,7 +103,12 @@ export function peoplePicture(totals, pairs, choose) {
   };
   return svg(
     "svg",
-    { class: "ring", viewBox: "-380 -255 760 510", role: "img", "aria-label": "Who answers whom" },
+    {
+      class: "ring",
+      viewBox: "-380 -255 760 510",
+      role: "img",
+      "aria-label": "Who replies to whom",
+    },
     arrows,
     [...seats.values()].map((each) => seat(each, choose, highlight)),
   );

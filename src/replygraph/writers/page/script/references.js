@@ -3,7 +3,7 @@
 //
 // A reference is { id, mark, sent, around }: the id, a hash of the author, time and text, one of
 // the author and time alone, and the marks of the neighbours. They are stored, so none may change.
-import { channelNamed, record } from "./data.js";
+import { ABSENT, channelNamed, positionOf, record } from "./data.js";
 import { dayOf } from "./wording.js";
 
 const AROUND = [-2, -1, 1, 2];
@@ -89,4 +89,13 @@ export function findMessage(channelName, wanted) {
     if (signs > best.signs) best = { index, signs };
   }
   return best.signs >= ENOUGH_SIGNS ? channel.positions[best.index] : undefined;
+}
+
+/** The position and id of a message that a correction names. One that is not allowed is ABSENT. */
+export function findTarget(channelName, target, isAllowed) {
+  const position = findMessage(channelName, target);
+  if (position !== undefined && isAllowed(position)) return { position, id: record(position).id };
+  let { id } = target;
+  while (positionOf(channelName, id) !== undefined) id += "~"; // here that id is another message's
+  return { position: ABSENT, id };
 }

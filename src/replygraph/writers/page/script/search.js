@@ -9,7 +9,7 @@ const TYPED = { ł: "l", ø: "o", đ: "d", ħ: "h", ı: "i", ς: "σ", ß: "ss",
 const QUOTES = /[“”„]/g;
 // In scripts that write no spaces, any letter may begin or end a word.
 const IN_WORD = `(?!${UNSPACED.source})[\\p{L}\\p{M}\\p{N}]`;
-const TITLE_MARKS = /^·$|(?<=.)…$/u; // what the page itself puts in a thread's title
+const TITLE_MARKS = /(?<=.)…$/u; // where the page has cut a title short
 
 function bare(text) {
   const letters = text.normalize("NFD").replace(ACCENTS, "").normalize("NFC").toLowerCase();
@@ -43,7 +43,7 @@ function pattern(character) {
 }
 
 function termPattern([all, phrase, closing]) {
-  const term = bare(phrase ?? all.replace(TITLE_MARKS, ""));
+  const term = bare(closing ? phrase : (phrase ?? all).replace(TITLE_MARKS, ""));
   const characters = term.trim().replace(/\s+/g, " ").match(/ss|./gu);
   if (!characters) return [];
   const isInWord = (character) => new RegExp(IN_WORD, "u").test(character);

@@ -12,18 +12,22 @@ export const AT_FIRST = {
   colours: true,
   threadKind: "all",
   threadOrder: "log",
+  status: null, // of the questions in their list
+  questionOrder: "log",
+  helper: null, // the person whose answers that list shows
 };
 
 /** What an entry of the browser's history holds besides. */
 export const BOOKMARKS = {
   origin: null, // { selected, view } before a filter was set, until another message is chosen
   match: null, // the match from which the user went into the context
+  question: null, // the one from whose row the user went into the log
   scrolledTo: null, // { position, offset } of the log's top row, as the entry was left
 };
 
 /** What ends when the user goes back or forward. */
 export const PASSING = {
-  pick: null, // while a parent is being chosen: { cursor, before }
+  pick: null, // while a parent or an answer is being chosen, as `startPick` makes it
   review: null, // { queue, index, filter }
   sheet: false, // where the inspector has no column, whether it was asked for
   panel: null, // on a phone, "filters" or "tools" while they are asked for

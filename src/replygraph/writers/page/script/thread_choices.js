@@ -1,18 +1,22 @@
 // Which threads the list can show, and in which order.
 import { record } from "./data.js";
-import { isUnanswered } from "./thread_summary.js";
+import { isInPeriod } from "./filters.js";
+import { verdictOf } from "./questions.js";
 import { dayOf } from "./wording.js";
 
-// 0 where there is no date; the input's order then decides.
-function lastTime(thread) {
-  const { time } = record(thread.written.at(-1));
-  return (thread.lastTime ??= dayOf(time) ? Date.parse(time) : 0);
+/** In milliseconds. It is 0 where there is no date, and the input's order then decides. */
+export function dateOf(position) {
+  const { time } = record(position);
+  return dayOf(time) ? Date.parse(time) : 0;
 }
+
+const lastTime = (thread) => (thread.lastTime ??= dateOf(thread.written.at(-1)));
+const isWaiting = (position) => verdictOf(position) === "unanswered" && isInPeriod(position);
 
 export const THREAD_KINDS = {
   all: ["All threads", () => true],
   replied: ["With replies", (thread) => thread.written.length > 1],
-  unanswered: ["Unanswered", isUnanswered],
+  unanswered: ["Unanswered", (thread) => thread.written.some(isWaiting)],
 };
 
 export const THREAD_ORDERS = {

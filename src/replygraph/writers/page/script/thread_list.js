@@ -5,12 +5,13 @@ import { byId, el } from "./dom.js";
 import { faultOf, found } from "./filters.js";
 import { graph } from "./graph.js";
 import { selectThread } from "./navigation.js";
+import { threadBadge } from "./question_label.js";
 import { state, update, watch } from "./state.js";
 import { isolated } from "./text.js";
 import { THREAD_KINDS, THREAD_ORDERS } from "./thread_choices.js";
 import {
-  answerBadge,
   dates,
+  headlessBadge,
   participants,
   sizeAndDuration,
   threadChip,
@@ -42,8 +43,14 @@ function render(thread, index) {
     el("h3", {}, threadChip(thread), isolated(title)),
     opener !== title && el("p", { class: "opener", dir: "auto" }, opener),
     el("p", { class: "people" }, participants(thread, 4)),
-    el("p", { class: "where" }, dates(thread), namesChannel && channelLabel(first)),
-    el("footer", {}, el("span", {}, sizeAndDuration(thread)), answerBadge(thread)),
+    el(
+      "p",
+      { class: "where" },
+      dates(thread),
+      namesChannel && channelLabel(first),
+      headlessBadge(thread),
+    ),
+    el("footer", {}, el("span", {}, sizeAndDuration(thread)), threadBadge(thread)),
   );
 }
 

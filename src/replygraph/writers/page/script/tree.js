@@ -5,12 +5,13 @@ import { facts } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { graph } from "./graph.js";
 import { MessageList } from "./message_list.js";
+import { threadBadge } from "./question_label.js";
 import { state, watch } from "./state.js";
 import { isolated } from "./text.js";
 import {
-  answerBadge,
   dates,
   daysOf,
+  headlessBadge,
   participants,
   sizeAndDuration,
   threadChip,
@@ -62,12 +63,13 @@ function heading(thread) {
     dates(thread),
     facts.channels.length > 1 && channelLabel(first),
     sizeAndDuration(thread),
+    headlessBadge(thread),
     participants(thread, 8),
   ].filter((detail) => [detail].flat(2).some(Boolean));
   return el(
     "div",
     { "data-hue": thread.hue ?? "none" },
-    el("h2", {}, threadChip(thread), isolated(threadTitle(thread)), answerBadge(thread)),
+    el("h2", {}, threadChip(thread), isolated(threadTitle(thread)), threadBadge(thread)),
     el(
       "p",
       {},
@@ -89,7 +91,7 @@ function show({ anew = false } = {}) {
 
 export function startTree() {
   watch(["view", "selected", "revision", "filter", "colours"], (changed) => {
-    show({ anew: ["view", "filter", "colours"].some((k) => changed.has(k)) });
+    show({ anew: ["view", "revision", "filter", "colours"].some((k) => changed.has(k)) });
     tree.showSelection();
   });
   watch(["focus"], () => tree.reveal());

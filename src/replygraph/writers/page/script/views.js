@@ -2,12 +2,23 @@
 import { byId } from "./dom.js";
 import { state } from "./state.js";
 
-// `area` is the element that takes the focus. Only with `hasMessages` do the keys act on one.
+// `area` is the element that takes the focus. One that `hasMessages` can show any of them.
 export const VIEWS = {
   threads: { label: "Threads", area: "thread-list" },
   log: { label: "Log", key: "L", about: "The log in its order", area: "log", hasMessages: true },
   tree: { label: "Tree", key: "T", about: "One thread as a tree", area: "tree", hasMessages: true },
-  people: { label: "People", key: "W", about: "Who answers whom", area: "people-view" },
+  questions: {
+    label: "Questions",
+    key: "Q",
+    about: "The questions, and who is waiting",
+    area: "questions",
+  },
+  people: {
+    label: "People",
+    key: "W",
+    about: "Who helps, and who replies to whom",
+    area: "people-view",
+  },
 };
 
 // style/small.css has the same two.

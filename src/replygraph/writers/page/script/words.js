@@ -1,11 +1,9 @@
-// The words that tell: a thread's title, and what two messages share.
-import { NOBODY, about, aboutThread, facts, isSystem, messageCount, record } from "./data.js";
+// The words that tell what two messages share.
+import { NOBODY, about, facts, isSystem, messageCount, record } from "./data.js";
 import { STOP_WORDS } from "./stop_words.js";
 
 const READ_CHARACTERS = 600;
 const SAMPLE = 3000;
-const TITLE_MESSAGES = 80;
-const TITLE_WORDS = 4;
 const LONGEST_WORD = 24;
 
 const NO_PROSE = /(?:https?:\/\/|www\.)\S+|(?<!\w)@[\w.-]+|(?<!\w):[a-z_+-]+\d?:|<\/?[\w@#!|]+>/g;
@@ -19,30 +17,28 @@ const ENDING = /['’](?:s|t|m|d|re|ve|ll)$/;
 let segmenter;
 
 function* tokens(text) {
-  for (const { 0: run, index } of text.matchAll(WORD)) {
-    if (!Intl.Segmenter || !UNSPACED.test(run)) yield [run, index];
+  for (const [run] of text.matchAll(WORD)) {
+    if (!Intl.Segmenter || !UNSPACED.test(run)) yield run;
     else {
       segmenter ??= new Intl.Segmenter(undefined, { granularity: "word" });
-      for (const part of segmenter.segment(run)) yield [part.segment, index + part.index];
+      for (const part of segmenter.segment(run)) yield part.segment;
     }
   }
 }
 
-/** The words of a message, but for the commonest, as { key, word, start, stop }. */
+/** The words of a message, but for the commonest, as { key, word }. */
 function wordsOf(position) {
   const text = record(position).text.slice(0, READ_CHARACTERS).replace(NO_PROSE, " | ");
   const words = [];
-  for (const [word, start] of tokens(text)) {
+  for (const word of tokens(text)) {
     const plain = word.toLowerCase().replace(ENDING, "");
     if (plain.length < 2 || plain.length > LONGEST_WORD) continue;
     if (STOP_WORDS.has(plain) || EMPTY.test(plain)) continue;
     const key = plain.replace(/(?<=[a-z]{2}[^su])s$/, "");
-    words.push({ key, word, start, stop: start + word.length });
+    words.push({ key, word });
   }
   return words;
 }
-
-export const saysSomething = (position) => wordsOf(position).length > 0;
 
 let sample;
 
@@ -69,7 +65,7 @@ function notNames(positions) {
   const people = new Set(positions.flatMap((at) => [about.person[at], ...(about.names[at] ?? [])]));
   people.delete(NOBODY);
   const names = [...people].map((person) => facts.people[person].toLowerCase());
-  const parts = new Set(names.flatMap((name) => [...tokens(name)].map(([part]) => part)));
+  const parts = new Set(names.flatMap((name) => [...tokens(name)]));
   return ({ word }) => {
     const own = word.toLowerCase().replace(ENDING, "");
     return !parts.has(own) && !(own.length > 3 && names.some((name) => name.startsWith(own)));
@@ -83,46 +79,3 @@ export function sharedWords(position, other, most) {
   const rarest = [...shared.keys()].sort((a, b) => rarity(b) - rarity(a));
   return rarest.slice(0, most).map((key) => shared.get(key));
 }
-
-/** Each word at its first use, weighed by the messages that use it. The opener counts double. */
-function weighedWords(positions) {
-  const isWanted = notNames(positions);
-  const found = new Map();
-  positions.forEach((position, index) => {
-    const words = wordsOf(position).filter(isWanted);
-    words.forEach((word, at) => {
-      // Words that stand side by side are often one term.
-      const inTerm = adjoins(words[at - 1], word) || adjoins(word, words[at + 1]);
-      if (!found.has(word.key)) found.set(word.key, { ...word, position, uses: inTerm ? 0.5 : 0 });
-      const first = found.get(word.key);
-      if (first.lastUse !== position) first.uses += index === 0 ? 2 : 1;
-      first.lastUse = position;
-    });
-  });
-  return [...found.values()].map((word) => ({
-    ...word,
-    weight: Math.log(1 + word.uses) * rarity(word.key),
-  }));
-}
-
-const adjoins = (one, next) =>
-  Boolean(one && next) && one.position === next.position && next.start - one.stop <= 1;
-
-/** The most telling words of these messages, as phrases in the order of their first use. */
-function tellingPhrases(positions) {
-  const stride = Math.ceil(positions.length / TITLE_MESSAGES);
-  const words = weighedWords(positions.filter((_, at) => at < 5 || at % stride === 0));
-  const best = new Set(words.toSorted((a, b) => b.weight - a.weight).slice(0, TITLE_WORDS));
-  const chosen = words.filter((word) => best.has(word));
-  const phrases = [];
-  chosen.forEach((word, at) => {
-    const before = chosen[at - 1];
-    if (!adjoins(before, word)) phrases.push(word.word);
-    else phrases[phrases.length - 1] += " ".repeat(word.start - before.stop) + word.word;
-  });
-  return phrases;
-}
-
-/** What the platform calls the thread, or else its telling phrases. It can be empty. */
-export const titleOf = (thread) =>
-  (thread.title ??= aboutThread.title[thread.name] || tellingPhrases(thread.written).join(" · "));
