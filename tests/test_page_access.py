@@ -78,6 +78,15 @@ def test_every_control_of_a_phone_is_on_the_screen_and_large_enough(browser, siz
         assert out_of_reach(page) == []
 
 
+def test_the_tools_and_the_marks_of_threads_fit_in_the_narrowest_two_columns(browser):
+    page = browser.show([*garden()[:7], LONG | {"text": "anyone?", "thread": "a"}])
+    page.set_viewport_size({"width": 760, "height": 700})
+    page.click("#log-0")
+    page.get_by_role("button", name="Unanswered").click()
+    for part in ("#show-help", "#thread-1 .badge"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+
 def test_back_on_a_phone_returns_to_the_same_place_in_the_list_of_threads(browser):
     page = browser.show(two_channels(), fragment="#channel=north&message=m0")
     page.set_viewport_size(PHONE)

@@ -81,7 +81,7 @@ def test_a_question_and_its_answer_are_a_click_from_their_context_and_back(page)
     press(page, "q")
     page.click("#question-7 .answer")
     assert (selected(page), focused(page)) == (8, "log")
-    press(page, "Escape ArrowUp Enter")
+    press(page, "t Escape ArrowUp Enter")
     assert (selected(page), positions(page)) == (5, list(range(9)))
     page.go_back()
     assert positions(page, "#questions [aria-selected=true]") == [5]

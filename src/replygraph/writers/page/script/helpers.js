@@ -1,4 +1,4 @@
-// The people by the help that they gave. questions/people.py has the same rules, and a test compares.
+// The people by the help that they gave. A test compares them with questions/people.py.
 import { NOBODY, about, facts, isSystem } from "./data.js";
 import { el } from "./dom.js";
 import { passing } from "./filters.js";

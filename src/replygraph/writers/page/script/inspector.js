@@ -1,4 +1,4 @@
-// The selected message: its link with the evidence and runners-up, its question, and the ways to correct them.
+// The selected message: its link, evidence, runners-up and question, and the ways to correct them.
 import { channelLabel } from "./channel_names.js";
 import { copyButton } from "./copy_link.js";
 import {

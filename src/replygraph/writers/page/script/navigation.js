@@ -80,7 +80,7 @@ export function showView(view) {
     ...withoutPick(),
     view,
     selected,
-    question: null,
+    question: VIEWS[view].hasMessages ? state.question : null,
     sheet: false,
     panel: null,
     focus: state.focus + 1,

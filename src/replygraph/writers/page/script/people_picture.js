@@ -1,4 +1,4 @@
-// Who replies to whom as a picture: people on a ring, and an arrow from each to those they reply to.
+// Who replies to whom as a picture: people on a ring, with an arrow along each reply.
 import { facts } from "./data.js";
 import { svg } from "./dom.js";
 import { cut, plain } from "./text.js";

@@ -71,7 +71,7 @@ export function asQuestion(position) {
   );
 }
 
-/** The questions that it answers. Otherwise its parent if that is one, or the latest in its thread. */
+/** The questions that it answers. Otherwise its parent if that is one, or its thread's latest. */
 export function asAnswer(position) {
   const pairs = answeredBy(position);
   if (pairs.length > 0) {
