@@ -29,6 +29,7 @@ from replygraph.training.destination import Destination
 
 # `cryptocom` is not here, so that no weight and no calibration comes from it.
 DEV = ("meshcore", "meshcore-europe", "pyscript", "qaload")
+ZULIP = {"bytecodealliance": "more/bytecodealliance", "zulip": "chat/zulip"}
 DATA_NOTES = """
 All labels of questions and answers are model-labelled: a large language model read the chat and gave them.
 
@@ -40,6 +41,7 @@ All labels of questions and answers are model-labelled: a large language model r
 | #ubuntu IRC, from Kummerfeld et al. 2019 | github.com/jkkummerfeld/irc-disentanglement | CC BY 4.0 |
 | Gitter, from Shi et al. 2021 | github.com/LiveChat2021/LiveChat | MIT |
 | The Bytecode Alliance's Zulip | github.com/bytecodealliance/zulip-archive | Apache-2.0 |
+| NCAR's Zulip | github.com/NCAR/zulip-archive | Apache-2.0 |
 | Haskell-jp's Slack, in Japanese | github.com/haskell-jp/slack-log | Apache-2.0 |
 
 The licences are those of the repositories. No chat's writers were asked, and this folder holds none of their
@@ -49,7 +51,7 @@ messages. The weights are under the MIT licence.
 
 - It misses many requests that have no question mark, and takes some rhetorical questions for real ones.
 - It tells that a reply has the form of an answer, and not whether it is correct or complete.
-- It finds few of the questions that were solved.
+- It finds only about half of the questions that were solved.
 - Its data is talk about software and radios. No family or social group chat was among it.
 
 `docs/reference/accuracy.md` in the repository has its test scores.
@@ -74,6 +76,14 @@ def added_stretches(data: Path) -> Iterator[list[Message]]:
         runs = groupby(split(name, data)["stretches"], lambda message: message.channel)
         by_first = {stretch[0].id: stretch for stretch in (list(own) for _, own in runs)}
         yield from (with_questions(by_first[each["first"]], each) for each in labels_of(name))
+    for name, source in ZULIP.items():
+        messages = [
+            m for m in replygraph.read(data / f"{source}.train.jsonl.gz") if m.kind != "system"
+        ]
+        messages.sort(key=lambda message: message.channel or "")
+        place = {message.id: at for at, message in enumerate(messages)}
+        for each in labels_of(name):
+            yield with_questions(messages[place[each["first"]] : place[each["last"]] + 1], each)
     for each in labels_of("ubuntu"):
         log = replygraph.read(data / "irc/ubuntu/train" / each["log"])
         lines = range(int(each["first"]), int(each["last"]) + 1)

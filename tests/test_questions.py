@@ -208,7 +208,8 @@ def test_a_large_input_gives_the_same_rows_in_parts(monkeypatch, to, options):
     messages = [message for pair in zip(one, other, strict=True) for message in pair]
     expected = link("--to", to, *options, messages=messages).stdout
     monkeypatch.setattr(pipeline, "LARGE_INPUT", 5)
-    assert expected == link("--to", to, "--jobs", 1, *options, messages=messages).stdout != ""
+    jobs = 2 if to == "qa" and not options else 1  # workers take seconds to start
+    assert expected == link("--to", to, "--jobs", jobs, *options, messages=messages).stdout != ""
 
 
 @pytest.mark.parametrize("tie", [{"reply_to": ("q",)}, {"thread": "q"}])

@@ -86,7 +86,7 @@ def link_in_parts(
                 lines = iter(spool.disk.new_list(lines))
 
         if around and output.is_of_questions:
-            output.write_questions(around, min_confidence)
+            output.write_questions(around, min_confidence, workers.run_for)
         elif output.format == "jsonl":
             output.write_lines(lines)
         elif output.format == "csv":  # it goes through them twice, and holds none

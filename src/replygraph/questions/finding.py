@@ -1,16 +1,19 @@
 """Finding the questions among linked messages, a block at a time, so that memory stays bounded."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from typing import NamedTuple, cast
+from operator import attrgetter
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from replygraph.arrays import NEVER
 from replygraph.errors import logger
 from replygraph.messages import (
+    COLUMNS,
     WEBHOOK,
     Marked,
     Message,
@@ -19,6 +22,7 @@ from replygraph.messages import (
     display_name,
     identify,
     is_by_bot,
+    new_message,
 )
 from replygraph.models.base import QuestionModel, QuestionScores
 from replygraph.models.registry import question_model
@@ -31,6 +35,12 @@ _LATE_IN_THREAD = 30  # beyond the margin, so many more messages of each thread 
 # The least probabilities. They were chosen on dev, for the F of each kind of row.
 _QUESTION, _ANSWERED, _ANSWERS, _SOLVED = 0.4, 0.6, 0.5, 0.27
 _MOST_CONTINUATIONS, _CONTINUES_WITHIN = 5, 30  # messages
+
+_READ_FIELDS = tuple(name for name in COLUMNS if name != "meta")  # all that a worker is sent
+_read_fields = attrgetter(*_READ_FIELDS)
+
+# As `archive.workers` has it: each item, in order, with the result of the task that is made of it.
+RunFor = Callable[[Iterable[Any], Callable[[Any], Callable[[], Any]]], Iterator[tuple[Any, Any]]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,17 +123,43 @@ class Exchange(NamedTuple):
         )
 
 
+class _Block(NamedTuple):
+    """Some messages with what lies around them, and the places of the chosen ones among them."""
+
+    messages: list[Message]
+    chosen: list[int]
+    held: list[Marked]  # all from the first of those to the end of their reach
+
+
 def find_exchanges(
-    messages: Iterable[Marked], model: QuestionModel | None = None
+    messages: Iterable[Marked], model: QuestionModel | None = None, run_for: RunFor | None = None
 ) -> Iterator[Exchange]:
-    """Those of the chosen period, in order. The messages have ids, and come channel by channel."""
-    for block, chosen, held in _blocks(each for each in messages if each[0].kind != "system"):
-        if chosen:
-            yield from _decode(block, chosen, held, (model or question_model())(block))
+    """Those of the chosen period, in order. The messages have ids, and come channel by channel.
+
+    With `run_for`, other processes score the blocks, with the shipped model.
+    """
+    written = (each for each in messages if each[0].kind != "system")
+    blocks = (block for block in _blocks(written) if block.chosen)
+    if run_for:
+        scored = run_for(
+            blocks, lambda block: partial(_score, list(map(_read_fields, block.messages)))
+        )
+    else:
+        scored = ((block, (model or question_model())(block.messages)) for block in blocks)
+    for block, scores in scored:
+        yield from _decode(*block, scores)
 
 
-def find_questions(messages: Iterable[Marked], min_confidence: float | None) -> Iterator[Question]:
-    exchanges = _warning_of_lacking_answers(find_exchanges(warning_of_no_authors(messages)))
+def _score(packed: Iterable[tuple[Any, ...]]) -> QuestionScores:
+    fields = (dict(zip(_READ_FIELDS, values, strict=True)) for values in packed)
+    return question_model()([new_message(**each) for each in fields])
+
+
+def find_questions(
+    messages: Iterable[Marked], min_confidence: float | None, run_for: RunFor | None = None
+) -> Iterator[Question]:
+    found = find_exchanges(warning_of_no_authors(messages), run_for=run_for)
+    exchanges = _warning_of_lacking_answers(found)
     return (each.as_question() for each in exchanges if each.reaches(min_confidence))
 
 
@@ -158,11 +194,7 @@ def warning_of_no_authors(messages: Iterable[Marked]) -> Iterator[Marked]:
         )
 
 
-def _blocks(messages: Iterator[Marked]) -> Iterator[tuple[list[Message], list[int], list[Marked]]]:
-    """Some messages with what lies around them, and the places of the chosen ones.
-
-    Last come all messages from the block's first to the end of its reach.
-    """
+def _blocks(messages: Iterator[Marked]) -> Iterator[_Block]:
     held: list[Marked] = []
     first = 0
     while held := held + list(islice(messages, first + _BLOCK + REACH - len(held))):
@@ -171,7 +203,7 @@ def _blocks(messages: Iterator[Marked]) -> Iterator[tuple[list[Message], list[in
         chosen = [at for at in range(first, min(stop, len(held))) if held[at][1]]
         if chosen:
             block += _late_replies(block, (message for message, _ in held[stop + _MARGIN :]))
-        yield block, chosen, held
+        yield _Block(block, chosen, held)
         held, first = held[stop - _MARGIN :] if len(held) > stop else [], _MARGIN
 
 

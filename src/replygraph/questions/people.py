@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from replygraph.messages import Identity, Marked, Message, display_name, is_by_bot
-from replygraph.questions.finding import Exchange, find_exchanges, warning_of_no_authors
+from replygraph.questions.finding import Exchange, RunFor, find_exchanges, warning_of_no_authors
 
 # As in help-bot, HelpBot and github[bot], but not Talbot.
 _BOT_NAME = re.compile(r"(?:(?:^|[\W\d_])(?i:bot)|[a-z](?:Bot|BOT)|^(?i:slackbot))[\W\d_]*$")
@@ -113,10 +113,14 @@ class _Tallies:
                 tally.waits += [] if wait is None else [wait]
 
 
-def find_people(messages: Iterable[Marked], min_confidence: float | None = None) -> list[Person]:
+def find_people(
+    messages: Iterable[Marked], min_confidence: float | None = None, run_for: RunFor | None = None
+) -> list[Person]:
     """Over all channels, those who answered most first. A period chooses the questions."""
     tallies = _Tallies()
-    for exchange in find_exchanges(tallies.counting(warning_of_no_authors(messages))):
+    for exchange in find_exchanges(
+        tallies.counting(warning_of_no_authors(messages)), run_for=run_for
+    ):
         if exchange.reaches(min_confidence):
             tallies.add(exchange)
     people = [tally.as_person() for tally in tallies.by_person.values()]

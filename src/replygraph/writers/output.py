@@ -10,11 +10,14 @@ from functools import partial
 from importlib import import_module
 from itertools import islice, product
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TextIO
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from replygraph.errors import ReplyGraphError
 from replygraph.files import atomic_file
 from replygraph.messages import Marked
+
+if TYPE_CHECKING:
+    from replygraph.questions.finding import RunFor
 
 PAGE, QUESTIONS, PEOPLE, THREADS = "html", "qa", "people", "threads"
 _CORPUS = "convokit"  # the one format that is a folder
@@ -114,13 +117,18 @@ class Output:
     def is_of_questions(self) -> bool:
         return self.format in (QUESTIONS, PEOPLE)
 
-    def write_questions(self, messages: Iterable[Marked], min_confidence: float | None) -> None:
+    def write_questions(
+        self,
+        messages: Iterable[Marked],
+        min_confidence: float | None,
+        run_for: "RunFor | None" = None,
+    ) -> None:
         """For a format that `is_of_questions`. It goes through the messages once, and holds few."""
         from replygraph.questions.finding import find_questions
         from replygraph.questions.people import find_people
 
         find = find_questions if self.format == QUESTIONS else find_people
-        self.write(find(messages, min_confidence))
+        self.write(find(messages, min_confidence, run_for))
 
     def write(self, result: Any, around: Iterable[Marked] | None = None, **for_page: Any) -> None:
         """Write a result. `for_page` is what the HTML page shows beside the messages.

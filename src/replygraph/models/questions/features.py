@@ -7,7 +7,7 @@ leaves names and quotations to the links. A folder lists its features by name, i
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,10 +96,15 @@ def _is_given(message: Message) -> bool:
     return message.reply_to is not None and not has_inferred_link(message)
 
 
-def featurize(
-    messages: Sequence[Message], table: TokenTable
-) -> tuple[Inputs, dict[str, list[str]]]:
-    """The network's inputs, and the names of the columns of its two arrays of features."""
+class Featurized(NamedTuple):
+    """`names` are those of the columns of the two arrays of features among the `inputs`."""
+
+    inputs: Inputs
+    names: dict[str, list[str]]
+    subword_ids: list[list[int]]
+
+
+def featurize(messages: Sequence[Message], table: TokenTable) -> Featurized:
     chat = Chat(messages)
     texts = [_without_addresses(message.text) for message in messages]
     candidates = choose_candidates(chat)
@@ -119,10 +124,10 @@ def featurize(
         name: np.stack(list(columns.values()), axis=-1, dtype=np.float32)
         for name, columns in features.items()
     }
-    inputs |= _subwords(texts, table)
     inputs["neighbours"] = np.stack([neighbours[name] for name in NEIGHBOURS], axis=1)
     inputs["candidates"] = candidates
-    return inputs, {name: list(columns) for name, columns in features.items()}
+    names = {name: list(columns) for name, columns in features.items()}
+    return Featurized(inputs, names, _subword_ids(texts, table))
 
 
 def _without_addresses(text: str) -> str:
@@ -133,21 +138,24 @@ def _without_addresses(text: str) -> str:
     return _AT_NAME.sub("@", text) if "@" in text else text
 
 
-def _subwords(texts: Sequence[str], table: TokenTable) -> Inputs:
-    """`vectors` has each subword in use once, after the padding; `subwords` are places in it."""
+def _subword_ids(texts: Sequence[str], table: TokenTable) -> list[list[int]]:
     cut = [
         f"{text[:_FIRST_CHARACTERS]} {text[-_LAST_CHARACTERS:]}"
         if len(text) > _FIRST_CHARACTERS + _LAST_CHARACTERS
         else text
         for text in texts
     ]
-    ids = [
+    return [
         own[:_FIRST_SUBWORDS] + own[_FIRST_SUBWORDS:][-_LAST_SUBWORDS:]
         for own in table.ids([text.lower() for text in cut])
     ]
+
+
+def text_inputs(ids: Sequence[Sequence[int]], table: TokenTable) -> Inputs:
+    """`vectors` has each subword in use once, after the padding; `subwords` are places in it."""
     lengths = np.array(list(map(len, ids)))
     used, places = np.unique(np.fromiter(chain.from_iterable(ids), np.int64), return_inverse=True)
-    subwords = np.zeros((len(ids), _FIRST_SUBWORDS + _LAST_SUBWORDS), np.int64)
+    subwords = np.zeros((len(ids), lengths.max()), np.int64)
     subwords[np.arange(subwords.shape[1]) < lengths[:, None]] = places + 1
     vectors = np.zeros((len(used) + 1, table.width + 1), np.float32)
     vectors[1:, :-1], vectors[1:, -1] = table.vectors(used), table.weights[used]
@@ -191,7 +199,7 @@ def _places_among(keys: Indices) -> Indices:
 
 def _form(texts: Sequence[str]) -> Iterator[Feature]:
     stripped = [text.strip() for text in texts]
-    marks = np.array([len(_QUESTION_MARK.findall(text)) for text in stripped])
+    marks = np.array(list(map(len, map(_QUESTION_MARK.findall, stripped))))
     yield "has_question_mark", marks > 0
     yield "has_question_marks", marks > 1
     yield "ends_in_question_mark", np.array([bool(_QUESTION_MARK.search(t[-4:])) for t in stripped])

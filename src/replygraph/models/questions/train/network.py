@@ -29,12 +29,35 @@ class Logits(NamedTuple):
     best: Tensor  # (N, K)
 
 
-class QuestionNetwork(nn.Module):
-    def __init__(self, table_width: int, message_features: int, pair_features: int) -> None:
+class _Reader(nn.Module):
+    def __init__(self, table_width: int) -> None:
         super().__init__()
         self.dropout = nn.Dropout(_DROPOUT)
         self.subword = nn.Linear(table_width + 1, _SUBWORD_WIDTH, bias=False)
         self.trigram = nn.Linear(3 * _SUBWORD_WIDTH, _TEXT_WIDTH)
+
+    def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """Each text's trigrams of subwords, pooled, and its gist, in which rare subwords count."""
+        subwords, vectors = inputs["subwords"], inputs["vectors"]
+        if self.training:
+            vectors = vectors * (torch.rand(len(vectors), 1) > _SUBWORD_DROPOUT)
+        real = (subwords > 0).float()[..., None]
+        own = self.dropout(embedding(subwords, self.subword(vectors)))
+        padded = pad(own, (0, 0, 1, 1))
+        trigrams = self.trigram(torch.cat([padded[:, :-2], own, padded[:, 2:]], dim=2))
+        trigrams = torch.relu(trigrams) * real
+        pooled = [trigrams.amax(1), trigrams.sum(1) / (real.sum(1) + 2), trigrams[:, 0]]
+        gists = embedding(subwords, vectors[:, :-1] * vectors[:, -1:]).sum(1)
+        return torch.cat(pooled, dim=1), normalize(gists)
+
+
+class QuestionNetwork(nn.Module):
+    """Its `reader` is exported by itself. What that gives is then among the inputs of the rest."""
+
+    def __init__(self, table_width: int, message_features: int, pair_features: int) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(_DROPOUT)
+        self.reader = _Reader(table_width)
         self.own = nn.Linear(message_features + 3 * _TEXT_WIDTH, _WIDTH)
         self.for_neighbours = nn.Linear(_WIDTH, _WIDTH // 3)
         self.in_context = nn.Linear(_WIDTH + len(NEIGHBOURS) * (_WIDTH // 3 + 1), _WIDTH)
@@ -54,7 +77,9 @@ class QuestionNetwork(nn.Module):
 
     def forward(self, inputs: dict[str, Tensor]) -> Logits:
         candidates = inputs["candidates"]
-        text, gists = self._text(inputs["subwords"], inputs["vectors"])
+        text, gists = (
+            (inputs["texts"], inputs["gists"]) if "texts" in inputs else self.reader(inputs)
+        )
         messages = self._messages(inputs["message_features"], text, gists, inputs["neighbours"])
         roles = self.roles(messages)
 
@@ -84,19 +109,6 @@ class QuestionNetwork(nn.Module):
         answered, solved = answered + likeliest[:, 0], solved + likeliest[:, 2]
         answers, best, solves = of_pairs.unbind(2)
         return Logits(question + roles[:, 0], answered, solved, answers, solves, roles, best)
-
-    def _text(self, subwords: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        """Each text's trigrams of subwords, pooled, and its gist, in which rare subwords count."""
-        if self.training:
-            vectors = vectors * (torch.rand(len(vectors), 1) > _SUBWORD_DROPOUT)
-        real = (subwords > 0).float()[..., None]
-        own = self.dropout(embedding(subwords, self.subword(vectors)))
-        padded = pad(own, (0, 0, 1, 1))
-        trigrams = self.trigram(torch.cat([padded[:, :-2], own, padded[:, 2:]], dim=2))
-        trigrams = torch.relu(trigrams) * real
-        pooled = [trigrams.amax(1), trigrams.sum(1) / (real.sum(1) + 2), trigrams[:, 0]]
-        gists = embedding(subwords, vectors[:, :-1] * vectors[:, -1:]).sum(1)
-        return torch.cat(pooled, dim=1), normalize(gists)
 
     def _messages(
         self, features: Tensor, text: Tensor, gists: Tensor, neighbours: Tensor

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
+from torch import Tensor, nn
 
 from replygraph.encoders import TokenTable
 from replygraph.evaluation.labels import from_messages
@@ -12,7 +13,7 @@ from replygraph.evaluation.metrics import TITLES
 from replygraph.evaluation.questions import as_exported, read_question_labels
 from replygraph.linking.channel import link_channel
 from replygraph.models import folder
-from replygraph.models.questions import ARCHITECTURE
+from replygraph.models.questions import ARCHITECTURE, TEXT_NETWORK
 from replygraph.models.questions.features import featurize
 from replygraph.models.questions.train.network import Probabilities, QuestionNetwork
 from replygraph.models.questions.train.task import (
@@ -32,9 +33,9 @@ from replygraph.training.loop import Checkpoint, Schedule, fit, own_torch_state,
 
 SCHEDULE = Schedule(
     seed=0,
-    epochs=13,
-    least_epochs=13,
-    patience=13,
+    epochs=12,
+    least_epochs=12,
+    patience=12,
     learning_rate=4e-3,
     weight_decay=0.2,
     averaging=0.995,
@@ -59,7 +60,7 @@ def run(
     progress.say("Linking the stretches.")
     examples = [[make_example(v, table) for v in versions(each, linker, random)] for each in train]
     held = [link_channel(as_exported(from_messages(each)), linker) for each in dev]
-    features, settings = featurize(held[0], table)[1], asdict(schedule)
+    features, settings = featurize(held[0], table).names, asdict(schedule)
     build = partial(QuestionNetwork, table.width, *map(len, features.values()))
     name = folder.checksum(repr((settings, features, train)).encode(errors="replace"))
 
@@ -71,16 +72,7 @@ def run(
         trained = fit(build, task, schedule, checkpoint, progress).network
         calibrate(trained, [make_example(each, table) for each in held])
         scores = dev_scores(torch_model(trained, table), held)
-        sample, outputs = (
-            examples[0][0].inputs,
-            ["question", "answered", "solved", "answers", "best"],
-        )
-        files = {
-            folder.NETWORK: to_onnx(
-                Probabilities(trained), sample, dict.fromkeys(sample, 1), outputs
-            ),
-            folder.WEIGHTS: to_safetensors(trained.state_dict()),
-        }
+        files = _export(trained, examples[0][0].inputs)
     config = folder.ModelConfig(
         architecture=ARCHITECTURE,
         features=features,
@@ -98,6 +90,19 @@ def run(
         verdict="`fast` linked them, with the clicks given. The calibration was fitted on them.",
     )
     destination.finish(config, files, card)
+
+
+def _export(network: nn.Module, sample: dict[str, Tensor]) -> dict[str, bytes]:
+    reader, rest = network.get_submodule("reader"), dict(sample)
+    text = {name: rest.pop(name) for name in ("subwords", "vectors")}
+    read = ["texts", "gists"]
+    rest |= {name: each.detach() for name, each in zip(read, reader(text), strict=True)}
+    outputs = ["question", "answered", "solved", "answers", "best"]
+    return {
+        TEXT_NETWORK: to_onnx(reader, text, {"subwords": 2, "vectors": 1}, read),
+        folder.NETWORK: to_onnx(Probabilities(network), rest, dict.fromkeys(rest, 1), outputs),
+        folder.WEIGHTS: to_safetensors(network.state_dict()),
+    }
 
 
 def _size(stretches: Sequence[Stretch]) -> str:
