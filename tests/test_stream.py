@@ -195,7 +195,7 @@ def test_a_state_of_another_model_or_a_damaged_one_is_refused(fast, tmp_path):
         (json.dumps(state), "lines are missing"),
         (json.dumps(beheaded), "lines are missing"),
         (misplaced, "lines are missing"),
-        (json.dumps(state | {"format_version": 2}), "needs a newer replygraph"),
+        (json.dumps(state | {"format_version": 3}), "needs a newer replygraph"),
         (file.read_text()[:50], "a damaged one"),
         ("[]", "not a stream's state"),
     ):
@@ -265,7 +265,7 @@ def test_a_killed_stream_loses_little_and_gives_no_id_twice(tmp_path):
 
 
 def test_a_quiet_stream_saves_its_latest_messages_by_itself(tmp_path, monkeypatch):
-    monkeypatch.setattr("replygraph.stream._LEAST_SECONDS", 0.01)
+    monkeypatch.setattr("replygraph.stream.saving._LEAST_SECONDS", 0.01)
     with Stream.open(tmp_path / "state", model="gap") as stream:
         stream.add({"text": "the last word"})
         deadline = time.monotonic() + PATIENCE

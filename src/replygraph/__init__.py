@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from replygraph.models.registry import load_model
     from replygraph.questions.finding import Question
     from replygraph.questions.people import Person
+    from replygraph.readers.events.changes import Deleted, Ignored
     from replygraph.readers.reading import read
     from replygraph.stream import Stream
 
@@ -26,6 +27,8 @@ if "HF_HUB_DISABLE_TELEMETRY" not in os.environ:
         vars(sys.modules["huggingface_hub.constants"])["HF_HUB_DISABLE_TELEMETRY"] = True
 
 __all__ = [
+    "Deleted",
+    "Ignored",
     "Message",
     "Person",
     "Question",
@@ -43,6 +46,8 @@ __all__ = [
 
 # Imported on first use, so that `--help` is quick and Ctrl-C is caught from the start.
 _MODULES = {
+    "Deleted": "readers.events.changes",
+    "Ignored": "readers.events.changes",
     "Message": "messages",
     "Person": "questions.people",
     "Question": "questions.finding",

@@ -105,6 +105,18 @@ def link(
             rich_help_panel=_LIVE,
         ),
     ] = None,
+    warm_start: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FILE", help="Take context from an export or result.", rich_help_panel=_LIVE
+        ),
+    ] = None,
+    channel_id: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=ID", help="That file's channel, in live events.", rich_help_panel=_LIVE
+        ),
+    ] = None,
     **reading: Any,
 ) -> None:
     """Find each message's parent and thread."""
@@ -124,6 +136,8 @@ def link(
         )
         streaming.answer_lines(
             state,
+            warm_start,
+            channel_id,
             model=model,
             date_order=date_order,
             ignore_known=ignore_known,
@@ -131,8 +145,9 @@ def link(
             alternatives=alternatives,
         )
         return
-    if state is not None:
-        raise ReplyGraphError("--state goes with --stream")
+    for name, value in (("state", state), ("warm-start", warm_start), ("channel-id", channel_id)):
+        if value is not None:
+            raise ReplyGraphError(f"--{name} goes with --stream")
     from replygraph.pipeline import LinkOptions, link_to_output
 
     destination = checked_output(inputs, output, to, chunk_size=chunk_size)

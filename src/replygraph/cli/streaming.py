@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from replygraph.errors import ReplyGraphError
+from replygraph.errors import ReplyGraphError, logger
 
 if TYPE_CHECKING:
     from replygraph.stream import Stream
@@ -23,24 +24,45 @@ def refuse_options(inputs: list[str], **options: object) -> None:
         )
 
 
-def answer_lines(state: str | None, **options: Any) -> None:
+def answer_lines(
+    state: str | None, warm_start: list[str] | None, channel_ids: list[str] | None, **options: Any
+) -> None:
     """Link each line of standard input as it comes. `state` is a file that keeps the stream."""
     from replygraph.archive.workers import broken_pipes_held
     from replygraph.stream import Stream
 
+    ids = dict(map(_name_and_id, channel_ids or ()))
+    if ids and not warm_start:
+        raise ReplyGraphError("--channel-id goes with --warm-start")
+    if "-" in (warm_start or ()):
+        raise ReplyGraphError("--warm-start takes a file, since the stream reads standard input")
     given = {name: value for name, value in options.items() if value is not False}
-    if state is None:
-        _answer_all(Stream(**given))
-        return
-    with broken_pipes_held(), Stream.open(state, **given) as stream:
+    with ExitStack() as stack:
+        if state is None:
+            stream = Stream(**given)
+        else:
+            stack.enter_context(broken_pipes_held())
+            stream = stack.enter_context(Stream.open(state, **given))
+        if warm_start:
+            taken = stream.warm_start(warm_start, channel_ids=ids)
+            names = ", ".join(f"{name} ({count:,})" for name, count in list(taken.items())[:10])
+            logger.info("warm start: %s", names + ", ..." * (len(taken) > 10) or "no new channel")
         _answer_all(stream)
+
+
+def _name_and_id(pair: str) -> tuple[str, str]:
+    name, _, own = pair.rpartition("=")
+    if not (name and own):
+        raise ReplyGraphError(f"--channel-id takes NAME=ID, not {pair!r}")
+    return name, own
 
 
 def _answer_all(stream: "Stream") -> None:
     from replygraph.readers import limits
     from replygraph.readers.charsets import line_as_text
     from replygraph.readers.values import parse
-    from replygraph.writers.jsonl import json_text, lines_of
+    from replygraph.stream import requests
+    from replygraph.writers.jsonl import json_text
 
     for number, line in enumerate(_lines(sys.stdin.buffer, limits.MESSAGE), start=1):
         try:
@@ -49,7 +71,7 @@ def _answer_all(stream: "Stream") -> None:
             text = line_as_text(line).removeprefix("\ufeff").strip()
             if not text:
                 continue
-            answer = lines_of([stream.add(parse(text))])  # type: ignore[arg-type]
+            answer = requests.answer(stream, parse(text))
         except (ValueError, ReplyGraphError) as error:
             answer = json_text({"error": str(error), "line": number}) + "\n"
         sys.stdout.buffer.write(answer.encode())

@@ -10,17 +10,20 @@ from replygraph.errors import ReplyGraphError
 from replygraph.linking.blocks import BlockPlan
 from replygraph.linking.decoding import ConfidenceOptions, LinkChooser, MessageScores, left_unknown
 from replygraph.linking.known import Header, header_of, new_thread_name, with_link
-from replygraph.messages import Message, free_name, has_inferred_link
+from replygraph.messages import BOT, RELAYED_BY, WEBHOOK, Message, free_name, has_inferred_link
 from replygraph.models.base import LIVE_LINES, Model
 
 HISTORY = 1000  # lines; enough to read the model's context again as it was first read
 _WRITTEN_CONTEXT = 128
+_OF_THE_AUTHOR = (BOT, WEBHOOK, RELAYED_BY)  # these keys of `meta` outlast an edit
+_KEPT_OF_DELETED = ("channel", "id", "time", "reply_to", "thread", "inferred", "reviewed")
 
 
 class LiveChannel:
     """Links each message at once, with the same `LinkChooser` that links a whole channel.
 
     It holds its latest lines by position, and for good its first written one, the opener.
+    A deleted message leaves an empty system line, which keeps its replies in their thread.
     """
 
     def __init__(self, model: Model, confidence: ConfidenceOptions) -> None:
@@ -31,6 +34,9 @@ class LiveChannel:
         )
         self.count = 0
         self.lines: dict[int, Message] = {}
+        self.by_id: dict[str, Message] = {}
+        self.deleted: set[int] = set()
+        self.versions: dict[int, tuple[float, ...]] = {}  # of each edited message's latest edit
         self.given_names: Counter[str] = Counter()
         self.made_up: set[int] = set()  # the positions of messages that came with no id
         # Given threads, and the position of the corrected message that each follows.
@@ -42,20 +48,65 @@ class LiveChannel:
         self._links: dict[int, tuple[int, int, str | None]] = {}
 
     def restore(
-        self,
-        lines: Sequence[tuple[int, Message]],
-        made_up: Iterable[int],
-        moved: Mapping[str, int],
-        memory: Mapping[int, bytes],
+        self, lines: Sequence[tuple[int, Message]], memory: Mapping[int, bytes] | None = None
     ) -> None:
-        self.made_up.update(made_up)
-        self.moved.update(moved)
         for position, message in lines:
             self._keep(position, message)
-        self._scorer.restore(lines, memory)
+        self._scorer.restore(lines, memory or {})
 
     def memory(self) -> dict[int, bytes]:
         return {at: own for at, own in self._scorer.memory().items() if at in self.lines}
+
+    def standing_lines(self) -> list[Message]:
+        return [line for at, line in self.lines.items() if at not in self.deleted]
+
+    def latest_lines(self) -> list[Message]:
+        """Without a distant opener, whose replies are forgotten."""
+        return [line for at, line in self.lines.items() if at >= self.count - HISTORY]
+
+    def is_deleted(self, name: str) -> bool:
+        return self._positions.get(name) in self.deleted
+
+    def position_of(self, name: str) -> int:
+        """Of a message that the channel holds, to change it."""
+        if self.is_deleted(name):
+            raise ReplyGraphError(f"message {name!r} was deleted")
+        return self._positions[name]
+
+    def edit(self, position: int, new: Message, version: tuple[float, ...]) -> bool:
+        """Whether it changed anything. An edit that is older than the last one does not."""
+        if version:
+            if version < self.versions.get(position, ()):
+                return False
+            self.versions[position] = version
+        old = self.lines[position]
+        meta = {key: old.meta[key] for key in _OF_THE_AUTHOR if key in old.meta} | dict(new.meta)
+        edited = replace(old, text=new.text, mentions=new.mentions, meta=meta)
+        try:
+            if edited == old:
+                return False
+        except ValueError:  # `meta` may hold arrays, which do not compare
+            pass
+        self._put(position, edited)
+        self._scorer.revise(list(self.lines.items()))
+        return True
+
+    def delete(self, names: Iterable[str]) -> bool:
+        """Whether any of these messages, which the channel holds, was still there."""
+        positions = {self._positions[name] for name in names} - self.deleted
+        for position in positions:
+            old = self.lines[position]
+            link = {name: getattr(old, name) for name in _KEPT_OF_DELETED}
+            self._put(position, Message(kind="system", text="", **link))
+            self.deleted.add(position)
+            self.versions.pop(position, None)
+            if position < self.count - HISTORY:  # it was held only for being the opener
+                self._forget(position)
+        if positions:
+            written = [at for at, line in self.lines.items() if line.kind != "system"]
+            self._opener, self._written = next(iter(written), None), written[-_WRITTEN_CONTEXT:]
+            self._scorer.revise(list(self.lines.items()))
+        return bool(positions)
 
     def make_up_id(self, first_id: int) -> str:
         """For the next message, which has none."""
@@ -72,10 +123,10 @@ class LiveChannel:
                 "state the ids of all messages of a channel, or of none"
             )
         if message.reviewed:
-            self._review(position, message)
+            self.review(position, message)
         return self.lines[position]
 
-    def _review(self, position: int, review: Message) -> None:
+    def review(self, position: int, review: Message) -> None:
         """The message takes its replies along, and a whole thread if it is the first of one."""
         old = self.lines[position]
         if any(self._positions.get(name, -1) > position for name in review.reply_to or ()):
@@ -152,7 +203,7 @@ class LiveChannel:
 
     def _began_before(self, thread: str, position: int) -> bool:
         """It reads all the lines, so it is asked last."""
-        return thread in self.given_names and self.members(thread)[1][0] < position
+        return thread in self.given_names and self._positions_in(thread)[0] < position
 
     def _follows_correction(self, position: int) -> bool:
         """Whether the message is a corrected one, or hangs from one by given links."""
@@ -183,7 +234,7 @@ class LiveChannel:
         )
         is_given = message.reply_to is not None and not has_inferred_link(message)
         self._links[position] = (parent, parent if is_given else NEVER, header_of(message).thread)
-        self.lines[position] = message
+        self.lines[position] = self.by_id[str(message.id)] = message
         self._positions[str(message.id)] = position
         self.given_names[str(message.thread)] += 1
 
@@ -199,9 +250,11 @@ class LiveChannel:
     def _forget(self, position: int) -> None:
         message = self.lines.pop(position)
         self.made_up.discard(position)
+        self.deleted.discard(position)
+        self.versions.pop(position, None)
         if message.reviewed:
             self.moved = {thread: at for thread, at in self.moved.items() if at != position}
-        del self._links[position], self._positions[str(message.id)]
+        del self._links[position], self._positions[str(message.id)], self.by_id[str(message.id)]
         self._leave_thread(message)
 
     def _leave_thread(self, message: Message) -> None:
@@ -216,10 +269,13 @@ class LiveChannel:
         return str(self.lines[position].thread)
 
     def members(self, thread: str) -> tuple[int, Sequence[int]]:
+        found = [at for at in self._positions_in(thread) if at not in self.deleted]
+        return len(found), found
+
+    def _positions_in(self, thread: str) -> list[int]:
         """A thread that is named after a message includes it, whatever that was linked to."""
-        found = [
+        return [
             position
             for position, line in self.lines.items()
             if line.thread == thread or (line.id == thread and line.kind != "system")
         ]
-        return len(found), found

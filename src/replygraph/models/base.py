@@ -99,6 +99,9 @@ class StreamingScorer:
     def restore(self, lines: Sequence[tuple[int, Message]], memory: Mapping[int, bytes]) -> None:
         """Catch up with the channel's first written line and its latest lines."""
 
+    def revise(self, lines: Sequence[tuple[int, Message]]) -> None:
+        """Some of these lines have changed. Drop all that was derived from what they were."""
+
 
 class Model(ABC):
     """Scores candidate parents. Get one from `load_model`, to load it once for many calls."""

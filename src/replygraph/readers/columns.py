@@ -211,8 +211,9 @@ class RecordReader:
         """Whether what it makes of a record now depends on the earlier ones."""
         return bool(self._hinted_ids)
 
-    def forget_ids(self) -> None:
+    def forget_records(self) -> None:
         self._hinted_ids.clear()
+        self._samples.clear()
 
     def finish(self, name: str, found_elsewhere: Collection[str] = ()) -> None:
         """At the end of the file `name`, tell of what no record had. Raises ValueError.

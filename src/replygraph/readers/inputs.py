@@ -88,6 +88,7 @@ class Inputs:
         # The files behind the input, which no output may replace. None is standard input.
         self.paths: list[Path | None] = getattr(given, "_input_paths", [])
         self.periods: list[Period] = getattr(given, "_periods", [])  # filled as files are read
+        self.channel_ids: dict[str, str] = {}  # likewise; see `Context`
         self.given_names = ["MESSAGES"]
         self.name = "the input"
         is_frame = hasattr(given, "columns") and hasattr(given, "to_dict")
@@ -116,7 +117,7 @@ class Inputs:
         return self._from_files() if self.sources else self._from_objects()
 
     def _from_files(self) -> Iterator[Entry]:
-        context, skipped = Context(self.options, self.periods), []
+        context, skipped = Context(self.options, self.periods, self.channel_ids), []
         for source in self.sources:
             content = Content(source, context)
             try:
@@ -257,9 +258,14 @@ def _fits(name: str, channel: str) -> bool:
     return channel.startswith(name[:-1]) if name.endswith("*") else channel == name
 
 
+def span_in_seconds(text: str) -> float | None:
+    """Of such as 30m, 24h or 7d; None for any other text."""
+    found = _AGO.fullmatch(text.strip())
+    return float(found[1]) * _UNIT_SECONDS[found[2][0].lower()] if found else None
+
+
 def _bound(name: str, value: Bound) -> tuple[Scale, float] | None:
-    if isinstance(value, str) and (ago := _AGO.fullmatch(value.strip())):
-        seconds = float(ago[1]) * _UNIT_SECONDS[ago[2][0].lower()]
+    if isinstance(value, str) and (seconds := span_in_seconds(value)) is not None:
         return "date", datetime.now(UTC).timestamp() - seconds
     try:
         return None if value is None else to_seconds(normalise_time(value))

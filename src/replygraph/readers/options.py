@@ -61,18 +61,25 @@ class Context:
     """What all the files of one input share. A reader finds it at `content.context`.
 
     Where a file states which period it covers, its reader adds that to `periods`. What a reader can
-    check only once all files are read, it adds to `last_checks`.
+    check only once all files are read, it adds to `last_checks`. `channel_ids` has the id by which
+    a platform's live events know each channel, where the export tells it.
     """
 
-    def __init__(self, options: Options | None = None, periods: list[Period] | None = None) -> None:
+    def __init__(
+        self,
+        options: Options | None = None,
+        periods: list[Period] | None = None,
+        channel_ids: dict[str, str] | None = None,
+    ) -> None:
         self.options = options or Options()
         self.periods = [] if periods is None else periods
+        self.channel_ids = {} if channel_ids is None else channel_ids
         self.last_checks: list[Callable[[], None]] = []
         self._channels: dict[Hashable, str] = {}
         self._names: set[str] = set()
         self._shared: dict[Hashable, Any] = {}
 
-    def channel(self, chat: Hashable, name: str, detail: object) -> str:
+    def channel(self, chat: Hashable, name: str, detail: object, live_id: str | None = None) -> str:
         """The channel's name for a chat: the same in all its files, and no other chat's.
 
         `chat` is whatever identifies it, such as ("discord", its id). It gets `name`, or, where
@@ -87,6 +94,8 @@ class Context:
                 name = f"{base} {next(numbers)}"
         self._names.add(name)
         self._channels[chat] = name
+        if live_id:
+            self.channel_ids[name] = live_id
         return name
 
     def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:

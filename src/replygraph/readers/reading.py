@@ -67,8 +67,20 @@ def read(
         since=since,
         until=until,
     )
+    return _Reading(_chosen_messages(inputs, selection), inputs)
+
+
+def read_with_channel_ids(
+    source: Input, **reading: Unpack[ReadOptions]
+) -> tuple[Iterator[Message], Mapping[str, str]]:
+    """As `read`, with the platform's id of each channel. Those are known once all is read."""
+    inputs, selection = open_input(source, **reading)
+    return _chosen_messages(inputs, selection), inputs.channel_ids
+
+
+def _chosen_messages(inputs: Inputs, selection: Selection) -> Iterator[Message]:
     messages = (entry.message for entry in _entries(inputs, selection))
-    return _Reading((each for each, chosen in selection.in_period(messages) if chosen), inputs)
+    return (each for each, chosen in selection.in_period(messages) if chosen)
 
 
 def _entries(inputs: Inputs, selection: Selection) -> Iterator[Entry]:

@@ -13,6 +13,7 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
 
 from replygraph.messages import Message
+from replygraph.text.caches import holds_text
 from replygraph.text.normalize import UNSPACED, folded, tidied, unsegmented
 from replygraph.text.tokenize import NAME_WORD, URL, URL_WORD
 
@@ -320,6 +321,7 @@ class _AnyScriptRoster(Roster):
         return None, 1
 
 
+@holds_text
 @lru_cache(maxsize=1 << 12)
 def _folded_key(word: str) -> str:
     return folded(tidied(word)).strip(_ANY_SCRIPT_MARKS)

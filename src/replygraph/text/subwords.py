@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from replygraph.arrays import Indices
+from replygraph.text.caches import holds_text
 
 _BATCH_SUBWORDS = 768
 _MOST_CHARACTERS_TO_PRUNE = 30_000  # for more text than this, the whole tokenizer is quicker
@@ -48,7 +49,7 @@ class Subwords:
         if may_prune and sum(map(len, texts)) < _MOST_CHARACTERS_TO_PRUNE:
             found = _pruned_ids(_tokenizer_settings(self._content, self._limit), texts)
         if found is None:
-            found = _tokenize(_whole_tokenizer(self._content, self._limit), texts)
+            found = _tokenize(_whole_tokenizer(self._content, self._limit).tokenizer, texts)
         return [each or [0] for each in found]
 
     def batches(
@@ -136,9 +137,20 @@ def _tokenizer_settings(content: bytes, limit: int) -> dict[str, Any]:
     return {**stored, "padding": None, "truncation": truncation}
 
 
+class _Whole:
+    """A tokenizer in lasting use. It remembers how it cut each word."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self.tokenizer = tokenizer
+
+    def cache_clear(self) -> None:
+        if clear := getattr(getattr(self.tokenizer, "model", None), "_clear_cache", None):
+            clear()
+
+
 @lru_cache(maxsize=4)  # the shipped models share one
-def _whole_tokenizer(content: bytes, limit: int) -> Any:
-    return _build_tokenizer(_tokenizer_settings(content, limit))
+def _whole_tokenizer(content: bytes, limit: int) -> _Whole:
+    return holds_text(_Whole(_build_tokenizer(_tokenizer_settings(content, limit))))
 
 
 def _build_tokenizer(settings: Mapping[str, Any]) -> Any:

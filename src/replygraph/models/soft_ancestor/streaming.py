@@ -122,18 +122,38 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         return {at: _as_float16(np.frombuffer(own, np.float32)) for at, own in embeddings}
 
     def restore(self, lines: Sequence[tuple[int, Message]], memory: Mapping[int, bytes]) -> None:
-        oldest = lines[-1][0] + 1 - LIVE_LINES
-        for position, message in lines:
-            if position >= oldest - oldest % RENEWAL or self._opener is None:
-                self.note(position, message)
-            else:
-                self._parser.skip(position, message)
+        self._parse_anew(lines)
         if encoder := self._featurizer.encoder:
             size = encoder.width * np.dtype(np.float16).itemsize
             self._sentence_embeddings = {  # a damaged one is worked out again
                 at: _as_float32(saved) for at, saved in memory.items() if len(saved) == size
             }
-        self._embed_tokens([position for position, line in self._lines.items() if line.text])
+
+    def revise(self, lines: Sequence[tuple[int, Message]]) -> None:
+        """All are parsed anew, since a deleted line's author may be named in those after it."""
+        before = {at: line.text.for_encoder for at, line in self._lines.items() if line.text}
+        kept = self._token_embeddings, self._sentence_embeddings, self._readings
+        self._token_embeddings, self._sentence_embeddings, self._readings = {}, {}, {}
+        self._parse_anew(lines)
+        same = {
+            at
+            for at, line in self._lines.items()
+            if line.text and line.text.for_encoder == before.get(at)
+        }
+        self._token_embeddings, self._sentence_embeddings, self._readings = (
+            {at: vector for at, vector in cache.items() if at in same} for cache in kept
+        )
+
+    def _parse_anew(self, lines: Sequence[tuple[int, Message]]) -> None:
+        self._parser = LiveParser(LIVE_LINES, any_script=self._featurizer.spec.any_script)
+        self._lines, self._opener = {}, None
+        oldest = lines[-1][0] + 1 - LIVE_LINES
+        for position, message in lines:
+            is_opener = self._opener is None and message.kind != "system"
+            if position >= oldest - oldest % RENEWAL or is_opener:
+                self.note(position, message)
+            else:
+                self._parser.skip(position, message)
 
     def _embed_tokens(self, written: Sequence[int]) -> None:
         if table := self._featurizer.table:

@@ -26,6 +26,7 @@ from replygraph.arrays import Floats, Indices
 from replygraph.encoders import Encoder, unit_length
 from replygraph.instances import Instance
 from replygraph.models.topic_discourse.features import Layout, Lexicon, Passage, Surroundings, View
+from replygraph.text.caches import holds_text
 from replygraph.text.segment import UNSPACED
 from replygraph.text.tokenize import PADDING, UNKNOWN
 
@@ -222,8 +223,8 @@ def _in_dialogue(layout: Layout, place: range, candidate_lines: set[int]) -> dic
 class _Overlap:
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self._words = lru_cache(8192)(self._content_words)
-        self._terms = lru_cache(8192)(self._stems_and_spellings)
+        self._words = holds_text(lru_cache(8192)(self._content_words))
+        self._terms = holds_text(lru_cache(8192)(self._stems_and_spellings))
 
     def features(self, around: Surroundings) -> _Features:
         rivals = around.rivals()
@@ -306,6 +307,10 @@ class _Meaning:
     def __init__(self, embed: _EmbedSubwords) -> None:
         self._embed_subwords = embed
         self._cache: OrderedDict[str, _Embedded] = OrderedDict()
+        holds_text(self)
+
+    def cache_clear(self) -> None:
+        self._cache = OrderedDict()
 
     def features(self, around: Surroundings) -> _Features:
         texts = around.texts()
@@ -327,18 +332,17 @@ class _Meaning:
 
     def _embed(self, texts: Sequence[str]) -> dict[str, _Embedded]:
         """The latest sentences are cached, since instances in a row share most of theirs."""
-        new = [text for text in texts if text not in self._cache]
+        cache = self._cache  # which another thread may replace
+        new = [text for text in texts if text not in cache]
         for text, states in zip(new, self._embed_subwords(new), strict=True):
             whole = unit_length(states.mean(axis=0))
             inner = states[1:-1] if len(states) > 2 else states  # less the special tokens
-            self._cache[text] = _Embedded(
-                whole, unit_length(inner), (inner @ whole).clip(0.01) ** 2
-            )
-        wanted = {text: self._cache[text] for text in texts}
+            cache[text] = _Embedded(whole, unit_length(inner), (inner @ whole).clip(0.01) ** 2)
+        wanted = {text: cache[text] for text in texts}
         for text in wanted:
-            self._cache.move_to_end(text)
-        while len(self._cache) > _CACHED_SENTENCES:
-            self._cache.popitem(last=False)
+            cache.move_to_end(text)
+        while len(cache) > _CACHED_SENTENCES:
+            cache.popitem(last=False)
         return wanted
 
 
@@ -364,7 +368,7 @@ def _alignment(
 class _Wording:
     def __init__(self, lexicon: Lexicon, known: int) -> None:
         self._ids = {word: at for at, word in enumerate(lexicon.words[:known], UNKNOWN + 1)}
-        self._split = lru_cache(8192)(lexicon.split)
+        self._split = holds_text(lru_cache(8192)(lexicon.split))
 
     def features(self, around: Surroundings) -> _Features:
         ours = self._form("response", around.response)

@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 from replygraph.arrays import Floats, Indices
 from replygraph.instances import Instance, as_context
 from replygraph.messages import Message, speaker
+from replygraph.text.caches import holds_text
 from replygraph.text.segment import find_words, is_syllable, split_sentences, tidy
 
 _MOST_OCCURRENCES = 50  # of a response in its context; only the latest are tried
@@ -87,7 +88,8 @@ class Bags:
         everything = np.ones(len(lexicon), bool)
         self.role_words = frequent | marks if spec.function_words else everything
         self.topic_words = ~self.role_words if spec.function_words else everything
-        self._line_ids = lru_cache(16384)(self._ids)  # neighbouring contexts share most lines
+        # Neighbouring contexts share most lines.
+        self._line_ids = holds_text(lru_cache(16384)(self._ids))
 
     def counts(self, texts: Sequence[str]) -> csr_array:
         """Shape (texts, words). Unknown words are left out."""
@@ -172,7 +174,8 @@ class Passage:
         return as_lines or as_sentences or as_parts
 
 
-passage = lru_cache(maxsize=64)(Passage)  # instances in a row mostly share their contexts
+# Instances in a row mostly share their contexts.
+passage = holds_text(lru_cache(maxsize=64)(Passage))
 
 
 class Layout(NamedTuple):
@@ -269,6 +272,7 @@ def related_contexts(messages: Sequence[Message], bags: Bags) -> Iterator[str]:
         yield as_context(texts[other] for other in sorted({at, *related}))
 
 
+@holds_text
 @lru_cache(maxsize=4096)
 def _sentences(line: str) -> tuple[str, ...]:
     return tuple(split_sentences(tidy(line)))

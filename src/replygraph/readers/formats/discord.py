@@ -156,10 +156,10 @@ def recognises(content: Content) -> bool:
     if outline.key == "messages" and "total_results" in outline.top and not outline.records:
         return True  # a search's answer, with each message in a list of its own
     is_table = outline.has("reply_to") or outline.has("text")
-    return not is_table and any(map(_is_of_the_api, outline.records))
+    return not is_table and any(map(is_of_the_api, outline.records))
 
 
-def _is_of_the_api(record: Mapping[str, Any]) -> bool:
+def is_of_the_api(record: Mapping[str, Any]) -> bool:
     author = record.get("author")
     is_posted = isinstance(author, dict) and "username" in author and "timestamp" in record
     return is_posted and ("channel_id" in record or "message_reference" in record)
@@ -190,6 +190,7 @@ def _chat(content: Content, header: Mapping[str, Any], stated: Any) -> "Chat":
         ("discord", key or content.source.name),
         name or (stated and number) or content.source.channel,
         top.guild.name or key,
+        key,
     )
     people = content.context.shared(("discord", channel), People)
     return Chat(channel, people, number, *((number, own.name) if is_thread else ()))

@@ -18,10 +18,10 @@ from replygraph.readers.json_documents import with_header
 from replygraph.times import Time, normalise_time, to_seconds
 
 _POLLS = ("m.poll.start", "org.matrix.msc3381.poll.start")
-_WRITTEN = ("m.room.message", "m.sticker", *_POLLS)
+WRITTEN = ("m.room.message", "m.sticker", *_POLLS)
 _ENCRYPTED = "m.room.encrypted"
-_REDACTION = "m.room.redaction"
-_DROPPED = ("m.reaction", _REDACTION, "m.poll.response", "org.matrix.msc3381.poll.response")
+REDACTION = "m.room.redaction"
+_DROPPED = ("m.reaction", REDACTION, "m.poll.response", "org.matrix.msc3381.poll.response")
 _TEXT_KEYS = ("body", "org.matrix.msc1767.text", "m.text", "org.matrix.msc1767.message")
 _MEDIA = ("m.image", "m.file", "m.audio", "m.video")
 # The quote of its parent with which an older reply begins.
@@ -102,7 +102,7 @@ def read(content: Content) -> Iterator[Located]:
         entry = parse_event(record, content.line)
         room = entry.event.room_id or room
         pages.setdefault(room, []).append(entry)
-        if entry.event.unsigned and (edit := _bundled_edit(entry)):
+        if entry.event.unsigned and (edit := bundled_edit(entry)):
             pages[room].append(edit)
     state = header["state"] if isinstance(header.get("state"), list) else []
     before = [parse_event(record, content.line) for record in state]
@@ -112,7 +112,7 @@ def read(content: Content) -> Iterator[Located]:
         known = content.context.shared(("matrix", channel), partial(Room, channel))
         yield from known.messages(before, events)
     entries = (entry for events in pages.values() for entry in events)
-    if unread := sum(e.event.type in (*_WRITTEN, _ENCRYPTED) and not e.body for e in entries):
+    if unread := sum(e.event.type in (*WRITTEN, _ENCRYPTED) and not e.body for e in entries):
         logger.warning(
             "%s: %d events are encrypted or malformed, and are kept as system lines",
             content.source.name,
@@ -125,15 +125,15 @@ def parse_event(record: object, line: int = 0) -> Entry:
     event = to_struct(record, _Event, "a Matrix event")
     time = normalise_time(event.origin_server_ts) if event.origin_server_ts else None
     body = None
-    if event.type in _WRITTEN:
+    if event.type in WRITTEN:
         with suppress(ValueError):  # servers pass on whatever a member sends
-            stated = event.content or {}
-            stated = _poll_as_text(stated) if event.type in _POLLS else stated
-            body = to_struct(stated, _Body, "a Matrix message")
+            given = event.content or {}
+            given = _poll_as_text(given) if event.type in _POLLS else given
+            body = to_struct(given, _Body, "a Matrix message")
     return Entry(line, event, time, body)
 
 
-def _bundled_edit(entry: Entry) -> Entry | None:
+def bundled_edit(entry: Entry) -> Entry | None:
     """A server sends a message's latest edit along with it."""
     match entry.event.unsigned:
         case {"m.relations": {"m.replace": {"content": dict()} as edit}}:
@@ -167,19 +167,19 @@ def _text_of(part: object) -> str:
 
 def _channel(content: Content, room: str | None, name: object, events: Sequence[Entry]) -> str:
     """The room's channel, by the `name` in the header, or else the last that an event gave it."""
-    names = [_stated(e.event, "name") for e in events if e.event.type == "m.room.name"]
+    names = [stated(e.event, "name") for e in events if e.event.type == "m.room.name"]
     title = name if isinstance(name, str) and name else next(filter(None, names[::-1]), None)
     chat = "matrix", room or content.source.name
-    return content.context.channel(chat, title or content.source.channel, room or "Matrix")
+    return content.context.channel(chat, title or content.source.channel, room or "Matrix", room)
 
 
 class Room:
     """What is known of a room so far. Its pages may come in several files and in any order."""
 
-    def __init__(self, channel: str) -> None:
+    def __init__(self, channel: str, names: Mapping[str, str] | None = None) -> None:
         self._channel = channel
         self._posts: dict[str | None, Entry] = {}
-        self._names: dict[str | None, str] = {}
+        self._names: dict[str | None, str] = dict((names or {}).items())
         self._named_at: dict[str | None, float] = {}
         self._edits: dict[tuple[str | None, str | None], list[Entry]] = {}
         self._redacted: set[str | None] = set()
@@ -204,7 +204,7 @@ class Room:
     def _note_name(self, entry: Entry) -> str | None:
         """The user, if this gives them another name."""
         event = entry.event
-        user, name = event.state_key or event.sender, _stated(event, "displayname")
+        user, name = event.state_key or event.sender, stated(event, "displayname")
         if event.type != "m.room.member" or not name or entry.order() < self._named_at.get(user, 0):
             return None
         is_new = self._names.get(user) != name
@@ -227,8 +227,8 @@ class Room:
     def _note_redaction(self, entry: Entry) -> str | None:
         """The message that this deletes, or of which it deletes an edit."""
         event = entry.event
-        if event.type == _REDACTION:
-            target = event.redacts or _stated(event, "redacts")
+        if event.type == REDACTION:
+            target = event.redacts or stated(event, "redacts")
         elif (entry.body and not event.content) or "redacted_because" in (event.unsigned or ()):
             target = event.event_id
         else:
@@ -297,13 +297,13 @@ class Room:
         return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names)
 
 
-def _stated(event: _Event, key: str) -> str | None:
+def stated(event: _Event, key: str) -> str | None:
     value = (event.content or {}).get(key)
     return value if isinstance(value, str) else None
 
 
 def _system_fields(event: _Event) -> dict[str, Any]:
     """The fields of a system line, such as `member: join`."""
-    details = (_stated(event, key) for key in ("membership", "name", "topic"))
+    details = (stated(event, key) for key in ("membership", "name", "topic"))
     words = (event.type.removeprefix("m.").removeprefix("room."), next(filter(None, details), None))
     return {"kind": "system", "text": ": ".join(filter(None, words))}

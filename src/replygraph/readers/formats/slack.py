@@ -55,7 +55,7 @@ class _Profile(Struct, gc=False):
     name: str | None = None
 
 
-class _User(Struct):
+class User(Struct):
     id: str
     name: str | None = None
     real_name: str | None = None
@@ -153,11 +153,8 @@ def _workspace(content: Content) -> "Workspace":
     workspace = Workspace()
     is_dump = not content.source.day and "channel_id" in content.json.top
     user_lists = _USER_LISTS if content.source.day else ("users.json",) * is_dump
-    for user in _listed(content, user_lists, _User, "a Slack user"):
-        own = user.profile or _Profile()
-        workspace.add_user(
-            user.id, _Profile(own.display_name, own.real_name or user.real_name, user.name)
-        )
+    for user in _listed(content, user_lists, User, "a Slack user"):
+        workspace.add_listed(user)
         workspace.team = workspace.team or user.team_id
     channel_lists = _CHANNEL_LISTS if content.source.day else ("channels.json",) * is_dump
     for channel in _listed(content, channel_lists, _Channel, "a Slack channel"):
@@ -184,16 +181,24 @@ class Workspace:
             self.names[user] = next(filter(None, names))
             self.roster.add(user, *names)
 
+    def add_listed(self, user: User) -> None:
+        own = user.profile or _Profile()
+        self.add_user(
+            user.id, _Profile(own.display_name, own.real_name or user.real_name, user.name)
+        )
+
     def channel(self, content: Content, header: Header) -> str:
         """A folder is named after its channel, or for direct messages after their id."""
         source, context = content.source, content.context
         if stated := header.get("channel_id"):
             name = str(header.get("name") or self.channel_names.get(str(stated), stated))
-            return context.channel(("slack", self.team, str(stated)), name, stated)
+            return context.channel(("slack", self.team, str(stated)), name, stated, str(stated))
         export, folder = ("", "", *source.place.parts[1:-1])[-2:]
         export = export.removesuffix(".zip")
         if known := source.day and self.channel_ids.get(folder):
-            return context.channel(("slack", self.team, known), self.channel_names[known], export)
+            return context.channel(
+                ("slack", self.team, known), self.channel_names[known], export, known
+            )
         if source.day and self.team:
             return context.channel(("slack", self.team, folder), folder, export)
         name = source.channel if source.id_prefix or not source.day else folder or "default"

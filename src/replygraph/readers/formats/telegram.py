@@ -22,6 +22,8 @@ from replygraph.readers.exports import (
 from replygraph.readers.json_documents import Cursor, Header, records_in_object, with_header
 from replygraph.times import Time, from_unix
 
+CHANNEL_OFFSET = 10**12  # the Bot API adds this to a channel's or supergroup's id, and negates it
+
 _CHAT_LISTS = ("chats", "left_chats")
 _OTHER_SECTIONS = {"profile_pictures", "stories", "contacts", "frequent_contacts", "sessions"}
 _CHAT_TYPES = ("_chat", "_group", "_supergroup", "_channel", "saved_messages")
@@ -29,7 +31,7 @@ _OWN_KEYS = ("date_unixtime", "from_id", "actor_id", "text_entities")
 _CONTROL_ESCAPE = re.compile(r"(\\\\)|\\x([0-9A-Fa-f]{2})")
 # The outline of such a file ends at the chat's name.
 _ESCAPE_IN_NAME = re.compile(rb'\{\s+"name": "[^\n]{0,999}\\x[^\n]{0,999}\s+"type": "\w+",\s+"id"')
-_HEADER = ("name", "id")
+_HEADER = ("name", "type", "id")
 _META_FIELDS = ("forwarded_from", "edited", "media_type", "sticker_emoji", "poll", "reactions")
 _META_VALUES = attrgetter(*_META_FIELDS)
 
@@ -76,6 +78,7 @@ _SCHEMA = Schema(Record, "a Telegram message")
 
 class _Header(Struct):
     name: str | None = None
+    type: Any = None
     id: Scalar = None
 
 
@@ -147,9 +150,18 @@ def _chat(content: Content, header: Header, is_account: bool) -> "Chat":
     stated, context = to_struct(header, _Header, "a Telegram chat"), content.context
     number = id_of(stated.id)
     name = stated.name or (f"chat {number}" if is_account and number else content.source.channel)
-    channel = context.channel(("telegram", number or object()), name, number or "Telegram")
+    chat = "telegram", number or object()
+    channel = context.channel(chat, name, number or "Telegram", _bot_api_id(number, stated.type))
     # A later export of a forum may begin after its topics were made.
     return Chat(channel, context.shared(("topics", channel), dict))
+
+
+def _bot_api_id(number: str | None, kind: object) -> str | None:
+    if not (number and number.isascii() and number.isdigit() and len(number) < 20):
+        return number
+    if str(kind).endswith(("_supergroup", "_channel")):
+        return str(-CHANNEL_OFFSET - int(number))
+    return f"-{number}" if str(kind).endswith("_group") else number
 
 
 class Chat:
