@@ -21,6 +21,11 @@ class Sample(NamedTuple):
     start: Indices
     stop: Indices
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether that is all rows for every message, as in a stream or in one short channel."""
+        return len(self.stop) > 0 and self.start[-1] == 0 and self.stop[0] == len(self.stop)
+
 
 class Events:
     """Things that happen at positions, each under a key, such as "author 3 spoke at 17"."""

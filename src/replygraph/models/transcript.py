@@ -15,7 +15,14 @@ from replygraph.messages import Message, written_positions
 from replygraph.models.base import LOOK_AHEAD, LOOK_BACK
 from replygraph.text.mentions import MAX_CHARACTERS, Mentions, Naming, find_mentions
 from replygraph.text.normalize import character_pairs, folded, length_in_letters
-from replygraph.text.overlap import Sparse, trigram_vectors, word_vectors
+from replygraph.text.overlap import (
+    Bags,
+    Sparse,
+    trigram_bags,
+    trigram_vectors,
+    word_bags,
+    word_vectors,
+)
 from replygraph.text.tokenize import NAME_WORD, URL, URL_WORD, Vocabulary, split_words
 from replygraph.times import Moment, elapsed_between, moment_of
 
@@ -231,12 +238,16 @@ class Transcript:
         is_kept = self.addressees[row] == NEVER or text.quotation
         return self.messages[row].text if is_kept else text.unaddressed
 
-    def overlap_vectors(self, vocabulary: Vocabulary) -> dict[str, Sparse]:
-        """Sparse vectors to compare the texts by. Each key begins its features' stored names."""
-        terms = [each.terms for each in self.texts]
-        vectors = word_vectors(terms, self.sample, vocabulary, rare_in_channel=self.any_script)
-        texts = [each.compared for each in self.texts]
-        return {**vectors, "trigrams": trigram_vectors(texts, self.sample)}
+    def overlap_vectors(
+        self, vocabulary: Vocabulary, bags: tuple[Bags, Bags] | None = None
+    ) -> dict[str, Sparse]:
+        """Sparse vectors to compare the texts by. Each key begins its features' stored names.
+
+        `bags` are those of `bags_of`, where the caller has kept them.
+        """
+        words, trigrams = bags or bags_of(self.texts, vocabulary)
+        vectors = word_vectors(words, self.sample, vocabulary, rare_in_channel=self.any_script)
+        return {**vectors, "trigrams": trigram_vectors(trigrams, self.sample)}
 
     def elapsed(self, earlier: Indices, later: Indices) -> Floats:
         """In seconds; 0 where a time is unknown or runs backwards."""
@@ -245,6 +256,12 @@ class Transcript:
     def log_minutes(self, earlier: Indices, later: Indices) -> Floats:
         """The gap on a log scale, where 1 is about an hour."""
         return np.asarray(np.log1p(np.minimum(self.elapsed(earlier, later), 1e6) / 60) / 4)
+
+
+def bags_of(texts: Sequence[ParsedText], vocabulary: Vocabulary) -> tuple[Bags, Bags]:
+    """Their words, and their trigrams."""
+    words = word_bags([each.terms for each in texts], vocabulary)
+    return words, trigram_bags([each.compared for each in texts])
 
 
 def transcribe(

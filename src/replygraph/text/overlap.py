@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,9 +30,9 @@ class Sparse:
 
     def products(self, left: Indices, right: Indices) -> Floats:
         """Shape (left, right): the dot products of those messages' vectors."""
-        own, other = self._of(left), self._of(right)
         if len(left) > _FEW_ROWS:
-            return own._scipy_products(other)
+            return np.asarray((self._matrix[left] @ self._matrix[right].T).toarray())
+        own, other = self._of(left), self._of(right)
         # Each entry of `own` meets the run of entries that `other` has in the same column.
         by_column = np.bincount(other.columns, minlength=self._width)
         starts = (by_column.cumsum() - by_column)[own.columns]
@@ -41,19 +43,13 @@ class Sparse:
         sums = np.bincount(cells, weights, own.size * other.size)
         return sums.astype(np.float32).reshape(own.size, other.size)
 
-    def _scipy_products(self, other: "Sparse") -> Floats:
+    @cached_property
+    def _matrix(self) -> Any:
+        """By row, so that a window's rows are found without a pass over all entries."""
         # Importing SciPy takes longer than a short log does, and its calls longer than a few rows.
         from scipy.sparse import csr_array
 
-        width = max(self._width, other._width)
-        left, right = (
-            csr_array(
-                (each.values, each.rows, np.searchsorted(each.columns, np.arange(width + 1))),
-                shape=(width, each.size),
-            )
-            for each in (self, other)
-        )
-        return np.asarray((left.T.tocsr() @ right).toarray())
+        return csr_array((self.values, (self.rows, self.columns)), shape=(self.size, self._width))
 
     @property
     def _width(self) -> int:
@@ -68,60 +64,75 @@ class Sparse:
         return Sparse(places[kept], self.columns[kept], self.values[kept], len(rows))
 
 
-def word_vectors(
-    terms: Sequence[Sequence[str]],
-    sample: Sample,
-    vocabulary: Vocabulary,
-    *,
-    rare_in_channel: bool = False,
-) -> dict[str, Sparse]:
-    """TF-IDF at unit length, and the rare words as 1.
+class Bags(NamedTuple):
+    """The codes of some texts' words or trigrams, text after text, and how many each text has.
 
-    To the vocabulary every word of another language is rare; `rare_in_channel` asks for more.
+    A text's codes rest on that text alone, so a stream works them out once.
     """
-    flat = list(chain.from_iterable(terms))
-    firsts: dict[str, int] = {}  # a word's code is where it first stands
-    owners = np.arange(len(terms)).repeat(list(map(len, terms)))
-    codes = np.fromiter(map(firsts.setdefault, flat, count()), np.int64, len(flat))
-    rows, columns, codes, idf = _occurrences(owners, codes, sample)
-    by_code = np.zeros(len(flat), np.float32)
-    by_code[np.fromiter(firsts.values(), np.int64)] = vocabulary.rarities(firsts)
-    rarity = by_code[codes]
-    rare = (rarity > _RARE) & (idf > (_RARE_IN_CHANNEL if rare_in_channel else 0))
-    return {
-        "words": _at_unit_length(rows, columns, rarity * idf, len(terms)),
-        "rare_words": Sparse(rows[rare], columns[rare], np.ones_like(idf[rare]), len(terms)),
-    }
+
+    codes: Indices
+    sizes: Indices
 
 
-def trigram_vectors(texts: Sequence[str], sample: Sample) -> Sparse:
-    """TF-IDF over hashed letter trigrams, which survives typos and inflection in any script."""
+def word_bags(terms: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Bags:
+    sizes = np.fromiter(map(len, terms), np.int64, len(terms))
+    return Bags(vocabulary.codes(list(chain.from_iterable(terms))), sizes)
+
+
+def trigram_bags(texts: Sequence[str]) -> Bags:
+    """Hashed letter trigrams, which survive typos and inflection in any script."""
     padded = [f" {text[:_TRIGRAM_CHARACTERS].lower()} " for text in texts]
     # These wrap round, which leaves their low bits as they are.
     codes = np.frombuffer("".join(padded).encode("utf-32-le", "replace"), np.uint32)
     hashed = (codes[:-2] * 1_000_003 + codes[1:-1] * 8191 + codes[2:] * 31) % (1 << _TRIGRAM_BITS)
     owners = np.arange(len(texts)).repeat(list(map(len, padded)))
     inside = np.flatnonzero((owners[:-2] == owners[2:]) & (codes[1:-1] != ord(" ")))
-    rows, columns, _, idf = _occurrences(owners[inside], hashed[inside].astype(np.int64), sample)
-    return _at_unit_length(rows, columns, idf, len(texts))
+    return Bags(hashed[inside].astype(np.int64), np.bincount(owners[inside], minlength=len(texts)))
 
 
-def _occurrences(
-    owners: Indices, codes: Indices, sample: Sample
-) -> tuple[Indices, Indices, Indices, Floats]:
+def word_vectors(
+    words: Bags, sample: Sample, vocabulary: Vocabulary, *, rare_in_channel: bool = False
+) -> dict[str, Sparse]:
+    """TF-IDF at unit length, and the rare words as 1.
+
+    To the vocabulary every word of another language is rare; `rare_in_channel` asks for more.
+    """
+    rows, columns, codes, idf = _occurrences(words, sample)
+    rarity, size = vocabulary.rarities(codes), len(words.sizes)
+    rare = (rarity > _RARE) & (idf > (_RARE_IN_CHANNEL if rare_in_channel else 0))
+    return {
+        "words": _at_unit_length(rows, columns, rarity * idf, size),
+        "rare_words": Sparse(rows[rare], columns[rare], np.ones_like(idf[rare]), size),
+    }
+
+
+def trigram_vectors(trigrams: Bags, sample: Sample) -> Sparse:
+    """TF-IDF at unit length."""
+    rows, columns, _, idf = _occurrences(trigrams, sample)
+    return _at_unit_length(rows, columns, idf, len(trigrams.sizes))
+
+
+def _occurrences(bags: Bags, sample: Sample) -> tuple[Indices, Indices, Indices, Floats]:
     """For each message that has a code: its row, a column, the code, and its IDF in the sample."""
-    bits = len(sample.stop).bit_length()
-    keys = codes << bits | owners
+    size = len(bags.sizes)
+    bits = size.bit_length()
+    keys = bags.codes << bits | np.arange(size).repeat(bags.sizes)
     keys.sort()
     keys = keys[_changes(keys)]
     rows, codes = keys & ((1 << bits) - 1), keys >> bits
+    if sample.is_whole:  # then a code has one IDF
+        columns = _changes(codes).cumsum() - 1
+        return rows, columns, codes, _idf(np.bincount(columns), size)[columns]
     start, stop = sample.start[rows], sample.stop[rows]
     is_first = _changes(codes) | _changes(start)  # no two channels share a column
     columns = is_first.cumsum() - 1
     counts = keys.searchsorted(keys - rows + stop) - np.flatnonzero(is_first)[columns]
-    # The floor and the prior keep the weights alike for a short chat and a long one.
-    idf = -np.minimum(np.log(counts / (stop - start + 100) + 0.004), -0.1)
-    return rows, columns, codes, idf.astype(np.float32)
+    return rows, columns, codes, _idf(counts, stop - start)
+
+
+def _idf(counts: Indices, messages: Indices | int) -> Floats:
+    """The floor and the prior keep the weights alike for a short chat and a long one."""
+    return np.asarray(-np.minimum(np.log(counts / (messages + 100) + 0.004), -0.1), np.float32)
 
 
 def _changes(values: Indices) -> NDArray[np.bool_]:

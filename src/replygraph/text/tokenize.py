@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from hashlib import blake2b
 from itertools import chain, repeat
 
 import numpy as np
@@ -49,6 +50,11 @@ def is_english(texts: Iterable[Sequence[str]]) -> bool:
     return english >= _ENGLISH_SHARE * len(words)
 
 
+def _hashed(word: str) -> int:
+    """In 40 bits, which leaves room for a row beside it in one integer."""
+    return int.from_bytes(blake2b(word.encode(errors="surrogatepass"), digest_size=5).digest())
+
+
 class Vocabulary:
     """The words that have a learned vector, the most frequent first."""
 
@@ -76,10 +82,19 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words) + UNKNOWN + 1
 
-    def rarities(self, words: Iterable[str]) -> NDArray[np.float32]:
+    def codes(self, words: Sequence[str]) -> NDArray[np.int64]:
+        """A number for each word, which rests on no other: its id, or else a hash above all ids."""
+        unseen = self._unseen_rank
+        distinct = {word: self._ids.get(word) or unseen + _hashed(word) for word in set(words)}
+        return np.fromiter(map(distinct.__getitem__, words), np.int64, len(words))
+
+    def rarities(self, codes: NDArray[np.int64]) -> NDArray[np.float32]:
         """From 0 to about 1. By Zipf's law, the log of a word's rank stands in for its IDF."""
-        ranks = np.fromiter(map(self._ids.get, words, repeat(4 * len(self))), np.float64)
-        return (np.log(ranks) / 10).astype(np.float32)
+        return (np.log(np.minimum(codes, self._unseen_rank)) / 10).astype(np.float32)
+
+    @property
+    def _unseen_rank(self) -> int:
+        return 4 * len(self)
 
     def encode(self, texts: Sequence[Sequence[str]]) -> NDArray[np.int64]:
         """Shape (messages, HEAD_WORDS + _TAIL_WORDS): the first words, then the last, backwards."""

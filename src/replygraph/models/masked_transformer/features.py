@@ -20,7 +20,7 @@ from replygraph.messages import Message
 from replygraph.models.base import LOOK_AHEAD, LOOK_BACK
 from replygraph.models.transcript import transcribe
 from replygraph.text.mentions import MAX_CHARACTERS, Naming
-from replygraph.text.overlap import word_vectors
+from replygraph.text.overlap import word_bags, word_vectors
 from replygraph.text.tokenize import Vocabulary, split_words
 from replygraph.times import year_and_hour
 
@@ -48,7 +48,8 @@ class KummerfeldFeatures:
 
         words = (split_words(line.text[:MAX_CHARACTERS]) for line in lines)
         terms = [list(filter(str.isalnum, own)) for own in words]
-        vectors = word_vectors(terms, transcript.sample, Vocabulary([]))["words"]
+        no_words = Vocabulary([])
+        vectors = word_vectors(word_bags(terms, no_words), transcript.sample, no_words)["words"]
         self._words = _incidence(vectors.rows, vectors.columns, len(lines))
 
         years, hours = np.array([year_and_hour(line.time) for line in lines], float).T

@@ -27,6 +27,7 @@ from replygraph.models.soft_ancestor.features import (
 )
 from replygraph.models.transcript import Transcript, transcribe
 from replygraph.runtime import on_all_cores
+from replygraph.text.overlap import Bags
 from replygraph.text.tokenize import Vocabulary, is_english
 
 NEIGHBOURS = ("own_previous", "own_next", "previous", "next")  # the columns of that input
@@ -156,6 +157,7 @@ class Featurized:
     """A transcript in a network's terms. Each message is featurized once, for all its windows.
 
     `get_embeddings` is called as late as can be, so that an encoder may run beside the other work.
+    A stream, which keeps them, also passes each text's `bags` and `word_ids`.
     """
 
     def __init__(
@@ -164,10 +166,13 @@ class Featurized:
         spec: FeatureSpec,
         vocabulary: Vocabulary,
         get_embeddings: Callable[[], Embeddings],
+        bags: tuple[Bags, Bags] | None = None,
+        word_ids: Indices | None = None,
     ) -> None:
         self.transcript = transcript
-        self._spec, self._vocabulary, self._get_embeddings = spec, vocabulary, get_embeddings
-        self._overlap = transcript.overlap_vectors(vocabulary)
+        self._word_ids = vocabulary.encode(transcript.words) if word_ids is None else word_ids
+        self._spec, self._get_embeddings = spec, get_embeddings
+        self._overlap = transcript.overlap_vectors(vocabulary, bags)
         self._pace = Pace(transcript)
         features = dict(message_features(transcript, self._pace))
         self._message_features = _stacked(features, spec.message_features, (len(transcript),))
@@ -231,8 +236,6 @@ class Featurized:
         pairs = Pairs(self.transcript, rows, candidates)
         overlap = pairs.similarities(self._overlap)
         features = dict(pair_features(pairs, self._pace))
-        reached = _distinct(pairs.candidate)
-        words = self._vocabulary.encode([self.transcript.words[row] for row in reached.tolist()])
         features.update(
             similarity_features(pairs, overlap | pairs.similarities(self._dense_vectors))
         )
@@ -242,7 +245,7 @@ class Featurized:
             # The nodes are the rows, then the older messages that they can reach.
             nodes = np.concatenate([rows[cut], _distinct(own[own < rows[cut][0]])])
             yield self._node_inputs(nodes, rows[cut], own) | {
-                "words": words[reached.searchsorted(nodes)],
+                "words": self._word_ids[nodes],
                 "word_overlap": overlap["words"].take(pairs.cells(rows[cut, None], rows[cut])),
                 "allowed": allowed[cut],
                 "pair_features": stacked[cut],
@@ -298,11 +301,14 @@ def _dense_vectors(embeddings: Embeddings, sample: Sample) -> dict[str, Floats]:
 
 def centred_on_channel(embeddings: Floats, sample: Sample) -> Floats:
     """At unit length, less what a channel's messages share, such as their language."""
-    totals = np.zeros((len(embeddings) + 1, embeddings.shape[1]))
-    embeddings.cumsum(axis=0, dtype=np.float64, out=totals[1:])
-    start, stop = sample
-    counts = stop - start + 20  # the mean of a few messages says little, so it is shrunk
-    common = ((totals[stop] - totals[start]) / counts[:, None]).astype(np.float32)
+    if sample.is_whole:
+        sums, counts = embeddings.sum(axis=0, dtype=np.float64), sample.stop[:1]
+    else:
+        totals = np.zeros((len(embeddings) + 1, embeddings.shape[1]))
+        embeddings.cumsum(axis=0, dtype=np.float64, out=totals[1:])
+        sums, counts = totals[sample.stop] - totals[sample.start], sample.stop - sample.start
+    # The mean of a few messages says little, so it is shrunk.
+    common = (sums / (counts[:, None] + 20)).astype(np.float32)
     return unit_length((embeddings - common) * embeddings.any(axis=1, keepdims=True))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from replygraph.arrays import NEVER, Floats
+from replygraph.arrays import NEVER, Floats, Indices
 from replygraph.messages import Message
 from replygraph.models.base import LIVE_LINES, Block, Links, Model, Scores, StreamingScorer
 from replygraph.models.soft_ancestor.calibration import Calibration, Evidence, click_odds
@@ -19,8 +19,9 @@ from replygraph.models.soft_ancestor.featurizer import (
     allowed_candidates,
 )
 from replygraph.models.soft_ancestor.matcher import Matcher
-from replygraph.models.transcript import ParsedChannel, ParsedText, Transcript, parse_text
+from replygraph.models.transcript import ParsedChannel, ParsedText, Transcript, bags_of, parse_text
 from replygraph.text.mentions import Mentions, Naming, Roster, names_in, new_roster
+from replygraph.text.overlap import Bags
 from replygraph.times import Moment, moment_of
 
 # The roster is made anew from the latest lines at each multiple of this position. So the names in a
@@ -43,6 +44,14 @@ class _Line(NamedTuple):
     moment: Moment | None
 
 
+class _Codes(NamedTuple):
+    """A text as numbers: the bytes of its two `Bags`' codes, and of its words' ids."""
+
+    words: bytes
+    trigrams: bytes
+    word_ids: bytes
+
+
 class SoftAncestorStreamingScorer(StreamingScorer):
     """Keeps each line parsed and embedded, so that only the latest line is new work.
 
@@ -61,8 +70,9 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         self._featurizer, self._network = featurizer, network
         self._calibration, self._matcher = calibration, matcher
         self._parser = LiveParser(LIVE_LINES, any_script=featurizer.spec.any_script)
-        # All four by position.
+        # All five by position.
         self._lines: dict[int, _Line] = {}
+        self._codes: dict[int, _Codes] = {}
         self._token_embeddings: dict[int, bytes] = {}
         self._sentence_embeddings: dict[int, bytes] = {}
         self._readings: dict[int, bytes] = {}
@@ -74,7 +84,7 @@ class SoftAncestorStreamingScorer(StreamingScorer):
             # The opener outlasts the lines before it, so its names must not rest on them.
             alone = LiveParser(1, any_script=self._featurizer.spec.any_script)
             self._opener, self._lines[position] = position, alone.parse(position, message)
-        caches = self._token_embeddings, self._sentence_embeddings, self._readings
+        caches = self._codes, self._token_embeddings, self._sentence_embeddings, self._readings
         for cache in caches:
             cache.pop(position, None)  # those of a message that was interrupted
         if position - LIVE_LINES != self._opener:
@@ -92,7 +102,9 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         channel = as_parsed_channel(lines)
         transcript = Transcript([channel], any_script=spec.any_script, live=featurizer.live)
         get_embeddings = partial(self._embeddings, written, pending)
-        featurized = Featurized(transcript, spec, featurizer.vocabulary, get_embeddings)
+        bags, word_ids = self._coded(written)
+        vocabulary = featurizer.vocabulary
+        featurized = Featurized(transcript, spec, vocabulary, get_embeddings, bags, word_ids)
 
         rows = transcript.rows[-_WINDOW_ROWS:]
         given = block.known_parents[transcript.lines]
@@ -109,6 +121,18 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         odds = click_odds(transcript, rows[-1:], candidates[-1:], given)
         evidence = Evidence(found, self._network(inputs)[-1:], odds)
         return Scores(found, self._calibration.probabilities(evidence))
+
+    def _coded(self, written: Sequence[int]) -> tuple[tuple[Bags, Bags], Indices]:
+        vocabulary = self._featurizer.vocabulary
+        for position in written:
+            if position not in self._codes:
+                text = self._text(position)
+                arrays = [bag.codes for bag in bags_of([text], vocabulary)]
+                arrays.append(vocabulary.encode([text.words]))
+                self._codes[position] = _Codes(*(array.tobytes() for array in arrays))
+        words, trigrams, ids = zip(*map(self._codes.__getitem__, written), strict=True)
+        word_ids = np.frombuffer(b"".join(ids), np.int64).reshape(len(written), -1)
+        return (_joined_bags(words), _joined_bags(trigrams)), word_ids
 
     def _readings_of(self, matcher: Matcher, positions: Sequence[int]) -> Floats:
         """A reading is not saved: it comes out the same whenever it is made."""
@@ -146,7 +170,7 @@ class SoftAncestorStreamingScorer(StreamingScorer):
 
     def _parse_anew(self, lines: Sequence[tuple[int, Message]]) -> None:
         self._parser = LiveParser(LIVE_LINES, any_script=self._featurizer.spec.any_script)
-        self._lines, self._opener = {}, None
+        self._lines, self._codes, self._opener = {}, {}, None
         oldest = lines[-1][0] + 1 - LIVE_LINES
         for position, message in lines:
             is_opener = self._opener is None and message.kind != "system"
@@ -252,6 +276,11 @@ def _as_float16(vector: Floats) -> bytes:
 
 def _as_float32(saved: bytes) -> bytes:
     return np.frombuffer(saved, np.float16).astype(np.float32).tobytes()
+
+
+def _joined_bags(codes: Sequence[bytes]) -> Bags:
+    joined = np.frombuffer(b"".join(codes), np.int64)
+    return Bags(joined, np.fromiter(map(len, codes), np.int64, len(codes)) // joined.itemsize)
 
 
 def _stacked(vectors: Mapping[int, bytes], positions: Sequence[int]) -> Floats:
