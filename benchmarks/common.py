@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
@@ -60,10 +60,12 @@ class Cost(NamedTuple):
     first_process_seconds: float  # of processor time
 
 
-def measure(*arguments: object) -> Cost:
+def measure(*arguments: object, variables: Mapping[str, str] | None = None) -> Cost:
     """Run the command with these arguments, and exit if it fails."""
     started = time.perf_counter()
-    process = psutil.Popen([sys.executable, "-m", "replygraph", *map(str, arguments)])
+    process = psutil.Popen(
+        [sys.executable, "-m", "replygraph", *map(str, arguments)], env=variables
+    )
     peaks: dict[int, int] = {}
     own = 0.0
     while True:
