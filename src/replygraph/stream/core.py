@@ -1,4 +1,4 @@
-"""`Stream`: its channels, and what each message, event and request does to them."""
+"""`Stream`: it checks each message, event and request, and hands it to the channels."""
 
 import os
 import threading
@@ -29,11 +29,11 @@ from replygraph.readers.events.changes import Change, Deleted, Directory, Edit, 
 from replygraph.readers.inputs import Input
 from replygraph.readers.options import Options
 from replygraph.readers.reading import ReadOptions, read_with_channel_ids
-from replygraph.readers.recognition import SET_ASIDE
 from replygraph.stream import warm_start
+from replygraph.stream.channels import Channels
 from replygraph.stream.saving import Autosave, held_alone
-from replygraph.stream.state import SavedChannel, SavedModel, State, read_state, write_state
-from replygraph.stream.waiting import Now, OpenQuestions, Span, checked_now, checked_span
+from replygraph.stream.state import SavedModel, State, read_state, write_state
+from replygraph.stream.waiting import Now, Span, checked_now, checked_span
 from replygraph.text.caches import clear_text_caches
 
 PathLike = str | os.PathLike[str]
@@ -81,14 +81,12 @@ class Stream:
         self._confidence.check_model(self._model)
         self._ignore_known, self._max_messages = ignore_known, max_messages
         self._records, self._lock = RecordReader(), threading.RLock()
-        self._channels: OrderedDict[str, tuple[LiveChannel, int]] = OrderedDict()
-        self._held = 0
+        new_channel = partial(LiveChannel, self._model, self._confidence)
+        self._channels = Channels(new_channel, max_messages)
         self._directory: OrderedDict[str, str] = OrderedDict()  # see `Directory`
-        self._open_questions: dict[str, OpenQuestions] = {}  # by channel, until that changes
         self._autosave: Autosave | None = None
-        self._first_id = 0  # past every default id of a forgotten channel, which may come back
         # This opens all that is opened on first use.
-        rehearsal = LiveChannel(self._model, self._confidence)
+        rehearsal = new_channel()
         for name in "ab":
             rehearsal.add(Message(id=name, text="hello"))
 
@@ -105,7 +103,7 @@ class Stream:
         `Ignored`. A repeated id gets the same answer again, unless it comes with a `reviewed` link.
         """
         with self._lock:
-            directory = Directory(self._directory, self._held_in)
+            directory = Directory(self._directory, self._channels.by_id)
             try:
                 event = read_event(message, directory)
             except ValueError as error:
@@ -146,14 +144,8 @@ class Stream:
             review = self._named(channel, id, reply_to=[] if reply_to is None else reply_to)
             if review.reply_to is None or review.id in review.reply_to:
                 raise ReplyGraphError(f"message {review.id!r} cannot answer {reply_to!r:.40}")
-            name = str(review.channel)
-            holder = self._holder(name, [str(review.id)])
-            position = holder.position_of(str(review.id))
-            for parent in review.reply_to:
-                self._holder(name, [parent])
-            self._before_change(name)
-            holder.review(position, replace(review, reviewed="corrected"))
-            return holder.lines[position]
+            self._before_change()
+            return self._channels.correct(replace(review, reviewed="corrected"))
 
     def waiting(
         self,
@@ -171,15 +163,11 @@ class Stream:
         least, moment = checked_span(at_least), checked_now(now)
         ConfidenceOptions(min_confidence=min_confidence)
         with self._lock:
-            names = list(self._channels) if channel is None else [str(channel)]
+            names = self._channels.names if channel is None else [str(channel)]
         waits: list[tuple[float, Question]] = []
         for name in names:
             with self._lock:  # for one channel at a time, so that messages can come in between
-                if name in self._channels:
-                    if name not in self._open_questions:
-                        latest = self._channels[name][0].latest_lines()
-                        self._open_questions[name] = OpenQuestions.among(latest)
-                    waits += self._open_questions[name].waits(moment)
+                waits += self._channels.open_questions(name).waits(moment)
         return [
             question
             for wait, question in sorted(waits, key=lambda each: -each[0])
@@ -206,19 +194,15 @@ class Stream:
         )
         linker = Linker(model=self._model, confidence=self._confidence, keep_inferred=True)
         with self._lock:
-            directory = Directory(self._directory, self._held_in)
-            room, warmed = self._max_messages - self._held, {}
+            directory = Directory(self._directory, self._channels.by_id)
+            room, warmed = self._max_messages - self._channels.size, {}
             for name, history in warm_start.by_id(found, stated_ids, channel_ids or {}).items():
-                if name not in self._channels and len(history.lines) <= room:
+                if not self._channels.by_id(name) and len(history.lines) <= room:
                     warmed[name] = history.linked(name, linker)
                     room -= len(warmed[name])
             for name, lines in warmed.items():
-                self._before_change(name)
-                channel, _ = self._channels[name] = self._new_channel(self._first_id)
-                channel.restore(lines)
-                self._channels.move_to_end(name, last=False)
-                self._held += len(lines)
-                warm_start.learn_from(channel.lines.values(), directory)
+                self._channels.start_with(name, lines)
+                warm_start.learn_from((message for _, message in lines), directory)
             self._learn({k: v for k, v in directory.learned.items() if k not in self._directory})
             if self._autosave and warmed:
                 self._autosave.save_now()
@@ -229,8 +213,7 @@ class Stream:
         if not isinstance(message, Message) or message.thread is None or message.channel is None:
             raise ReplyGraphError("`thread` takes a linked message, as `add` gives it")
         with self._lock:
-            found = self._channels.get(message.channel)
-            lines = found[0].standing_lines() if found else ()
+            lines = self._channels.standing_lines(message.channel)
             members = tuple(line for line in lines if line.thread == message.thread)
         return Thread(id=message.thread, channel=message.channel, _messages=members or (message,))
 
@@ -239,23 +222,8 @@ class Stream:
         self._save(Path(path))
 
     def _save(self, path: Path, reserved: int = 0) -> None:
-        """Whoever loads it makes up no id that this stream may give to `reserved` more messages."""
         with self._lock:
-            next_ids = (first_id + channel.count for channel, first_id in self._channels.values())
-            safe_id = max([self._first_id, *next_ids]) + reserved
-            channels = [
-                SavedChannel(
-                    name=name,
-                    first_id=safe_id - channel.count if reserved else first_id,
-                    lines=list(channel.lines.items()),
-                    made_up=sorted(channel.made_up),
-                    moved=dict(channel.moved),
-                    deleted=sorted(channel.deleted),
-                    versions=list(channel.versions.items()),
-                    memory=list(channel.memory().items()),
-                )
-                for name, (channel, first_id) in self._channels.items()
-            ]
+            channels, first_id = self._channels.saved(reserved)
             state = State(
                 model=SavedModel(*self._source),
                 ignore_known=bool(self._ignore_known),
@@ -263,7 +231,7 @@ class Stream:
                 alternatives=self._confidence.alternatives,
                 date_order=self._date_order,
                 max_messages=self._max_messages,
-                first_id=safe_id if reserved else self._first_id,
+                first_id=first_id,
                 channels=channels,
                 directory=self._directory,
             )
@@ -315,33 +283,13 @@ class Stream:
         if not is_same and not (saved.place == own.place and own.place in SHIPPED):
             other = "as it was then" if saved.place == own.place else f"not '{own.place}'"
             raise ReplyGraphError(f"{path}: it was saved under the model '{saved.place}', {other}")
-        channels = OrderedDict()
-        for each in state.channels:
-            channel, _ = channels[each.name] = self._new_channel(each.first_id)
-            channel.made_up.update(each.made_up)
-            channel.moved.update(each.moved)
-            channel.deleted.update(each.deleted)
-            channel.versions.update(each.versions)
-            channel.restore(each.lines, dict(each.memory) if is_same else {})
         with self._lock:
-            self._channels, self._first_id = channels, state.first_id
-            self._directory, self._open_questions = OrderedDict(state.directory), {}
-            self._held = sum(len(each.lines) for each in state.channels)
-            self._forget_quiet_channels()
+            self._channels.restore(state.channels, state.first_id, with_memory=is_same)
+            self._directory = OrderedDict(state.directory)
 
     @property
     def _source(self) -> ModelSource:
         return self._model.source or ModelSource(self._model.name, self._model.name)
-
-    def _new_channel(self, first_id: int) -> tuple[LiveChannel, int]:
-        return LiveChannel(self._model, self._confidence), first_id
-
-    def _forget_quiet_channels(self) -> None:
-        while self._held > self._max_messages and len(self._channels) > 1:
-            name, (channel, first_id) = self._channels.popitem(last=False)
-            self._open_questions.pop(name, None)
-            self._held -= len(channel.lines)
-            self._first_id = max(self._first_id, first_id + channel.count)
 
     def _parsed(self, record: object) -> Message:
         try:
@@ -362,43 +310,25 @@ class Stream:
             raise ReplyGraphError("'id': it needs the id of a message")
         return message
 
-    def _held_in(self, channel: str) -> Mapping[str, Message]:
-        return self._channels[channel][0].by_id if channel in self._channels else {}
-
-    def _holder(self, channel: str, ids: Sequence[str]) -> LiveChannel:
-        """The channel, which must hold at least one of these messages."""
-        if not any(name in self._held_in(channel) for name in ids):
-            which = ", ".join(map(repr, ids[:3])) + ", ..." * (len(ids) > 3)
-            raise ReplyGraphError(f"the stream holds no message {which} in channel {channel!r}")
-        return self._channels[channel][0]
-
     def _apply(self, change: Change, learned: Mapping[str, str]) -> Message | Deleted | Ignored:
-        """Each step raises before it changes anything."""
         message = change.message if isinstance(change, Edit) else change
         if isinstance(message, Message) and len(message.text) > limits.MESSAGE:
             raise ReplyGraphError(f"the message {limits.TOO_LONG}")
+        if learned or not isinstance(change, Ignored):
+            self._before_change()
         answer: Message | Deleted | Ignored
         has_lost_text = False
-        if isinstance(change, Message):
-            answer = self._link(without_links(change) if self._ignore_known else change)
-        elif isinstance(change, Edit):
-            name, own = str(change.message.channel), str(change.message.id)
-            holder = self._holder(name, [own])
-            position = holder.position_of(own)
-            self._before_change(name)
-            has_lost_text = holder.edit(position, change.message, change.version)
-            answer = holder.lines[position]
-        elif isinstance(change, Deleted):
-            holder = self._holder(change.channel, change.ids)
-            self._before_change(change.channel)
-            answer = replace(change, ids=tuple(own for own in change.ids if own in holder.by_id))
-            before = len(holder.lines)
-            has_lost_text = holder.delete(answer.ids)
-            self._held += len(holder.lines) - before
-        else:
-            answer = change
-            if any(self._directory.get(key) != value for key, value in learned.items()):
-                self._before_change(None)
+        match change:
+            case Message():
+                answer = self._channels.link(
+                    without_links(change) if self._ignore_known else change
+                )
+            case Edit():
+                answer, has_lost_text = self._channels.edit(change)
+            case Deleted():
+                answer, has_lost_text = self._channels.delete(change)
+            case Ignored():
+                answer = change
         self._learn(learned)
         if has_lost_text:
             clear_text_caches()
@@ -406,30 +336,9 @@ class Stream:
                 self._autosave.save_now()
         return answer
 
-    def _link(self, message: Message) -> Message | Deleted:
-        name = str(message.channel)
-        self._before_change(name)
-        channel, first_id = self._channels.get(name) or self._new_channel(self._first_id)
-        if not (has_id := message.id is not None):
-            fill_in(message, "id", channel.make_up_id(first_id))
-        message = _without_link_to_itself(message)
-        if channel.is_deleted(str(message.id)):
-            return Deleted(channel=name, ids=(str(message.id),))
-        if has_id and (earlier := channel.answer_to(message)):
-            return earlier
-        before = len(channel.lines)
-        linked = channel.add(message)
-        self._channels[name] = channel, first_id
-        self._channels.move_to_end(name)
-        self._held += len(channel.lines) - before
-        self._forget_quiet_channels()
-        return linked
-
-    def _before_change(self, channel: str | None) -> None:
+    def _before_change(self) -> None:
         if self._autosave:
-            self._autosave.before_change(self._held)
-        if channel is not None:
-            self._open_questions.pop(channel, None)
+            self._autosave.before_change(self._channels.size)
 
     def _learn(self, facts: Mapping[str, str]) -> None:
         for key, value in facts.items():
@@ -437,11 +346,3 @@ class Stream:
             self._directory.move_to_end(key)
         while len(self._directory) > self._max_messages:
             self._directory.popitem(last=False)
-
-
-def _without_link_to_itself(message: Message) -> Message:
-    if not message.reply_to or message.id not in message.reply_to:
-        return message
-    others = tuple(name for name in message.reply_to if name != message.id)
-    meta = {**message.meta, SET_ASIDE: [message.id]}
-    return replace(message, reply_to=others or None, meta=meta, reviewed=None)

@@ -173,7 +173,7 @@ def _is_plain_unigram(settings: Mapping[str, Any]) -> bool:
     if model.type != "Unigram" or model.unk_id is None or model.byte_fallback:
         return False
     added, after, splitting, normalizer = (
-        msgspec.json.decode(settings.get(key) or b"null")
+        msgspec.json.decode(settings[key]) if key in settings else None
         for key in ("added_tokens", "post_processor", "pre_tokenizer", "normalizer")
     )
     is_by_letter = normalizer is None or normalizer["type"] == "Precompiled"
