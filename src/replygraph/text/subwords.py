@@ -182,7 +182,7 @@ def _is_plain_unigram(settings: Mapping[str, Any]) -> bool:
 
 @lru_cache(maxsize=4)
 def _unigram(content: bytes) -> Unigram:
-    settings = _tokenizer_settings(content, 0) | {"truncation": None}
+    settings: dict[str, Any] = _tokenizer_settings(content, 0) | {"truncation": None}
     model = msgspec.json.decode(settings["model"], type=_TokenizerModel)
     # A tokenizer that knows only ASCII's letters, and bytes for the rest, spells a text in its
     # normal form: each id is a byte. No word has a space, so that is the unknown piece.
