@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from replygraph.graph import ReplyGraph, Thread
     from replygraph.messages import Message
     from replygraph.models.registry import load_model
-    from replygraph.questions.finding import Question
+    from replygraph.questions.exchanges import Question
     from replygraph.questions.people import Person
     from replygraph.readers.events.changes import Deleted, Ignored
     from replygraph.readers.reading import read
@@ -50,7 +50,7 @@ _MODULES = {
     "Ignored": "readers.events.changes",
     "Message": "messages",
     "Person": "questions.people",
-    "Question": "questions.finding",
+    "Question": "questions.exchanges",
     "ReplyGraph": "graph",
     "ReplyGraphError": "errors",
     "Stream": "stream",

@@ -13,7 +13,8 @@ from replygraph.errors import require_extra
 from replygraph.linking.decoding import ConfidenceOptions
 from replygraph.linking.notes import Notes
 from replygraph.messages import Message, columns_for, to_record
-from replygraph.questions.finding import Question, find_questions
+from replygraph.questions.exchanges import Question
+from replygraph.questions.finding import find_questions
 from replygraph.questions.people import Person, find_people
 from replygraph.writers.channels import channel_views, marked_by_channel, thread_confidence
 from replygraph.writers.output import Output

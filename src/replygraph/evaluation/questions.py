@@ -9,7 +9,7 @@ import numpy as np
 from replygraph.evaluation.labels import LabelledChannel
 from replygraph.evaluation.metrics import Counts, confidence_counts
 from replygraph.messages import Message
-from replygraph.questions.finding import Exchange
+from replygraph.questions.exchanges import Exchange
 
 
 class QuestionLabels(NamedTuple):

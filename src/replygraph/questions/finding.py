@@ -2,125 +2,30 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from operator import attrgetter
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from replygraph.arrays import NEVER
 from replygraph.errors import logger
 from replygraph.messages import (
     COLUMNS,
-    WEBHOOK,
     Marked,
     Message,
-    QuestionReview,
-    Status,
-    display_name,
-    identify,
-    is_by_bot,
     new_message,
 )
 from replygraph.models.base import QuestionModel, QuestionScores
 from replygraph.models.registry import question_model
-from replygraph.times import elapsed_seconds, to_seconds
+from replygraph.questions.exchanges import REACH, Exchange, Question, decode
 
-REACH = 10_000  # messages; an answer is looked for at least this far after its question
 _BLOCK, _MARGIN = 4000, 80
 _LATE_IN_THREAD = 30  # beyond the margin, so many more messages of each thread are read
-
-# The least probabilities. They were chosen on dev, for the F of each kind of row.
-_QUESTION, _ANSWERED, _ANSWERS, _SOLVED = 0.4, 0.6, 0.5, 0.27
-_MOST_CONTINUATIONS, _CONTINUES_WITHIN = 5, 30  # messages
 
 _READ_FIELDS = tuple(name for name in COLUMNS if name != "meta")  # all that a worker is sent
 _read_fields = attrgetter(*_READ_FIELDS)
 
 # As `archive.workers` has it: each item, in order, with the result of the task that is made of it.
 RunFor = Callable[[Iterable[Any], Callable[[Any], Callable[[], Any]]], Iterator[tuple[Any, Any]]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Question:
-    """A question and its best answer. The fields are the keys of `--to qa`.
-
-    `question_confidence` is the probability that it is a real question, and `answer_confidence`
-    that it is one and that `answer` answers it.
-    """
-
-    channel: str
-    thread: str | None
-    question_id: str
-    question: str
-    asker: str | None
-    asker_id: str | None
-    asked: str | float | None
-    status: Status
-    answer_id: str | None
-    answer: str | None
-    answerer: str | None
-    answerer_id: str | None
-    answer_ids: tuple[str, ...]
-    wait_seconds: float | None
-    question_confidence: float
-    answer_confidence: float | None
-
-
-class Answer(NamedTuple):
-    """`confidence` is the probability that there is a real question, and that this answers it."""
-
-    message: Message
-    wait_seconds: float | None
-    confidence: float
-
-
-class Exchange(NamedTuple):
-    """A question with the messages that belong to it.
-
-    `status_confidence` is the probability of its status, if it is a real question.
-    """
-
-    message: Message
-    continuations: list[Message]
-    answers: list[Answer]
-    best: Message | None
-    status: Status
-    question_confidence: float
-    answer_confidence: float | None
-    status_confidence: float
-
-    def reaches(self, min_confidence: float | None) -> bool:
-        """A doubtful answer takes its question along, which is not known to be unanswered."""
-        stated = self.answer_confidence if self.best else self.question_confidence
-        return (stated or 0) >= (min_confidence or 0)
-
-    @property
-    def text(self) -> str:
-        return "\n".join(each.text for each in (self.message, *self.continuations))
-
-    def as_question(self) -> Question:
-        message, best = self.message, self.best
-        return Question(
-            channel=message.channel or "default",
-            thread=message.thread,
-            question_id=str(message.id),
-            question=self.text,
-            asker=display_name(message),
-            asker_id=message.author_id,
-            asked=message.time,
-            status=self.status,
-            answer_id=best.id if best else None,
-            answer=best.text if best else None,
-            answerer=display_name(best) if best else None,
-            answerer_id=best.author_id if best else None,
-            answer_ids=tuple(str(answer.message.id) for answer in self.answers),
-            wait_seconds=self.answers[0].wait_seconds if self.answers else None,
-            question_confidence=self.question_confidence,
-            answer_confidence=self.answer_confidence,
-        )
 
 
 class _Block(NamedTuple):
@@ -147,7 +52,7 @@ def find_exchanges(
     else:
         scored = ((block, (model or question_model())(block.messages)) for block in blocks)
     for block, scores in scored:
-        yield from _decode(*block, scores)
+        yield from decode(*block, scores)
 
 
 def _score(packed: Iterable[tuple[Any, ...]]) -> QuestionScores:
@@ -222,93 +127,3 @@ def _late_replies(block: Sequence[Message], later: Iterable[Message]) -> list[Me
             taken[message.thread] += 1
             late.append(message)
     return late
-
-
-def _decode(
-    block: Sequence[Message], chosen: Sequence[int], held: Sequence[Marked], scores: QuestionScores
-) -> Iterator[Exchange]:
-    """A review takes the place of the scores. The model never sees it, so it changes no others."""
-    asks = scores.question >= _QUESTION
-    for row, message in enumerate(block):
-        if message.question_review:
-            asks[row] = message.question_review.verdict != "not_a_question"
-    for row in chosen:
-        message = block[row]
-        if not asks[row]:
-            continue
-        if message.question_review:
-            exchange = _as_reviewed(message.question_review, held, row)
-        elif is_by_bot(message) and WEBHOOK not in message.meta:
-            continue  # bots prompt, and ask nothing. But behind a webhook there may be people
-        else:
-            exchange = _as_scored(block, row, scores)
-        near = range(row + 1, min(row + _CONTINUES_WITHIN, len(block)))
-        ends = [at for at in near if exchange.answers and block[at] is exchange.answers[0].message]
-        following = [block[at] for at in range(row + 1, min([near.stop, *ends])) if not asks[at]]
-        yield exchange._replace(continuations=_continuations(message, following))
-
-
-def _as_scored(block: Sequence[Message], row: int, scores: QuestionScores) -> Exchange:
-    candidates, chances = scores.candidates[row], scores.answers[row]
-    best = (chances * np.sqrt(scores.best[row])).argmax()  # it should first of all be an answer
-    status: Status = "unanswered"
-    chance, answers = 1 - scores.answered[row], {}
-    if scores.answered[row] >= _ANSWERED and candidates[best] != NEVER:
-        status, chance = "answered", scores.answered[row]
-        if scores.solved[row] >= _SOLVED:
-            status, chance = "solved", min(chance, scores.solved[row])
-        for column in (*np.flatnonzero(chances >= _ANSWERS), best):
-            at, confidence = candidates[column], float(scores.question[row] * chances[column])
-            answers[at] = Answer(block[at], _wait(block[row : at + 1]), round(confidence, 4))
-    return Exchange(
-        message=block[row],
-        continuations=[],
-        answers=[answers[at] for at in sorted(answers)],
-        best=block[candidates[best]] if answers else None,
-        status=status,
-        question_confidence=round(float(scores.question[row]), 4),
-        answer_confidence=answers[candidates[best]].confidence if answers else None,
-        status_confidence=round(float(chance), 4),
-    )
-
-
-def _as_reviewed(review: QuestionReview, held: Sequence[Marked], row: int) -> Exchange:
-    """Its only answer is the one that the review names, since the others would be guesses."""
-    span, answers = [held[row][0]], []
-    for message, _ in held[row + 1 : row + 1 + REACH] if review.answer_id is not None else ():
-        if message.channel != span[0].channel:
-            break
-        span.append(message)
-        if message.id == review.answer_id:
-            answers.append(Answer(message, _wait(span), 1.0))
-            break
-    return Exchange(
-        message=span[0],
-        continuations=[],
-        answers=answers,
-        best=answers[0].message if answers else None,
-        status=cast(Status, review.verdict),
-        question_confidence=1.0,
-        answer_confidence=1.0 if answers else None,
-        status_confidence=1.0,
-    )
-
-
-def _continuations(question: Message, following: Sequence[Message]) -> list[Message]:
-    """The asker's own replies to the question, and to those."""
-    own = [question]
-    for message in following:
-        if message.reply_to and any(message.reply_to[0] == each.id for each in own):
-            asker, writer = identify([question, message])
-            if asker and asker == writer and message.channel == question.channel:
-                own.append(message)
-    return [message for message in own[1:] if message.text.strip()][:_MOST_CONTINUATIONS]
-
-
-def _wait(span: Sequence[Message]) -> float | None:
-    """From the first to the last. Those between show how often midnight passed."""
-    start, end = span[0].time, span[-1].time
-    if start is None or end is None or (scale := to_seconds(start)[0]) != to_seconds(end)[0]:
-        return None
-    times = [message.time for message in span] if scale == "clock" else [start, end]
-    return round(max(elapsed_seconds(times)[-1], 0.0), 3)

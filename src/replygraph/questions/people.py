@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from replygraph.messages import Identity, Marked, Message, display_name, is_by_bot
-from replygraph.questions.finding import Exchange, RunFor, find_exchanges, warning_of_no_authors
+from replygraph.questions.exchanges import Exchange
+from replygraph.questions.finding import RunFor, find_exchanges, warning_of_no_authors
 
 # As in help-bot, HelpBot and github[bot], but not Talbot.
 _BOT_NAME = re.compile(r"(?:(?:^|[\W\d_])(?i:bot)|[a-z](?:Bot|BOT)|^(?i:slackbot))[\W\d_]*$")

@@ -20,7 +20,7 @@ from replygraph.linking.live import LiveChannel
 from replygraph.messages import Message, fill_in, without_links
 from replygraph.models.base import ModelSource
 from replygraph.models.registry import SHIPPED, ModelChoice, load_model
-from replygraph.questions.finding import Question
+from replygraph.questions.exchanges import Question
 from replygraph.readers import limits
 from replygraph.readers.columns import RecordReader
 from replygraph.readers.dates import settled

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from replygraph.errors import ReplyGraphError
 from replygraph.messages import Message
-from replygraph.questions.finding import Question, find_exchanges
+from replygraph.questions.exchanges import Question
+from replygraph.questions.finding import find_exchanges
 from replygraph.readers.inputs import span_in_seconds
 from replygraph.times import Moment, elapsed_between, moment_of, normalise_time, to_seconds
 

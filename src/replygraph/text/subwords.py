@@ -1,27 +1,21 @@
 """From texts to the padded batches of subword ids that an encoder reads."""
 
 import math
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, compress, count
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from replygraph.arrays import Indices
-from replygraph.text.caches import holds_text
-from replygraph.text.unigram import WORD_START, Unigram
 
 _BATCH_SUBWORDS = 768
-_MOST_OTHER_CHARACTERS = 30_000
-_AT_SPACES = {
-    "type": "Sequence",
-    "pretokenizers": [
-        {"type": "WhitespaceSplit"},
-        {"type": "Metaspace", "replacement": WORD_START, "add_prefix_space": True},
-    ],
-}
+_MOST_CHARACTERS_TO_PRUNE = 30_000  # for more text than this, the whole tokenizer is quicker
+_WORD_START = "\u2581"  # SentencePiece's mark
 
 
 class Batch(NamedTuple):
@@ -35,26 +29,26 @@ class Batch(NamedTuple):
 class Subwords:
     """A Hugging Face `tokenizer.json`. It cuts a text to `limit` subwords, special tokens included.
 
-    The token table's kind is served by `Unigram`, which gives the same ids in far less memory. The
-    library is quicker only for much text that is not ASCII, and is built when that first comes.
+    A large unigram tokenizer takes longer to build than a short log takes to link. So the first
+    few texts get one with only the pieces that they hold, which gives the same ids.
     """
 
     def __init__(self, content: bytes, limit: int) -> None:
         # The tokenizer itself is not kept here, so that a module that holds this can be copied.
         self._content, self._limit = content, limit
-        self._is_unigram = _is_plain_unigram(_tokenizer_settings(content, limit))
-        if not self._is_unigram:
-            _library_tokenizer(content, limit)
+        self._may_prune = _can_be_pruned(_tokenizer_settings(content, limit))
+        if not self._may_prune:
+            _whole_tokenizer(content, limit)
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's ids. Never an empty list, which no encoder can read."""
         texts = [text.encode(errors="replace").decode() for text in texts]  # no lone surrogates
-        other_characters = sum(len(text) for text in texts if not text.isascii())
-        if self._is_unigram and other_characters < _MOST_OTHER_CHARACTERS:
-            unigram = _unigram(self._content)
-            found = [unigram.ids(text)[: self._limit] for text in texts]
-        else:
-            found = _library_tokenizer(self._content, self._limit)(texts)
+        may_prune, self._may_prune = self._may_prune, False
+        found = None
+        if may_prune and sum(map(len, texts)) < _MOST_CHARACTERS_TO_PRUNE:
+            found = _pruned_ids(_tokenizer_settings(self._content, self._limit), texts)
+        if found is None:
+            found = _tokenize(_whole_tokenizer(self._content, self._limit), texts)
         return [each or [0] for each in found]
 
     def batches(
@@ -142,60 +136,67 @@ def _tokenizer_settings(content: bytes, limit: int) -> dict[str, Any]:
     return {**stored, "padding": None, "truncation": truncation}
 
 
-class _LibraryTokenizer:
-    def __init__(self, settings: Mapping[str, Any]) -> None:
-        from tokenizers import Tokenizer
-
-        built: Any = Tokenizer.from_str(msgspec.json.encode(settings).decode())
-        self._tokenizer = built.compile() if hasattr(built, "compile") else built
-        holds_text(self)
-
-    def __call__(self, texts: Sequence[str]) -> list[list[int]]:
-        if len(texts) == 1:  # a batch would first wake the tokenizer's threads
-            return [list(self._tokenizer.encode(texts[0]).ids)]
-        encode = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)
-        return [list(encoding.ids) for encoding in encode(texts)]
-
-    def cache_clear(self) -> None:
-        """Some kinds remember how they cut each word."""
-        if clear := getattr(getattr(self._tokenizer, "model", None), "_clear_cache", None):
-            clear()
-
-
 @lru_cache(maxsize=4)  # the shipped models share one
-def _library_tokenizer(content: bytes, limit: int) -> _LibraryTokenizer:
-    return _LibraryTokenizer(_tokenizer_settings(content, limit))
+def _whole_tokenizer(content: bytes, limit: int) -> Any:
+    return _build_tokenizer(_tokenizer_settings(content, limit))
 
 
-def _is_plain_unigram(settings: Mapping[str, Any]) -> bool:
-    """Whether it is of the kind that the token table has, which adds no tokens of its own."""
+def _build_tokenizer(settings: Mapping[str, Any]) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer: Any = Tokenizer.from_str(msgspec.json.encode(settings).decode())
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
+def _tokenize(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
+    if len(texts) == 1:  # a batch would first wake the tokenizer's threads
+        return [list(tokenizer.encode(texts[0]).ids)]
+    encode = getattr(tokenizer, "encode_batch_fast", tokenizer.encode_batch)
+    return [list(encoding.ids) for encoding in encode(texts)]
+
+
+def _can_be_pruned(settings: Mapping[str, Any]) -> bool:
     model = msgspec.json.decode(settings["model"], type=_TokenizerModel)
     if model.type != "Unigram" or model.unk_id is None or model.byte_fallback:
         return False
-    added, after, splitting, normalizer = (
-        msgspec.json.decode(settings[key]) if key in settings else None
-        for key in ("added_tokens", "post_processor", "pre_tokenizer", "normalizer")
-    )
-    is_by_letter = normalizer is None or normalizer["type"] == "Precompiled"
-    return not (added or after) and splitting == _AT_SPACES and is_by_letter
+    # Tokens that are added have fixed ids, which pruning would shift.
+    additions = (settings[key] for key in ("added_tokens", "post_processor") if key in settings)
+    return not any(map(msgspec.json.decode, additions))
 
 
-@lru_cache(maxsize=4)
-def _unigram(content: bytes) -> Unigram:
-    settings: dict[str, Any] = _tokenizer_settings(content, 0) | {"truncation": None}
+def _pruned_ids(settings: Mapping[str, Any], texts: Sequence[str]) -> list[list[int]] | None:
+    """The ids, from a tokenizer with only the pieces that occur in the texts.
+
+    None where the tokenizer's own normal form of the texts cannot be had.
+    """
+
+    def tokenizer_of(pieces: Sequence[_Piece], **changes: Any) -> Any:
+        model = {"type": "Unigram", "unk_id": 0, "vocab": pieces}
+        return _build_tokenizer({**settings, "model": model, **changes})
+
+    # A tokenizer that knows only single letters spells the texts in their normal form.
+    joined = " ".join(texts)
+    letters = ["<unknown>", *sorted({*joined, *unicodedata.normalize("NFKC", joined), _WORD_START})]
+    speller = tokenizer_of([_Piece(letter, -1.0) for letter in letters], truncation=None)
+    spelled = list(chain.from_iterable(_tokenize(speller, texts)))
+    if 0 in spelled:
+        return None
+    normal_form = "".join(map(letters.__getitem__, spelled))
+    words = {_WORD_START + word for word in normal_form.split(_WORD_START)}
+
     model = msgspec.json.decode(settings["model"], type=_TokenizerModel)
-    # A tokenizer that knows only ASCII's letters, and bytes for the rest, spells a text in its
-    # normal form: each id is a byte. No word has a space, so that is the unknown piece.
-    known = [
-        _Piece(chr(byte), -1.0) if byte < 128 else _Piece(f"<0x{byte:02X}>", -100.0)
-        for byte in range(256)
-    ]
-    of_bytes = {"type": "Unigram", "unk_id": ord(" "), "vocab": known, "byte_fallback": True}
-    speller = _LibraryTokenizer({**settings, "model": of_bytes})
     vocabulary = msgspec.json.decode(model.vocab, type=list[_Piece])
-    return Unigram(
-        [piece.text for piece in vocabulary],
-        [piece.score for piece in vocabulary],
-        model.unk_id or 0,
-        lambda text: bytes(speller([text])[0]).decode(),
-    )
+    pieces = list(map(attrgetter("text"), vocabulary))
+    scores = list(map(attrgetter("score"), vocabulary))
+    longest = max(map(len, pieces))
+    substrings = {
+        word[start:stop]
+        for word in words
+        for start in range(len(word))
+        for stop in range(start + 1, min(start + longest, len(word)) + 1)
+    }
+    occurring = compress(count(), map(substrings.__contains__, pieces))
+    rarest = scores.index(min(scores))  # an unknown letter's score follows from this piece's
+    kept = list(dict.fromkeys([model.unk_id or 0, rarest, *occurring]))
+    pruned = tokenizer_of([vocabulary[number] for number in kept])
+    return [[kept[number] for number in each] for each in _tokenize(pruned, texts)]

@@ -19,7 +19,8 @@ from replygraph.messages import (
     is_left_unknown,
     positions_by_channel,
 )
-from replygraph.questions.finding import Exchange, find_exchanges
+from replygraph.questions.exchanges import Exchange
+from replygraph.questions.finding import find_exchanges
 
 MAX_THREAD_NAME = 300  # characters that are looked at or shown
 _MIN_PLATFORM_ID = 8  # characters

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TextIO
 
 from replygraph.errors import ReplyGraphError
 from replygraph.messages import Message, display_name
-from replygraph.questions.finding import Exchange
+from replygraph.questions.exchanges import Exchange
 from replygraph.text.escape import encodable
 from replygraph.writers import captions, jsonl
 from replygraph.writers.channels import ChannelView, channel_views, thread_confidence

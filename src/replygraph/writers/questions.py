@@ -11,7 +11,7 @@ from rich.text import Text
 
 from replygraph.errors import logger
 from replygraph.messages import Status
-from replygraph.questions.finding import Question
+from replygraph.questions.exchanges import Question
 from replygraph.questions.people import Person
 from replygraph.text.escape import printable
 from replygraph.writers import captions, csv, jsonl

@@ -22,7 +22,7 @@ from replygraph.messages import (
     is_doubtful,
     without_guesses,
 )
-from replygraph.questions.finding import REACH, Answer
+from replygraph.questions.exchanges import REACH, Answer
 from replygraph.text.mentions import Naming, find_mentions
 from replygraph.text.small_talk import says_something
 from replygraph.times import elapsed_seconds

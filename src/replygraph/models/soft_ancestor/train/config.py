@@ -29,6 +29,8 @@ SHAPE = (
     "matcher_tuned_layers",
     "matcher_shortlist",
     "click_lean",
+    "extra_start_lean",
+    "temperature_factor",
 )
 
 
@@ -78,6 +80,8 @@ class Config(Settings):
     own_visibility: float = number(OWN_CLICKS, 0.01, 1)
     start_visibility: float = number(0.2, 0.01, 1)
     click_lean: float = number(0.0, 0, 1)
+    extra_start_lean: float = number(0.0, -3, 3)
+    temperature_factor: float = number(1.0, 0.5, 2)
     not_clicks: list[str] = field(default_factory=list)
     passes: dict[str, float] = field(default_factory=dict, metadata={"range": (0.001, 100)})
 

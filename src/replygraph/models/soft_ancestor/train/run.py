@@ -85,6 +85,12 @@ def _calibrated(
     calibration = Calibration(click_lean=config.click_lean)
     if cases and len(cases.gold) >= _LEAST_LINKS_TO_CALIBRATE:
         calibration = cases.fit(calibration)
+    # Dev is of the communities that it learned from. In others it is too sure, and starts too few.
+    calibration = replace(
+        calibration,
+        temperature=round(calibration.temperature * config.temperature_factor, 2),
+        start_lean=round(calibration.start_lean + config.extra_start_lean, 2),
+    )
     return replace(model, calibration=calibration)
 
 
