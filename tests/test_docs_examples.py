@@ -4,6 +4,7 @@ import importlib
 import json
 import re
 import shutil
+import time
 import tomllib
 from types import SimpleNamespace
 
@@ -56,12 +57,16 @@ PARSED = [(page, words) for page, words in calls("replygraph") if why_not_run(wo
 
 def slack(channel):
     threads, records = {}, []
+    starts = 1780000000, int(time.time())  # in May 2026, and the last one for `--since 7d`
     for message in CHAT:
-        own = f"{1780000000 + message['time']}.000100"  # in May 2026
+        own = f"{starts[message is CHAT[-1]] + message['time']}.000100"
         parent = next(iter(message["reply_to"]), None)
         thread = threads[message["id"]] = threads.get(parent, own)
         record = {"type": "message", "user": message["author"], "text": message["text"]}
         records.append({**record, "ts": own, "thread_ts": thread})
+    records[-1]["text"] = "How do I update the driver?"
+    records[0]["text"], records[3]["text"] = "How do I restart it?", "Hold the red button."
+    records[3] |= {"user": "helper", "thread_ts": records[0]["ts"]}
     files = {"users.json": [], "channels.json": [], f"{channel}/2026-05-28.json": records}
     return Folder(files).zipped()
 

@@ -8,7 +8,7 @@ from helpers import records, write_jsonl
 import replygraph
 from replygraph.api import convert
 from replygraph.messages import QuestionReview, to_record
-from replygraph.questions import finding
+from replygraph.questions import exchanges, finding
 
 REVIEWS = {
     "m0": QuestionReview("unanswered"),
@@ -123,6 +123,7 @@ def test_an_answer_is_found_to_the_end_of_the_reach_and_one_beyond_it_is_told_of
 ):
     for name, size in (("_BLOCK", 4), ("_MARGIN", 2), ("REACH", 30)):
         monkeypatch.setattr(finding, name, size)
+    monkeypatch.setattr(exchanges, "REACH", 30)
     lines = [{"author": f"u{at}", "text": "ok", "reply_to": []} for at in range(40)]
     lines[3]["question_review"] = {"verdict": "answered", "answer_id": "33"}
     lines[4]["question_review"] = {"verdict": "solved", "answer_id": "35"}

@@ -89,6 +89,9 @@ def test_onnx_equals_torch(request, name, live):
         rows = np.arange(start, stop)
         candidates = featurized.candidates(rows, np.full_like(rows, NEVER))
         inputs = featurized.inputs(rows, candidates, candidates != NEVER)
+        nodes = inputs.pop("nodes")
+        if model.matcher:
+            inputs["readings"] = model.matcher.read([messages[row].text for row in nodes])
         with torch.no_grad():
             expected = network(to_tensors(inputs))[-1].exp()
         (exported,) = session.run(None, inputs)

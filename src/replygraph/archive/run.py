@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import chain, repeat
+
+import msgspec
 
 from replygraph.archive.parts import linked_lines, spooled_messages
 from replygraph.archive.reading import put_channels_in_order, spool_entries, spool_slices
@@ -13,7 +15,7 @@ from replygraph.archive.spool import Spool, new_spool
 from replygraph.archive.workers import WorkerPool
 from replygraph.linking.channel import Linker
 from replygraph.linking.previous import ChangedGuesses, Previous, with_previous
-from replygraph.messages import Message, new_message
+from replygraph.messages import RARE_FIELDS, Message, new_message
 from replygraph.progress import Progress
 from replygraph.readers.columns import from_record
 from replygraph.readers.inputs import Entry, Inputs, Origin, Selection
@@ -78,7 +80,7 @@ def link_in_parts(
             around = None
             if output.is_of_questions or (output.format == THREADS and wanted is not None):
                 lines = spool.disk.new_list(lines)
-                around = zip(_ParsedLines(lines), wanted or repeat(True), strict=False)
+                around = zip(map(_quickly_parsed, lines), wanted or repeat(True), strict=False)
             if wanted is not None:
                 lines = (line if stays else b"" for line, stays in zip(lines, wanted, strict=True))
             lines = filter(None, spool.in_output_order(lines))
@@ -119,6 +121,18 @@ def _counting_changes(
         if not left:  # now, since this generator may not be resumed after its last line
             changes.report(input_name)
         yield line
+
+
+def _quickly_parsed(line: bytes) -> Message:
+    """A line that we have just written needs no checks, which would take most of the time."""
+    with suppress(msgspec.DecodeError):  # such as half of an emoji
+        record = msgspec.json.decode(line)
+        if record.keys().isdisjoint(RARE_FIELDS):
+            for name in ("mentions", "reply_to", "inferred"):
+                if record.get(name) is not None:
+                    record[name] = tuple(record[name])
+            return new_message(**record)
+    return from_record(DECODER.decode(line.decode()))
 
 
 class _ParsedLines:

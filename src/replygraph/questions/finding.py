@@ -18,7 +18,7 @@ from replygraph.models.base import QuestionModel, QuestionScores
 from replygraph.models.registry import question_model
 from replygraph.questions.exchanges import REACH, Exchange, Question, decode
 
-_BLOCK, _MARGIN = 4000, 80
+_BLOCK, _MARGIN = 3000, 80
 _LATE_IN_THREAD = 30  # beyond the margin, so many more messages of each thread are read
 
 _READ_FIELDS = tuple(name for name in COLUMNS if name != "meta")  # all that a worker is sent
@@ -52,7 +52,7 @@ def find_exchanges(
     else:
         scored = ((block, (model or question_model())(block.messages)) for block in blocks)
     for block, scores in scored:
-        yield from decode(*block, scores)
+        yield from decode(block.messages, block.chosen, block.held, scores)
 
 
 def _score(packed: Iterable[tuple[Any, ...]]) -> QuestionScores:

@@ -6,7 +6,7 @@ leaves names and quotations to the links. A folder lists its features by name, i
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,8 +88,9 @@ class Chat:
 
 
 def _numbered(keys: Sequence[object]) -> Indices:
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+    """For each key, where it first stands."""
+    firsts: dict[object, int] = {}
+    return np.fromiter(map(firsts.setdefault, keys, count()), np.int64, len(keys))
 
 
 def _is_given(message: Message) -> bool:
