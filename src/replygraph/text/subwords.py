@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, compress, count
 from operator import attrgetter
@@ -75,6 +75,19 @@ class Subwords:
                 planned = _tight_batches(lengths, most_padding)
             batches += [_padded(members, ids) for members in planned]
         return batches
+
+
+def ids_of_ends(
+    ids_of: Callable[[list[str]], list[list[int]]],
+    texts: Sequence[str],
+    characters: tuple[int, int],
+    subwords: tuple[int, int],
+) -> list[list[int]]:
+    """Of so many first and last characters and subwords, since a question often comes last."""
+    first, last = characters
+    cut = [f"{t[:first]} {t[-last:]}" if len(t) > first + last else t for t in texts]
+    first, last = subwords
+    return [ids[:first] + ids[first:][-last:] for ids in ids_of(cut)]
 
 
 def _full_batches(lengths: Mapping[int, int]) -> Iterator[Indices]:

@@ -16,6 +16,7 @@ from replygraph.arrays import NEVER, Events, Feature, Floats, Indices
 from replygraph.encoders import TokenTable
 from replygraph.messages import Message, has_inferred_link, identify
 from replygraph.text.small_talk import gives_no_help
+from replygraph.text.subwords import ids_of_ends
 from replygraph.times import elapsed_seconds
 
 CANDIDATES = 14  # later messages that may answer one
@@ -23,8 +24,7 @@ NEIGHBOURS = ("parent", "previous", "next", "own_previous", "own_next")  # that 
 HABIT = 60  # messages; an author's habits, and their own neighbouring messages, lie within these
 
 _DEPTH, _FOLLOWING, _IN_THREAD = 6, 6, 6  # how many candidates of each kind, at most
-_FIRST_CHARACTERS, _LAST_CHARACTERS = 110, 50  # a question often comes at the end of a long text
-_FIRST_SUBWORDS, _LAST_SUBWORDS = 20, 10
+_CHARACTERS, _SUBWORDS = (110, 50), (20, 10)  # a long text is cut to its first and last ones
 _REPEATED = 40  # characters; a message that begins as an earlier one does repeats it
 _GUESS_BY_RULE = 0.5  # in the place of its confidence
 
@@ -128,7 +128,10 @@ def featurize(messages: Sequence[Message], table: TokenTable) -> Featurized:
     inputs["neighbours"] = np.stack([neighbours[name] for name in NEIGHBOURS], axis=1)
     inputs["candidates"] = candidates
     names = {name: list(columns) for name, columns in features.items()}
-    return Featurized(inputs, names, _subword_ids(texts, table))
+    ids = ids_of_ends(
+        lambda cut: table.ids([t.lower() for t in cut]), texts, _CHARACTERS, _SUBWORDS
+    )
+    return Featurized(inputs, names, ids)
 
 
 def _without_addresses(text: str) -> str:
@@ -137,19 +140,6 @@ def _without_addresses(text: str) -> str:
     if "://" in text or "www." in text:
         text = _URL.sub("http", text)
     return _AT_NAME.sub("@", text) if "@" in text else text
-
-
-def _subword_ids(texts: Sequence[str], table: TokenTable) -> list[list[int]]:
-    cut = [
-        f"{text[:_FIRST_CHARACTERS]} {text[-_LAST_CHARACTERS:]}"
-        if len(text) > _FIRST_CHARACTERS + _LAST_CHARACTERS
-        else text
-        for text in texts
-    ]
-    return [
-        own[:_FIRST_SUBWORDS] + own[_FIRST_SUBWORDS:][-_LAST_SUBWORDS:]
-        for own in table.ids([text.lower() for text in cut])
-    ]
 
 
 def text_inputs(ids: Sequence[Sequence[int]], table: TokenTable) -> Inputs:

@@ -18,14 +18,12 @@ from replygraph.encoders import TABLE_SUBWORDS
 from replygraph.models.folder import TOKENIZER, ModelFolder
 from replygraph.models.soft_ancestor import MATCHER_EMBEDDINGS, MATCHER_ENCODER
 from replygraph.runtime import in_background, on_all_cores, open_session, side_thread
-from replygraph.text.subwords import Subwords
+from replygraph.text.subwords import Subwords, ids_of_ends
 
 READING_WIDTH = 256
 
-# A long text is cut to its first and last subwords, since a question often comes at the end.
-_FIRST_SUBWORDS, _LAST_SUBWORDS = 28, 10
-_FIRST_CHARACTERS, _LAST_CHARACTERS = 200, 80
-MOST_SUBWORDS = _FIRST_SUBWORDS + _LAST_SUBWORDS + 2  # with the marks of start and end
+_CHARACTERS, _SUBWORDS = (200, 80), (28, 10)  # a long text is cut to its first and last ones
+MOST_SUBWORDS = sum(_SUBWORDS) + 2  # with the marks of start and end
 
 _UNKNOWN = 0  # the id of what the vocabulary lacks
 _MOST_UNKNOWN = 0.3  # of its subwords; with more, a text's reading is all zeros
@@ -45,16 +43,8 @@ class Embedder:
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         start, end = len(self._levels) - 2, len(self._levels) - 1
-        cut = [
-            f"{text[:_FIRST_CHARACTERS]} {text[-_LAST_CHARACTERS:]}"
-            if len(text) > _FIRST_CHARACTERS + _LAST_CHARACTERS
-            else text
-            for text in texts
-        ]
-        return [
-            [start, *ids[:_FIRST_SUBWORDS], *ids[_FIRST_SUBWORDS:][-_LAST_SUBWORDS:], end]
-            for ids in self._subwords.ids(cut)
-        ]
+        found = ids_of_ends(self._subwords.ids, texts, _CHARACTERS, _SUBWORDS)
+        return [[start, *ids, end] for ids in found]
 
     def vectors(self, ids: Sequence[Sequence[int]]) -> Floats:
         """Shape (texts, subwords, width), for texts of one length."""
