@@ -1,7 +1,10 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 from replygraph import Message
 from replygraph.arrays import Sample
@@ -143,11 +146,31 @@ def test_half_a_byte_keeps_a_vectors_direction():
     assert min(np.corrcoef(*pair)[0, 1] for pair in zip(vectors, restored, strict=True)) > 0.98
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Printer's \u200bdown\x01  again 👩\u200d🔧 ﬁx ½",
+        "打印机又坏了",
+        "где взять\nключ?",
+        "e\u0301 𓀀𓀀 x",
+    ],
+)
+def test_sentencepiece_gives_the_ids_that_the_tokenizers_library_gives(table, text):
+    expected = Tokenizer.from_str(table.tokenizer.decode()).encode(text).ids
+    assert Subwords(table.tokenizer, 128).ids([text]) == [expected]
+
+
 @settings(max_examples=12)
 @given(st.lists(st.text(max_size=40), max_size=20))
-@example(
-    ["Printer's \u200bdown\x01 again 👩\u200d🔧 ﬁx ½", "打印机又坏了", "e\u0301 <unk> \u2581x", ""]
-)
-def test_a_tokenizer_pruned_to_a_few_texts_gives_the_ids_of_the_whole_one(table, texts):
+@example(["<unk> \u2581x", "", " ", "half \ud83d", "word " * 40])
+def test_a_text_has_the_same_subwords_alone_as_among_others(table, texts):
     subwords = Subwords(table.tokenizer, 16)
-    assert subwords.ids(texts) == subwords.ids(texts)  # only the first call is pruned
+    together = subwords.ids(texts)
+    assert together == [subwords.ids([text])[0] for text in texts]
+    assert all(1 <= len(ids) <= 16 for ids in together)
+
+
+def test_a_tokenizer_that_does_more_than_sentencepiece_keeps_doing_it(table):
+    stored = json.loads(table.tokenizer) | {"normalizer": {"type": "Lowercase"}}
+    upper, lower = Subwords(json.dumps(stored).encode(), 16).ids(["PRINTER", "printer"])
+    assert upper == lower

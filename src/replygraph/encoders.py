@@ -173,7 +173,8 @@ class TokenTable:
         return unit_length(sums)
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
-        return self._subwords.ids([_VOWEL_MARKS.sub("", t[:_TABLE_CHARACTERS]) for t in texts])
+        cut = (text[:_TABLE_CHARACTERS] for text in texts)
+        return self._subwords.ids([t if t.isascii() else _VOWEL_MARKS.sub("", t) for t in cut])
 
     def vectors(self, ids: Indices) -> Floats:
         """Shape (ids, width)."""

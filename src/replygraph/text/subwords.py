@@ -1,21 +1,18 @@
 """From texts to the padded batches of subword ids that an encoder reads."""
 
 import math
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import chain, compress, count
-from operator import attrgetter
+from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from replygraph.arrays import Indices
+from replygraph.text.unigram import as_sentencepiece, is_plain_unigram
 
 _BATCH_SUBWORDS = 768
-_MOST_CHARACTERS_TO_PRUNE = 30_000  # for more text than this, the whole tokenizer is quicker
-_WORD_START = "\u2581"  # SentencePiece's mark
 
 
 class Batch(NamedTuple):
@@ -27,29 +24,18 @@ class Batch(NamedTuple):
 
 
 class Subwords:
-    """A Hugging Face `tokenizer.json`. It cuts a text to `limit` subwords, special tokens included.
-
-    A large unigram tokenizer takes longer to build than a short log takes to link. So the first
-    few texts get one with only the pieces that they hold, which gives the same ids.
-    """
+    """A Hugging Face `tokenizer.json`. It cuts a text to `limit` subwords, special ones too."""
 
     def __init__(self, content: bytes, limit: int) -> None:
         # The tokenizer itself is not kept here, so that a module that holds this can be copied.
         self._content, self._limit = content, limit
-        self._may_prune = _can_be_pruned(_tokenizer_settings(content, limit))
-        if not self._may_prune:
-            _whole_tokenizer(content, limit)
+        if not is_plain_unigram(content):  # ours can wait until a text comes
+            _tokenizer(content, limit)
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's ids. Never an empty list, which no encoder can read."""
         texts = [text.encode(errors="replace").decode() for text in texts]  # no lone surrogates
-        may_prune, self._may_prune = self._may_prune, False
-        found = None
-        if may_prune and sum(map(len, texts)) < _MOST_CHARACTERS_TO_PRUNE:
-            found = _pruned_ids(_tokenizer_settings(self._content, self._limit), texts)
-        if found is None:
-            found = _tokenize(_whole_tokenizer(self._content, self._limit), texts)
-        return [each or [0] for each in found]
+        return [each or [0] for each in _tokenizer(self._content, self._limit)(texts)]
 
     def batches(
         self,
@@ -87,7 +73,7 @@ def ids_of_ends(
     first, last = characters
     cut = [f"{t[:first]} {t[-last:]}" if len(t) > first + last else t for t in texts]
     first, last = subwords
-    return [ids[:first] + ids[first:][-last:] for ids in ids_of(cut)]
+    return [ids[:first] + ids[-last:] if len(ids) > first + last else ids for ids in ids_of(cut)]
 
 
 def _full_batches(lengths: Mapping[int, int]) -> Iterator[Indices]:
@@ -123,21 +109,13 @@ def _padded(members: Indices, ids: Mapping[int, list[int]]) -> Batch:
     return Batch(members, padded, is_real.astype(np.int64))
 
 
-class _TokenizerModel(msgspec.Struct):
-    """The `model` of a `tokenizer.json`, with its large vocabulary left unparsed."""
+@lru_cache(maxsize=4)  # the shipped models share one
+def _tokenizer(content: bytes, limit: int) -> Callable[[list[str]], list[list[int]]]:
+    if is_plain_unigram(content):
+        return partial(_unigram_ids, as_sentencepiece(content), limit)
 
-    type: str = ""
-    unk_id: int | None = None
-    byte_fallback: bool = False
-    vocab: msgspec.Raw = msgspec.Raw()
+    from tokenizers import Tokenizer
 
-
-class _Piece(msgspec.Struct, array_like=True, gc=False):
-    text: str
-    score: float
-
-
-def _tokenizer_settings(content: bytes, limit: int) -> dict[str, Any]:
     # The file's layout is the same in tokenizers 0.x and 1.x; the setters are not.
     truncation = {
         "direction": "Right",
@@ -146,19 +124,15 @@ def _tokenizer_settings(content: bytes, limit: int) -> dict[str, Any]:
         "stride": 0,
     }
     stored = msgspec.json.decode(content, type=dict[str, msgspec.Raw])
-    return {**stored, "padding": None, "truncation": truncation}
+    settings = msgspec.json.encode({**stored, "padding": None, "truncation": truncation})
+    tokenizer: Any = Tokenizer.from_str(settings.decode())
+    return partial(_tokenize, tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer)
 
 
-@lru_cache(maxsize=4)  # the shipped models share one
-def _whole_tokenizer(content: bytes, limit: int) -> Any:
-    return _build_tokenizer(_tokenizer_settings(content, limit))
-
-
-def _build_tokenizer(settings: Mapping[str, Any]) -> Any:
-    from tokenizers import Tokenizer
-
-    tokenizer: Any = Tokenizer.from_str(msgspec.json.encode(settings).decode())
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+def _unigram_ids(processor: Any, limit: int, texts: list[str]) -> list[list[int]]:
+    if len(texts) == 1:  # a batch would first start a thread
+        return [processor.encode(texts[0])[:limit]]
+    return [ids[:limit] for ids in processor.encode(texts, num_threads=1)]
 
 
 def _tokenize(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
@@ -166,50 +140,3 @@ def _tokenize(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
         return [list(tokenizer.encode(texts[0]).ids)]
     encode = getattr(tokenizer, "encode_batch_fast", tokenizer.encode_batch)
     return [list(encoding.ids) for encoding in encode(texts)]
-
-
-def _can_be_pruned(settings: Mapping[str, Any]) -> bool:
-    model = msgspec.json.decode(settings["model"], type=_TokenizerModel)
-    if model.type != "Unigram" or model.unk_id is None or model.byte_fallback:
-        return False
-    # Tokens that are added have fixed ids, which pruning would shift.
-    additions = (settings[key] for key in ("added_tokens", "post_processor") if key in settings)
-    return not any(map(msgspec.json.decode, additions))
-
-
-def _pruned_ids(settings: Mapping[str, Any], texts: Sequence[str]) -> list[list[int]] | None:
-    """The ids, from a tokenizer with only the pieces that occur in the texts.
-
-    None where the tokenizer's own normal form of the texts cannot be had.
-    """
-
-    def tokenizer_of(pieces: Sequence[_Piece], **changes: Any) -> Any:
-        model = {"type": "Unigram", "unk_id": 0, "vocab": pieces}
-        return _build_tokenizer({**settings, "model": model, **changes})
-
-    # A tokenizer that knows only single letters spells the texts in their normal form.
-    joined = " ".join(texts)
-    letters = ["<unknown>", *sorted({*joined, *unicodedata.normalize("NFKC", joined), _WORD_START})]
-    speller = tokenizer_of([_Piece(letter, -1.0) for letter in letters], truncation=None)
-    spelled = list(chain.from_iterable(_tokenize(speller, texts)))
-    if 0 in spelled:
-        return None
-    normal_form = "".join(map(letters.__getitem__, spelled))
-    words = {_WORD_START + word for word in normal_form.split(_WORD_START)}
-
-    model = msgspec.json.decode(settings["model"], type=_TokenizerModel)
-    vocabulary = msgspec.json.decode(model.vocab, type=list[_Piece])
-    pieces = list(map(attrgetter("text"), vocabulary))
-    scores = list(map(attrgetter("score"), vocabulary))
-    longest = max(map(len, pieces))
-    substrings = {
-        word[start:stop]
-        for word in words
-        for start in range(len(word))
-        for stop in range(start + 1, min(start + longest, len(word)) + 1)
-    }
-    occurring = compress(count(), map(substrings.__contains__, pieces))
-    rarest = scores.index(min(scores))  # an unknown letter's score follows from this piece's
-    kept = list(dict.fromkeys([model.unk_id or 0, rarest, *occurring]))
-    pruned = tokenizer_of([vocabulary[number] for number in kept])
-    return [[kept[number] for number in each] for each in _tokenize(pruned, texts)]
