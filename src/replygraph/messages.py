@@ -89,19 +89,19 @@ def _freeze(draft: Any) -> None:
 if TYPE_CHECKING:
     new_message = Message
 else:
+    _DRAFT_DEFAULTS = {"text": "", "meta": field(default_factory=dict)}
     # For readers, which pass tuples: a frozen class sets its fields three times as slowly.
     new_message = make_dataclass(
         "Draft",
         [
             (
                 each.name,
-                each.type,
-                field(default=each.default, default_factory=each.default_factory),
+                each.type | int if each.name == "time" else each.type,  # msgspec keeps it whole
+                _DRAFT_DEFAULTS.get(each.name, each.default),
             )
             for each in fields(Message)
         ],
         namespace={"__post_init__": _freeze},
-        kw_only=True,
         slots=True,
     )
 
@@ -112,7 +112,7 @@ packed: Callable[[Message], tuple[Any, ...]] = attrgetter(*FIELDS)  # quick to p
 
 
 def unpacked(values: Iterable[Any]) -> Message:
-    return new_message(**dict(zip(FIELDS, values, strict=True)))
+    return new_message(*values)  # type: ignore[call-arg]
 
 
 def is_gap(value: object) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, repeat
 
@@ -15,7 +15,7 @@ from replygraph.archive.spool import Spool, new_spool
 from replygraph.archive.workers import WorkerPool
 from replygraph.linking.channel import Linker
 from replygraph.linking.previous import ChangedGuesses, Previous, with_previous
-from replygraph.messages import RARE_FIELDS, Message, new_message
+from replygraph.messages import Message, new_message
 from replygraph.progress import Progress
 from replygraph.readers.columns import from_record
 from replygraph.readers.inputs import Entry, Inputs, Origin, Selection
@@ -25,6 +25,7 @@ from replygraph.version import VERSION
 from replygraph.writers.output import THREADS, Output
 
 _PARTS_VERSION = 2  # a change to what a part holds raises it, so that old ones are not taken over
+_PLAIN_LINE = msgspec.json.Decoder(new_message)
 
 
 def link_in_parts(
@@ -80,7 +81,7 @@ def link_in_parts(
             around = None
             if output.is_of_questions or (output.format == THREADS and wanted is not None):
                 lines = spool.disk.new_list(lines)
-                around = zip(map(_quickly_parsed, lines), wanted or repeat(True), strict=False)
+                around = zip(map(_parsed, lines), wanted or repeat(True), strict=False)
             if wanted is not None:
                 lines = (line if stays else b"" for line, stays in zip(lines, wanted, strict=True))
             lines = filter(None, spool.in_output_order(lines))
@@ -123,16 +124,12 @@ def _counting_changes(
         yield line
 
 
-def _quickly_parsed(line: bytes) -> Message:
+def _parsed(line: bytes) -> Message:
     """A line that we have just written needs no checks, which would take most of the time."""
-    with suppress(msgspec.DecodeError):  # such as half of an emoji
-        record = msgspec.json.decode(line)
-        if record.keys().isdisjoint(RARE_FIELDS):
-            for name in ("mentions", "reply_to", "inferred"):
-                if record.get(name) is not None:
-                    record[name] = tuple(record[name])
-            return new_message(**record)
-    return from_record(DECODER.decode(line.decode()))
+    try:
+        return _PLAIN_LINE.decode(line)
+    except msgspec.DecodeError:  # it has half of an emoji, alternatives or a question's review
+        return from_record(DECODER.decode(line.decode()))
 
 
 class _ParsedLines:
@@ -140,4 +137,4 @@ class _ParsedLines:
         self._lines = lines
 
     def __iter__(self) -> Iterator[Message]:
-        return (from_record(DECODER.decode(line.decode())) for line in self._lines)
+        return map(_parsed, self._lines)

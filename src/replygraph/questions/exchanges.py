@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
-import numpy as np
-
 from replygraph.arrays import NEVER
 from replygraph.messages import (
     WEBHOOK,
@@ -18,7 +16,7 @@ from replygraph.messages import (
     is_by_bot,
 )
 from replygraph.models.base import QuestionScores
-from replygraph.times import elapsed_seconds, to_seconds
+from replygraph.times import elapsed_between, moment_of
 
 REACH = 10_000  # messages; an answer is looked for at least this far after its question
 
@@ -111,7 +109,7 @@ def decode(
     block: Sequence[Message], chosen: Sequence[int], held: Sequence[Marked], scores: QuestionScores
 ) -> Iterator[Exchange]:
     """A review takes the place of the scores. The model never sees it, so it changes no others."""
-    asks = scores.question >= _QUESTION
+    asks = (scores.question >= _QUESTION).tolist()
     for row, message in enumerate(block):
         if message.question_review:
             asks[row] = message.question_review.verdict != "not_a_question"
@@ -125,33 +123,35 @@ def decode(
             continue  # bots prompt, and ask nothing. But behind a webhook there may be people
         else:
             exchange = _as_scored(block, row, scores)
-        near = range(row + 1, min(row + _CONTINUES_WITHIN, len(block)))
-        ends = [at for at in near if exchange.answers and block[at] is exchange.answers[0].message]
-        following = [block[at] for at in range(row + 1, min([near.stop, *ends])) if not asks[at]]
-        yield exchange._replace(continuations=_continuations(message, following))
+        own = _continuations(exchange, block, asks, row)
+        yield exchange._replace(continuations=own) if own else exchange
 
 
 def _as_scored(block: Sequence[Message], row: int, scores: QuestionScores) -> Exchange:
-    candidates, chances = scores.candidates[row], scores.answers[row]
-    best = (chances * np.sqrt(scores.best[row])).argmax()  # it should first of all be an answer
+    candidates, chances = scores.candidates[row].tolist(), scores.answers[row].tolist()
+    question, answered = float(scores.question[row]), float(scores.answered[row])
+    # It should first of all be an answer.
+    best = int((scores.answers[row] ** 2 * scores.best[row]).argmax())
     status: Status = "unanswered"
-    chance, answers = 1 - scores.answered[row], {}
-    if scores.answered[row] >= _ANSWERED and candidates[best] != NEVER:
-        status, chance = "answered", scores.answered[row]
+    chance, answers = 1 - answered, {}
+    if answered >= _ANSWERED and candidates[best] != NEVER:
+        status, chance = "answered", answered
         if scores.solved[row] >= _SOLVED:
-            status, chance = "solved", min(chance, scores.solved[row])
-        for column in (*np.flatnonzero(chances >= _ANSWERS), best):
-            at, confidence = candidates[column], float(scores.question[row] * chances[column])
-            answers[at] = Answer(block[at], _wait(block[row : at + 1]), round(confidence, 4))
+            status, chance = "solved", min(chance, float(scores.solved[row]))
+        for column, (at, own) in enumerate(zip(candidates, chances, strict=True)):
+            if own >= _ANSWERS or column == best:
+                answers[at] = Answer(
+                    block[at], _wait(block[row : at + 1]), round(question * own, 4)
+                )
     return Exchange(
         message=block[row],
         continuations=[],
-        answers=[answers[at] for at in sorted(answers)],
+        answers=list(answers.values()),
         best=block[candidates[best]] if answers else None,
         status=status,
-        question_confidence=round(float(scores.question[row]), 4),
+        question_confidence=round(question, 4),
         answer_confidence=answers[candidates[best]].confidence if answers else None,
-        status_confidence=round(float(chance), 4),
+        status_confidence=round(chance, 4),
     )
 
 
@@ -177,21 +177,27 @@ def _as_reviewed(review: QuestionReview, held: Sequence[Marked], row: int) -> Ex
     )
 
 
-def _continuations(question: Message, following: Sequence[Message]) -> list[Message]:
-    """The asker's own replies to the question, and to those."""
-    own = [question]
-    for message in following:
-        if message.reply_to and any(message.reply_to[0] == each.id for each in own):
+def _continuations(
+    exchange: Exchange, block: Sequence[Message], asks: Sequence[bool], row: int
+) -> list[Message]:
+    """The asker's own replies to the question, and to those, up to its first answer."""
+    question, own = exchange.message, []
+    ids, end = {question.id}, exchange.answers[0].message if exchange.answers else None
+    for at, message in enumerate(block[row + 1 : row + _CONTINUES_WITHIN], row + 1):
+        if message is end:
+            break
+        if message.reply_to and message.reply_to[0] in ids and not asks[at]:
             asker, writer = identify([question, message])
             if asker and asker == writer and message.channel == question.channel:
                 own.append(message)
-    return [message for message in own[1:] if message.text.strip()][:_MOST_CONTINUATIONS]
+                ids.add(message.id)
+    return [message for message in own if message.text.strip()][:_MOST_CONTINUATIONS]
 
 
 def _wait(span: Sequence[Message]) -> float | None:
     """From the first to the last. Those between show how often midnight passed."""
-    start, end = span[0].time, span[-1].time
-    if start is None or end is None or (scale := to_seconds(start)[0]) != to_seconds(end)[0]:
+    start, end = moment_of(span[0].time), moment_of(span[-1].time)
+    if start is None or end is None or start[0] != end[0]:
         return None
-    times = [message.time for message in span] if scale == "clock" else [start, end]
-    return round(max(elapsed_seconds(times)[-1], 0.0), 3)
+    moments = [moment_of(each.time) for each in span] if start[0] == "clock" else [start, end]
+    return round(max(elapsed_between(moments)[-1], 0.0), 3)

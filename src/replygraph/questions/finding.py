@@ -8,12 +8,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from replygraph.errors import logger
-from replygraph.messages import (
-    COLUMNS,
-    Marked,
-    Message,
-    new_message,
-)
+from replygraph.messages import FIELDS, Marked, Message, unpacked
 from replygraph.models.base import QuestionModel, QuestionScores
 from replygraph.models.registry import question_model
 from replygraph.questions.exchanges import REACH, Exchange, Question, decode
@@ -21,8 +16,7 @@ from replygraph.questions.exchanges import REACH, Exchange, Question, decode
 _BLOCK, _MARGIN = 3000, 80
 _LATE_IN_THREAD = 30  # beyond the margin, so many more messages of each thread are read
 
-_READ_FIELDS = tuple(name for name in COLUMNS if name != "meta")  # all that a worker is sent
-_read_fields = attrgetter(*_READ_FIELDS)
+_packed = attrgetter(*FIELDS[: FIELDS.index("meta")])  # all that a worker is sent
 
 # As `archive.workers` has it: each item, in order, with the result of the task that is made of it.
 RunFor = Callable[[Iterable[Any], Callable[[Any], Callable[[], Any]]], Iterator[tuple[Any, Any]]]
@@ -46,18 +40,15 @@ def find_exchanges(
     written = (each for each in messages if each[0].kind != "system")
     blocks = (block for block in _blocks(written) if block.chosen)
     if run_for:
-        scored = run_for(
-            blocks, lambda block: partial(_score, list(map(_read_fields, block.messages)))
-        )
+        scored = run_for(blocks, lambda block: partial(_score, list(map(_packed, block.messages))))
     else:
         scored = ((block, (model or question_model())(block.messages)) for block in blocks)
     for block, scores in scored:
         yield from decode(block.messages, block.chosen, block.held, scores)
 
 
-def _score(packed: Iterable[tuple[Any, ...]]) -> QuestionScores:
-    fields = (dict(zip(_READ_FIELDS, values, strict=True)) for values in packed)
-    return question_model()([new_message(**each) for each in fields])
+def _score(messages: Iterable[tuple[Any, ...]]) -> QuestionScores:
+    return question_model()(list(map(unpacked, messages)))
 
 
 def find_questions(

@@ -83,9 +83,10 @@ class _Tallies:
 
     def of(self, message: Message) -> _Tally:
         """A message with no author counts for nobody."""
-        tally = _Tally(str(display_name(message)))
-        if identity := self.identity(message):
-            tally = self.by_person.setdefault(identity, tally)
+        if not (identity := self.identity(message)):
+            return _Tally("")
+        if not (tally := self.by_person.get(identity)):
+            tally = self.by_person[identity] = _Tally(str(display_name(message)))
         tally.identifier = tally.identifier or message.author_id
         tally.is_marked_bot |= is_by_bot(message)
         return tally

@@ -63,14 +63,14 @@ def _escape_unsafe(text: str) -> str:
 
 def _to_json_types(value: Any) -> Any:
     """`meta` can hold any Python object that came with a dict or a DataFrame."""
+    if value is None or isinstance(value, str | int):
+        return value
     if isinstance(value, Mapping):
         return {str(key): _to_json_types(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_to_json_types(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    if isinstance(value, str | int):
-        return value
     if is_gap(value):
         return None
     if hasattr(value, "isoformat"):

@@ -6,7 +6,8 @@ leaves names and quotations to the links. A folder lists its features by name, i
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, count
+from itertools import chain, count, repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from replygraph.arrays import NEVER, Events, Feature, Floats, Indices
 from replygraph.encoders import TokenTable
-from replygraph.messages import Message, has_inferred_link, identify
+from replygraph.messages import Message, identify
 from replygraph.text.small_talk import gives_no_help
 from replygraph.text.subwords import ids_of_ends
 from replygraph.times import elapsed_seconds
@@ -32,6 +33,8 @@ _URL = re.compile(r"(?:https?://|www\.)[^\s>)]+")
 _AT_NAME = re.compile(r"@\S+")
 _QUESTION_MARK = re.compile("[?\uff1f\u061f\u00bf]")
 
+_FIELDS = attrgetter("channel", "id", "time", "reply_to", "thread", "confidence", "inferred")
+
 Inputs = dict[str, NDArray[Any]]
 
 
@@ -40,30 +43,28 @@ class Chat:
 
     def __init__(self, messages: Sequence[Message]) -> None:
         self.messages, self.rows = messages, np.arange(len(messages))
-        channels = [message.channel for message in messages]
+        channels, ids, times, links, threads, stated, inferred = zip(
+            *map(_FIELDS, messages), strict=True
+        )
         self.channels = _numbered(channels)
         self.first = self.channels.searchsorted(self.channels)
         self.stop = self.channels.searchsorted(self.channels, "right")
         # A message with no author, or with no thread, shares it with no other.
         people = identify(messages)
         self.has_author = np.array([person is not None for person in people], bool)
-        self.authors = _numbered([(channels[n], who or n) for n, who in enumerate(people)])
-        self.threads = _numbered([(m.channel, m.thread or n) for n, m in enumerate(messages)])
-        self.seconds = np.array(elapsed_seconds(message.time for message in messages))
+        self.authors = self._within_channels(people)
+        self.threads = self._within_channels(threads)
+        self.seconds = np.array(elapsed_seconds(times))
 
-        row_of = {(message.channel, message.id): row for row, message in enumerate(messages)}
-        parents = np.array(
-            [
-                row_of.get((m.channel, m.reply_to[0]), NEVER) if m.reply_to else NEVER
-                for m in messages
-            ]
-        )
+        row_of = dict(zip(zip(channels, ids, strict=True), count()))
+        named = zip(channels, [link[0] if link else () for link in links], strict=True)
+        parents = np.fromiter(map(row_of.get, named, repeat(NEVER)), np.int64, len(links))
         self.parents: Indices = np.where(parents < self.rows, parents, NEVER)
-        self.starts = np.array([message.reply_to == () for message in messages], bool)
-        self.is_given = np.array([_is_given(message) for message in messages], bool)
-        self.is_linked = np.array([message.reply_to is not None for message in messages], bool)
-        stated = np.array([message.confidence for message in messages], np.float32)
-        guessed = np.nan_to_num(stated, nan=_GUESS_BY_RULE) * self.is_linked
+        self.starts = np.array([link == () for link in links], bool)
+        self.is_linked = np.array([link is not None for link in links], bool)
+        is_guess = np.array([bool(fields) and "reply_to" in fields for fields in inferred], bool)
+        self.is_given = self.is_linked & ~is_guess
+        guessed = np.nan_to_num(np.array(stated, np.float32), nan=_GUESS_BY_RULE) * self.is_linked
         self.confidences: Floats = np.where(self.is_given, np.float32(1), guessed)
 
         self.spoke = Events(self.authors, self.rows)
@@ -72,6 +73,13 @@ class Chat:
         self.own_next = self._near(self.spoke.after(self.authors, self.rows))
         self.parent_authors = self.of(self.authors, self.parents)
         self.continues = self.parent_authors == self.authors
+
+    def _within_channels(self, keys: Sequence[object]) -> Indices:
+        """For each key, where it first stands in its channel. An empty one is like no other."""
+        numbers = np.where(list(map(bool, keys)), _numbered(keys), self.rows)
+        codes = self.channels * len(keys) + numbers
+        _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+        return np.asarray(firsts[places])
 
     def _near(self, found: Indices) -> Indices:
         return np.where(abs(found - self.rows) <= HABIT, found, NEVER)
@@ -91,10 +99,6 @@ def _numbered(keys: Sequence[object]) -> Indices:
     """For each key, where it first stands."""
     firsts: dict[object, int] = {}
     return np.fromiter(map(firsts.setdefault, keys, count()), np.int64, len(keys))
-
-
-def _is_given(message: Message) -> bool:
-    return message.reply_to is not None and not has_inferred_link(message)
 
 
 class Featurized(NamedTuple):
@@ -191,9 +195,12 @@ def _places_among(keys: Indices) -> Indices:
 def _form(texts: Sequence[str]) -> Iterator[Feature]:
     stripped = [text.strip() for text in texts]
     marks = np.array(list(map(len, map(_QUESTION_MARK.findall, stripped))))
+    ends = [
+        n and _QUESTION_MARK.search(t[-4:]) for n, t in zip(marks.tolist(), stripped, strict=True)
+    ]
     yield "has_question_mark", marks > 0
     yield "has_question_marks", marks > 1
-    yield "ends_in_question_mark", np.array([bool(_QUESTION_MARK.search(t[-4:])) for t in stripped])
+    yield "ends_in_question_mark", np.array(ends, bool)
     yield "is_empty", np.array([not text for text in stripped])
     yield "has_url", np.array(["http" in text for text in stripped])
     yield "has_code", np.array(["`" in text for text in stripped])

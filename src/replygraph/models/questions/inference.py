@@ -13,7 +13,7 @@ from replygraph.models.folder import CONFIG, NETWORK, TOKEN_TABLE, TOKENIZER, Mo
 from replygraph.models.questions import TEXT_NETWORK
 from replygraph.models.questions.features import Inputs, featurize, text_inputs
 
-_TEXTS_AT_ONCE = 128  # of about one length, so that they need little padding and fit the cache
+_TEXTS_AT_ONCE = 192  # of about one length, so that they need little padding and fit the cache
 
 Network = Callable[[Inputs], Sequence[Floats]]
 

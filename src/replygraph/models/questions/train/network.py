@@ -14,6 +14,7 @@ from replygraph.models.questions.features import NEIGHBOURS
 
 _WIDTH, _SUBWORD_WIDTH, _TEXT_WIDTH, _PAIR_WIDTH = 96, 48, 96, 48
 _DROPOUT, _SUBWORD_DROPOUT = 0.15, 0.1
+_UNLIKELY = -3.0  # with a lower logit of asking, a message's candidates are not looked at in use
 _RULED_OUT = -30.0  # the logit of a candidate that is absent
 
 
@@ -76,18 +77,23 @@ class QuestionNetwork(nn.Module):
         self.calibration = nn.Parameter(torch.tensor([[1.0, 0.0]] * 4), requires_grad=False)
 
     def forward(self, inputs: dict[str, Tensor]) -> Logits:
-        candidates = inputs["candidates"]
-        text, gists = (
-            (inputs["texts"], inputs["gists"]) if "texts" in inputs else self.reader(inputs)
-        )
-        messages = self._messages(inputs["message_features"], text, gists, inputs["neighbours"])
-        roles = self.roles(messages)
+        messages, gists = self.encode(inputs)
+        return self.judge(inputs, messages, gists, torch.arange(len(messages)))
 
+    def judge(
+        self, inputs: dict[str, Tensor], messages: Tensor, gists: Tensor, rows: Tensor
+    ) -> Logits:
+        """Of these rows alone. `messages` and `gists` are what `encode` gives."""
+        own, gist, candidates, of_pairs = (
+            each.index_select(0, rows)
+            for each in (messages, gists, inputs["candidates"], inputs["pair_features"])
+        )
+        roles = self.roles(own)
         present = (candidates != NEVER).float()[..., None]
-        likeness = _looked_up(gists, candidates) @ gists[..., None]
-        asks, asks_about = self.as_question(messages)[:, None].chunk(2, dim=2)
+        likeness = _looked_up(gists, candidates) @ gist[..., None]
+        asks, asks_about = self.as_question(own)[:, None].chunk(2, dim=2)
         says, says_about = _looked_up(self.as_answer(messages), candidates).chunk(2, dim=2)
-        features = self.pair(2 * torch.cat([inputs["pair_features"], 2 * likeness], dim=2))
+        features = self.pair(2 * torch.cat([of_pairs, 2 * likeness], dim=2))
         pairs = torch.relu(features + (asks + says) / 2 + asks_about * says_about / 2) * present
 
         # A message seldom answers two questions, and an answer that comes late is seldom the best.
@@ -101,7 +107,7 @@ class QuestionNetwork(nn.Module):
         of_pairs = self.of_pair(pairs) * present + _RULED_OUT * (1 - present)
 
         chances = of_pairs[..., ::2].sigmoid()
-        pooled = [messages, (pairs * present).amax(1) / 2, chances.amax(1), chances.sum(1) / 2]
+        pooled = [own, (pairs * present).amax(1) / 2, chances.amax(1), chances.sum(1) / 2]
         whole = torch.relu(self.whole(self.dropout(torch.cat(pooled, dim=1))))
         question, answered, solved = self.of_message(whole).unbind(1)
         # The likeliest pair says most of whether it was answered, or solved.
@@ -110,29 +116,49 @@ class QuestionNetwork(nn.Module):
         answers, best, solves = of_pairs.unbind(2)
         return Logits(question + roles[:, 0], answered, solved, answers, solves, roles, best)
 
-    def _messages(
-        self, features: Tensor, text: Tensor, gists: Tensor, neighbours: Tensor
-    ) -> Tensor:
-        """Shape (N, W). A text like its author's one before may be a question asked again."""
+    def encode(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """Each message's vector, of shape (N, W), and its gist.
+
+        A text like its author's one before may be a question asked again.
+        """
+        text, gists = (
+            (inputs["texts"], inputs["gists"]) if "texts" in inputs else self.reader(inputs)
+        )
+        features, neighbours = inputs["message_features"], inputs["neighbours"]
         own = torch.relu(self.own(torch.cat([2 * features, self.dropout(text)], dim=1)))
         likeness = _looked_up(gists, neighbours) @ gists[..., None]
         around = torch.cat([_looked_up(self.for_neighbours(own), neighbours), 2 * likeness], dim=2)
         context = self.in_context(self.dropout(torch.cat([own, around.flatten(1)], dim=1)))
-        normed: Tensor = self.dropout(self.norm(own + torch.relu(context)))
-        return normed
+        return self.dropout(self.norm(own + torch.relu(context))), gists
 
 
 class Probabilities(nn.Module):
-    """The network as it is exported. It gives those of `QuestionScores`, in their order."""
+    """The network as it is exported. It gives those of `QuestionScores`, in their order.
+
+    Most messages plainly ask nothing. To save time, all their probabilities are 0.
+    """
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
+        assert isinstance(network, QuestionNetwork)
         self.network = network
 
     def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, ...]:
-        found = self.network(inputs)
-        binary = zip(found[:4], self.network.get_parameter("calibration"), strict=True)
-        return *((logits * by[0] + by[1]).sigmoid() for logits, by in binary), found.best.softmax(1)
+        messages, gists = self.network.encode(inputs)
+        is_first = torch.arange(messages.shape[0]) == 0  # so that there is always a row
+        is_judged = (self.network.roles(messages)[:, 0] > _UNLIKELY) | is_first
+        rows = is_judged.nonzero()[:, 0]
+        torch._check(rows.shape[0] > 0)
+        found = self.network.judge(inputs, messages, gists, rows)
+        binary = zip(found[:4], self.network.calibration, strict=True)
+        judged = (
+            *((logits * by[0] + by[1]).sigmoid() for logits, by in binary),
+            found.best.softmax(1),
+        )
+        places = is_judged.cumsum(0) * is_judged
+        return tuple(
+            torch.cat([torch.zeros_like(each[:1]), each]).index_select(0, places) for each in judged
+        )
 
 
 def _looked_up(values: Tensor, rows: Tensor) -> Tensor:
