@@ -10,6 +10,7 @@ from pathlib import Path
 
 import replygraph
 from recipes.chat_data import write_chat
+from recipes.nameless_irc import write_nameless
 
 # PyScript's Discord, and MeshCore's and qaload's clicks, come through `write_chat`.
 TRAIN = (
@@ -33,6 +34,8 @@ def train(recipe: Path, data: Path, output: Path, seed: int | None = None) -> No
     inputs = [data / name for name in TRAIN]
     inputs += sorted((data / "labelled").glob("*.train.jsonl.gz"))
     inputs += write_chat(data, output.parent / "chat")
+    if ".nameless" in recipe.read_text("utf-8"):
+        inputs.append(write_nameless(data, output.parent / "chat"))
     dev = [data / name for name in DEV]
     replygraph.train(inputs, dev=dev, config=recipe, seed=seed, output=output, progress=True)
 

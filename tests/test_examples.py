@@ -7,8 +7,11 @@ import pytest
 import torch
 from helpers import forum, interleaved
 
+from recipes.nameless_irc import nameless
 from replygraph import read
+from replygraph.arrays import NEVER
 from replygraph.evaluation.labels import from_messages
+from replygraph.evaluation.predictions import predict
 from replygraph.messages import positions_by_channel
 from replygraph.models.soft_ancestor.train import augmentation
 from replygraph.models.soft_ancestor.train.config import Config
@@ -19,6 +22,7 @@ from replygraph.models.soft_ancestor.train.task import (
     partial_label_loss,
     to_tensors,
 )
+from replygraph.models.transcript import transcribe
 from replygraph.progress import Progress
 from replygraph.text.tokenize import Vocabulary
 
@@ -162,3 +166,28 @@ def test_only_sparse_links_count_as_clicks_unless_the_settings_say_otherwise():
         Visibility(0.001, config.click_visibility, config.own_visibility),
         Visibility(config.start_visibility),
     ]
+
+
+def test_a_nameless_log_keeps_the_links_that_its_names_gave(fast):
+    messages = interleaved(120)
+    authors = {each["id"]: each["author"] for each in messages}
+    for each in (each for each in messages if each["reply_to"]):
+        each["text"] = f"{authors[each['reply_to'][0]]}: {each['text']}"
+    (log,) = labelled(messages)
+    unlabelled = replace(log, parents=[()] * len(log.messages))
+    taught = list(nameless(unlabelled, fast, np.random.default_rng(3)))
+    guesses = predict(log, fast).parents
+    assert [m.reply_to for m in taught[:30]] == [None] * 30
+    for at, message in enumerate(taught[30:], 30):
+        assert message.reply_to == tuple(str(parent) for parent in guesses[at] if parent != at)
+
+    def naming(messages):
+        return (transcribe(messages).addressees != NEVER).sum()
+
+    assert naming(taught) < 0.3 * naming(log.messages)
+
+
+def test_the_annotators_links_outrank_the_teachers(fast):
+    (log,) = labelled(interleaved(60))
+    odd = replace(log, parents=[(0,)] * len(log.messages))
+    assert {m.reply_to for m in nameless(odd, fast, np.random.default_rng(0))} == {None, ("0",)}
