@@ -56,7 +56,7 @@ def test_the_readme_shows_what_the_example_prints():
 )
 def test_every_setting_is_documented_with_its_default(name, kind):
     page = text_of(f"docs/{name}.md").split("\n## Settings")[1].split("\n## ")[0]
-    documented = dict(re.findall(r"^\| `(\w+)` \| (\S+) \|", page, re.MULTILINE))
+    documented = dict(re.findall(r"^\| `(\w+)` \| ([^|]+) \|", page, re.MULTILINE))
     assert {key: value.strip("`") for key, value in documented.items()} == {
         key: "open" if value is None else json.dumps(value) for key, value in asdict(kind()).items()
     }

@@ -16,6 +16,7 @@ from replygraph.models.soft_ancestor.features import (
 from replygraph.models.soft_ancestor.featurizer import available_features, choose_candidates
 from replygraph.models.transcript import transcribe
 from replygraph.text.mentions import Naming, find_mentions
+from replygraph.text.overlap import Sparse
 from replygraph.text.tokenize import Vocabulary, split_words
 
 
@@ -179,3 +180,13 @@ def test_a_far_message_on_the_same_subject_is_a_candidate_in_any_language(fast):
     lines = chat(*noise, "ann: my bicycle tyre is flat", *noise, "bo: у велосипеда спустила шина")
     featurized = fast.featurizer.featurize(fast.featurizer.transcribe(list(read(lines))))
     assert 60 in featurized.candidates(np.array([121]), np.array([NEVER]))
+
+
+@pytest.mark.parametrize("size", [30, 400])
+def test_sparse_products_are_those_of_the_dense_vectors(size):
+    random = np.random.default_rng(0)
+    dense = (random.random((size, 50)) * (random.random((size, 50)) < 0.1)).astype(np.float32)
+    columns, rows = dense.T.nonzero()
+    left, right = np.arange(5, 20), np.arange(0, size, 3)
+    found = Sparse(rows, columns, dense[rows, columns], size).products(left, right)
+    np.testing.assert_allclose(found, dense[left] @ dense[right].T, atol=1e-6)

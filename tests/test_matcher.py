@@ -127,7 +127,7 @@ def settings(folder, pieces=PIECES, layers=2):
         "matcher_tuned_layers": 1,
         "matcher_shortlist": 8,
     }
-    values |= {"matcher_rate": 0.002}
+    values |= {"matcher_rate": 0.002, "matcher_rounds": 1}
     values |= {"epochs": 1, "live_epochs": 1, "rounds": 0, "width": 16, "window": 64}
     values |= {"candidates": 9, "recent_candidates": 7, "variation": 0.0, "matcher_epochs": 3}
     lines = (f"{key} = {json.dumps(value)}\n" for key, value in values.items())

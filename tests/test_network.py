@@ -9,7 +9,7 @@ from replygraph import read
 from replygraph.evaluation.labels import from_messages
 from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.data import prepare
-from replygraph.models.soft_ancestor.train.network import Relations, Structure, soft_ancestors
+from replygraph.models.soft_ancestor.train.structure import Relations, Structure, soft_ancestors
 from replygraph.models.soft_ancestor.train.task import partial_label_loss
 from replygraph.progress import Progress
 
@@ -24,7 +24,9 @@ def structure(probabilities):
     """Row i's candidates are i, i - 1, i - 2, ..."""
     rows = torch.arange(len(probabilities))
     candidates = (rows[:, None] - torch.arange(len(probabilities[0]))).clamp(min=0)
-    relations = Relations(rows, rows, torch.zeros(len(rows), 4, dtype=torch.long))
+    neighbours = torch.zeros(len(rows), 4, dtype=torch.long)
+    inputs = {"authors": rows, "addressees": rows, "neighbours": neighbours}
+    relations = Relations(inputs, candidates, [])
     return Structure(torch.tensor(probabilities), candidates, relations)
 
 

@@ -94,7 +94,9 @@ def test_onnx_equals_torch(request, name, live):
             inputs["readings"] = model.matcher.read([messages[row].text for row in nodes])
         with torch.no_grad():
             expected = network(to_tensors(inputs))[-1].exp()
-        (exported,) = session.run(None, inputs)
+        (exported,) = session.run(
+            None, {each.name: inputs[each.name] for each in session.get_inputs()}
+        )
         np.testing.assert_allclose(exported, expected, atol=1e-4, err_msg=f"rows {start} to {stop}")
 
 
@@ -201,6 +203,8 @@ def test_without_dev_the_end_of_a_long_channel_and_whole_short_ones_are_held_bac
         ("dropout = 'high'", "'dropout' must be a number"),
         ("encoder = 'gpt'", "'encoder' must be one of none, minilm"),
         ("width = 30", "'width' must be a multiple of 'heads'"),
+        ("overlaps = ['trigrams']", "'overlaps' must have words"),
+        ("live_rounds = 3", "'live_rounds' must not exceed 'rounds'"),
         ("passes = 2", "'passes' must be a table of numbers"),
         ("passes = {a = 0}", "'passes.a' must be a number"),
         ("width =", ".*line 1"),

@@ -218,10 +218,10 @@ class LiveChannel:
         context = range(max(oldest, position + 1 - LIVE_LINES), position + 1)
         opener = position if self._opener is None else self._opener
         earlier = [opener, *context[:-1]] if opener < context.start else list(context[:-1])
-        known = [*(self._links[at] for at in earlier), (NEVER, NEVER, thread)]
+        known = [*map(self._links.__getitem__, earlier), (NEVER, NEVER, thread)]
         links, parents, threads = map(list, zip(*known, strict=True))
         plan = BlockPlan(opener, context, [position], parents, threads)
-        block = plan.block([*(self.lines[at] for at in earlier), message])
+        block = plan.block([*map(self.lines.__getitem__, earlier), message])
         local_links = partial(plan._replace(parents=links).local_parents, block.messages)
         scores = self._scorer.score(block, [*earlier, position], local_links)
         return next(self._chooser.by_message(scores, plan.positions))

@@ -44,6 +44,8 @@ FORMS = (
     "is_empty",
 )
 
+OVERLAPS = ("words", "rare_words", "trigrams")  # what texts may share; see `overlap_vectors`
+
 _LEAST_VISIBLE = 160  # a channel's first messages have too few before them, so they see this many
 _NAME_PREFIX = 5  # characters; names that share them may be one person's
 
@@ -239,15 +241,16 @@ class Transcript:
         return self.messages[row].text if is_kept else text.unaddressed
 
     def overlap_vectors(
-        self, vocabulary: Vocabulary, bags: tuple[Bags, Bags] | None = None
+        self, vocabulary: Vocabulary, kinds: Sequence[str] = OVERLAPS, bags: Sequence[Bags] = ()
     ) -> dict[str, Sparse]:
-        """Sparse vectors to compare the texts by. Each key begins its features' stored names.
+        """Sparse vectors to compare the texts by. Each kind begins its features' stored names.
 
         `bags` are those of `bags_of`, where the caller has kept them.
         """
-        words, trigrams = bags or bags_of(self.texts, vocabulary)
+        words, *others = bags or bags_of(self.texts, vocabulary, kinds)
         vectors = word_vectors(words, self.sample, vocabulary, rare_in_channel=self.any_script)
-        return {**vectors, "trigrams": trigram_vectors(trigrams, self.sample)}
+        vectors.update(("trigrams", trigram_vectors(each, self.sample)) for each in others)
+        return {kind: vectors[kind] for kind in kinds}
 
     def elapsed(self, earlier: Indices, later: Indices) -> Floats:
         """In seconds; 0 where a time is unknown or runs backwards."""
@@ -258,10 +261,14 @@ class Transcript:
         return np.asarray(np.log1p(np.minimum(self.elapsed(earlier, later), 1e6) / 60) / 4)
 
 
-def bags_of(texts: Sequence[ParsedText], vocabulary: Vocabulary) -> tuple[Bags, Bags]:
-    """Their words, and their trigrams."""
-    words = word_bags([each.terms for each in texts], vocabulary)
-    return words, trigram_bags([each.compared for each in texts])
+def bags_of(
+    texts: Sequence[ParsedText], vocabulary: Vocabulary, kinds: Sequence[str]
+) -> list[Bags]:
+    """Their words, and their trigrams if those are among the `kinds` of overlap."""
+    bags = [word_bags([each.terms for each in texts], vocabulary)]
+    if "trigrams" in kinds:
+        bags.append(trigram_bags([each.compared for each in texts]))
+    return bags
 
 
 def transcribe(

@@ -216,7 +216,7 @@ class Roster:
 
     def _keys(self, words: list[str], text: str) -> list[str]:
         if text.isascii():
-            return [word.lower().strip(_MARKS) for word in words]
+            return list(map(str.strip, map(str.lower, words), repeat(_MARKS)))
         return [self._key(word) for word in words]
 
     def _key(self, word: str) -> str:

@@ -16,7 +16,7 @@ _RARE = 0.58  # rarer than about the 330 most frequent words
 _RARE_IN_CHANNEL = 3.0  # in under about one message in 20
 _TRIGRAM_BITS = 18
 _TRIGRAM_CHARACTERS = 300
-_FEW_ROWS = 128  # for more than these, SciPy's sparse product is the quicker
+_FEW_MESSAGES = 160  # for more than these, SciPy's sparse product is the quicker
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,17 @@ class Sparse:
 
     def products(self, left: Indices, right: Indices) -> Floats:
         """Shape (left, right): the dot products of those messages' vectors."""
-        if len(left) > _FEW_ROWS:
+        if self.size > _FEW_MESSAGES:
             return np.asarray((self._matrix[left] @ self._matrix[right].T).toarray())
-        own, other = self._of(left), self._of(right)
-        # Each entry of `own` meets the run of entries that `other` has in the same column.
-        by_column = np.bincount(other.columns, minlength=self._width)
-        starts = (by_column.cumsum() - by_column)[own.columns]
-        counts = by_column[own.columns]
-        matches = np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)
-        cells = (own.rows * other.size).repeat(counts) + other.rows[matches]
-        weights = own.values.repeat(counts) * other.values[matches]
-        sums = np.bincount(cells, weights, own.size * other.size)
-        return sums.astype(np.float32).reshape(own.size, other.size)
+        # Dense vectors, of only the columns that the left ones have.
+        is_left, is_used = np.zeros(self.size, bool), np.zeros(self._width, bool)
+        is_left[left] = True
+        is_used[self.columns[is_left[self.rows]]] = True
+        kept = is_used[self.columns].nonzero()[0]
+        places = is_used.cumsum()
+        dense = np.zeros((self.size, places[-1] + 1), np.float32)
+        dense[self.rows[kept], places[self.columns[kept]]] = self.values[kept]
+        return np.asarray((dense[left] @ dense.T)[:, right])
 
     @cached_property
     def _matrix(self) -> Any:
@@ -54,14 +53,6 @@ class Sparse:
     @property
     def _width(self) -> int:
         return int(self.columns[-1]) + 1 if len(self.columns) else 1
-
-    def _of(self, rows: Indices) -> "Sparse":
-        """Only the vectors of these rows, numbered anew."""
-        places = np.full(self.size, -1)
-        places[rows] = np.arange(len(rows))
-        places = places[self.rows]
-        kept = np.flatnonzero(places >= 0)
-        return Sparse(places[kept], self.columns[kept], self.values[kept], len(rows))
 
 
 class Bags(NamedTuple):

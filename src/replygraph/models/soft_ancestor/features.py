@@ -48,10 +48,10 @@ class Pace:
             return np.ndarray(shape, padded.dtype, padded, strides=padded.strides * 2)
 
         is_known = ~np.isnan(seconds + seconds[rows - 1]) & (rows > transcript.first)
-        self._counted = sliding(is_known)
+        counted = sliding(is_known.astype(np.float32))
         if len(transcript.channels) > 1:
-            self._counted = self._counted & (sliding(transcript.first) == transcript.first[:, None])
-        self._counts = np.maximum(self._counted.sum(axis=1, dtype=np.float32), 1)
+            counted = counted * (sliding(transcript.first) == transcript.first[:, None])
+        self._weights = counted / np.maximum(counted.sum(axis=1, keepdims=True), 1)
         self.before = self.gaps(transcript.back(rows, 1), rows)
         self.around = sliding(self.before)
         self.usual = self.mean(self.around)
@@ -61,7 +61,7 @@ class Pace:
 
     def mean(self, values: NDArray[Any]) -> Floats:
         """For each message, over the known gaps of its channel. `values` are shaped as `around`."""
-        return np.asarray((values * self._counted).sum(axis=1, dtype=np.float32) / self._counts)
+        return np.asarray(np.vecdot(values, self._weights))
 
 
 class Pairs:
@@ -76,6 +76,13 @@ class Pairs:
         self.candidate = np.where(candidates == NEVER, self.target, candidates)
         self.target_author = transcript.authors[self.target]
         self.candidate_author = transcript.authors[self.candidate]
+        # Shape (2, rows, count): the two authors' key, with the target's first, and then last.
+        self.keys = np.array(
+            [
+                transcript.pair_key(self.target_author, self.candidate_author),
+                transcript.pair_key(self.candidate_author, self.target_author),
+            ]
+        )
         # A distant opener counts as lying at the end of the reach.
         self.since = np.maximum(self.candidate, self.target - LOOK_BACK)
         # Texts are compared from the targets and their authors' neighbouring messages...
@@ -153,9 +160,10 @@ def similarity_features(pairs: Pairs, similarities: Mapping[str, Floats]) -> Ite
     # All kinds of vector at once: each array has the shape (kinds, rows, count).
     matrices = np.array(list(similarities.values())).reshape(len(similarities), -1)
     matches = {suffix: matrices.take(cells, axis=1) for suffix, cells in compared.items()}
-    counted = list(similarities).index("rare_words")  # the others are cosines
-    for values in matches.values():
-        values[counted] = np.log1p(values[counted]) / 2
+    if "rare_words" in similarities:  # a count, where the others are cosines
+        counted = list(similarities).index("rare_words")
+        for values in matches.values():
+            values[counted] = np.log1p(values[counted]) / 2
 
     # The lead is how far a candidate's match is above the mean of the target's candidates.
     match, is_other = matches.pop("match"), candidate != target
@@ -318,12 +326,9 @@ def _turns(pairs: Pairs) -> Iterator[Feature]:
 
     # How often the two take turns: the only sign of a dialogue where nobody uses names.
     stop = transcript.stop(target, LOOK_AHEAD - 1)
-    for name, keys in (
-        ("target_author_follows", (pairs.target_author, pairs.candidate_author)),
-        ("candidate_author_follows", (pairs.candidate_author, pairs.target_author)),
-    ):
-        turns = transcript.followed.count(transcript.pair_key(*keys), target - 60, stop)
-        yield name, np.log1p(turns.astype(np.float32)) / 2
+    turns = transcript.followed.count(pairs.keys, target - 60, stop)
+    names = "target_author_follows", "candidate_author_follows"
+    yield from zip(names, np.log1p(turns.astype(np.float32)) / 2, strict=True)
 
 
 def _pair_naming(pairs: Pairs) -> Iterator[Feature]:
@@ -346,18 +351,16 @@ def _pair_naming(pairs: Pairs) -> Iterator[Feature]:
 def _history_of_naming(pairs: Pairs) -> Iterator[Feature]:
     """Whether either author named the other before, between or after the two messages."""
     transcript, target, candidate = pairs.transcript, pairs.target, pairs.candidate
-    for side, speaker, other in (
-        ("target", pairs.target_author, pairs.candidate_author),
-        ("candidate", pairs.candidate_author, pairs.target_author),
-    ):
-        key = transcript.pair_key(speaker, other)
-        before = transcript.named_by.before(key, target)
-        recent = (before != NEVER) & (target - before <= LOOK_BACK)
-        yield f"{side}_author_named_other_lately", nearness(before, target, LOOK_BACK)
-        yield f"{side}_author_named_other_between", before > candidate
-        latest = transcript.named.before(speaker, target)
-        yield f"{side}_author_named_other_last", recent & (before == latest)
-        yield f"{side}_author_names_other_soon", transcript.soon(transcript.named_by, key, target)
+    before = transcript.named_by.before(pairs.keys, target)
+    lately, is_between = nearness(before, target, LOOK_BACK), before > candidate
+    soon = transcript.soon(transcript.named_by, pairs.keys, target)
+    speakers = {"target": pairs.target_author, "candidate": pairs.candidate_author}
+    for at, (side, speaker) in enumerate(speakers.items()):
+        yield f"{side}_author_named_other_lately", lately[at]
+        yield f"{side}_author_named_other_between", is_between[at]
+        is_last = before[at] == transcript.named.before(speaker, target)
+        yield f"{side}_author_named_other_last", (lately[at] > 0) & is_last
+        yield f"{side}_author_names_other_soon", soon[at]
     latest = transcript.was_named.before(pairs.target_author, target)
     yield "candidate_last_to_name_target", latest == candidate
 

@@ -25,7 +25,7 @@ from replygraph.models.soft_ancestor.features import (
     pair_features,
     similarity_features,
 )
-from replygraph.models.transcript import Transcript, transcribe
+from replygraph.models.transcript import OVERLAPS, Transcript, transcribe
 from replygraph.runtime import on_all_cores
 from replygraph.text.overlap import Bags
 from replygraph.text.tokenize import Vocabulary, is_english
@@ -68,6 +68,12 @@ class FeatureSpec:
         in_order = 0 < self.recent_candidates < self.candidates <= LOOK_BACK
         if not in_order or not 0 <= self.similar_candidates <= LOOK_BACK:
             raise ValueError("its numbers of candidates are out of range")
+
+    @cached_property
+    def overlaps(self) -> list[str]:
+        """The kinds that the network reads, so that no others are worked out."""
+        wanted = " ".join(["", "words", *self.pair_features])
+        return [kind for kind in OVERLAPS if f" {kind}" in wanted]
 
 
 @dataclass(frozen=True)
@@ -166,16 +172,19 @@ class Featurized:
         spec: FeatureSpec,
         vocabulary: Vocabulary,
         get_embeddings: Callable[[], Embeddings],
-        bags: tuple[Bags, Bags] | None = None,
+        bags: Sequence[Bags] = (),
         word_ids: Indices | None = None,
     ) -> None:
         self.transcript = transcript
         self._word_ids = vocabulary.encode(transcript.words) if word_ids is None else word_ids
         self._spec, self._get_embeddings = spec, get_embeddings
-        self._overlap = transcript.overlap_vectors(vocabulary, bags)
+        self._overlap = transcript.overlap_vectors(vocabulary, spec.overlaps, bags)
         self._pace = Pace(transcript)
         features = dict(message_features(transcript, self._pace))
-        self._message_features = _stacked(features, spec.message_features, (len(transcript),))
+        columns = np.concatenate(
+            list(map(features.__getitem__, spec.message_features)), dtype=np.float32
+        )
+        self._message_features = columns.reshape(len(spec.message_features), -1).T.copy()
         rows = transcript.rows
         neighbours = {
             "own_previous": transcript.own_previous,
@@ -272,7 +281,7 @@ class Featurized:
 
 
 def available_features(
-    *, with_encoder: bool, with_table: bool
+    *, with_encoder: bool, with_table: bool, overlaps: Sequence[str] = OVERLAPS
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The names of all message features, and of all pair features, from featurizing one message."""
     transcript = transcribe([Message(text="")])
@@ -282,7 +291,7 @@ def available_features(
     )
     pairs = Pairs(transcript, transcript.rows, transcript.rows[:, None])
     pace = Pace(transcript)
-    similarities = pairs.similarities(transcript.overlap_vectors(Vocabulary([])))
+    similarities = pairs.similarities(transcript.overlap_vectors(Vocabulary([]), overlaps))
     similarities |= pairs.similarities(_dense_vectors(embeddings, transcript.sample))
     of_messages = message_features(transcript, pace)
     of_pairs = chain(pair_features(pairs, pace), similarity_features(pairs, similarities))

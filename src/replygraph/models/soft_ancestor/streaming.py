@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import compress, count, filterfalse, repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -44,14 +46,6 @@ class _Line(NamedTuple):
     moment: Moment | None
 
 
-class _Codes(NamedTuple):
-    """A text as numbers: the bytes of its two `Bags`' codes, and of its words' ids."""
-
-    words: bytes
-    trigrams: bytes
-    word_ids: bytes
-
-
 class SoftAncestorStreamingScorer(StreamingScorer):
     """Keeps each line parsed and embedded, so that only the latest line is new work.
 
@@ -72,7 +66,7 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         self._parser = LiveParser(LIVE_LINES, any_script=featurizer.spec.any_script)
         # All five by position.
         self._lines: dict[int, _Line] = {}
-        self._codes: dict[int, _Codes] = {}
+        self._codes: dict[int, list[bytes]] = {}  # its words' ids, and the codes of its `Bags`
         self._token_embeddings: dict[int, bytes] = {}
         self._sentence_embeddings: dict[int, bytes] = {}
         self._readings: dict[int, bytes] = {}
@@ -93,8 +87,8 @@ class SoftAncestorStreamingScorer(StreamingScorer):
 
     def score(self, block: Block, positions: Sequence[int], links: Links) -> Scores:
         featurizer, spec = self._featurizer, self._featurizer.spec
-        lines = [self._lines[position] for position in positions]
-        written = [at for at, line in zip(positions, lines, strict=True) if line.text]
+        lines = list(map(self._lines.__getitem__, positions))
+        written = list(compress(positions, map(attrgetter("text"), lines)))
         pending = self._start_encoding(written)
         latest = self._text(written[-1]).for_encoder
         wait_for_reading = self._matcher and self._matcher.start_reading(latest)
@@ -122,17 +116,15 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         evidence = Evidence(found, self._network(inputs)[-1:], odds)
         return Scores(found, self._calibration.probabilities(evidence))
 
-    def _coded(self, written: Sequence[int]) -> tuple[tuple[Bags, Bags], Indices]:
-        vocabulary = self._featurizer.vocabulary
-        for position in written:
-            if position not in self._codes:
-                text = self._text(position)
-                arrays = [bag.codes for bag in bags_of([text], vocabulary)]
-                arrays.append(vocabulary.encode([text.words]))
-                self._codes[position] = _Codes(*(array.tobytes() for array in arrays))
-        words, trigrams, ids = zip(*map(self._codes.__getitem__, written), strict=True)
+    def _coded(self, written: Sequence[int]) -> tuple[list[Bags], Indices]:
+        vocabulary, overlaps = self._featurizer.vocabulary, self._featurizer.spec.overlaps
+        for position in filterfalse(self._codes.__contains__, written):
+            text = self._text(position)
+            codes = [bag.codes.tobytes() for bag in bags_of([text], vocabulary, overlaps)]
+            self._codes[position] = [vocabulary.encode([text.words]).tobytes(), *codes]
+        ids, *bags = zip(*map(self._codes.__getitem__, written), strict=True)
         word_ids = np.frombuffer(b"".join(ids), np.int64).reshape(len(written), -1)
-        return (_joined_bags(words), _joined_bags(trigrams)), word_ids
+        return list(map(_joined_bags, bags)), word_ids
 
     def _readings_of(self, matcher: Matcher, positions: Sequence[int]) -> Floats:
         """A reading is not saved: it comes out the same whenever it is made."""
@@ -181,10 +173,9 @@ class SoftAncestorStreamingScorer(StreamingScorer):
 
     def _embed_tokens(self, written: Sequence[int]) -> None:
         if table := self._featurizer.table:
-            for position in written:
-                if position not in self._token_embeddings:
-                    text = self._text(position).for_encoder
-                    self._token_embeddings[position] = table.encode([text]).tobytes()
+            for position in filterfalse(self._token_embeddings.__contains__, written):
+                text = self._text(position).for_encoder
+                self._token_embeddings[position] = table.encode([text]).tobytes()
 
     def _start_encoding(self, written: Sequence[int]) -> dict[int, Callable[[], Floats]]:
         """For each line that lacks a sentence embedding, the function that waits for it.
@@ -257,17 +248,17 @@ class LiveParser:
 
 def as_parsed_channel(lines: Sequence[_Line]) -> ParsedChannel:
     """With a number in the place of each identity, as a `Transcript` takes it."""
-    names = {line.author: line.name for line in lines}
-    numbers = {author: number for number, author in enumerate(names)}
-    named: list[dict[int, Naming]] = [{} for _ in lines]
-    for line, own in zip(lines, named, strict=True):
-        for other, naming in line.named.items():
-            own[numbers.setdefault(other, len(numbers))] = naming
-    authors = [numbers[line.author] for line in lines]
-    mentions = Mentions(authors, named, [], [names.get(each, "") for each in numbers])
-    texts = [line.text for line in lines if line.text]
-    moments = [line.moment for line in lines if line.text]
-    return ParsedChannel([line.message for line in lines], mentions, texts, moments)
+    messages, authors, names, named, texts, moments = zip(*lines, strict=True)
+    name_of = dict(zip(authors, names, strict=True))
+    numbers = dict(zip(name_of, count()))
+    by_number = [
+        own and {numbers.setdefault(other, len(numbers)): how for other, how in own.items()}
+        for own in named
+    ]
+    people = list(map(name_of.get, numbers, repeat("")))
+    mentions = Mentions(list(map(numbers.__getitem__, authors)), by_number, [], people)
+    written = list(filter(None, texts))
+    return ParsedChannel(messages, mentions, written, list(compress(moments, texts)))
 
 
 def _as_float16(vector: Floats) -> bytes:

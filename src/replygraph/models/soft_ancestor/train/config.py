@@ -7,6 +7,7 @@ from typing import Self
 from replygraph.encoders import ENCODERS
 from replygraph.models.base import LOOK_BACK
 from replygraph.models.soft_ancestor.calibration import OWN_CLICKS, PREVIOUS_CLICKS
+from replygraph.models.transcript import OVERLAPS
 from replygraph.training.config import Settings, choice, number
 
 # The settings that a trained model's weights and calibration depend on.
@@ -17,17 +18,20 @@ SHAPE = (
     "candidates",
     "recent_candidates",
     "similar_candidates",
+    "overlaps",
     "width",
     "word_width",
     "meaning_width",
     "token_width",
     "heads",
     "rounds",
+    "live_rounds",
     "shortlist",
     "matcher",
     "matcher_layers",
     "matcher_tuned_layers",
     "matcher_shortlist",
+    "matcher_rounds",
     "click_lean",
     "extra_start_lean",
     "temperature_factor",
@@ -44,6 +48,7 @@ class Config(Settings):
     candidates: int = number(32, 2, LOOK_BACK)
     recent_candidates: int = number(18, 1, LOOK_BACK)
     similar_candidates: int = number(5, 0, LOOK_BACK)
+    overlaps: list[str] = field(default_factory=lambda: list(OVERLAPS))
 
     width: int = number(64, 4)
     word_width: int = number(24, 1)
@@ -51,12 +56,14 @@ class Config(Settings):
     token_width: int = number(32, 1)
     heads: int = number(4, 1)
     rounds: int = number(2, 0)
+    live_rounds: int | None = number(None, 0)
     shortlist: int = number(8, 1)
 
     matcher: str = "none"
     matcher_layers: int = number(9, 2)
     matcher_tuned_layers: int = number(3, 1)
     matcher_shortlist: int = number(12, 1)
+    matcher_rounds: int = number(0, 0)
     matcher_epochs: int = number(3, 1)
     matcher_bfloat16: bool = False
     matcher_rate: float = number(2.5e-4, 1e-9, 1)
@@ -91,6 +98,14 @@ class Config(Settings):
             raise ValueError("'width' must be a multiple of 'heads'")
         if max(self.shortlist, self.recent_candidates + 1) > self.candidates:
             raise ValueError("'candidates' must exceed 'recent_candidates' and reach 'shortlist'")
+        if not {"words"} <= set(self.overlaps) <= set(OVERLAPS):
+            raise ValueError(
+                f"'overlaps' must have words, and may have {' and '.join(OVERLAPS[1:])}"
+            )
+        if self.live_rounds is not None and (
+            self.live_rounds > self.rounds or self.matcher != "none"
+        ):
+            raise ValueError("'live_rounds' must not exceed 'rounds', and is not for a 'matcher'")
         if self.matcher_tuned_layers >= self.matcher_layers:
             raise ValueError("'matcher_layers' must exceed 'matcher_tuned_layers'")
         if self.matcher != "none" and self.matcher_shortlist > self.candidates:

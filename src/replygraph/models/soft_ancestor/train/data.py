@@ -175,7 +175,7 @@ def _new_featurizer(
     )
     table = _token_table(config.tokens)
     message_features, pair_features = available_features(
-        with_encoder=encoder is not None, with_table=table is not None
+        with_encoder=encoder is not None, with_table=table is not None, overlaps=config.overlaps
     )
     spec = FeatureSpec(
         message_features=message_features,

@@ -120,7 +120,8 @@ class Stages:
         def build() -> nn.Module:
             network = SoftAncestorNetwork(config, featurizer)
             if first:
-                network.load_state_dict(first)
+                # A new live network may have fewer rounds than the one that it starts from.
+                network.load_state_dict(first, strict=self._start is not None)
             return network
 
         schedule, teacher = Schedule.of(config), None
