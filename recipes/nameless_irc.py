@@ -46,7 +46,7 @@ def nameless(
         yield replace(
             message,
             id=str(row),
-            channel=log.name,
+            channel=f"nameless {log.name}",  # or its messages would replace those of the log
             time=round(float(seconds[row])),
             text=message.text if keeps_name[row] else transcript.without_names(row),
             reply_to=earlier if is_known else None,

@@ -11,6 +11,7 @@ from pathlib import Path
 import replygraph
 from recipes.chat_data import write_chat
 from recipes.nameless_irc import write_nameless
+from recipes.taught_chat import write_taught
 
 # PyScript's Discord, and MeshCore's and qaload's clicks, come through `write_chat`.
 TRAIN = (
@@ -33,8 +34,12 @@ DEV = (
 def train(recipe: Path, data: Path, output: Path, seed: int | None = None) -> None:
     inputs = [data / name for name in TRAIN]
     inputs += sorted((data / "labelled").glob("*.train.jsonl.gz"))
-    inputs += write_chat(data, output.parent / "chat")
-    if ".nameless" in recipe.read_text("utf-8"):
+    # A recipe asks for made data by giving it passes.
+    settings = recipe.read_text("utf-8")
+    for file in write_chat(data, output.parent / "chat"):
+        is_taught = ".taught" in settings and ".clicks" in file.name
+        inputs.append(write_taught(file) if is_taught else file)
+    if ".nameless" in settings:
         inputs.append(write_nameless(data, output.parent / "chat"))
     dev = [data / name for name in DEV]
     replygraph.train(inputs, dev=dev, config=recipe, seed=seed, output=output, progress=True)
@@ -45,4 +50,7 @@ if __name__ == "__main__":
     parser.add_argument("model", choices=("default", "fast"))
     parser.add_argument("data", type=Path)
     given = parser.parse_args()
+    first = Path("runs", f"{given.model}-first")
+    if given.model == "default" and not (first / "config.json").exists():
+        train(Path("recipes", f"{first.name}.toml"), given.data, first)
     train(Path("recipes", f"{given.model}.toml"), given.data, Path("runs", given.model))

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import forum, interleaved
+from helpers import forum, interleaved, write_jsonl
 
 from recipes.nameless_irc import nameless
+from recipes.taught_chat import write_taught
 from replygraph import read
 from replygraph.arrays import NEVER
 from replygraph.evaluation.labels import from_messages
@@ -177,6 +178,7 @@ def test_a_nameless_log_keeps_the_links_that_its_names_gave(fast):
     unlabelled = replace(log, parents=[()] * len(log.messages))
     taught = list(nameless(unlabelled, fast, np.random.default_rng(3)))
     guesses = predict(log, fast).parents
+    assert taught[0].channel != log.messages[0].channel
     assert [m.reply_to for m in taught[:30]] == [None] * 30
     for at, message in enumerate(taught[30:], 30):
         assert message.reply_to == tuple(str(parent) for parent in guesses[at] if parent != at)
@@ -185,6 +187,17 @@ def test_a_nameless_log_keeps_the_links_that_its_names_gave(fast):
         return (transcribe(messages).addressees != NEVER).sum()
 
     assert naming(taught) < 0.3 * naming(log.messages)
+
+
+def test_taught_chat_keeps_its_clicks_and_has_a_label_on_every_message(tmp_path):
+    messages = [{**each, "reply_to": None, "thread": None} for each in interleaved(30)]
+    messages[20]["reply_to"] = ["m0"]
+    write_jsonl(tmp_path / "shop.clicks.jsonl", messages)
+    file = write_taught(tmp_path / "shop.clicks.jsonl")
+    (taught,) = labelled(file)
+    assert file.name == "shop.taught.jsonl"
+    assert taught.parents[20] == (0,)
+    assert all(taught.parents)
 
 
 def test_the_annotators_links_outrank_the_teachers(fast):

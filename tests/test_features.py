@@ -175,10 +175,10 @@ def test_every_feature_is_finite_and_small_for_any_messages(messages):
         assert np.all(np.abs(values) < 4), name
 
 
-def test_a_far_message_on_the_same_subject_is_a_candidate_in_any_language(fast):
+def test_a_far_message_on_the_same_subject_is_a_candidate_in_any_language(default):
     noise = [f"p{n}: good morning number {n}" for n in range(60)]
     lines = chat(*noise, "ann: my bicycle tyre is flat", *noise, "bo: у велосипеда спустила шина")
-    featurized = fast.featurizer.featurize(fast.featurizer.transcribe(list(read(lines))))
+    featurized = default.featurizer.featurize(default.featurizer.transcribe(list(read(lines))))
     assert 60 in featurized.candidates(np.array([121]), np.array([NEVER]))
 
 

@@ -156,7 +156,11 @@ SYSTEM = {"target_is_system", "candidate_is_system"}
     ("model", "way", "constant"),
     [
         ("fast", "link", set()),
-        ("fast", "stream", AHEAD),
+        (
+            "fast",
+            "stream",
+            AHEAD - {"rare_words_match_after_target", "trigrams_match_after_target"},
+        ),
         ("model-v1-encoder", "link", set()),
         ("model-v1-encoder", "stream", AHEAD | {"meaning_match_after_target"}),
         ("ranker", "rank", {"meaning/has_meaning"}),  # 0 only where there is no encoder

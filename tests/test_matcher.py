@@ -99,6 +99,15 @@ def test_the_encoder_in_8_bits_is_close_to_the_one_that_was_trained(bert):
     assert torch.cosine_similarity(torch.from_numpy(found), trained).min() > 0.995
 
 
+@torch.no_grad()
+def test_the_tuned_layers_come_back_out_of_an_exported_encoder(bert):
+    trained, fresh = (encoder.UpperEncoder(bert, slice(1, 2)) for _ in range(2))
+    for weight in trained.parameters():
+        weight.add_(0.2 * torch.randn_like(weight))
+    export.import_upper(export.export_encoder(encoder.LowerEncoder(bert, 1), trained), fresh)
+    torch.testing.assert_close(fresh.state_dict(), trained.state_dict(), atol=0.01, rtol=0)
+
+
 # Training
 
 
@@ -147,6 +156,21 @@ def test_a_matcher_learns_what_answers_what_and_serves_link_and_stream(tmp_path)
     stream = replygraph.Stream(model=output, ignore_known=True)
     links = [stream.add(each).reply_to == tuple(map(str, each["reply_to"])) for each in test]
     assert np.mean(links) > 0.75
+
+    # A run that is too short to learn anything keeps what the first one knew.
+    again = tmp_path / "again.toml"
+    start = f"matcher_start = {json.dumps(str(output))}\nlive_epochs = 0"
+    again.write_text((tmp_path / "settings.toml").read_text().replace("live_epochs = 1", start))
+    later = replygraph.train(quiz(9, seed=2), config=again, epochs=1, output=tmp_path / "later")
+    assert replygraph.evaluate(test, model=later)["scores"]["parent_accuracy"] > 70
+    assert later.fingerprints >= model.fingerprints
+
+
+def test_a_matcher_cannot_start_from_a_model_of_another_shape(tmp_path):
+    file = settings(tmp_path)
+    file.write_text(f'{file.read_text()}matcher_start = "default"')
+    with pytest.raises(ReplyGraphError, match="'matcher_start': default has another 'tokens'"):
+        replygraph.train(quiz(9), config=file, output=tmp_path / "mine")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from itertools import chain, repeat
 
 import msgspec
@@ -13,9 +14,11 @@ from replygraph.archive.reading import put_channels_in_order, spool_entries, spo
 from replygraph.archive.resume import resume_directory
 from replygraph.archive.spool import Spool, new_spool
 from replygraph.archive.workers import WorkerPool
-from replygraph.linking.channel import Linker
+from replygraph.linking.channel import Linker, link_channel
 from replygraph.linking.previous import ChangedGuesses, Previous, with_previous
 from replygraph.messages import Message, new_message
+from replygraph.models.base import SHORT_CHANNEL, Model, ModelSource
+from replygraph.models.registry import model_at
 from replygraph.progress import Progress
 from replygraph.readers.columns import from_record
 from replygraph.readers.inputs import Entry, Inputs, Origin, Selection
@@ -50,6 +53,7 @@ def link_in_parts(
         spool = stack.enter_context(new_spool())
         if selection.channels or not spool_slices(spool, inputs, workers):
             spool_entries(spool, entries)
+        workers.warm_up(partial(_rehearse, linker.model_for_tasks))  # they would wait for a while
         put_channels_in_order(spool)
 
         if previous is not None:
@@ -96,6 +100,12 @@ def link_in_parts(
             output.write(_ParsedLines(spool.disk.new_list(lines)))
         else:
             output.write(list(_ParsedLines(lines)), around)
+
+
+def _rehearse(model: Model | ModelSource) -> None:
+    """A worker's task: open all that is opened on first use, also for a long channel."""
+    lines = [new_message(id=str(number), text="hello") for number in range(SHORT_CHANNEL + 1)]
+    link_channel(lines, model_at(model))
 
 
 def _wanted(spool: Spool, selection: Selection) -> list[bool] | None:

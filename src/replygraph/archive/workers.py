@@ -59,6 +59,9 @@ class WorkerPool:
 
         return ((begun.popleft(), result) for result in self.run(tasks()))
 
+    def warm_up(self, task: Callable[[], object]) -> None:
+        """Let each idle worker run this meanwhile. Nothing waits for it, or learns of its fault."""
+
     def can_read(self, files: Iterable[Path]) -> bool:
         """Whether every worker sees these same files."""
         return True
@@ -95,6 +98,10 @@ class ProcessPool(WorkerPool):
     def run(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
         pending = (self._threads.submit(self._run, pickle.dumps(task)).result for task in tasks)
         return in_order(pending, lambda: 2 * self._count + 1)
+
+    def warm_up(self, task: Callable[[], object]) -> None:
+        for _ in range(self._count):
+            self._threads.submit(self._run, pickle.dumps(task))
 
     def _run(self, task: bytes) -> Any:
         for attempt in range(1, _ATTEMPTS + 1):

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress, repeat
 from numbers import Integral, Real
+from operator import eq
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -222,12 +224,12 @@ def _as_choice(position: int, candidate: Candidate, earlier: LinkedSoFar) -> Alt
 
 def _likeliest(position: int, weights: dict[int, float], earlier: LinkedSoFar) -> int:
     """The likeliest thread first, and then the likeliest parent in it."""
-    by_thread: dict[str | None, list[tuple[float, int]]] = {}
-    for parent, probability in weights.items():
-        thread = None if parent == position else earlier.thread_at(parent)
-        by_thread.setdefault(thread, []).append((probability, parent))
-    best = max(by_thread.values(), key=lambda group: sum(weight for weight, _ in group))
-    return max(best)[1]
+    threads = [None if parent == position else earlier.thread_at(parent) for parent in weights]
+    totals = dict.fromkeys(threads, 0.0)
+    for thread, weight in zip(threads, weights.values(), strict=True):
+        totals[thread] += weight
+    is_in_best = map(eq, threads, repeat(max(totals, key=totals.__getitem__)))
+    return max(compress(zip(weights.values(), weights, strict=True), is_in_best))[1]
 
 
 class Decoder:

@@ -11,10 +11,9 @@ from replygraph.linking.blocks import BlockPlan
 from replygraph.linking.decoding import ConfidenceOptions, LinkChooser, MessageScores, left_unknown
 from replygraph.linking.known import Header, header_of, new_thread_name, with_link
 from replygraph.messages import BOT, RELAYED_BY, WEBHOOK, Message, free_name, has_inferred_link
-from replygraph.models.base import LIVE_LINES, Model
+from replygraph.models.base import LIVE_CONTEXT, LIVE_LINES, Model
 
 HISTORY = 1000  # lines; enough to read the model's context again as it was first read
-_WRITTEN_CONTEXT = 128
 _OF_THE_AUTHOR = (BOT, WEBHOOK, RELAYED_BY)  # these keys of `meta` outlast an edit
 _KEPT_OF_DELETED = ("channel", "id", "time", "reply_to", "thread", "inferred", "reviewed")
 
@@ -104,7 +103,7 @@ class LiveChannel:
                 self._forget(position)
         if positions:
             written = [at for at, line in self.lines.items() if line.kind != "system"]
-            self._opener, self._written = next(iter(written), None), written[-_WRITTEN_CONTEXT:]
+            self._opener, self._written = next(iter(written), None), written[-LIVE_CONTEXT:]
             self._scorer.revise(list(self.lines.items()))
         return bool(positions)
 
@@ -214,7 +213,8 @@ class LiveChannel:
 
     def _score(self, message: Message, thread: str | None) -> MessageScores:
         position = self.count
-        oldest = self._written[-_WRITTEN_CONTEXT] if len(self._written) >= _WRITTEN_CONTEXT else 0
+        wanted = self._scorer.context
+        oldest = self._written[-wanted] if len(self._written) >= wanted else 0
         context = range(max(oldest, position + 1 - LIVE_LINES), position + 1)
         opener = position if self._opener is None else self._opener
         earlier = [opener, *context[:-1]] if opener < context.start else list(context[:-1])
@@ -242,7 +242,7 @@ class LiveChannel:
         self._put(position, message)
         if message.kind != "system":
             self._opener = position if self._opener is None else self._opener
-            self._written = [*self._written[-_WRITTEN_CONTEXT:], position]
+            self._written = [*self._written[-LIVE_CONTEXT:], position]
         self.count = position + 1
         if position - HISTORY in self.lines and position - HISTORY != self._opener:
             self._forget(position - HISTORY)

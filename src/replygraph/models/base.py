@@ -15,6 +15,7 @@ LOOK_BACK = 200  # no candidate, and no habit, lies further back than this many 
 LOOK_AHEAD = 25  # no feature looks further ahead than this many
 SHORT_CHANNEL = 160  # messages; channels up to this length are scored many at a time
 LIVE_LINES = 400  # the most that a live block has, besides the channel's first
+LIVE_CONTEXT = 128  # the most written messages among them, before the latest
 
 Links = Callable[[], Indices]
 
@@ -81,6 +82,8 @@ class StreamingScorer:
 
     This one keeps nothing, and scores each block afresh. A model may have its own, to be quicker.
     """
+
+    context = LIVE_CONTEXT  # how many written messages it wants before the latest
 
     def __init__(self, model: "Model") -> None:
         self._model = model

@@ -98,7 +98,11 @@ def _check(name: str, value: Any, kind: object, limits: Mapping[str, Any]) -> No
             _check(f"{name}.{key}", each, float, limits)
     elif "range" in limits:
         least, most = limits["range"]
-        types, noun = ((int, float), "a number") if kind is float else ((int,), "a whole number")
+        types, noun = (
+            ((int, float), "a number")
+            if kind in (float, float | None)
+            else ((int,), "a whole number")
+        )
         bounds = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
         in_range = type(value) in types and least <= value <= most and value != math.inf
         require(in_range, f"{noun} {bounds}")

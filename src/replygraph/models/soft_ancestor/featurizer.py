@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from replygraph.arrays import NEVER, Floats, Indices, Sample
 from replygraph.encoders import Encoder, TokenTable, unit_length
 from replygraph.messages import Message
-from replygraph.models.base import LOOK_AHEAD, LOOK_BACK
+from replygraph.models.base import LIVE_CONTEXT, LOOK_AHEAD, LOOK_BACK
 from replygraph.models.soft_ancestor.features import (
     Pace,
     Pairs,
@@ -63,11 +63,15 @@ class FeatureSpec:
     any_script: bool = False
     encodes_only_english: bool = False
     stays_put: bool = False  # no result rests on what is written much later; see `Transcript`
+    live_rows: int = 12  # a stream's window: the latest messages, whose threads are worked out anew
+    live_context: int = LIVE_CONTEXT  # the messages before the latest that its features see
 
     def __post_init__(self) -> None:
         in_order = 0 < self.recent_candidates < self.candidates <= LOOK_BACK
         if not in_order or not 0 <= self.similar_candidates <= LOOK_BACK:
             raise ValueError("its numbers of candidates are out of range")
+        if not 0 < self.live_rows <= self.live_context <= LIVE_CONTEXT:
+            raise ValueError("its live_rows or live_context is out of range")
 
     @cached_property
     def overlaps(self) -> list[str]:
@@ -402,7 +406,10 @@ def allowed_candidates(
     rows: Indices, candidates: Indices, known_parents: Indices, known_threads: Indices
 ) -> NDArray[np.bool_]:
     """Which candidates do not contradict the input. So known links shape the threads of others."""
-    own, theirs = known_threads[rows, None], known_threads[candidates]
+    own = known_threads[rows, None]
+    if max(own.max(initial=NEVER), known_parents.max(initial=NEVER)) == NEVER:
+        return np.asarray(candidates != NEVER)
+    theirs = known_threads[candidates]
     allowed = (candidates != NEVER) & ((own == NEVER) | (theirs == NEVER) | (own == theirs))
     # A message whose known thread is in reach must answer one of that thread.
     continues = ((own != NEVER) & (own == theirs) & allowed)[:, 1:].any(axis=1)

@@ -30,7 +30,6 @@ from replygraph.times import Moment, moment_of
 # line depend on those lines alone, and come out the same after a restart.
 RENEWAL = 128
 
-_WINDOW_ROWS = 12  # the latest messages, whose threads the network works out anew each time
 _LANGUAGE_LINES = 64  # this many latest messages tell whether the channel is in English
 _MOST_SUBWORDS = 24  # so that the encoder is done by the time that the features are
 
@@ -61,6 +60,7 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         matcher: Matcher | None,
     ) -> None:
         super().__init__(model)
+        self.context = featurizer.spec.live_context
         self._featurizer, self._network = featurizer, network
         self._calibration, self._matcher = calibration, matcher
         self._parser = LiveParser(LIVE_LINES, any_script=featurizer.spec.any_script)
@@ -100,7 +100,7 @@ class SoftAncestorStreamingScorer(StreamingScorer):
         vocabulary = featurizer.vocabulary
         featurized = Featurized(transcript, spec, vocabulary, get_embeddings, bags, word_ids)
 
-        rows = transcript.rows[-_WINDOW_ROWS:]
+        rows = transcript.rows[-spec.live_rows :]
         given = block.known_parents[transcript.lines]
         parents = transcript.rows_of(given[rows])
         candidates = featurized.candidates(rows, parents)

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Self
 
 from replygraph.encoders import ENCODERS
-from replygraph.models.base import LOOK_BACK
+from replygraph.models.base import LIVE_CONTEXT, LOOK_BACK
 from replygraph.models.soft_ancestor.calibration import OWN_CLICKS, PREVIOUS_CLICKS
 from replygraph.models.transcript import OVERLAPS
 from replygraph.training.config import Settings, choice, number
@@ -26,6 +26,7 @@ SHAPE = (
     "heads",
     "rounds",
     "live_rounds",
+    "live_context",
     "shortlist",
     "matcher",
     "matcher_layers",
@@ -33,6 +34,7 @@ SHAPE = (
     "matcher_shortlist",
     "matcher_rounds",
     "click_lean",
+    "live_click_lean",
     "extra_start_lean",
     "temperature_factor",
 )
@@ -57,9 +59,11 @@ class Config(Settings):
     heads: int = number(4, 1)
     rounds: int = number(2, 0)
     live_rounds: int | None = number(None, 0)
+    live_context: int = number(LIVE_CONTEXT, 16, LIVE_CONTEXT)
     shortlist: int = number(8, 1)
 
     matcher: str = "none"
+    matcher_start: str = ""
     matcher_layers: int = number(9, 2)
     matcher_tuned_layers: int = number(3, 1)
     matcher_shortlist: int = number(12, 1)
@@ -87,6 +91,7 @@ class Config(Settings):
     own_visibility: float = number(OWN_CLICKS, 0.01, 1)
     start_visibility: float = number(0.2, 0.01, 1)
     click_lean: float = number(0.0, 0, 1)
+    live_click_lean: float | None = number(None, 0, 1)
     extra_start_lean: float = number(0.0, -3, 3)
     temperature_factor: float = number(1.0, 0.5, 2)
     not_clicks: list[str] = field(default_factory=list)
@@ -106,6 +111,8 @@ class Config(Settings):
             self.live_rounds > self.rounds or self.matcher != "none"
         ):
             raise ValueError("'live_rounds' must not exceed 'rounds', and is not for a 'matcher'")
+        if self.matcher_start and self.matcher == "none":
+            raise ValueError("'matcher_start' needs the 'matcher' that it was trained from")
         if self.matcher_tuned_layers >= self.matcher_layers:
             raise ValueError("'matcher_layers' must exceed 'matcher_tuned_layers'")
         if self.matcher != "none" and self.matcher_shortlist > self.candidates:
@@ -118,7 +125,7 @@ class Config(Settings):
         if most is None:
             return self
         if not most:
-            return replace(self, matcher="none")
+            return replace(self, matcher="none", matcher_start="")
         return replace(self, matcher_epochs=min(self.matcher_epochs, most))
 
     def passes_over(self, community: str) -> float:

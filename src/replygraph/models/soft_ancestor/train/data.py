@@ -187,6 +187,8 @@ def _new_featurizer(
         any_script=True,
         encodes_only_english=True,
         stays_put=True,
+        live_rows=1 if config.live_epochs and config.live_rounds == 0 else FeatureSpec.live_rows,
+        live_context=config.live_context,
     )
     texts: defaultdict[str, list[list[str]]] = defaultdict(list)
     for part, transcript in zip(parts, transcripts, strict=True):

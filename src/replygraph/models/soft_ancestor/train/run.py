@@ -41,12 +41,11 @@ def run(
     if featurizer.table:
         table = featurizer.table
         files |= {folder.TOKENIZER: table.tokenizer, folder.TOKEN_TABLE: table.table}
-    train_matcher = stages.matcher() if config.matcher != "none" else None
-    with own_torch_state(threads=1):  # sums differ with the number of threads
-        network = stages.network()
-    if train_matcher:
-        with own_torch_state():  # it can take hours, so it has all cores
-            network, of_matcher = train_matcher(network)
+    if config.matcher == "none":
+        with own_torch_state(threads=1):  # sums differ with the number of threads
+            network = stages.network()
+    else:
+        network, of_matcher = stages.reading_network()
         files |= of_matcher
         matcher = Matcher.of(files)
     with own_torch_state(threads=1):
@@ -65,7 +64,8 @@ def run(
             f"`{community}`" if community else "Dev": {TITLES[key]: own[key] for key in own}
             for community, own in scores_by_community(model, split.dev).items()
         }
-    files[folder.FINGERPRINTS] = json.dumps(sorted(set(sample_fingerprints(split.train)))).encode()
+    seen = {*sample_fingerprints(split.train), *stages.earlier_fingerprints()}
+    files[folder.FINGERPRINTS] = json.dumps(sorted(seen)).encode()
     stored = folder.ModelConfig(
         format_version=folder.FORMAT_VERSION,
         architecture=ARCHITECTURE,
@@ -74,6 +74,8 @@ def run(
         settings=config.stored(),
     )
     keeps = "`vocabulary.json` holds their most frequent words."
+    if config.matcher_start:
+        keeps = f"It went on from `{config.matcher_start}`, whose vocabulary it keeps."
     destination.finish(stored, files, _card(split, config, command, keeps, scores))
 
 
@@ -82,7 +84,8 @@ def _calibrated(
 ) -> SoftAncestorModel:
     """Labels here and there are no fair sample, and are left out."""
     cases = Cases.of(model, [part for part in dev_parts(dev) if not has_few_links(part)], config)
-    calibration = Calibration(click_lean=config.click_lean)
+    lean = config.live_click_lean if model.featurizer.live else None
+    calibration = Calibration(click_lean=config.click_lean if lean is None else lean)
     if cases and len(cases.gold) >= _LEAST_LINKS_TO_CALIBRATE:
         calibration = cases.fit(calibration)
     # Dev is of the communities that it learned from. In others it is too sure, and starts too few.
@@ -110,7 +113,7 @@ def adapt(
     destination.create()
     progress.say(split.summary())
     stored, matcher = start.folder.config, start.model.matcher
-    config = replace(config, matcher=stored.settings.get("matcher", "none"))
+    config = replace(config, matcher=stored.settings.get("matcher", "none"), matcher_start="")
     matcher = matcher and replace(matcher, memory={})
     first = replace(start.model, matcher=matcher)
     first_live = replace(first.open_live() if first.open_live else first, matcher=matcher)

@@ -41,6 +41,21 @@ def export_encoder(lower: LowerEncoder, upper: UpperEncoder | None = None) -> by
     return _quantized(to_onnx(_Encoder(lower, upper), sample, {"vectors": 2}, outputs))
 
 
+def import_upper(encoder: bytes, upper: UpperEncoder) -> None:
+    """Give `upper` the weights in an exported encoder, as far as their 7 bits have kept them."""
+    graph = onnx.load_from_string(encoder).graph
+    constants = {each.name: torch.tensor(to_array(each)) for each in graph.initializer}
+    weights = {
+        name: constants.get(f"upper.{name}", own) for name, own in upper.state_dict().items()
+    }
+    # A linear layer's weights are named for its output, so they are found by their order.
+    layers = [name for name, each in upper.named_modules() if isinstance(each, nn.Linear)]
+    products = [node.input for node in graph.node if node.op_type == _PRODUCT]
+    for name, (_, levels, _, steps, _) in zip(layers, products[-len(layers) :], strict=True):
+        weights[f"{name}.weight"] = (constants[levels] * constants[steps]).T
+    upper.load_state_dict(weights)
+
+
 class _Encoder(nn.Module):
     def __init__(self, lower: LowerEncoder, upper: UpperEncoder | None) -> None:
         super().__init__()

@@ -1,12 +1,12 @@
 """One training run of the matcher, from a pretrained encoder to the files of a model folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
 from replygraph.errors import ReplyGraphError
 from replygraph.models.soft_ancestor import MATCHER_EMBEDDINGS, MATCHER_ENCODER
@@ -16,7 +16,11 @@ from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.data import Stretch
 from replygraph.models.soft_ancestor.train.examples import Examples
 from replygraph.models.soft_ancestor.train.matcher.encoder import LowerEncoder, UpperEncoder
-from replygraph.models.soft_ancestor.train.matcher.export import export_embeddings, export_encoder
+from replygraph.models.soft_ancestor.train.matcher.export import (
+    export_embeddings,
+    export_encoder,
+    import_upper,
+)
 from replygraph.models.soft_ancestor.train.matcher.task import (
     JointNetwork,
     LowerStates,
@@ -59,11 +63,15 @@ class MatcherRun:
         self,
         stretches: Sequence[Stretch],
         dev: Sequence[Stretch],
-        first: nn.Module,
+        first: Mapping[str, Tensor],
+        first_encoder: bytes | None,
         checkpoint: Checkpoint,
         progress: Progress,
     ) -> tuple[nn.Module, dict[str, bytes]]:
-        """Go on from `first`, a network that does not read. Gives one that does, and the files."""
+        """Go on from the weights `first`. Gives a network that reads, and the matcher's files.
+
+        With no `first_encoder`, the encoder begins as it was pretrained.
+        """
         passes = self._config.matcher_passes or self._config.passes
         config, featurizer = replace(self._config, passes=passes, **_SETTINGS), self._featurizer
         examples = Examples(stretches, featurizer, config)
@@ -87,11 +95,14 @@ class MatcherRun:
 
         def build() -> nn.Module:
             upper = UpperEncoder(self._bert, self._tuned)
-            sample = islice(examples.epoch(np.random.default_rng(config.seed)), _SAMPLE_STEPS)
-            texts = list(dict.fromkeys(text for each in sample for text in each.texts))
-            upper.whiten(*by_length([states for states, _ in self._states.of(texts)])[:2])
+            if first_encoder:
+                import_upper(first_encoder, upper)
+            else:
+                sample = islice(examples.epoch(np.random.default_rng(config.seed)), _SAMPLE_STEPS)
+                texts = list(dict.fromkeys(text for each in sample for text in each.texts))
+                upper.whiten(*by_length([states for states, _ in self._states.of(texts)])[:2])
             network = SoftAncestorNetwork(config, featurizer)
-            network.load_state_dict(first.state_dict(), strict=False)
+            network.load_state_dict(first, strict=False)
             return JointNetwork(upper, network)
 
         joint = fit(build, task, schedule, checkpoint, progress).network
