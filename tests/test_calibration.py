@@ -50,3 +50,12 @@ def test_the_lean_toward_clicks_fades_where_the_input_has_its_clicks(given, shar
     known = np.where((transcript.rows > 0) & (transcript.rows <= given), 0, NEVER)
     odds = click_odds(transcript, np.array([59]), np.array([[59, 58, 57, 56]]), known)
     assert odds[0, 1:] == pytest.approx(share * np.log([0.5, 1, 0.1]))
+
+
+@pytest.mark.parametrize(("named", "share"), [(15, 1), (18, 0.8), (30, 0), (50, 0)])
+def test_the_lean_toward_clicks_fades_where_people_name_whom_they_answer(named, share):
+    people = ["ada", "ben", "cleo"]
+    texts = [f"{people[(n - 1) % 3]}: yes" if 0 < n <= named else "" for n in range(60)]
+    transcript = transcribe([Message(author=people[n % 3], text=t) for n, t in enumerate(texts)])
+    odds = click_odds(transcript, np.array([59]), np.array([[59, 58, 57, 56]]), np.full(60, NEVER))
+    assert odds[0, 1:] == pytest.approx(share * np.log([0.5, 1, 0.1]))

@@ -19,6 +19,7 @@ _LIMITS = {
 PREVIOUS_CLICKS, OWN_CLICKS = 0.5, 0.1
 _START_ODDS = -0.6  # about the mean of the others, so that a lean leaves as many starts
 _LATEST_ROWS, _CLICKED_SHARE = 100, 0.1  # with this share of given links, a chat has its clicks
+_NAMED_SHARES = 0.15, 0.3  # between these shares of messages that name someone, names replace them
 
 
 class Evidence(NamedTuple):
@@ -35,15 +36,19 @@ def click_odds(
     """For each candidate of these rows, the log of how likely a link to it is to be clicked.
 
     It fades to 0 where the input has its clicks, since the messages that are left had none.
+    So it does where people name whom they answer, as on IRC, and have no need to click.
     `known_parents` are those of all rows.
     """
     is_own = transcript.authors[candidates] == transcript.authors[rows, None]
     odds = is_own * np.float32(np.log(OWN_CLICKS))
     odds[:, 1] += np.log(PREVIOUS_CLICKS)
     odds[:, 0] = _START_ODDS
-    given = np.append(0, np.cumsum(known_parents != NEVER))
-    share = (given[rows] - given[transcript.back(rows, _LATEST_ROWS)]) / _LATEST_ROWS
-    return np.asarray(odds * (1 - share / _CLICKED_SHARE).clip(0)[:, None], np.float32)
+    totals = np.zeros((2, len(transcript) + 1))
+    totals[:, 1:] = known_parents != NEVER, transcript.addressees != NEVER
+    totals = totals.cumsum(axis=1)
+    given, named = (totals[:, rows] - totals[:, transcript.back(rows, _LATEST_ROWS)]) / _LATEST_ROWS
+    left = np.interp(given, (0, _CLICKED_SHARE), (1, 0)) * np.interp(named, _NAMED_SHARES, (1, 0))
+    return np.asarray(odds * left[:, None], np.float32)
 
 
 @dataclass(frozen=True, kw_only=True)
