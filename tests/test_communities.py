@@ -32,6 +32,20 @@ def test_a_new_subject_on_another_day_starts_a_thread(model, language):
     assert [thread.id for thread in graph.threads] == starts
 
 
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("Hi, does anyone know when the train leaves?", "Half past six", "From which platform?"),
+        ("Hallo, weiß jemand, wann der Zug abfährt?", "Um halb sieben", "Von welchem Gleis?"),
+        ("سلام، کسی میدونه قطار کی حرکت میکنه؟", "ساعت شش و نیم", "از کدوم سکو؟"),
+    ],
+)
+def test_a_few_bare_words_answer_the_question_that_opens_a_chat(model, texts):
+    lines = zip((0, 2, 1), ("Ann", "Bob", "Ann"), texts, (0, 1, 1), strict=True)
+    graph = replygraph.link(labelled(lines), model=model, ignore_known=True)
+    assert [message.reply_to for message in graph.messages] == [(), ("0",), ("1",)]
+
+
 def test_an_answer_after_days_finds_its_question_past_another_thread(model):
     lines = [
         *FAMILY,

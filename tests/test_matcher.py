@@ -17,7 +17,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 import replygraph
 from replygraph import ReplyGraphError
 from replygraph.encoders import TokenTable
-from replygraph.models.soft_ancestor.matcher import MOST_SUBWORDS, READING_WIDTH
+from replygraph.models.soft_ancestor.matcher import MOST_SUBWORDS, READING_WIDTH, Embedder
 from replygraph.models.soft_ancestor.train.matcher import encoder, export
 from replygraph.runtime import open_session
 
@@ -29,6 +29,12 @@ def unread(model):
     """The model, with a matcher that can read nothing."""
     zeros = SimpleNamespace(read=lambda texts: np.zeros((len(texts), READING_WIDTH), np.float32))
     return replace(model, matcher=zeros)
+
+
+def unigram(pieces):
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 0))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    return tokenizer
 
 
 # The shipped matcher
@@ -53,6 +59,12 @@ def test_a_very_long_text_is_read_by_its_beginning_and_its_end(default):
     assert len(long) == MOST_SUBWORDS
     assert long[: len(first) - 1] == first[:-1]
     assert long[1 - len(last) :] == last[1:]
+
+
+@pytest.mark.parametrize("word", ["Half", "موعد", "القادم", "вечера"])
+def test_a_common_word_is_read_whole(default, word):
+    (ids,) = default.matcher.embedder.ids([word])
+    assert len(ids) == 3  # with the two marks
 
 
 @pytest.mark.parametrize("text", ["", "  ", "𐌰𐍄𐍄𐌰 𐌿𐌽𐍃𐌰𐍂 𐌸𐌿", "🫠🫨"])
@@ -108,6 +120,28 @@ def test_the_tuned_layers_come_back_out_of_an_exported_encoder(bert):
     torch.testing.assert_close(fresh.state_dict(), trained.state_dict(), atol=0.01, rtol=0)
 
 
+@pytest.mark.parametrize("is_unigram", [True, False])
+def test_frequent_and_rare_subwords_keep_their_pretrained_embeddings(bert, is_unigram):
+    marks = {"pad_token": "<pad>", "cls_token": "<s>", "sep_token": "</s>", "unk_token": "<unk>"}
+    words = [f"w{number}" for number in range(5000)]
+    pieces = [*marks.values(), *(f"▁{word}" for word in words)]
+    own = models.WordLevel({piece: at for at, piece in enumerate(pieces)}, "<unk>")
+    if is_unigram:
+        own = models.Unigram([(piece, -1.0) for piece in pieces], 3)
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=Tokenizer(own), **marks)
+    files = export.export_subwords(bert, tokenizer, unigram(pieces[3:4500]).to_str().encode())
+
+    # Only a unigram tokenizer gives the scores that subwords beyond the table's need.
+    known = words if is_unigram else words[:4496]
+    embedder = Embedder(files, files.get)
+    found = torch.from_numpy(embedder.vectors(embedder.ids(known)))
+    rows = torch.tensor([[1, 4 + at, 2] for at in range(len(known))])
+    cosines = torch.cosine_similarity(found, bert.embeddings.word_embeddings(rows), dim=2)
+    assert cosines[:3999].min() > 0.999
+    assert cosines.min() > 0.97
+    assert ("matcher-tokenizer.json" in files) == is_unigram
+
+
 # Training
 
 
@@ -125,9 +159,7 @@ def quiz(rounds, seed=0):
 def settings(folder, pieces=PIECES, layers=2):
     """A tiny encoder, and a token table of zeros, which tells the network itself nothing."""
     save_tiny_bert(folder / "bert", pieces, num_hidden_layers=layers)
-    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in PIECES], 0))
-    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    tokenizer.save(str(folder / "tokenizer.json"))
+    unigram(PIECES).save(str(folder / "tokenizer.json"))
     table = TokenTable.quantize(np.zeros((len(PIECES), 4)), np.ones(len(PIECES)))
     (folder / "tokens.safetensors").write_bytes(save(table))
     values = {"matcher": str(folder / "bert"), "tokens": str(folder), "vocabulary": 0}

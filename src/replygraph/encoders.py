@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -134,6 +134,28 @@ class Encoder:
         return {"ids": ids, "real": real}
 
 
+class HalfBytes(NamedTuple):
+    """Vectors with two numbers to a byte. Each row has its own step between the levels."""
+
+    levels: NDArray[np.uint8]
+    steps: NDArray[np.float16]
+
+    @classmethod
+    def of(cls, vectors: Floats) -> Self:
+        steps = vectors.std(axis=1) / 3
+        levels = np.rint(vectors / steps.clip(1e-9)[:, None] + _MIDDLE_LEVEL)
+        left, right = np.hsplit(levels.clip(0, 15).astype(np.uint8), 2)
+        return cls(np.ascontiguousarray(left << 4 | right), steps.astype(np.float16))
+
+    def vectors(self, rows: Indices) -> Floats:
+        """Shape (rows, width)."""
+        levels = self.levels[rows]
+        vectors = np.concatenate([levels >> 4, levels & 15], axis=1, dtype=np.float32)
+        vectors -= _MIDDLE_LEVEL
+        vectors *= self.steps[rows, None].astype(np.float32)
+        return vectors
+
+
 class TokenTable:
     """Static embeddings: a vector for each subword. It takes the contents of its two files."""
 
@@ -143,22 +165,14 @@ class TokenTable:
         self.tokenizer, self.table = tokenizer, table
         self._subwords = Subwords(tokenizer, TABLE_SUBWORDS)
         arrays = load(table)
-        self._levels = arrays["levels"]
-        self._steps = arrays["steps"].astype(np.float32)
+        self.vectors = HalfBytes(arrays["levels"], arrays["steps"]).vectors
         self.weights = arrays["weights"].astype(np.float32)
-        self.width = 2 * self._levels.shape[1]
+        self.width = 2 * arrays["levels"].shape[1]
 
     @staticmethod
     def quantize(vectors: Floats, weights: Floats) -> dict[str, NDArray[Any]]:
-        """The arrays of a table's file: two numbers to a byte, each row with its own step."""
-        steps = vectors.std(axis=1) / 3
-        levels = np.rint(vectors / steps.clip(1e-9)[:, None] + _MIDDLE_LEVEL)
-        left, right = np.hsplit(levels.clip(0, 15).astype(np.uint8), 2)
-        return {
-            "levels": np.ascontiguousarray(left << 4 | right),
-            "steps": steps.astype(np.float16),
-            "weights": weights.astype(np.float16),
-        }
+        """The arrays of a table's file."""
+        return {**HalfBytes.of(vectors)._asdict(), "weights": weights.astype(np.float16)}
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Shape (texts, 2, width), at unit length or 0: embeddings of each text and of its opening.
@@ -175,14 +189,6 @@ class TokenTable:
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         cut = (text[:_TABLE_CHARACTERS] for text in texts)
         return self._subwords.ids([t if t.isascii() else _VOWEL_MARKS.sub("", t) for t in cut])
-
-    def vectors(self, ids: Indices) -> Floats:
-        """Shape (ids, width)."""
-        levels = self._levels[ids]
-        vectors = np.concatenate([levels >> 4, levels & 15], axis=1, dtype=np.float32)
-        vectors -= _MIDDLE_LEVEL
-        vectors *= self._steps[ids, None]
-        return vectors
 
     def _sums(self, ids: Sequence[Sequence[int]]) -> Floats:
         """One product: each text's counts of the subwords in use, times those subwords' vectors."""

@@ -6,7 +6,7 @@ cost in use and in training.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,9 +14,9 @@ import numpy as np
 from safetensors.numpy import load
 
 from replygraph.arrays import Floats
-from replygraph.encoders import TABLE_SUBWORDS
+from replygraph.encoders import TABLE_SUBWORDS, HalfBytes
 from replygraph.models.folder import TOKENIZER, ModelFolder
-from replygraph.models.soft_ancestor import MATCHER_EMBEDDINGS, MATCHER_ENCODER
+from replygraph.models.soft_ancestor import MATCHER_EMBEDDINGS, MATCHER_ENCODER, MATCHER_TOKENIZER
 from replygraph.runtime import in_background, on_all_cores, open_session, side_thread
 from replygraph.text.subwords import Subwords, ids_of_ends
 
@@ -25,31 +25,38 @@ READING_WIDTH = 256
 _CHARACTERS, _SUBWORDS = (200, 80), (28, 10)  # a long text is cut to its first and last ones
 MOST_SUBWORDS = sum(_SUBWORDS) + 2  # with the marks of start and end
 
+_START, _END = -2, -1  # the two marks have the last rows of the embeddings in whole bytes
 _UNKNOWN = 0  # the id of what the vocabulary lacks
 _MOST_UNKNOWN = 0.3  # of its subwords; with more, a text's reading is all zeros
 _BATCH_SUBWORDS = 128  # more would not fit the cache of a processor
 
 
 class Embedder:
-    """From texts to the encoder's input. It takes the contents of its two files.
+    """From texts to the encoder's input. It takes a model's file names, and their reader.
 
-    The subwords are those of the token table, followed by the marks of start and end.
+    The first, frequent subwords have a byte for each number. Any further ones have half a byte.
     """
 
-    def __init__(self, tokenizer: bytes, embeddings: bytes) -> None:
+    def __init__(self, names: Container[str], read: Callable[[str], bytes]) -> None:
+        tokenizer = read(MATCHER_TOKENIZER if MATCHER_TOKENIZER in names else TOKENIZER)
         self._subwords = Subwords(tokenizer, TABLE_SUBWORDS)
-        arrays = load(embeddings)
-        self._levels, self._steps = arrays["levels"], arrays["steps"]
+        self._arrays = load(read(MATCHER_EMBEDDINGS))
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
-        start, end = len(self._levels) - 2, len(self._levels) - 1
         found = ids_of_ends(self._subwords.ids, texts, _CHARACTERS, _SUBWORDS)
-        return [[start, *ids, end] for ids in found]
+        return [[_START, *ids, _END] for ids in found]
 
     def vectors(self, ids: Sequence[Sequence[int]]) -> Floats:
         """Shape (texts, subwords, width), for texts of one length."""
-        rows = np.array(ids)
-        return np.asarray(self._levels[rows] * self._steps[rows, None], np.float32)
+        rows, arrays = np.array(ids), self._arrays
+        first_rare = len(arrays["levels"]) + _START
+        is_rare = rows >= first_rare
+        frequent = np.where(is_rare, _UNKNOWN, rows)
+        vectors = arrays["levels"][frequent] * arrays["steps"][frequent, None]
+        if is_rare.any():
+            rare = HalfBytes(arrays["rare_levels"], arrays["rare_steps"])
+            vectors[is_rare] = rare.vectors(rows[is_rare] - first_rare)
+        return np.asarray(vectors, np.float32)
 
 
 def equal_lengths(lengths: Sequence[int]) -> Iterator[list[int]]:
@@ -81,13 +88,12 @@ class Matcher:
     @classmethod
     def open(cls, folder: ModelFolder) -> Self:
         encoder = in_background(folder.session, MATCHER_ENCODER)
-        embedder = Embedder(folder.read(TOKENIZER), folder.read(MATCHER_EMBEDDINGS))
-        return cls(embedder, encoder.result())
+        return cls(Embedder(folder.config.files, folder.read), encoder.result())
 
     @classmethod
     def of(cls, files: Mapping[str, bytes]) -> Self:
         """From the contents of a model's files, before they are saved. It has a memory."""
-        embedder = Embedder(files[TOKENIZER], files[MATCHER_EMBEDDINGS])
+        embedder = Embedder(files, files.__getitem__)
         return cls(embedder, open_session(files[MATCHER_ENCODER]), {})
 
     def read(self, texts: Sequence[str]) -> Floats:

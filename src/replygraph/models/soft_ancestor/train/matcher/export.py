@@ -1,8 +1,9 @@
-"""The matcher's files: its subword embeddings and its encoder, in 8 bits."""
+"""The matcher's files: its subwords, their embeddings, and its encoder in 8 bits."""
 
 import json
 from typing import Any
 
+import msgspec
 import numpy as np
 import onnx
 import torch
@@ -11,27 +12,46 @@ from onnx.numpy_helper import from_array, to_array
 from safetensors.numpy import save
 from torch import Tensor, nn
 
+from replygraph.encoders import HalfBytes
 from replygraph.errors import ReplyGraphError
+from replygraph.models.folder import TOKENIZER
+from replygraph.models.soft_ancestor import MATCHER_EMBEDDINGS, MATCHER_TOKENIZER
 from replygraph.models.soft_ancestor.train.matcher.encoder import LowerEncoder, UpperEncoder
 from replygraph.training.export import to_onnx
 
 _LEAST_SHARED = 0.9  # of the token table's subwords, which the encoder must know
+_COMMON_SUBWORDS = 200_000  # as many as fit the package
+_WHOLE_BYTES = 4000  # the most frequent subwords have outliers, which half a byte would cut off
 # With 7 bits, the sums of products cannot overflow on processors that add them in 16.
 _WEIGHT_LEVELS, _LEVELS = 63, 127
 _RUNTIME_DOMAIN, _PRODUCT = "com.microsoft", "MatMulIntegerToFloat"  # onnxruntime's own operator
 
 
-def export_embeddings(bert: Any, tokenizer: Any, table_tokenizer: bytes) -> bytes:
-    """The encoder's embeddings of the token table's subwords alone; see `Embedder`."""
-    known = tokenizer.get_vocab()
-    pieces = [piece for piece, _ in json.loads(table_tokenizer)["model"]["vocab"]]
-    if sum(piece in known for piece in pieces) < _LEAST_SHARED * len(pieces):
+def export_subwords(bert: Any, tokenizer: Any, table_tokenizer: bytes) -> dict[str, bytes]:
+    """The files of an `Embedder`. It knows the token table's subwords, and further common ones.
+
+    An encoder misreads a word that is cut into other pieces than it learned, so it needs more.
+    """
+    known, settings = tokenizer.get_vocab(), json.loads(table_tokenizer)
+    scores = dict(settings["model"]["vocab"])
+    if sum(piece in known for piece in scores) < _LEAST_SHARED * len(scores):
         raise ReplyGraphError("the 'matcher' must have the same subwords as the table of 'tokens'")
-    ids = [known.get(piece, tokenizer.unk_token_id) for piece in pieces]
-    ids += [tokenizer.cls_token_id, tokenizer.sep_token_id]
-    vectors = bert.embeddings.word_embeddings.weight.detach()[ids].numpy()
-    steps = np.abs(vectors).max(axis=1).clip(1e-9) / _WEIGHT_LEVELS
-    return save({"levels": np.rint(vectors / steps[:, None]).astype(np.int8), "steps": steps})
+    files = {TOKENIZER: table_tokenizer}
+    own = json.loads(tokenizer.backend_tokenizer.to_str())["model"]
+    if own["type"] == "Unigram":  # whose subwords are listed from the most frequent down
+        taken = {*scores, *tokenizer.all_special_tokens}
+        common = own["vocab"][:_COMMON_SUBWORDS]
+        scores |= {piece: round(score, 2) for piece, score in common if piece not in taken}
+        settings["model"]["vocab"] = list(scores.items())
+        files[MATCHER_TOKENIZER] = msgspec.json.encode(settings)
+
+    ids = [known.get(piece, tokenizer.unk_token_id) for piece in scores]
+    pretrained = bert.embeddings.word_embeddings.weight.detach().numpy()
+    frequent = pretrained[[*ids[:_WHOLE_BYTES], tokenizer.cls_token_id, tokenizer.sep_token_id]]
+    steps = np.abs(frequent).max(axis=1).clip(1e-9) / _WEIGHT_LEVELS
+    arrays = {"levels": np.rint(frequent / steps[:, None]).astype(np.int8), "steps": steps}
+    arrays["rare_levels"], arrays["rare_steps"] = HalfBytes.of(pretrained[ids[_WHOLE_BYTES:]])
+    return {**files, MATCHER_EMBEDDINGS: save(arrays)}
 
 
 def export_encoder(lower: LowerEncoder, upper: UpperEncoder | None = None) -> bytes:

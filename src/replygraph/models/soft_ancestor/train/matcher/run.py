@@ -9,7 +9,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from replygraph.errors import ReplyGraphError
-from replygraph.models.soft_ancestor import MATCHER_EMBEDDINGS, MATCHER_ENCODER
+from replygraph.models.soft_ancestor import MATCHER_ENCODER
 from replygraph.models.soft_ancestor.featurizer import Featurizer
 from replygraph.models.soft_ancestor.matcher import Embedder
 from replygraph.models.soft_ancestor.train.config import Config
@@ -17,8 +17,8 @@ from replygraph.models.soft_ancestor.train.data import Stretch
 from replygraph.models.soft_ancestor.train.examples import Examples
 from replygraph.models.soft_ancestor.train.matcher.encoder import LowerEncoder, UpperEncoder
 from replygraph.models.soft_ancestor.train.matcher.export import (
-    export_embeddings,
     export_encoder,
+    export_subwords,
     import_upper,
 )
 from replygraph.models.soft_ancestor.train.matcher.task import (
@@ -51,12 +51,12 @@ class MatcherRun:
             raise ReplyGraphError(
                 f"the 'matcher' must be a BERT model of at least {config.matcher_layers} layers"
             )
-        self._embeddings = export_embeddings(self._bert, tokenizer, featurizer.table.tokenizer)
+        self._files = export_subwords(self._bert, tokenizer, featurizer.table.tokenizer)
         self._tuned = slice(
             config.matcher_layers - config.matcher_tuned_layers, config.matcher_layers
         )
         self._lower = LowerEncoder(self._bert.float(), self._tuned.start)
-        embedder = Embedder(featurizer.table.tokenizer, self._embeddings)
+        embedder = Embedder(self._files, self._files.__getitem__)
         self._states = LowerStates(embedder, open_session(export_encoder(self._lower)))
 
     def fit(
@@ -108,4 +108,4 @@ class MatcherRun:
         joint = fit(build, task, schedule, checkpoint, progress).network
         assert isinstance(joint, JointNetwork)
         encoder = export_encoder(self._lower, joint.upper)
-        return joint.network, {MATCHER_EMBEDDINGS: self._embeddings, MATCHER_ENCODER: encoder}
+        return joint.network, {**self._files, MATCHER_ENCODER: encoder}
