@@ -60,18 +60,20 @@ def as_sentencepiece(content: bytes) -> Any:
     from sentencepiece import SentencePieceProcessor
 
     settings = msgspec.json.decode(content, type=_Settings)
-    pieces = msgspec.json.decode(settings.model.vocab, type=list[_Piece])[1:]
-    texts = [piece.text.encode() for piece in pieces]
-    # As `_field` would write each piece's text and score, in a fraction of the time. A piece has
-    # at most 16 characters, so each length takes one byte.
-    score = struct.Struct("<f").pack
-    records = [
-        b"\n%c\n%c%b\x15%b" % (len(text) + 7, len(text), text, score(piece.score))
-        for text, piece in zip(texts, pieces, strict=True)
-    ]
     normalizer = _field(_NORMALIZER, _field(_CHARSMAP, settings.normalizer.precompiled_charsmap))
-    model = b"".join([_field(_PIECES, _UNKNOWN_PIECE), *records, normalizer])
-    return SentencePieceProcessor(model_proto=model)
+    return SentencePieceProcessor(model_proto=_pieces(settings.model.vocab) + normalizer)
+
+
+def _pieces(vocabulary: msgspec.Raw) -> bytes:
+    """As `_field` would write each piece's text and score, in a fraction of the time.
+
+    A piece has at most 16 characters, so each length takes one byte.
+    """
+    records, score = bytearray(_field(_PIECES, _UNKNOWN_PIECE)), struct.Struct("<f").pack
+    for piece in msgspec.json.decode(vocabulary, type=list[_Piece])[1:]:
+        text = piece.text.encode()
+        records += b"\n%c\n%c%b\x15%b" % (len(text) + 7, len(text), text, score(piece.score))
+    return bytes(records)
 
 
 def _field(number: int, content: bytes) -> bytes:
