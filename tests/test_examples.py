@@ -21,11 +21,11 @@ from replygraph.models.soft_ancestor.train.examples import Examples, packed
 from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
 from replygraph.models.soft_ancestor.train.task import (
     partial_label_loss,
-    to_tensors,
 )
 from replygraph.models.transcript import transcribe
 from replygraph.progress import Progress
 from replygraph.text.tokenize import Vocabulary
+from replygraph.training.loop import to_tensors
 
 
 def labelled(messages, community=""):

@@ -17,12 +17,11 @@ from replygraph.arrays import NEVER
 from replygraph.evaluation.labels import from_messages
 from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
-from replygraph.models.soft_ancestor.train.task import to_tensors
 from replygraph.progress import Progress
 from replygraph.runtime import open_session
 from replygraph.training.cache import cached_array
 from replygraph.training.config import read_config
-from replygraph.training.loop import Checkpoint, Schedule, fit
+from replygraph.training.loop import Checkpoint, Schedule, fit, to_tensors
 from replygraph.training.splits import make_split
 
 TINY = "width = 16\nword_width = 4\nrounds = 1\nwindow = 40\nepochs = 3\nlearning_rate = 0.01\n"

@@ -19,11 +19,12 @@ from replygraph.evaluation.questions import as_exported, count_questions, read_q
 from replygraph.linking.channel import link_channel
 from replygraph.messages import Message, without_links
 from replygraph.models.base import Model, QuestionModel
-from replygraph.models.questions.features import Inputs, featurize, text_inputs
+from replygraph.models.questions.features import featurize, text_inputs
 from replygraph.models.questions.inference import as_model
 from replygraph.models.questions.train.network import Logits, Probabilities
 from replygraph.models.rules import RULES
 from replygraph.questions.finding import find_exchanges
+from replygraph.training.loop import to_tensors
 
 Stretch = Sequence[Message]  # of one channel, with no system lines; the labels are in `meta`
 
@@ -67,7 +68,7 @@ def versions(stretch: Stretch, linker: Model, random: np.random.Generator) -> li
 
 def make_example(stretch: Stretch, table: TokenTable) -> Example:
     arrays, _, ids = featurize(stretch, table)
-    inputs = _tensors(arrays | text_inputs(ids, table))
+    inputs = to_tensors(arrays | text_inputs(ids, table))
     labels, rows = read_question_labels(stretch), torch.arange(len(stretch))
     # By question and later message. The last column, of zeros, is that of NEVER.
     pairs = torch.zeros(3, len(rows), len(rows) + 1, dtype=torch.bool)
@@ -103,11 +104,7 @@ class QuestionTask:
 
 def torch_model(network: nn.Module, table: TokenTable) -> QuestionModel:
     reader, rest = map(torch.no_grad(), (network.get_submodule("reader"), Probabilities(network)))
-    return as_model(lambda each: reader(_tensors(each)), lambda each: rest(_tensors(each)), table)
-
-
-def _tensors(inputs: Inputs) -> dict[str, Tensor]:
-    return {name: torch.from_numpy(array) for name, array in inputs.items()}
+    return as_model(lambda ids: reader(to_tensors(ids)), lambda own: rest(to_tensors(own)), table)
 
 
 def dev_scores(model: QuestionModel, dev: Sequence[Stretch]) -> dict[str, float]:

@@ -13,8 +13,8 @@ from replygraph.arrays import NEVER
 from replygraph.messages import Message
 from replygraph.models.soft_ancestor.featurizer import Featurizer
 from replygraph.models.soft_ancestor.matcher import READING_WIDTH
-from replygraph.models.soft_ancestor.train.task import to_tensors
 from replygraph.training.export import to_onnx
+from replygraph.training.loop import to_tensors
 
 _WEIGHT_PREFIX = "weight:"  # begins each weight's name in the ONNX graph
 

@@ -20,6 +20,7 @@ from replygraph.models.soft_ancestor.matcher import Matcher
 from replygraph.models.soft_ancestor.train.config import Config
 from replygraph.models.soft_ancestor.train.data import Example
 from replygraph.models.soft_ancestor.train.examples import Examples
+from replygraph.training.loop import to_tensors
 from replygraph.training.splits import by_community, labelled_parts, latest
 
 _CHOOSING_SCORES = ("link_f", "one_to_one")  # they choose the epoch
@@ -106,10 +107,6 @@ def as_model(
         return np.asarray(network(to_tensors(inputs))[-1].exp().numpy())
 
     return SoftAncestorModel("training", featurizer, run, matcher=matcher)
-
-
-def to_tensors(inputs: dict[str, NDArray[Any]]) -> dict[str, Tensor]:
-    return {name: torch.from_numpy(array) for name, array in inputs.items()}
 
 
 def link_loss(rounds: Sequence[Tensor], example: Example, thread_weight: float) -> Tensor:

@@ -25,12 +25,9 @@ from replygraph.models.soft_ancestor.train.examples import Examples
 from replygraph.models.soft_ancestor.train.matcher.encoder import Shapes, UpperEncoder
 from replygraph.models.soft_ancestor.train.matching import Match
 from replygraph.models.soft_ancestor.train.network import SoftAncestorNetwork
-from replygraph.models.soft_ancestor.train.task import (
-    link_loss,
-    negative_log_likelihood,
-    to_tensors,
-)
+from replygraph.models.soft_ancestor.train.task import link_loss, negative_log_likelihood
 from replygraph.runtime import on_all_cores
+from replygraph.training.loop import to_tensors
 
 _TEXT_LOSS = 0.7
 _SHARPNESS = 12.0  # turns the cosine of a reply and a parent into a logit
