@@ -48,21 +48,22 @@ def test_an_address_of_what_the_page_lacks_says_so(page):
 
 
 def test_the_link_to_a_message_or_a_thread_can_be_copied(page):
-    def copied(button):
+    def copied(button, kind):
         button.click()
-        expect(page.locator("#toast")).to_contain_text("Copied")
+        expect(page.locator("#toast")).to_contain_text(f"Copied the link to this {kind}")
         press(page, "/ Control+v")
         link = page.input_value("#search")
         press(page, "Escape")
         return link.removeprefix(page.url.partition("#")[0])
 
-    assert copied(page.get_by_role("button", name="Copy link", exact=True)) == (
+    # The two kinds take turns, so that neither the last toast nor the last link can pass.
+    of_thread = "#channel=south&message=m150&view=tree"
+    assert copied(page.get_by_role("button", name="Copy link to thread"), "thread") == of_thread
+    assert copied(page.get_by_role("button", name="Copy link", exact=True), "message") == (
         "#channel=south&message=m151"
     )
-    of_thread = "#channel=south&message=m150&view=tree"
-    assert copied(page.get_by_role("button", name="Copy link to thread")) == of_thread
     press(page, "t")
-    assert copied(page.locator("#tree-heading button")) == of_thread
+    assert copied(page.locator("#tree-heading button"), "thread") == of_thread
 
 
 def test_back_forward_and_a_reload_keep_the_controls_and_the_lists_together(page):
