@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from replygraph.arrays import NEVER
 from replygraph.errors import ReplyGraphError
@@ -221,9 +220,12 @@ class LiveChannel:
         known = [*map(self._links.__getitem__, earlier), (NEVER, NEVER, thread)]
         links, parents, threads = map(list, zip(*known, strict=True))
         plan = BlockPlan(opener, context, [position], parents, threads)
-        block = plan.block([*map(self.lines.__getitem__, earlier), message])
-        local_links = partial(plan._replace(parents=links).local_parents, block.messages)
-        scores = self._scorer.score(block, [*earlier, position], local_links)
+        lines = [*map(self.lines.__getitem__, earlier), message]
+        scores = self._scorer.score(
+            plan.block(lines),
+            [*earlier, position],
+            lambda: plan._replace(parents=links).local_parents(lines),
+        )
         return next(self._chooser.by_message(scores, plan.positions))
 
     def _put(self, position: int, message: Message) -> None:

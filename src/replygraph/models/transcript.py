@@ -189,6 +189,13 @@ class Transcript:
             return np.zeros(keys.shape, np.float32)
         return nearness(events.after(keys, rows), rows, LOOK_AHEAD)
 
+    def of_next(self, values: Floats) -> Floats:
+        """For each row, the value of the row after it, or 0 if it sees none."""
+        following = np.zeros(len(self), np.float32)
+        if not self.live:
+            following[:-1] = values[1:] * (self.rows < self.last)[:-1]
+        return following
+
     def count_ahead(self, events: Events) -> Indices:
         """How many each message's author has in the rows ahead."""
         if self.live:
@@ -227,6 +234,11 @@ class Transcript:
         if self.live:
             return np.full(len(self), NEVER)
         return _within(self.spoke.after(self.authors, self.rows), self.rows, LOOK_AHEAD)
+
+    @cached_property
+    def author_named(self) -> Indices:
+        """The latest row before each that names its author, or NEVER."""
+        return self.was_named.before(self.authors, self.rows)
 
     @cached_property
     def forms(self) -> dict[str, NDArray[np.bool_]]:

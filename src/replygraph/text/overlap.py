@@ -4,24 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from replygraph.arrays import Floats, Indices, Sample
+from replygraph.arrays import NEVER, Floats, Indices, Sample
 from replygraph.text.tokenize import Vocabulary
 
 _RARE = 0.58  # rarer than about the 330 most frequent words
 _RARE_IN_CHANNEL = 3.0  # in under about one message in 20
 _TRIGRAM_BITS = 18
 _TRIGRAM_CHARACTERS = 300
-_FEW_MESSAGES = 160  # for more than these, SciPy's sparse product is the quicker
+_FEW_MESSAGES = 160  # of more than these, the wanted ones are picked out first
 
 
 @dataclass(frozen=True)
 class Sparse:
-    """A vector for each of `size` messages. Its entries are in order of column, and then of row."""
+    """A vector for each of `size` messages. Its entries are in order of column, and then of row.
+
+    SciPy has the same, but takes each worker longer to import than to link a thousand messages.
+    """
 
     rows: Indices
     columns: Indices
@@ -30,29 +33,45 @@ class Sparse:
 
     def products(self, left: Indices, right: Indices) -> Floats:
         """Shape (left, right): the dot products of those messages' vectors."""
-        if self.size > _FEW_MESSAGES:
-            return np.asarray((self._matrix[left] @ self._matrix[right].T).toarray())
-        # Dense vectors, of only the columns that the left ones have.
-        is_left, is_used = np.zeros(self.size, bool), np.zeros(self._width, bool)
-        is_left[left] = True
-        is_used[self.columns[is_left[self.rows]]] = True
-        kept = is_used[self.columns].nonzero()[0]
-        places = is_used.cumsum()
-        dense = np.zeros((self.size, places[-1] + 1), np.float32)
-        dense[self.rows[kept], places[self.columns[kept]]] = self.values[kept]
-        return np.asarray((dense[left] @ dense.T)[:, right])
+        if self.size <= _FEW_MESSAGES:
+            return self._with_all(left)[:, right]
+        wanted = np.union1d(left, right)
+        return self._part(wanted)._with_all(wanted.searchsorted(left))[
+            :, wanted.searchsorted(right)
+        ]
+
+    def _with_all(self, left: Indices) -> Floats:
+        """Each entry of a left message meets every entry of its column."""
+        places = np.full(self.size, NEVER)
+        places[left] = np.arange(len(left))
+        owners = places[self.rows]
+        own = (owners != NEVER).nonzero()[0]
+        columns = self.columns[own]
+        stops = self.columns.searchsorted(columns, "right")
+        sizes = stops - self.columns.searchsorted(columns)
+        own, others = own.repeat(sizes), _ranges(stops, sizes)
+        cells = owners[own] * self.size + self.rows[others]
+        sums = np.bincount(cells, self.values[own] * self.values[others], len(left) * self.size)
+        return sums.astype(np.float32).reshape(-1, self.size)[places[left]]
+
+    def _part(self, rows: Indices) -> "Sparse":
+        """The vectors of these messages, found without a pass over all entries."""
+        order, stops, sizes = self._by_row
+        own = np.sort(order[_ranges(stops[rows], sizes[rows])])
+        places = rows.searchsorted(self.rows[own])
+        return Sparse(places, self.columns[own], self.values[own], len(rows))
 
     @cached_property
-    def _matrix(self) -> Any:
-        """By row, so that a window's rows are found without a pass over all entries."""
-        # Importing SciPy takes longer than a short log does, and its calls longer than a few rows.
-        from scipy.sparse import csr_array
+    def _by_row(self) -> tuple[Indices, Indices, Indices]:
+        """The entries in order of row, where each row's end, and how many it has."""
+        sizes = np.bincount(self.rows, minlength=self.size)
+        return self.rows.argsort(), sizes.cumsum(), sizes
 
-        return csr_array((self.values, (self.rows, self.columns)), shape=(self.size, self._width))
 
-    @property
-    def _width(self) -> int:
-        return int(self.columns[-1]) + 1 if len(self.columns) else 1
+def _ranges(stops: Indices, sizes: Indices) -> Indices:
+    """The numbers of several ranges, one after another."""
+    shifts = (stops - sizes.cumsum()).repeat(sizes)
+    return shifts + np.arange(len(shifts))
 
 
 class Bags(NamedTuple):

@@ -14,7 +14,7 @@ NAME_WORD, URL_WORD = "<name>", "<url>"  # they stand in for a person's name and
 URL = re.compile(r"(?:https?://|www\.)\S+")
 HEAD_WORDS, _TAIL_WORDS = 20, 4  # a network reads this many first and last words of a message
 
-_PLACES = np.array([*range(HEAD_WORDS), *range(-1, -1 - _TAIL_WORDS, -1)])
+_PADDING = [PADDING] * HEAD_WORDS
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana, Han: a character is a word
 _LETTER = rf"[^\W{_UNSPACED}]"
 _WORD = re.compile(
@@ -98,9 +98,9 @@ class Vocabulary:
 
     def encode(self, texts: Sequence[Sequence[str]]) -> NDArray[np.int64]:
         """Shape (messages, HEAD_WORDS + _TAIL_WORDS): the first words, then the last, backwards."""
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))[:, None]
-        found = map(self._ids.get, chain.from_iterable(texts), repeat(UNKNOWN))
-        flat = np.fromiter(chain(found, [PADDING]), np.int64)
-        places = _PLACES + lengths * (_PLACES < 0)
-        starts = lengths.cumsum(axis=0) - lengths
-        return flat[np.where((places >= 0) & (places < lengths), starts + places, -1)]
+        rows = []
+        for words in texts:
+            ids = list(map(self._ids.get, words, repeat(UNKNOWN)))
+            rows += (ids + _PADDING)[:HEAD_WORDS]
+            rows += (ids[::-1] + _PADDING)[:_TAIL_WORDS]
+        return np.array(rows, np.int64).reshape(-1, HEAD_WORDS + _TAIL_WORDS)

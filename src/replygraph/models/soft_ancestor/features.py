@@ -6,8 +6,8 @@ model trains on all of them, in the order in which they are yielded, and its fol
 
 - A folder asks for its features by name, so a feature whose values change needs a new name.
 - Values should lie mostly between 0 and 1.
-- Look at other messages only through `Transcript` (`back`, `stop`, `soon`, `count_ahead`), which
-  keeps a feature inside its channel, and out of the future in a live one.
+- Look at other messages only through `Transcript` (`back`, `stop`, `soon`, `of_next` and the like),
+  which keeps a feature inside its channel, and out of the future in a live one.
 """
 
 from collections.abc import Iterator, Mapping
@@ -38,23 +38,23 @@ class Pace:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         rows, seconds = transcript.rows, transcript.seconds
-        ahead = 0 if transcript.live else LOOK_AHEAD
-
-        def sliding(values: NDArray[Any]) -> NDArray[Any]:
-            """A sliding window, as a view. NumPy's own function takes longer to check its input."""
-            padded = np.zeros(_PACE_GAPS + len(rows) + ahead, values.dtype)
-            padded[_PACE_GAPS : _PACE_GAPS + len(rows)] = values
-            shape = len(rows), _PACE_GAPS + 1 + ahead
-            return np.ndarray(shape, padded.dtype, padded, strides=padded.strides * 2)
-
         is_known = ~np.isnan(seconds + seconds[rows - 1]) & (rows > transcript.first)
-        counted = sliding(is_known.astype(np.float32))
+        counted = self.sliding(is_known)
         if len(transcript.channels) > 1:
-            counted = counted * (sliding(transcript.first) == transcript.first[:, None])
+            first = transcript.first
+            counted = counted * (self.sliding(first, np.int64) == first[:, None])
         self._weights = counted / np.maximum(counted.sum(axis=1, keepdims=True), 1)
         self.before = self.gaps(transcript.back(rows, 1), rows)
-        self.around = sliding(self.before)
+        self.around = self.sliding(self.before)
         self.usual = self.mean(self.around)
+
+    def sliding(self, values: NDArray[Any], dtype: type = np.float32) -> NDArray[Any]:
+        """Shaped as `around`, as a view. NumPy's own function takes longer to check its input."""
+        ahead = 0 if self._transcript.live else LOOK_AHEAD
+        padded: NDArray[Any] = np.zeros(_PACE_GAPS + len(values) + ahead, dtype)
+        padded[_PACE_GAPS : _PACE_GAPS + len(values)] = values
+        shape = len(values), _PACE_GAPS + 1 + ahead
+        return np.ndarray(shape, dtype, padded, strides=padded.strides * 2)
 
     def gaps(self, earlier: Indices, later: Indices) -> Floats:
         return np.asarray(np.log1p(np.minimum(self._transcript.elapsed(earlier, later), 1e8)))
@@ -217,7 +217,7 @@ def _author(transcript: Transcript) -> Iterator[Feature]:
         yield f"author_{name}_before", np.log1p(events.count(authors, rows - LOOK_BACK, rows)) / 3
         yield f"author_{name}_after", np.log1p(transcript.count_ahead(events)) / 2
 
-    named = transcript.was_named.before(authors, rows)
+    named = transcript.author_named
     yield "author_named_lately", nearness(named, rows, LOOK_BACK)
     yield "author_named_since_speaking", (named > previous) & (rows - named <= LOOK_BACK)
     yield "author_named_soon", transcript.soon(transcript.was_named, authors, rows)
@@ -244,12 +244,14 @@ def _place_in_channel(transcript: Transcript) -> Iterator[Feature]:
     """How much comes before and after it, how soon, and from how many people."""
     rows, last = transcript.rows, transcript.last
     yield "has_time", ~np.isnan(transcript.seconds)
-    yield "silence_before", transcript.log_minutes(transcript.back(rows, 1), rows)
-    yield "silence_after", transcript.log_minutes(rows, np.minimum(rows + 1, last))
-    yield "pace", transcript.log_minutes(transcript.back(rows, 20), rows)
+    latest = transcript.back(rows[:, None], np.arange(21))
+    silence, pace = transcript.log_minutes(latest.T[[1, 20]], rows)
+    yield "silence_before", silence
+    yield "silence_after", transcript.of_next(silence)
+    yield "pace", pace
     yield "history", np.log1p(np.minimum(rows - transcript.first, 50)) / 4
     yield "look_ahead", np.log1p(np.minimum(last - rows, LOOK_AHEAD)) / 3
-    recent = transcript.authors[transcript.back(rows[:, None], np.arange(20))]
+    recent = transcript.authors[latest[:, :20]]
     recent.sort(axis=1)
     yield "crowd", (recent[:, 1:] != recent[:, :-1]).sum(axis=1) / 12
 
@@ -259,21 +261,23 @@ def _channel(transcript: Transcript) -> Iterator[Feature]:
     rows, authors = transcript.rows, transcript.authors
     start, stop = transcript.back(rows, _CHANNEL_MESSAGES), transcript.stop(rows)
 
-    def mean_around(trait: NDArray[Any]) -> NDArray[Any]:
-        totals = np.concatenate([[0], trait]).cumsum(dtype=np.float64)
-        return np.asarray((totals[stop] - totals[start]) / (stop - start))
-
     previous = transcript.own_previous
-    yield "channel_addresses", mean_around(transcript.addressees != NEVER)
-    yield "channel_continues", mean_around((previous != NEVER) & (previous == rows - 1))
-    is_newcomer = transcript.has_author & ((previous == NEVER) | (rows - previous > 30))
-    yield "channel_newcomers", mean_around(is_newcomer)
     length = np.log1p([text.letters for text in transcript.texts]) / 5
+    traits = {
+        "channel_addresses": transcript.addressees != NEVER,
+        "channel_continues": (previous != NEVER) & (previous == rows - 1),
+        "channel_newcomers": transcript.has_author & ((previous == NEVER) | (rows - previous > 30)),
+        "channel_length": length,
+    }
+    totals = np.zeros((len(traits), len(rows) + 1))
+    np.array(list(traits.values())).cumsum(axis=1, out=totals[:, 1:])
+    sizes = stop - start
+    *shares, usual_length = (totals.take(stop, axis=1) - totals.take(start, axis=1)) / sizes
+    yield from zip(traits, shares, strict=False)
     yield "length", length
-    usual_length = mean_around(length)
     yield "channel_length", usual_length
     yield "length_for_channel", length - usual_length
-    yield "author_share", transcript.spoke.count(authors, start, stop) / (stop - start)
+    yield "author_share", transcript.spoke.count(authors, start, stop) / sizes
     yield "by_opener", transcript.has_author & (authors == authors[transcript.first])
 
 
@@ -282,10 +286,9 @@ def _message_pace(transcript: Transcript, pace: Pace) -> Iterator[Feature]:
     rows, previous = transcript.rows, transcript.own_previous
     yield "usual_gap", pace.usual / 8
     yield "gap_spread", np.sqrt(pace.mean((pace.around - pace.usual[:, None]) ** 2)) / 3
-    yield "share_of_breaks", pace.mean(pace.around > _BREAK)
-    yield "share_of_equal_times", pace.mean(pace.around == 0)
-    after = pace.gaps(rows, transcript.stop(rows, 1) - 1)
-    for side, gaps in (("before", pace.before), ("after", after)):
+    yield "share_of_breaks", pace.mean(pace.sliding(pace.before > _BREAK))
+    yield "share_of_equal_times", pace.mean(pace.sliding(pace.before == 0))
+    for side, gaps in (("before", pace.before), ("after", transcript.of_next(pace.before))):
         yield f"gap_{side}", gaps / 8
         yield f"gap_{side}_rank", pace.mean(pace.around < gaps[:, None])
     yield "author_gap", pace.gaps(previous, rows) * (previous != NEVER) / 8
@@ -361,8 +364,7 @@ def _history_of_naming(pairs: Pairs) -> Iterator[Feature]:
         is_last = before[at] == transcript.named.before(speaker, target)
         yield f"{side}_author_named_other_last", (lately[at] > 0) & is_last
         yield f"{side}_author_names_other_soon", soon[at]
-    latest = transcript.was_named.before(pairs.target_author, target)
-    yield "candidate_last_to_name_target", latest == candidate
+    yield "candidate_last_to_name_target", transcript.author_named[target] == candidate
 
 
 def _place_among_turns(pairs: Pairs) -> Iterator[Feature]:

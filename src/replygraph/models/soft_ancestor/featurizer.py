@@ -363,36 +363,37 @@ def choose_candidates(
     # An author's partner is whom this message addresses, or else whom they addressed last.
     latest_naming = transcript.named.before(authors, rows + 1)
     partners = np.where(latest_naming == NEVER, NEVER, transcript.addressees[latest_naming])
-    ties = [
-        (transcript.spoke, authors),
-        (transcript.spoke, partners),
-        (transcript.addressed, authors),
+    # The latest messages by the author, by the partner, and to the author.
+    ranks, column = np.arange(1, _TIED_MESSAGES + 1), rows[:, None]
+    writers = np.array([authors, partners])[..., None]
+    ranked = [
+        *transcript.spoke.before(writers, column, ranks),
+        transcript.addressed.before(authors[:, None], column, ranks),
     ]
-    # Each of these is a distance and its priority, where less is better.
-    wanted = [(np.arange(count), np.arange(count))]
-    ranks = np.arange(1, _TIED_MESSAGES + 1)
-    ranked = [events.before(keys[:, None], rows[:, None], ranks) for events, keys in ties]
-    for found in ranked if similar is None else [*ranked, similar]:
-        priorities = recent + 1 + np.arange(found.shape[1])
-        wanted.append((np.where(found == NEVER, _TOO_FAR, rows[:, None] - found), priorities))
-    given = np.where(known_parents == NEVER, _TOO_FAR, rows - known_parents)[:, None]
-    wanted.append((np.where(given < 0, _TOO_FAR, given), np.array(1)))
-    if opener:
-        # The furthest message in reach keeps the place of an opener that lies beyond it.
-        wanted.append((np.minimum(depth, LOOK_BACK), np.array(0)))
-    chosen = _best_distances(wanted, np.minimum(depth, LOOK_BACK), count)
+    ranked += [] if similar is None else [similar]
+    found = np.concatenate([*ranked, known_parents[:, None]], axis=1)
+    # Each distance has a priority, where less is better.
+    priorities = [recent + 1 + rank for each in ranked for rank in range(each.shape[1])]
+    priorities += [1, *range(count)] + [0] * opener
+    reach = np.minimum(depth, LOOK_BACK)
+    distances = [
+        np.where((found == NEVER) | (found > column), _TOO_FAR, column - found),
+        np.arange(count)[None].repeat(len(rows), axis=0),
+    ]
+    if opener:  # the furthest message in reach keeps the place of one that lies beyond it
+        distances.append(reach)
+    chosen = _best_distances(np.concatenate(distances, axis=1), np.array(priorities), reach, count)
     if opener:
         chosen = np.where(chosen == LOOK_BACK, np.maximum(depth, LOOK_BACK), chosen)
-    return np.where(chosen == _TOO_FAR, NEVER, rows[:, None] - chosen)
+    return np.where(chosen == _TOO_FAR, NEVER, column - chosen)
 
 
-def _best_distances(wanted: list[tuple[Indices, Indices]], reach: Indices, count: int) -> Indices:
+def _best_distances(distances: Indices, priorities: Indices, reach: Indices, count: int) -> Indices:
     """Each row's `count` best distinct distances within reach, in rising order, then _TOO_FAR.
 
     Of two with one priority, the nearer is the better.
     """
-    zeros = np.zeros_like(reach)
-    codes = np.concatenate([zeros + (far << _BITS | priority) for far, priority in wanted], axis=1)
+    codes = distances << _BITS | priorities
     codes.sort(axis=1)
     distances, priorities = codes >> _BITS, codes & _TOO_FAR
     usable = distances <= reach
