@@ -52,7 +52,7 @@ class Sparse:
         own, others = own.repeat(sizes), _ranges(stops, sizes)
         cells = owners[own] * self.size + self.rows[others]
         sums = np.bincount(cells, self.values[own] * self.values[others], len(left) * self.size)
-        return sums.astype(np.float32).reshape(-1, self.size)[places[left]]
+        return np.asarray(sums.reshape(-1, self.size)[places[left]], np.float32)
 
     def _part(self, rows: Indices) -> "Sparse":
         """The vectors of these messages, found without a pass over all entries."""
@@ -70,7 +70,7 @@ class Sparse:
 
 def _ranges(stops: Indices, sizes: Indices) -> Indices:
     """The numbers of several ranges, one after another."""
-    shifts = (stops - sizes.cumsum()).repeat(sizes)
+    shifts: Indices = (stops - sizes.cumsum()).repeat(sizes)
     return shifts + np.arange(len(shifts))
 
 
