@@ -190,3 +190,11 @@ def test_sparse_products_are_those_of_the_dense_vectors(size):
     left, right = np.arange(5, 20), np.arange(0, size, 3)
     found = Sparse(rows, columns, dense[rows, columns], size).products(left, right)
     np.testing.assert_allclose(found, dense[left] @ dense[right].T, atol=1e-6)
+
+
+def test_sparse_products_of_messages_that_share_every_column():
+    dense = np.random.default_rng(0).random((200, 300), np.float32)
+    columns, rows = dense.T.nonzero()
+    left, right = np.arange(40, 200), np.arange(0, 200, 2)
+    found = Sparse(rows, columns, dense[rows, columns], 200).products(left, right)
+    np.testing.assert_allclose(found, dense[left] @ dense[right].T, rtol=1e-5)

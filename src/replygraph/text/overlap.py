@@ -17,6 +17,7 @@ _RARE_IN_CHANNEL = 3.0  # in under about one message in 20
 _TRIGRAM_BITS = 18
 _TRIGRAM_CHARACTERS = 300
 _FEW_MESSAGES = 160  # of more than these, the wanted ones are picked out first
+_MOST_MEETINGS = 2_000_000  # of two entries; each takes some 40 bytes here, and none in SciPy
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,8 @@ class Sparse:
         if self.size <= _FEW_MESSAGES:
             return self._with_all(left)[:, right]
         wanted = np.union1d(left, right)
-        return self._part(wanted)._with_all(wanted.searchsorted(left))[
-            :, wanted.searchsorted(right)
-        ]
+        products = self._part(wanted)._with_all(wanted.searchsorted(left))
+        return products[:, wanted.searchsorted(right)]
 
     def _with_all(self, left: Indices) -> Floats:
         """Each entry of a left message meets every entry of its column."""
@@ -49,6 +49,12 @@ class Sparse:
         columns = self.columns[own]
         stops = self.columns.searchsorted(columns, "right")
         sizes = stops - self.columns.searchsorted(columns)
+        if sizes.sum() > _MOST_MEETINGS:  # as in a flood of one long text
+            from scipy.sparse import csr_array
+
+            shape = self.size, self.columns[-1] + 1
+            matrix = csr_array((self.values, (self.rows, self.columns)), shape)
+            return np.asarray((matrix[left] @ matrix.T).toarray())
         own, others = own.repeat(sizes), _ranges(stops, sizes)
         cells = owners[own] * self.size + self.rows[others]
         sums = np.bincount(cells, self.values[own] * self.values[others], len(left) * self.size)
