@@ -267,13 +267,12 @@ def _channel(transcript: Transcript) -> Iterator[Feature]:
         "channel_addresses": transcript.addressees != NEVER,
         "channel_continues": (previous != NEVER) & (previous == rows - 1),
         "channel_newcomers": transcript.has_author & ((previous == NEVER) | (rows - previous > 30)),
-        "channel_length": length,
     }
-    totals = np.zeros((len(traits), len(rows) + 1))
-    np.array(list(traits.values())).cumsum(axis=1, out=totals[:, 1:])
+    totals = np.zeros((len(traits) + 1, len(rows) + 1))
+    np.array([*traits.values(), length]).cumsum(axis=1, out=totals[:, 1:])
     sizes = stop - start
     *shares, usual_length = (totals.take(stop, axis=1) - totals.take(start, axis=1)) / sizes
-    yield from zip(traits, shares, strict=False)
+    yield from zip(traits, shares, strict=True)
     yield "length", length
     yield "channel_length", usual_length
     yield "length_for_channel", length - usual_length
